@@ -1,0 +1,122 @@
+# `make` builds the loader and the runtime. CONTRIBUTING.md has the other targets.
+
+VERSION := 0.1.0
+SONAME := libspanbpf.so.1
+
+BUILD ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+# Ubuntu's /usr/sbin/bpftool works only for the running kernel's own package; any will do here.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
+CFLAGS ?= -O2 -g
+
+PACKAGES := libbpf libelf jansson zlib
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
+BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
+RUNTIME_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden
+LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -DSPANBPF_VERSION='"$(VERSION)"' \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
+BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
+BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
+	-D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux
+
+# The runtime is tuned code, so CFLAGS does not change how it is optimized.
+RUNTIME_CFLAGS ?= -O2 -g
+
+RUNTIME_SOURCES := $(wildcard user/runtime/*.c)
+RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
+# The loader calibrates with its own copy, which does not start by itself.
+EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
+CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/collect/*.c)
+CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o)
+CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+.PHONY: all runtime examples install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/spanbpf runtime
+runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so
+
+$(BUILD)/runtime/%.o: user/runtime/%.c
+	@mkdir -p $(@D)
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/runtime/start_embedded.o: user/runtime/start.c
+	@mkdir -p $(@D)
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -DSPANBPF_EMBEDDED -MMD -MP -c $< -o $@
+
+$(BUILD)/libspanbpf.a: $(RUNTIME_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/$(SONAME): $(RUNTIME_OBJECTS) user/runtime/libspanbpf.map
+	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),-z,nodelete,-z,now \
+		-Wl,--version-script=user/runtime/libspanbpf.map $(RUNTIME_OBJECTS) -pthread -o $@
+
+$(BUILD)/libspanbpf.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
+
+# Linking drops the DWARF and keeps the BTF.
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $(<:.bpf.o=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf > $@
+
+$(BUILD)/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/collect/kernel.o: $(SKELETONS)
+$(BUILD)/collect/calibrate.o: override CFLAGS += -O2
+$(BUILD)/format/flame.o: user/format/assets/flame.js
+
+$(BUILD)/libcore.a: $(CORE_OBJECTS)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/spanbpf: $(CLI_OBJECTS) $(BUILD)/libcore.a $(EMBEDDED_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LOADER_LIBS) -o $@
+
+examples: $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
+
+$(BUILD)/examples/sqlite_workload: EXAMPLE_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3)
+$(BUILD)/examples/%: examples/%.c include/spanbpf.h $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $< $(BUILD)/libspanbpf.a $(EXAMPLE_LIBS) -pthread -o $@
+
+install: all
+	install -Dm755 $(BUILD)/spanbpf "$(DESTDIR)$(BINDIR)/spanbpf"
+	install -Dm644 include/spanbpf.h "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h"
+	install -Dm644 $(BUILD)/libspanbpf.a "$(DESTDIR)$(LIBDIR)/libspanbpf.a"
+	install -Dm755 $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libspanbpf.so"
+	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|; s|@RPATH@|$(RPATH)|' user/runtime/spanbpf.pc.in \
+		> "$(DESTDIR)$(LIBDIR)/pkgconfig/spanbpf.pc"
+
+# So that a program finds the library wherever it was installed, with no ldconfig to run.
+COMMA := ,
+RPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(COMMA)-rpath$(COMMA)$${libdir})
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/spanbpf" "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h"
+	cd "$(DESTDIR)$(LIBDIR)" && rm -f libspanbpf.a libspanbpf.so $(SONAME) pkgconfig/spanbpf.pc
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(wildcard $(BUILD)/*/*.d)

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * spanbpf: mark a scope, ship it, and profile it later with `spanbpf attach -p PID`.
+ *
+ *   SPANBPF_SPAN("name");         a span to the end of the enclosing block
+ *   SPANBPF_FUNC();               the same, named after the function
+ *   SPANBPF_ENTER(var, "name");   the same, with a guard called var
+ *   SPANBPF_LEAVE(var);           ends that span now; a second call does nothing
+ *   SPANBPF_SPAN_DYNAMIC(str);    a span named at run time; the text is copied
+ *
+ * With -DSPANBPF_DISABLE they compile to nothing and need no library.
+ * The macros are the interface. Everything else here is what they expand to.
+ */
+#ifndef SPANBPF_H
+#define SPANBPF_H
+
+#ifdef SPANBPF_DISABLE
+
+#define SPANBPF_SPAN(name) ((void)sizeof(name))
+#define SPANBPF_FUNC() ((void)0)
+#define SPANBPF_ENTER(var, name) ((void)sizeof(name))
+#define SPANBPF_LEAVE(var) ((void)0)
+#define SPANBPF_SPAN_DYNAMIC(str) ((void)sizeof(!(str)))
+
+#else
+
+/*
+ * A site is a static variable, which C frowns on in an `inline` function because each file gets
+ * its own. That is harmless here, and this is gcc's only way to turn the warning off.
+ */
+#if !defined(__cplusplus) && !defined(__clang__)
+#pragma GCC system_header
+#endif
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* `spanbpf list` finds the sites in an ELF file's data by this word. */
+#define SPANBPF_SITE_MAGIC 0x31d7b9e5f3a8c6a1ULL
+
+/* A place in the source. */
+struct spanbpf_site {
+	uint64_t magic;
+	uint64_t name_hash; /* 0 until the runtime first needs it */
+	const char *name;
+	const char *file;
+	uint32_t line;
+	uint32_t flags;
+};
+
+/* One entry of a thread's stack of open spans. */
+struct spanbpf_frame {
+	struct spanbpf_site *site;
+	uintptr_t mark; /* an address in the span's scope: its identity while it is open */
+	/* Non-zero when pushing or popping this frame needs the runtime. Idle: the semaphores. */
+	const volatile uint64_t *gate;
+	void *node;
+};
+
+#define SPANBPF_EXPORT_ __attribute__((__visibility__("default")))
+
+/* The calling thread's first free frame. */
+extern SPANBPF_EXPORT_ __thread struct spanbpf_frame *spanbpf_top
+	__attribute__((__tls_model__("initial-exec")));
+
+SPANBPF_EXPORT_ void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark)
+	__attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_enter_dynamic(const char *name, uintptr_t mark)
+	__attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_leave(uintptr_t mark) __attribute__((__nothrow__));
+
+#ifdef __cplusplus
+}
+#endif
+
+/* Frames pass from an exited thread to a new one in a way that ThreadSanitizer cannot see. */
+#if defined(__SANITIZE_THREAD__)
+#define SPANBPF_INLINE_PATH_ 0
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define SPANBPF_INLINE_PATH_ 0
+#endif
+#endif
+#ifndef SPANBPF_INLINE_PATH_
+#define SPANBPF_INLINE_PATH_ 1
+#endif
+
+/* Not `static`: a C `inline` function may not call a static one. */
+#ifdef __cplusplus
+#define SPANBPF_INLINE_ inline __attribute__((__always_inline__, __no_instrument_function__))
+#define SPANBPF_ADDRESS_(object) reinterpret_cast<uintptr_t>(&(object))
+#else
+#define SPANBPF_INLINE_   \
+	extern __inline__ \
+		__attribute__((__gnu_inline__, __always_inline__, __no_instrument_function__))
+#define SPANBPF_ADDRESS_(object) ((uintptr_t)(&(object)))
+#endif
+
+/* Returns the frame that was free. */
+SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_(struct spanbpf_site *site, uintptr_t mark)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+
+	if (!SPANBPF_INLINE_PATH_ || __builtin_expect(*frame->gate != 0, 0)) {
+		spanbpf_enter(site, mark);
+	} else {
+		spanbpf_top = frame + 1;
+		frame->site = site;
+		frame->mark = mark;
+		/* The loader reads these from outside, so the compiler must not drop them. */
+		__asm__ __volatile__("" : : "m"(spanbpf_top), "m"(*frame));
+	}
+	return frame;
+}
+
+SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_dynamic_(struct spanbpf_site *site,
+							    const char *name, uintptr_t mark)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+
+	/* Only `spanbpf list` reads this site; the reference keeps it in the file. */
+	__asm__ __volatile__("" : : "r"(site));
+	spanbpf_enter_dynamic(name, mark);
+	return frame;
+}
+
+/* Its own address is never taken, so that it lives in registers; hence the separate mark. */
+struct spanbpf_guard {
+	struct spanbpf_frame *frame;
+	uintptr_t mark; /* 0 once the span has ended */
+};
+
+SPANBPF_INLINE_ void spanbpf_pop_(struct spanbpf_guard *guard)
+{
+	if (!guard->mark)
+		return;
+	if (!SPANBPF_INLINE_PATH_ || __builtin_expect(spanbpf_top != guard->frame + 1, 0) ||
+	    __builtin_expect(*guard->frame->gate != 0, 0))
+		spanbpf_leave(guard->mark);
+	else
+		spanbpf_top = guard->frame;
+	guard->mark = 0;
+}
+
+#define SPANBPF_JOIN_(prefix, id) prefix##id
+
+#ifdef __cplusplus
+
+class spanbpf_scope
+{
+public:
+	SPANBPF_INLINE_ spanbpf_scope(spanbpf_frame *frame, uintptr_t mark) : guard_{ frame, mark }
+	{
+	}
+	SPANBPF_INLINE_ ~spanbpf_scope()
+	{
+		leave();
+	}
+	spanbpf_scope(const spanbpf_scope &) = delete;
+	spanbpf_scope &operator=(const spanbpf_scope &) = delete;
+	SPANBPF_INLINE_ void leave()
+	{
+		spanbpf_pop_(&guard_);
+	}
+
+private:
+	spanbpf_guard guard_;
+};
+
+/* constexpr refuses a name that is not constant; C++ would otherwise keep the first one. */
+#define SPANBPF_SITE_(id, text)                                                                \
+	constexpr const char *SPANBPF_JOIN_(spanbpf_name_, id) = text;                         \
+	static spanbpf_site SPANBPF_JOIN_(spanbpf_site_, id) = {                               \
+		SPANBPF_SITE_MAGIC, 0, SPANBPF_JOIN_(spanbpf_name_, id), __FILE__, __LINE__, 0 \
+	};
+#define SPANBPF_GUARD_(var, frame, mark) spanbpf_scope var(frame, mark)
+#define SPANBPF_LEAVE(var) (var).leave()
+
+#else
+
+#ifdef __clang__
+#define SPANBPF_QUIET_(declaration)                                              \
+	_Pragma("clang diagnostic push")                                         \
+		_Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"") \
+			declaration _Pragma("clang diagnostic pop")
+#else
+#define SPANBPF_QUIET_(declaration) declaration
+#endif
+
+#define SPANBPF_SITE_VALUE_(text)                                  \
+	{                                                          \
+		SPANBPF_SITE_MAGIC, 0, text, __FILE__, __LINE__, 0 \
+	}
+#define SPANBPF_SITE_(id, text)                                                      \
+	SPANBPF_QUIET_(static struct spanbpf_site SPANBPF_JOIN_(spanbpf_site_, id) = \
+			       SPANBPF_SITE_VALUE_(text);)
+#define SPANBPF_GUARD_(var, frame, mark) \
+	struct spanbpf_guard var         \
+		__attribute__((__cleanup__(spanbpf_pop_), __unused__)) = { frame, mark }
+#define SPANBPF_LEAVE(var) spanbpf_pop_(&(var))
+
+#endif
+
+#define SPANBPF_MARK_(id) SPANBPF_ADDRESS_(SPANBPF_JOIN_(spanbpf_mark_, id))
+#define SPANBPF_ENTER_(id, var, text)                                                            \
+	SPANBPF_SITE_(id, text)                                                                  \
+	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                   \
+	SPANBPF_GUARD_(var, spanbpf_push_(&SPANBPF_JOIN_(spanbpf_site_, id), SPANBPF_MARK_(id)), \
+		       SPANBPF_MARK_(id))
+#define SPANBPF_SPAN_(id, text) SPANBPF_ENTER_(id, SPANBPF_JOIN_(spanbpf_guard_, id), text)
+#define SPANBPF_DYNAMIC_(id, str)                                                                 \
+	SPANBPF_SITE_(id, "[dynamic]")                                                            \
+	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                    \
+	SPANBPF_GUARD_(                                                                           \
+		SPANBPF_JOIN_(spanbpf_guard_, id),                                                \
+		spanbpf_push_dynamic_(&SPANBPF_JOIN_(spanbpf_site_, id), str, SPANBPF_MARK_(id)), \
+		SPANBPF_MARK_(id))
+
+#define SPANBPF_SPAN(name) SPANBPF_SPAN_(__COUNTER__, name)
+#define SPANBPF_FUNC() SPANBPF_SPAN_(__COUNTER__, __func__)
+#define SPANBPF_ENTER(var, name) SPANBPF_ENTER_(__COUNTER__, var, name)
+#define SPANBPF_SPAN_DYNAMIC(str) SPANBPF_DYNAMIC_(__COUNTER__, str)
+
+#endif /* SPANBPF_DISABLE */
+#endif /* SPANBPF_H */

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The arena: the shared memory in which the runtime keeps its totals and the loader reads them.
+ *
+ *   header | control | shards | nodes | rows | names
+ *
+ * The last four are pools that fill from the front and never shrink, so what is in use has no
+ * holes. Slot 0 of nodes, rows and names stands for "none". Every value can be read alone, with
+ * no lock. The loader writes only the control block, and trusts nothing that it reads.
+ *
+ * An application keeps its runtime for years: a change to these layouts needs a new
+ * ARENA_VERSION, and the loader goes on reading the old one. Spare words are zero.
+ */
+#ifndef SPANBPF_ARENA_H
+#define SPANBPF_ARENA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define ARENA_MAGIC 0x006670626e617073ULL /* "spanbpf" */
+#define ARENA_VERSION 1
+#define ARENA_FILE_NAME "spanbpf"
+/* Names the socket at which `spanbpf run` waits for each runtime that starts. */
+#define ARENA_RUN_VARIABLE "SPANBPF_RUN_SOCKET"
+
+#define ARENA_BLOCK_BYTES 65536UL /* a multiple of every page size */
+#define ARENA_SHARDS 4096U
+#define ARENA_NODES 262144U
+#define ARENA_ROWS 2097152U
+#define ARENA_NAME_BYTES 8388608U
+#define ARENA_DYNAMIC_NAMES 16384U
+#define ARENA_SHRINK_MAX 6 /* under RLIMIT_AS, each pool is halved up to this often */
+
+enum arena_loss {
+	ARENA_LOSS_PATHS,
+	ARENA_LOSS_DEPTH,
+	ARENA_LOSS_THREADS,
+	ARENA_LOSS_NAMES,
+	ARENA_LOSS_LONG_NAMES,
+	ARENA_LOSS_HISTOGRAM,
+	ARENA_LOSS_UNBALANCED,
+	ARENA_LOSS_INTERRUPTED,
+	ARENA_LOSS_KINDS
+};
+
+enum arena_flag {
+	ARENA_ANNOUNCED = 1, /* the runtime waits for `spanbpf run` before its first span */
+	ARENA_FORKED = 2,    /* made in the child of a fork */
+};
+
+struct arena_header {
+	uint64_t magic; /* stored last, with release: the loader acquires it before the rest */
+	uint32_t version;
+	uint32_t shrink;
+	uint32_t clock; /* enum span_clock */
+	uint32_t flags;
+	uint64_t semaphores_address; /* tells the loader which file holds the runtime */
+	uint64_t exit_cycles;	     /* when exit() began, or 0 */
+	uint32_t shards_used;
+	uint32_t nodes_used;
+	uint32_t rows_used;
+	uint32_t name_bytes_used;
+	uint32_t dynamic_names;
+	uint32_t name_tree;
+	uint64_t losses[ARENA_LOSS_KINDS]; /* those of threads that have no shard */
+};
+
+/* Deadlines lapse by themselves, so a loader that is killed leaves nothing switched. */
+struct arena_control {
+	uint64_t attach_cycles; /* the semaphores have been up since then; 0 if not known */
+	uint64_t hold_until;	/* fire no spanbpf:count before then; calls are batched */
+	uint64_t pause_until;	/* while spanbpf:leave is on, count no call before then */
+};
+
+/* A deadline further off than this is not the loader's, and is ignored. */
+#define ARENA_DEADLINE_CYCLES_MAX (1ULL << 34)
+
+/* What the loader needs to know of one thread. It passes to a later thread. */
+struct arena_shard {
+	uint32_t taken;
+	uint32_t padding;
+	/* Odd while spans are timed. Release, after woke_cycles; the loader acquires it. */
+	uint64_t phase;
+	uint64_t woke_cycles; /* when the phase first became odd after attach_cycles */
+	/* In the application's own memory: its first frame, and its spanbpf_top (0 if none). */
+	uint64_t frames_address;
+	uint64_t top_address;
+	uint64_t calls_in_trap; /* promised to the kernel, and perhaps not there yet */
+	uint64_t spare[2];
+	uint64_t losses[ARENA_LOSS_KINDS];
+};
+
+/*
+ * A histogram has a row for each power of two and ARENA_ROW_BUCKETS buckets in a row, so the
+ * middle of a bucket is within 6.25% of all that it holds. Rows are taken as they are needed.
+ */
+#define ARENA_ROW_BUCKETS 8U
+#define ARENA_NODE_ROWS 48U
+#define ARENA_CALL_CYCLES_MAX ((1ULL << (ARENA_NODE_ROWS + 3)) - ARENA_ROW_BUCKETS - 1)
+
+struct arena_row {
+	uint64_t calls[ARENA_ROW_BUCKETS];
+};
+
+/* One path of one shard. Only the shard's thread writes it. */
+struct arena_node {
+	/*
+	 * Twice the cycles spent here, plus 1 while a call is open. Enter subtracts the clock and
+	 * leave adds it, so for an open node the reader adds its own reading of the clock.
+	 */
+	uint64_t time;
+	uint64_t start_cycles; /* of the open call; stored before `time` */
+	uint64_t calls;
+	uint64_t max_cycles;
+	uint64_t name_hash;
+	struct arena_node *last_child; /* pointers are the runtime's alone */
+	struct arena_node *successor;  /* the sibling that followed this one last time */
+	uint64_t overhead_cycles;      /* the runtime's rarer work, measured directly inside */
+
+	uint64_t key; /* stored last, with release: the loader acquires it before the rest */
+	uint64_t reported_calls; /* handed to spanbpf:count */
+	uint64_t unbinned_calls; /* found no row */
+	uint32_t parent;	 /* 0 for a shard's root */
+	uint32_t name;		 /* byte offset in the pool of names */
+	uint32_t shard;
+	uint32_t next_in_shard;
+	uint32_t child_tree; /* the children, as a tree that branches on bits of name_hash */
+	uint32_t branches[4];
+	uint32_t padding;
+
+	uint32_t rows[ARENA_NODE_ROWS];
+};
+
+struct arena_name {
+	uint64_t hash;
+	uint32_t branches[4];
+	uint32_t length;
+	char text[]; /* ends in NUL */
+};
+
+_Static_assert(sizeof(struct arena_shard) == 128, "a shard is whole cache lines");
+_Static_assert(sizeof(struct arena_node) == 320, "a node is whole cache lines");
+
+/* Offsets and capacities. */
+struct arena_layout {
+	uint32_t shard_capacity, node_capacity, row_capacity, name_capacity;
+	uint64_t control, shards, nodes, rows, names, bytes;
+};
+
+static inline uint64_t arena_round_up(uint64_t bytes)
+{
+	return (bytes + ARENA_BLOCK_BYTES - 1) & ~(ARENA_BLOCK_BYTES - 1);
+}
+
+static inline struct arena_layout arena_layout(uint32_t shrink)
+{
+	struct arena_layout layout = {
+		.shard_capacity = ARENA_SHARDS >> shrink,
+		.node_capacity = ARENA_NODES >> shrink,
+		.row_capacity = ARENA_ROWS >> shrink,
+		.name_capacity = ARENA_NAME_BYTES >> shrink,
+		.control = ARENA_BLOCK_BYTES,
+		.shards = 2 * ARENA_BLOCK_BYTES,
+	};
+
+	layout.nodes =
+		layout.shards + arena_round_up(layout.shard_capacity * sizeof(struct arena_shard));
+	layout.rows =
+		layout.nodes + arena_round_up(layout.node_capacity * sizeof(struct arena_node));
+	layout.names = layout.rows + arena_round_up(layout.row_capacity * sizeof(struct arena_row));
+	layout.bytes = layout.names + arena_round_up(layout.name_capacity);
+	return layout;
+}
+
+/*
+ * Row times ARENA_ROW_BUCKETS, plus the bucket. A double's exponent and first three fraction
+ * bits are just that, and converting is cheaper than counting leading zeros on AMD cores.
+ */
+static inline __attribute__((always_inline)) uint64_t arena_bucket(uint64_t cycles)
+{
+	double value = (double)(int64_t)(cycles + ARENA_ROW_BUCKETS);
+	uint64_t bits;
+
+	__builtin_memcpy(&bits, &value, sizeof(bits));
+	return (bits >> 49) - (1023ULL + 3) * ARENA_ROW_BUCKETS;
+}
+
+/* The shortest call that falls in a bucket. */
+static inline uint64_t arena_bucket_floor(uint64_t bucket)
+{
+	return ((ARENA_ROW_BUCKETS + bucket % ARENA_ROW_BUCKETS) << (bucket / ARENA_ROW_BUCKETS)) -
+	       ARENA_ROW_BUCKETS;
+}
+
+static inline bool arena_before_deadline(uint64_t now, uint64_t deadline)
+{
+	return deadline > now && deadline - now < ARENA_DEADLINE_CYCLES_MAX;
+}
+
+#endif

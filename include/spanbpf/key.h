@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a path is called. The runtime, the BPF programs and the loader all work out keys with
+ * these functions, so changing one needs a new ARENA_VERSION.
+ */
+#ifndef SPANBPF_KEY_H
+#define SPANBPF_KEY_H
+
+#ifndef __bpf__
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#endif
+
+#define PATH_KEY_ROOT 0x9e3779b97f4a7c15ULL
+#define PATH_DEPTH_MAX 512 /* open spans a thread; the last is always NAME_OTHER */
+#define NAME_BYTES_MAX 255
+#define NAME_OTHER "[other]"
+
+/* A bijection, so that no step of a chain loses information. */
+static inline uint64_t key_mix(uint64_t value)
+{
+	value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93ULL;
+	value = (value ^ (value >> 32)) * 0xd6e8feb86659fd93ULL;
+	return value ^ (value >> 32);
+}
+
+/* Never 0, which marks a node that is not ready. */
+static inline uint64_t path_key(uint64_t parent_key, uint64_t name_hash)
+{
+	return key_mix(key_mix(parent_key) + name_hash) | 1ULL << 63;
+}
+
+#ifndef __bpf__
+
+/* The top bit is set, so 0 ("not worked out yet") and other small values match no name. */
+static inline uint64_t name_hash(const char *text, size_t length)
+{
+	uint64_t hash = PATH_KEY_ROOT + length;
+	uint64_t word = 0;
+
+	for (; length >= sizeof(word); text += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, text, sizeof(word));
+		hash = key_mix(hash ^ word);
+	}
+	for (word = 0; length > 0; length--)
+		word = word << 8 | (unsigned char)text[length - 1];
+	return key_mix(hash ^ word) | 1ULL << 63;
+}
+
+/* How much of a name is kept: at most NAME_BYTES_MAX, cut between UTF-8 characters. */
+static inline size_t name_kept_bytes(const char *text)
+{
+	size_t length = strnlen(text, NAME_BYTES_MAX + 1);
+
+	if (length <= NAME_BYTES_MAX)
+		return length;
+	length = NAME_BYTES_MAX;
+	while (length > NAME_BYTES_MAX - 3 && ((unsigned char)text[length] & 0xc0) == 0x80)
+		length--;
+	return length;
+}
+
+#endif
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The USDT probes of provider "spanbpf". Arguments are 64 bits wide and sit in the registers of
+ * a function's first arguments, so BPF reads them with no argument specification.
+ *
+ *   count(path key, calls)
+ *   enter(name, name hash, parent's key, depth)
+ *   leave(name, path key, depth, counted)
+ *
+ * A thread's outermost span has depth 1.
+ */
+#ifndef SPANBPF_PROBES_H
+#define SPANBPF_PROBES_H
+
+#define PROBE_PROVIDER "spanbpf"
+
+/* Also the order of the semaphores, which are 16 bits each in one aligned 64-bit word. */
+enum probe {
+	PROBE_COUNT,
+	PROBE_ENTER,
+	PROBE_LEAVE,
+	PROBE_KINDS
+};
+
+/* What the BPF programs could not record. */
+enum kernel_loss {
+	KERNEL_LOSS_MAP_FULL,
+	KERNEL_LOSS_NO_STORAGE,
+	KERNEL_LOSS_KINDS
+};
+
+#define KERNEL_PATHS_MAX 262144
+
+#endif

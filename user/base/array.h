@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Growing arrays. */
+#ifndef SPANBPF_BASE_ARRAY_H
+#define SPANBPF_BASE_ARRAY_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+int array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_bytes,
+	       struct error *error);
+
+/* Makes room for `wanted` items, zeroing the new ones. On failure the array is unchanged. */
+#define array_reserve(items, capacity, wanted, error) \
+	((size_t)(wanted) <= (capacity)               \
+		 ? 0                                  \
+		 : array_grow(&(items), &(capacity), wanted, sizeof(*(items)), error))
+
+#endif

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/quantity.h"
+
+#include "base/array.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define WHOLE_MAX 9223372036854775807.0L
+
+quantity quantity_round(quantity value)
+{
+	return rintl(value);
+}
+
+static struct quantity_text whole_text(int64_t value, bool grouped)
+{
+	struct quantity_text result;
+	char digits[32];
+	char *first = digits + sizeof(digits);
+	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+
+	*--first = '\0';
+	for (int place = 0; rest || !place; place++, rest /= 10) {
+		if (grouped && place && place % 3 == 0)
+			*--first = ',';
+		*--first = (char)('0' + rest % 10);
+	}
+	if (value < 0)
+		*--first = '-';
+	memcpy(result.text, first, (size_t)(digits + sizeof(digits) - first));
+	return result;
+}
+
+struct quantity_text quantity_exact(quantity value)
+{
+	struct quantity_text result;
+
+	/* Past 64 bits, an exponent keeps JSON readers from taking it for an integer. */
+	if (fabsl(value) > WHOLE_MAX)
+		snprintf(result.text, sizeof(result.text), "%.18Le", value);
+	else if (value == rintl(value))
+		return whole_text(llrintl(value), false);
+	else
+		snprintf(result.text, sizeof(result.text), "%.*Lg", fabsl(value) < 1e6L ? 9 : 16,
+			 value);
+	return result;
+}
+
+struct quantity_text quantity_count(quantity value)
+{
+	struct quantity_text result;
+
+	if (fabsl(value) <= WHOLE_MAX && (value == rintl(value) || fabsl(value) >= 999.5L))
+		return whole_text(llrintl(value), true);
+	snprintf(result.text, sizeof(result.text), "%.3Lg", value);
+	return result;
+}
+
+struct quantity_text quantity_time(quantity nanos)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct quantity_text result;
+	double value = fabs((double)nanos);
+	size_t unit = 0;
+	int decimals;
+
+	for (; value >= 999.5 && unit + 1 < ARRAY_LENGTH(units); unit++)
+		value /= 1000;
+	decimals = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+	if (unit == 0 && value == rint(value))
+		decimals = 0;
+	if (value >= 1e15)
+		snprintf(result.text, sizeof(result.text), "%.3Lgs", nanos / NANOS_PER_SECOND);
+	else
+		snprintf(result.text, sizeof(result.text), "%s%.*f%s", nanos < 0 ? "-" : "",
+			 decimals, value, units[unit]);
+	return result;
+}
+
+int quantity_scan(const char *text, quantity *value)
+{
+	quantity digits = 0, divisor = 1;
+	bool point = false, any = false;
+	int length = 0;
+
+	for (; length < 40; length++) {
+		if (text[length] >= '0' && text[length] <= '9') {
+			digits = digits * 10 + (text[length] - '0');
+			divisor *= point ? 10 : 1;
+			any = true;
+		} else if (text[length] == '.' && !point) {
+			point = true;
+		} else {
+			break;
+		}
+	}
+	*value = digits / divisor;
+	return any ? length : 0;
+}
+
+int quantity_parse_duration(const char *text, int64_t *nanos, struct error *error)
+{
+	static const struct {
+		const char *name;
+		quantity nanos;
+	} units[] = {
+		{ "", 1e9L },	     { "ns", 1 },      { "us", 1e3L },
+		{ "\u00b5s", 1e3L }, { "ms", 1e6L },   { "s", 1e9L },
+		{ "m", 60e9L },	     { "h", 3600e9L }, { "d", 86400e9L },
+	};
+	quantity value;
+	int length = quantity_scan(text, &value);
+
+	for (size_t unit = 0; length && unit < ARRAY_LENGTH(units); unit++) {
+		if (strcmp(text + length, units[unit].name) != 0)
+			continue;
+		if (value * units[unit].nanos > 36500 * 86400e9L)
+			return error_set(error, "'%s' is over 100 years; give a shorter time",
+					 text);
+		*nanos = llrintl(value * units[unit].nanos);
+		return 0;
+	}
+	return error_set(error, "'%s' is not a duration; write it like 60, 1.5s, 200ms or 5m",
+			 text);
+}

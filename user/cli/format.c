@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/inputs.h"
+#include "cli/report.h"
+#include "cli/sink.h"
+
+#include <unistd.h>
+
+static int take_window(struct profile *window, void *sink, struct error *error)
+{
+	return sink_add(sink, window, error);
+}
+
+static int convert(const struct options *options, struct sink *sink, struct error *error)
+{
+	struct read_request request = { .take = take_window, .context = sink };
+
+	for (size_t index = 0; index < options->inputs.count; index++)
+		if (inputs_read(options->inputs.items[index], &request, error))
+			return -1;
+	for (size_t index = 0; index < options->operand_count; index++)
+		if (inputs_read(options->operands[index], &request, error))
+			return -1;
+	if (!options->inputs.count && !options->operand_count && inputs_read("-", &request, error))
+		return -1;
+	return sink_finish(sink, error);
+}
+
+static int run(const struct options *options)
+{
+	struct error error;
+	struct sink sink;
+	int status;
+
+	if (!options->inputs.count && !options->operand_count && isatty(STDIN_FILENO))
+		return report_usage("format needs a profile; name it with -i FILE, or pipe it in");
+	status = sink_open(&sink, options, true);
+	if (status == 0 && convert(options, &sink, &error))
+		status = report_failure(&error);
+	sink_close(&sink);
+	return status;
+}
+
+const struct command format_command = {
+	.name = "format",
+	.bit = COMMAND_FORMAT,
+	.summary = "convert saved windows, merged",
+	.usage = "format [OPTION]... [[-i] FILE]...",
+	.description = "Merges saved windows and writes them in any format. Needs no root.",
+	.example = "spanbpf format -i server.json -n request -o request.svg",
+	.run = run,
+};

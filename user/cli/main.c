@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#include "base/array.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/report.h"
+
+#include <fcntl.h>
+#include <locale.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct command *const commands[] = {
+	&attach_command, &run_command,	     &format_command,
+	&list_command,	 &calibrate_command, &doctor_command,
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: spanbpf COMMAND [OPTION]...\n\n"
+	      "Exact call trees from code marked with SPANBPF_SPAN(\"name\").\n\nCommands:\n",
+	      out);
+	for (size_t index = 0; index < ARRAY_LENGTH(commands); index++)
+		fprintf(out, "  %-10s %s\n", commands[index]->name, commands[index]->summary);
+	fputs("\n`spanbpf COMMAND --help` has the options.\n\n"
+	      "Example:\n  sudo spanbpf attach -p 4242 -d 10\n",
+	      out);
+}
+
+static const struct command *nearest_command(const char *name)
+{
+	const struct command *nearest = commands[0];
+
+	for (size_t index = 1; index < ARRAY_LENGTH(commands); index++)
+		if (text_distance(name, commands[index]->name) < text_distance(name, nearest->name))
+			nearest = commands[index];
+	return nearest;
+}
+
+static int dispatch(int argc, char **argv)
+{
+	bool help = strcmp(argv[0], "help") == 0 || strcmp(argv[0], "--help") == 0 ||
+		    strcmp(argv[0], "-h") == 0;
+	const char *name = argv[help];
+	const struct command *command;
+	struct options options;
+	struct error error;
+	int status = 0;
+
+	if (!name) {
+		print_overview(stdout);
+		return 0;
+	}
+	if (strcmp(name, "--version") == 0)
+		return puts("spanbpf " SPANBPF_VERSION) < 0;
+	command = nearest_command(name);
+	if (strcmp(name, command->name) != 0 && text_distance(name, command->name) <= 2)
+		return report_usage("there is no command '%s'; did you mean '%s'?", name,
+				    command->name);
+	if (strcmp(name, command->name) != 0)
+		return report_usage("there is no command '%s'; see `spanbpf --help`", name);
+	if (options_parse(&options, command, argc, argv, &error))
+		status = report_usage("%s", error.message);
+	else if (help || options.help)
+		options_print_help(command);
+	else
+		status = command->run(&options);
+	options_release(&options);
+	return status;
+}
+
+/* If a standard descriptor were closed, data or messages would go to the next file opened. */
+static void fill_standard_descriptors(void)
+{
+	int descriptor;
+
+	do
+		descriptor = open("/dev/null", O_RDONLY);
+	while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+	if (descriptor >= 0)
+		close(descriptor);
+}
+
+int main(int argc, char **argv)
+{
+	fill_standard_descriptors();
+	/* For the widths of characters. Numbers are never localized. */
+	if (!setlocale(LC_CTYPE, "C.UTF-8"))
+		setlocale(LC_CTYPE, "");
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	return dispatch(argc - 1, argv + 1);
+}

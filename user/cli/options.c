@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/options.h"
+
+#include "base/array.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FIRST_LONG_CODE 256
+#define WINDOW_NANOS_MIN NANOS_PER_MILLI
+
+/* Each reads its argument into the field at `place`. */
+typedef int option_parser(const char *text, void *place, struct error *error);
+
+struct option_info {
+	const char *name;
+	char letter;
+	const char *argument; /* NULL for a switch */
+	unsigned int commands;
+	option_parser *parse;
+	size_t offset;
+	const char *help;
+};
+
+static int parse_switch(const char *text, void *place, struct error *error)
+{
+	(void)text;
+	(void)error;
+	*(bool *)place = true;
+	return 0;
+}
+
+static int parse_text(const char *text, void *place, struct error *error)
+{
+	*(const char **)place = text;
+	return text[0] ? 0 : error_set(error, "it is empty; give a value, or leave the option out");
+}
+
+static int parse_list(const char *text, void *place, struct error *error)
+{
+	struct text_list *list = place;
+
+	if (array_reserve(list->items, list->capacity, list->count + 1, error))
+		return -1;
+	return parse_text(text, &list->items[list->count++], error);
+}
+
+static int parse_pid(const char *text, void *place, struct error *error)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (end == text || *end || number <= 0 || number > INT_MAX)
+		return error_set(
+			error,
+			"'%s' is not a PID; give one process's number, as `pgrep -n NAME` prints it",
+			text);
+	*(pid_t *)place = (pid_t)number;
+	return 0;
+}
+
+static int parse_time(const char *text, void *place, struct error *error)
+{
+	return quantity_parse_duration(text, place, error);
+}
+
+static int parse_period(const char *text, void *place, struct error *error)
+{
+	if (quantity_parse_duration(text, place, error))
+		return -1;
+	return *(int64_t *)place >= WINDOW_NANOS_MIN
+		       ? 0
+		       : error_set(error, "'%s' is too short; give 1ms or more", text);
+}
+
+#define FIELD(name) offsetof(struct options, name)
+
+static const struct option_info table[] = {
+	{ "pid", 'p', "PID", COMMAND_ATTACH | COMMAND_LIST, parse_pid, FIELD(pid), "the process" },
+	{ "duration", 'd', "T", COMMAND_ATTACH, parse_period, FIELD(duration_nanos),
+	  "stop after T: 60, 1.5s, 200ms, 5m" },
+	{ "sleep", 's', "T", COMMAND_ATTACH, parse_period, FIELD(duration_nanos),
+	  "the same as --duration" },
+	{ "window", 'w', "T", COMMANDS_COLLECT, parse_period, FIELD(window_nanos),
+	  "one delta every T (default: one for the whole time)" },
+	{ "every-event", 0, NULL, COMMANDS_COLLECT, parse_switch, FIELD(session.every_event),
+	  "trap on each enter and leave, as a check; slow" },
+	{ "overhead", 0, "T", COMMANDS_COLLECT, parse_time, FIELD(session.overhead_nanos),
+	  "subtract T for each span, not the calibrated cost" },
+	{ "input", 'i', "FILE", COMMAND_FORMAT, parse_list, FIELD(inputs),
+	  "read FILE; repeatable (default: standard input)" },
+	{ "output", 'o', "FILE", COMMANDS_WRITE_PROFILES | COMMAND_LIST | COMMAND_CALIBRATE,
+	  parse_text, FIELD(output_path), "write FILE (default: standard output)" },
+	{ "format", 'f', "F", COMMANDS_WRITE_PROFILES, parse_text, FIELD(format_name),
+	  "default: by -o's extension, else tree on a terminal, else json" },
+	{ "format", 'f', "F", COMMAND_LIST | COMMAND_CALIBRATE, parse_text, FIELD(format_name),
+	  "text (default) or json" },
+	{ "normalize-count", 'n', "N|PATH", COMMAND_FORMAT, parse_text, FIELD(normalize),
+	  "divide by N, or by the count of the span at a.b.c" },
+	{ "keep-empty", 'e', NULL, COMMANDS_WRITE_PROFILES, parse_switch, FIELD(keep_empty),
+	  "keep paths with no calls and no time" },
+	{ "help", 'h', NULL, ~0U, parse_switch, FIELD(help), "show this" },
+};
+
+struct getopt_tables {
+	struct option names[ARRAY_LENGTH(table) + 1];
+	char letters[2 * ARRAY_LENGTH(table) + 3];
+};
+
+static int code_of(const struct option_info *info)
+{
+	return info->letter ? info->letter : FIRST_LONG_CODE + (int)(info - table);
+}
+
+static void build_tables(struct getopt_tables *tables, const struct command *command)
+{
+	struct option *name = tables->names;
+	char *letter = tables->letters;
+
+	memset(tables, 0, sizeof(*tables));
+	/* What follows a command's name is the command's own. */
+	if (command->bit == COMMAND_RUN)
+		*letter++ = '+';
+	*letter++ = ':';
+	for (const struct option_info *info = table; info < table + ARRAY_LENGTH(table); info++) {
+		if (!(info->commands & command->bit))
+			continue;
+		*name++ =
+			(struct option){ info->name, info->argument != NULL, NULL, code_of(info) };
+		if (info->letter)
+			*letter++ = info->letter;
+		if (info->letter && info->argument)
+			*letter++ = ':';
+	}
+}
+
+static const struct option_info *find(const struct command *command, int code)
+{
+	for (const struct option_info *info = table; info < table + ARRAY_LENGTH(table); info++)
+		if ((info->commands & command->bit) && code_of(info) == code)
+			return info;
+	return NULL;
+}
+
+static int refuse(const struct command *command, int code, const char *word, struct error *error)
+{
+	const struct option_info *info = find(command, optopt);
+
+	if (code == ':' && info)
+		return error_set(error, "--%s needs a value; write --%s %s", info->name, info->name,
+				 info->argument);
+	if (info)
+		return error_set(error, "--%s takes no value; write it alone", info->name);
+	if (optopt)
+		return error_set(error, "%s has no option -%c; see `spanbpf %s --help`",
+				 command->name, optopt, command->name);
+	return error_set(error, "%s has no option %s; see `spanbpf %s --help`", command->name, word,
+			 command->name);
+}
+
+int options_parse(struct options *options, const struct command *command, int argc, char **argv,
+		  struct error *error)
+{
+	struct getopt_tables tables;
+	int code;
+
+	*options = (struct options){ .session.overhead_nanos = -1 };
+	build_tables(&tables, command);
+	while ((code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
+		const struct option_info *info = find(command, code);
+
+		if (!info)
+			return refuse(command, code, argv[optind - 1], error);
+		if (info->parse(optarg, (char *)options + info->offset, error))
+			return error_prefix(error, "--%s", info->name);
+	}
+	options->operands = argv + optind;
+	options->operand_count = (size_t)(argc - optind);
+	if (options->output_path && strcmp(options->output_path, "-") == 0)
+		options->output_path = NULL;
+	return 0;
+}
+
+void options_release(struct options *options)
+{
+	free(options->inputs.items);
+}
+
+void options_print_help(const struct command *command)
+{
+	printf("Usage: spanbpf %s\n\n%s\n\nOptions:\n", command->usage, command->description);
+	for (const struct option_info *info = table; info < table + ARRAY_LENGTH(table); info++) {
+		char spelling[48];
+
+		if (!(info->commands & command->bit))
+			continue;
+		snprintf(spelling, sizeof(spelling), "%c%c%c --%s %s", info->letter ? '-' : ' ',
+			 info->letter ? info->letter : ' ', info->letter ? ',' : ' ', info->name,
+			 info->argument ? info->argument : "");
+		printf("  %-29s %s\n", spelling, info->help);
+	}
+	if (command->bit & COMMANDS_WRITE_PROFILES) {
+		puts("\nFormats:");
+		for (size_t index = 0; index < format_count; index++)
+			printf("  %-11s %-17s %s\n", formats[index].name,
+			       formats[index].extensions[0], formats[index].description);
+	}
+	printf("\nExample:\n  %s\n", command->example);
+}

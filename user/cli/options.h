@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* The commands and their options. Parsing and help both come from the same two tables. */
+#ifndef SPANBPF_CLI_OPTIONS_H
+#define SPANBPF_CLI_OPTIONS_H
+
+#include "collect/session.h"
+#include "format/format.h"
+
+enum {
+	EXIT_USAGE = 2
+};
+
+enum command_bit {
+	COMMAND_ATTACH = 1 << 0,
+	COMMAND_RUN = 1 << 1,
+	COMMAND_FORMAT = 1 << 2,
+	COMMAND_LIST = 1 << 3,
+	COMMAND_CALIBRATE = 1 << 4,
+	COMMAND_DOCTOR = 1 << 5,
+};
+
+#define COMMANDS_COLLECT (COMMAND_ATTACH | COMMAND_RUN)
+#define COMMANDS_WRITE_PROFILES (COMMANDS_COLLECT | COMMAND_FORMAT)
+
+/* Strings point into argv. */
+struct text_list {
+	const char **items;
+	size_t count, capacity;
+};
+
+struct options {
+	bool help;
+	pid_t pid;
+	int64_t duration_nanos, window_nanos; /* 0: not given */
+	struct session_options session;
+	struct text_list inputs;
+	const char *output_path; /* NULL: standard output */
+	const char *format_name;
+	const char *normalize;
+	bool keep_empty;
+	char **operands; /* ends in NULL */
+	size_t operand_count;
+};
+
+struct command {
+	const char *name;
+	enum command_bit bit;
+	const char *summary;
+	const char *usage;
+	const char *description;
+	const char *example;
+	/* Returns the exit status, having printed any error. */
+	int (*run)(const struct options *options);
+};
+
+extern const struct command attach_command, run_command, format_command, list_command,
+	calibrate_command, doctor_command;
+
+/* argv[0] is the command's name. Call options_release even on failure. */
+int options_parse(struct options *options, const struct command *command, int argc, char **argv,
+		  struct error *error);
+void options_release(struct options *options);
+void options_print_help(const struct command *command);
+
+#endif

@@ -1,0 +1,281 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/arena_reader.h"
+
+#include "base/array.h"
+
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+/* No counter gains this much between two snapshots. */
+#define GAIN_MAX (1ULL << 56)
+
+enum node_state {
+	NODE_UNSEEN,
+	NODE_ROOT,
+	NODE_PATH,
+	NODE_CORRUPT
+};
+
+/* A node as of the last snapshot. */
+struct node_record {
+	enum node_state state;
+	uint32_t path;
+	bool was_open;
+	bool needs_base; /* its time could not be read at the baseline */
+	uint64_t cycles, calls, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+};
+
+struct pass {
+	struct arena_reader *reader;
+	const struct arena_view *view;
+	const struct capture *capture;
+	enum snapshot_kind kind;
+	double nanos_per_cycle;
+	struct tally *tally;
+	uint64_t corrupt;
+	struct error *error;
+};
+
+/* What one node has gained. */
+struct gain {
+	uint64_t cycles, calls;
+	int top_bucket; /* the highest that grew, or -1 */
+};
+
+static const enum loss_cause loss_causes[ARENA_LOSS_KINDS] = {
+	[ARENA_LOSS_PATHS] = LOSS_PATHS,	   [ARENA_LOSS_DEPTH] = LOSS_DEPTH,
+	[ARENA_LOSS_THREADS] = LOSS_THREADS,	   [ARENA_LOSS_NAMES] = LOSS_NAMES,
+	[ARENA_LOSS_LONG_NAMES] = LOSS_LONG_NAMES, [ARENA_LOSS_HISTOGRAM] = LOSS_HISTOGRAM,
+	[ARENA_LOSS_UNBALANCED] = LOSS_UNBALANCED, [ARENA_LOSS_INTERRUPTED] = LOSS_INTERRUPTED,
+};
+
+/* Moves `*last` up to `now`, and returns by how much. */
+static uint64_t advance(struct pass *pass, uint64_t *last, uint64_t now)
+{
+	uint64_t gain = now - *last;
+
+	*last = now;
+	if (gain <= GAIN_MAX)
+		return gain;
+	pass->corrupt++;
+	return 0;
+}
+
+/* Copies before it looks, so the text cannot change under the checks. Returns its length, or -1. */
+static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX])
+{
+	const struct arena_name *name;
+	uint32_t length;
+
+	if (offset == 0 || offset % 8 || offset > view->layout.name_capacity - sizeof(*name))
+		return -1;
+	name = (const void *)(view->memory + view->layout.names + offset);
+	length = SHARED_READ(name->length);
+	if (length > NAME_BYTES_MAX ||
+	    length > view->layout.name_capacity - offset - offsetof(struct arena_name, text))
+		return -1;
+	memcpy(text, name->text, length);
+	return (int)length;
+}
+
+/* Finds a new node's path. One whose parent is not ready yet waits for the next snapshot. */
+static int adopt(struct pass *pass, uint32_t index, const struct arena_node *node)
+{
+	struct node_record *record = &pass->reader->nodes[index];
+	uint32_t parent_index = SHARED_READ(node->parent);
+	const struct node_record *parent =
+		parent_index < index ? &pass->reader->nodes[parent_index] : NULL;
+	char text[NAME_BYTES_MAX];
+	int length = copy_name(pass->view, SHARED_READ(node->name), text);
+
+	if (parent_index == 0) {
+		record->state = NODE_ROOT;
+	} else if (!parent || parent->state == NODE_CORRUPT || length < 0 ||
+		   pass->tally->window->paths[parent->path].depth >= PATH_DEPTH_MAX) {
+		record->state = NODE_CORRUPT;
+		pass->corrupt++;
+	} else if (parent->state != NODE_UNSEEN) {
+		record->path =
+			tally_child(pass->tally, parent->path, text, (size_t)length, pass->error);
+		if (!record->path)
+			return -1;
+		record->state = NODE_PATH;
+	}
+	return 0;
+}
+
+static double bucket_middle(int bucket)
+{
+	return (double)(arena_bucket_floor((uint64_t)bucket) +
+			arena_bucket_floor((uint64_t)bucket + 1) - 1) /
+	       2;
+}
+
+static int gain_calls(struct pass *pass, const struct arena_node *node, struct histogram *histogram,
+		      struct gain *gain)
+{
+	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++) {
+		uint32_t row = SHARED_READ(node->rows[power]);
+
+		/* A row newer than the capture waits for the next one. */
+		if (row == 0 || row >= pass->capture->row_count)
+			continue;
+		for (uint32_t part = 0; part < ARENA_ROW_BUCKETS; part++) {
+			uint64_t calls = advance(pass, &pass->reader->rows[row].calls[part],
+						 pass->capture->rows[row].calls[part]);
+
+			if (!calls)
+				continue;
+			gain->calls += calls;
+			gain->top_bucket = (int)(power * ARENA_ROW_BUCKETS + part);
+			if (histogram &&
+			    histogram_add(histogram,
+					  bucket_middle(gain->top_bucket) * pass->nanos_per_cycle,
+					  (double)calls, pass->error))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+/*
+ * A thread can read the clock, stall, and close its node after a snapshot has timed it further.
+ * The total then seems to fall; it is held until the node has caught up.
+ */
+static uint64_t gain_cycles(struct pass *pass, struct node_record *record,
+			    const struct node_sample *sample)
+{
+	uint64_t cycles;
+
+	if (sample->blurred) {
+		record->needs_base |= pass->kind == SNAPSHOT_BASELINE;
+		return 0;
+	}
+	if (((record->cycles - sample->cycles) & INT64_MAX) <= GAIN_MAX)
+		return 0;
+	cycles = advance(pass, &record->cycles, sample->cycles);
+	if (!record->needs_base)
+		return cycles;
+	record->needs_base = false;
+	return 0;
+}
+
+/*
+ * The longest call since the last snapshot. The node's own maximum is exact if it lies in the
+ * top bucket that grew and is new; otherwise that bucket bounds it.
+ */
+static double longest_cycles(struct node_record *record, const struct node_sample *sample,
+			     const struct gain *gain)
+{
+	double floor, ceiling, longest;
+
+	if (gain->top_bucket < 0)
+		return 0;
+	floor = (double)arena_bucket_floor((uint64_t)gain->top_bucket);
+	ceiling = (double)arena_bucket_floor((uint64_t)gain->top_bucket + 1);
+	longest = (double)sample->max_cycles;
+	if (sample->max_cycles > record->max_cycles && longest >= floor && longest < ceiling) {
+		record->max_cycles = sample->max_cycles;
+		return longest;
+	}
+	if (longest < floor || longest > bucket_middle(gain->top_bucket))
+		longest = bucket_middle(gain->top_bucket);
+	/* Calls that began since the last snapshot are no longer than all of them together. */
+	if (!record->was_open && (double)gain->cycles >= floor &&
+	    (double)gain->cycles < (gain->calls == 1 && !sample->open ? ceiling : longest))
+		longest = (double)gain->cycles;
+	return longest;
+}
+
+void snapshot_note_open(enum snapshot_kind kind, struct tally *tally, uint32_t path)
+{
+	if (kind != SNAPSHOT_BASELINE)
+		tally->window->paths[path].values[METRIC_OPEN]++;
+	if (kind == SNAPSHOT_LAST)
+		tally->ledgers[path].open_at_death++;
+}
+
+static int apply_node(struct pass *pass, struct node_record *record,
+		      const struct node_sample *sample, const struct arena_node *node)
+{
+	struct path *path = &pass->tally->window->paths[record->path];
+	struct ledger *ledger = &pass->tally->ledgers[record->path];
+	bool baseline = pass->kind == SNAPSHOT_BASELINE;
+	struct gain gain = { .cycles = gain_cycles(pass, record, sample), .top_bucket = -1 };
+	uint64_t reported = advance(pass, &record->reported_calls, sample->reported_calls);
+	uint64_t overhead = advance(pass, &record->overhead_cycles, sample->overhead_cycles);
+
+	/* The count is the histogram's, so that the two always agree. */
+	if ((sample->calls != record->calls || pass->kind != SNAPSHOT_RUNNING) &&
+	    gain_calls(pass, node, baseline ? NULL : &path->histogram, &gain))
+		return -1;
+	gain.calls += advance(pass, &record->unbinned_calls, sample->unbinned_calls);
+	record->calls += gain.calls;
+	if (baseline) {
+		ledger->earlier += gain.calls - reported;
+		record->max_cycles = sample->max_cycles;
+	} else {
+		quantity longest = quantity_round(longest_cycles(record, sample, &gain) *
+						  pass->nanos_per_cycle);
+
+		path->values[METRIC_TOTAL] += (quantity)gain.cycles * pass->nanos_per_cycle;
+		path->values[METRIC_COUNT] += gain.calls;
+		if (longest > path->values[METRIC_MAX])
+			path->values[METRIC_MAX] = longest;
+		pass->tally->measured_nanos[record->path] +=
+			(double)overhead * pass->nanos_per_cycle;
+		pass->tally->all_calls += gain.calls;
+		ledger->calls += gain.calls;
+		ledger->reported += reported;
+	}
+	record->was_open = sample->open;
+	if (sample->open)
+		snapshot_note_open(pass->kind, pass->tally, record->path);
+	return 0;
+}
+
+static int apply_losses(struct pass *pass)
+{
+	for (size_t shard = 0; shard < pass->capture->shard_count; shard++)
+		pass->tally->calls_in_traps += pass->capture->shards[shard].calls_in_trap;
+	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++) {
+		uint64_t lost =
+			advance(pass, &pass->reader->losses[cause], pass->capture->losses[cause]);
+
+		if (pass->kind != SNAPSHOT_BASELINE &&
+		    tally_lose(pass->tally, loss_causes[cause], lost, pass->error))
+			return -1;
+	}
+	return tally_lose(pass->tally, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);
+}
+
+int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
+		       const struct capture *capture, enum snapshot_kind kind,
+		       double cycles_per_nano, struct tally *tally, struct error *error)
+{
+	const struct arena_node *nodes = (const void *)(view->memory + view->layout.nodes);
+	struct pass pass = { reader,	       view, capture, kind, 1 / cycles_per_nano, tally,
+			     capture->corrupt, error };
+
+	if (array_reserve(reader->nodes, reader->node_capacity, capture->node_count, error) ||
+	    array_reserve(reader->rows, reader->row_capacity, capture->row_count, error))
+		return -1;
+	for (uint32_t index = 1; index < capture->node_count; index++) {
+		struct node_record *record = &reader->nodes[index];
+
+		if (record->state == NODE_UNSEEN && capture->nodes[index].ready &&
+		    adopt(&pass, index, &nodes[index]))
+			return -1;
+		if (record->state == NODE_PATH &&
+		    apply_node(&pass, record, &capture->nodes[index], &nodes[index]))
+			return -1;
+	}
+	return apply_losses(&pass);
+}
+
+void arena_reader_release(struct arena_reader *reader)
+{
+	free(reader->nodes);
+	free(reader->rows);
+	*reader = (struct arena_reader){ 0 };
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Adds what an arena has gained since its last snapshot to a tally. The application may have
+ * written anything there: a record that makes no sense is skipped and counted as a loss.
+ */
+#ifndef SPANBPF_COLLECT_ARENA_READER_H
+#define SPANBPF_COLLECT_ARENA_READER_H
+
+#include "collect/capture.h"
+#include "collect/tally.h"
+
+enum snapshot_kind {
+	SNAPSHOT_BASELINE, /* what is there already belongs to no window */
+	SNAPSHOT_RUNNING,
+	SNAPSHOT_LAST, /* the program is gone */
+};
+
+/* All zeros is a new reader. */
+struct arena_reader {
+	struct node_record *nodes;
+	struct arena_row *rows; /* as of the last snapshot */
+	size_t node_capacity, row_capacity;
+	uint64_t losses[ARENA_LOSS_KINDS];
+};
+
+int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
+		       const struct capture *capture, enum snapshot_kind kind,
+		       double cycles_per_nano, struct tally *tally, struct error *error);
+void arena_reader_release(struct arena_reader *reader);
+
+/* Notes a call that is open at a snapshot of that kind. */
+void snapshot_note_open(enum snapshot_kind kind, struct tally *tally, uint32_t path);
+
+#endif

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/calibrate.h"
+
+#include "collect/kernel.h"
+#include "runtime/runtime.h"
+
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define ROUNDS 32
+#define SPANS_A_ROUND 2000
+#define TRAPS_A_ROUND 16
+
+#define LEAF(name)                  \
+	{                           \
+		SPANBPF_SPAN(name); \
+	}
+#define SIX_LEAVES(prefix) \
+	LEAF(prefix "1")   \
+	LEAF(prefix "2") LEAF(prefix "3") LEAF(prefix "4") LEAF(prefix "5") LEAF(prefix "6")
+
+static void narrow_spans(void)
+{
+	for (int tree = 0; tree < SPANS_A_ROUND / 5; tree++) {
+		SPANBPF_SPAN("narrow");
+		{
+			SPANBPF_SPAN("left");
+			LEAF("leaf")
+		}
+		{
+			SPANBPF_SPAN("right");
+			LEAF("leaf")
+		}
+	}
+}
+
+static void wide_spans(void)
+{
+	for (int tree = 0; tree < SPANS_A_ROUND / 25; tree++) {
+		SPANBPF_SPAN("wide");
+		SIX_LEAVES("a") SIX_LEAVES("b") SIX_LEAVES("c") SIX_LEAVES("d")
+	}
+}
+
+static void read_counter(void)
+{
+	for (int read = 0; read < 2 * SPANS_A_ROUND; read++)
+		span_clock_read(SPAN_CLOCK_COUNTER);
+}
+
+static void read_monotonic(void)
+{
+	for (int read = 0; read < 2 * SPANS_A_ROUND; read++)
+		span_clock_read(SPAN_CLOCK_MONOTONIC);
+}
+
+static void traps(void)
+{
+	for (int trap = 0; trap < TRAPS_A_ROUND; trap++)
+		spanbpf_probe_count(PATH_KEY_ROOT, 1);
+}
+
+static int compare_nanos(const void *first, const void *second)
+{
+	int64_t left = *(const int64_t *)first, right = *(const int64_t *)second;
+
+	return (left > right) - (left < right);
+}
+
+/* The median leaves out the rounds that were cold, interrupted or preempted. */
+static double median_nanos(void (*round)(void), int operations)
+{
+	int64_t nanos[ROUNDS];
+
+	for (int index = 0; index < ROUNDS; index++) {
+		int64_t start = clock_nanos(CLOCK_MONOTONIC);
+
+		round();
+		nanos[index] = clock_nanos(CLOCK_MONOTONIC) - start;
+	}
+	qsort(nanos, ROUNDS, sizeof(nanos[0]), compare_nanos);
+	return (double)(nanos[ROUNDS / 2 - 1] + nanos[ROUNDS / 2]) / 2 / operations;
+}
+
+enum span_clock calibrate_default_clock(void)
+{
+	return spanbpf_choose_clock();
+}
+
+double calibrate_clock_reads(enum span_clock clock)
+{
+	return median_nanos(clock == SPAN_CLOCK_COUNTER ? read_counter : read_monotonic,
+			    SPANS_A_ROUND);
+}
+
+int calibrate_spans(enum span_clock clock, struct calibration *calibration, struct error *error)
+{
+	LEAF("start")
+	if (spanbpf_top == &spanbpf_no_frames[1])
+		return error_set(
+			error,
+			"cannot make an arena to calibrate with; free some memory, or raise `ulimit -v`");
+	spanbpf_use_clock(clock);
+	/* Spans are timed as under a loader, but without traps, which time themselves. */
+	thread_of(spanbpf_top)->next_trap_cycles = UINT64_MAX;
+	spanbpf_semaphores++;
+	calibration->narrow_nanos = median_nanos(narrow_spans, SPANS_A_ROUND);
+	calibration->wide_nanos = median_nanos(wide_spans, SPANS_A_ROUND);
+	spanbpf_semaphores--;
+	return 0;
+}
+
+static int time_traps(struct kernel *kernel, int own_file, struct calibration *calibration,
+		      struct bpf_link **link, struct error *error)
+{
+	struct bpf_link *links[PROBE_KINDS] = { 0 };
+	struct kernel_reading reading;
+	struct probe_places places;
+	int result;
+
+	if (!elf_find_probes(own_file, &places))
+		return error_set(
+			error, "spanbpf's own probes have been stripped from it; install it again");
+	/* No semaphore, so that the kernel and calibrate_spans never write the same word. */
+	places.semaphore[PROBE_COUNT] = 0;
+	result = kernel_attach(kernel, getpid(), own_file, &places, links, error);
+	*link = links[PROBE_COUNT];
+	if (result)
+		return -1;
+	calibration->trap_nanos = median_nanos(traps, TRAPS_A_ROUND);
+	if (kernel_read(kernel, &reading, error))
+		return -1;
+	if (reading.all_calls != (uint64_t)ROUNDS * TRAPS_A_ROUND)
+		return error_set(
+			error,
+			"BPF counted %llu of %d hits of a test uprobe; use a kernel whose uprobes work",
+			(unsigned long long)reading.all_calls, ROUNDS * TRAPS_A_ROUND);
+	return 0;
+}
+
+int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error)
+{
+	int own_file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	struct bpf_link *own_link = NULL;
+	struct kernel *kernel;
+	int result;
+
+	if (own_file < 0)
+		return error_from_errno(error, "open /proc/self/exe");
+	kernel = kernel_new(false, error);
+	result = kernel ? time_traps(kernel, own_file, calibration, link ? link : &own_link, error)
+			: -1;
+	bpf_link__destroy(own_link);
+	kernel_free(kernel);
+	close(own_file);
+	return result;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/capture.h"
+
+#include "base/array.h"
+
+#include <stdlib.h>
+
+#define READ_TRIES 16
+/* Slots are claimed a moment before they are touched, and pools grow while they are read. */
+#define UNTOUCHED_BYTES_MAX (4UL << 20)
+
+/* Reading a hole would allocate it, at the loader's expense. */
+static size_t slots_in_use(struct capture *capture, const struct arena_view *view, uint32_t claimed,
+			   uint32_t capacity, size_t slot_bytes, size_t known)
+{
+	if (claimed <= capacity && claimed >= known &&
+	    claimed * slot_bytes <= view->resident_bytes + UNTOUCHED_BYTES_MAX)
+		return claimed;
+	capture->corrupt = true;
+	return known;
+}
+
+/* `time` and `start_cycles` belong together if the start is the same on both sides of it. */
+static void sample_time(struct node_sample *sample, const struct arena_node *node, uint64_t now)
+{
+	for (int attempt = 0; attempt < READ_TRIES; attempt++) {
+		uint64_t start = SHARED_READ(node->start_cycles);
+		uint64_t time = SHARED_READ(node->time);
+
+		sample->open = time & 1;
+		sample->cycles =
+			(sample->open ? time - 1 + 2 * (start > now ? start : now) : time) / 2;
+		sample->blurred = sample->open && start != SHARED_READ(node->start_cycles);
+		if (!sample->blurred)
+			return;
+	}
+}
+
+static void sample_node(struct node_sample *sample, const struct arena_node *node, uint64_t now)
+{
+	sample->ready = SHARED_READ(node->key) != 0;
+	sample->calls = SHARED_READ(node->calls);
+	sample->unbinned_calls = SHARED_READ(node->unbinned_calls);
+	sample_time(sample, node, now);
+	sample->max_cycles = SHARED_READ(node->max_cycles);
+	sample->overhead_cycles = SHARED_READ(node->overhead_cycles);
+	sample->reported_calls = SHARED_READ(node->reported_calls);
+}
+
+static void sample_shard(struct arena_shard *sample, const struct arena_shard *shard,
+			 uint64_t *losses)
+{
+	sample->phase = SHARED_READ(shard->phase);
+	sample->woke_cycles = SHARED_READ(shard->woke_cycles);
+	sample->frames_address = SHARED_READ(shard->frames_address);
+	sample->top_address = SHARED_READ(shard->top_address);
+	sample->calls_in_trap = SHARED_READ(shard->calls_in_trap);
+	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
+		losses[cause] += SHARED_READ(shard->losses[cause]);
+}
+
+/* Rows, then nodes, then shards: the reverse of the order in which a leave writes them. */
+int capture_take(struct capture *capture, const struct arena_view *view, uint64_t now_cycles,
+		 struct error *error)
+{
+	const struct arena_layout *layout = &view->layout;
+	const struct arena_header *header = (const void *)view->memory;
+	const struct arena_row *rows = (const void *)(view->memory + layout->rows);
+	const struct arena_node *nodes = (const void *)(view->memory + layout->nodes);
+	const struct arena_shard *shards = (const void *)(view->memory + layout->shards);
+	size_t row_count, node_count, shard_count;
+
+	capture->corrupt = false;
+	row_count = slots_in_use(capture, view, SHARED_READ(header->rows_used),
+				 layout->row_capacity, sizeof(*rows), capture->row_count);
+	node_count = slots_in_use(capture, view, SHARED_READ(header->nodes_used),
+				  layout->node_capacity, sizeof(*nodes), capture->node_count);
+	shard_count = slots_in_use(capture, view, SHARED_READ(header->shards_used),
+				   layout->shard_capacity, sizeof(*shards), capture->shard_count);
+	if (array_reserve(capture->rows, capture->row_capacity, row_count, error) ||
+	    array_reserve(capture->nodes, capture->node_capacity, node_count, error) ||
+	    array_reserve(capture->shards, capture->shard_capacity, shard_count, error))
+		return -1;
+	capture->now_cycles = now_cycles;
+	capture->row_count = row_count;
+	capture->node_count = node_count;
+	capture->shard_count = shard_count;
+	for (size_t row = 1; row < row_count; row++)
+		for (size_t bucket = 0; bucket < ARENA_ROW_BUCKETS; bucket++)
+			capture->rows[row].calls[bucket] = SHARED_READ(rows[row].calls[bucket]);
+	for (size_t node = 1; node < node_count; node++)
+		sample_node(&capture->nodes[node], &nodes[node], now_cycles);
+	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
+		capture->losses[cause] = SHARED_READ(header->losses[cause]);
+	for (size_t shard = 0; shard < shard_count; shard++)
+		sample_shard(&capture->shards[shard], &shards[shard], capture->losses);
+	return 0;
+}
+
+void capture_release(struct capture *capture)
+{
+	free(capture->nodes);
+	free(capture->rows);
+	free(capture->shards);
+	*capture = (struct capture){ 0 };
+}

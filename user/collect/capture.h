@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A quick copy of an arena's counters, taken while the application runs on. Each value is whole
+ * by itself; the copy is quick so that they are also of nearly the same moment.
+ */
+#ifndef SPANBPF_COLLECT_CAPTURE_H
+#define SPANBPF_COLLECT_CAPTURE_H
+
+#include "base/error.h"
+
+#include <spanbpf/arena.h>
+#include <stddef.h>
+
+/* An arena, mapped. The layout has been checked against the size of the mapping. */
+struct arena_view {
+	const char *memory;
+	struct arena_layout layout;
+	uint64_t resident_bytes; /* a pool that claims more is lying, and is not read */
+};
+
+struct node_sample {
+	uint64_t cycles; /* with the open call's so far */
+	uint64_t calls, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+	bool ready, open;
+	bool blurred; /* it changed too fast to read: `cycles` is not valid */
+};
+
+struct capture {
+	uint64_t now_cycles;
+	struct node_sample *nodes;
+	struct arena_row *rows;
+	struct arena_shard *shards;
+	size_t node_count, row_count, shard_count;
+	size_t node_capacity, row_capacity, shard_capacity;
+	uint64_t losses[ARENA_LOSS_KINDS];
+	bool corrupt;
+};
+
+/* Reads a word that the application may be writing. Acquire: pairs with the runtime's releases. */
+#define SHARED_READ(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
+/* Open calls are timed up to `now_cycles`, which is read before this is called. */
+int capture_take(struct capture *capture, const struct arena_view *view, uint64_t now_cycles,
+		 struct error *error);
+void capture_release(struct capture *capture);
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/idle_stacks.h"
+
+#include "base/array.h"
+
+#include <spanbpf/frames.h>
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+struct idle_stack {
+	uint64_t phase;
+	uint64_t fingerprint; /* of the frames that `innermost` was worked out from */
+	uint32_t innermost;   /* a path; 0 if the thread is active or in no span */
+};
+
+/* Returns the depth, or -1 if the memory is gone. */
+static ssize_t read_frames(const struct process_handle *process, const struct arena_shard *shard,
+			   struct spanbpf_frame frames[PATH_DEPTH_MAX])
+{
+	uint64_t top, bytes;
+
+	if (!shard->top_address)
+		return 0;
+	if (process_read(process, shard->top_address, &top, sizeof(top)) != sizeof(top))
+		return -1;
+	bytes = top - shard->frames_address;
+	if (bytes == 0 || bytes > PATH_DEPTH_MAX * sizeof(*frames))
+		return 0;
+	if (process_read(process, shard->frames_address, frames, bytes) != (ssize_t)bytes)
+		return -1;
+	return (ssize_t)frames_drop_dead(frames, bytes / sizeof(*frames));
+}
+
+static const char *read_name(const struct process_handle *process,
+			     const struct spanbpf_frame *frame, char text[NAME_BYTES_MAX + 2])
+{
+	struct spanbpf_site site;
+	ssize_t length = 0;
+
+	if (process_read(process, (uintptr_t)frame->site, &site, sizeof(site)) == sizeof(site))
+		length = process_read(process, (uintptr_t)site.name, text, NAME_BYTES_MAX + 1);
+	if (length <= 0)
+		return NAME_OTHER;
+	text[length] = '\0';
+	return text;
+}
+
+static int find_innermost(struct idle_stack *stack, const struct process_handle *process,
+			  const struct arena_shard *shard, struct tally *tally, struct error *error)
+{
+	struct spanbpf_frame frames[PATH_DEPTH_MAX];
+	ssize_t depth = read_frames(process, shard, frames);
+	uint64_t fingerprint = PATH_KEY_ROOT;
+	char text[NAME_BYTES_MAX + 2];
+
+	for (ssize_t level = 0; level < depth; level++)
+		fingerprint =
+			path_key(fingerprint ^ frames[level].mark, (uintptr_t)frames[level].site);
+	if (depth < 0 || fingerprint == stack->fingerprint)
+		return 0;
+	stack->fingerprint = fingerprint;
+	stack->innermost = 0;
+	for (ssize_t level = 0; level < depth; level++) {
+		const char *name = level + 1 == PATH_DEPTH_MAX
+					   ? NAME_OTHER
+					   : read_name(process, &frames[level], text);
+
+		stack->innermost =
+			tally_child(tally, stack->innermost, name, name_kept_bytes(name), error);
+		if (!stack->innermost)
+			return -1;
+		if (strcmp(name, NAME_OTHER) == 0)
+			break;
+	}
+	return 0;
+}
+
+int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
+		      const struct capture *capture, enum snapshot_kind kind,
+		      double cycles_per_nano, struct tally *tally, struct error *error)
+{
+	if (array_reserve(idle->stacks, idle->capacity, capture->shard_count, error))
+		return -1;
+	for (size_t index = 0; index < capture->shard_count; index++) {
+		const struct arena_shard *shard = &capture->shards[index];
+		struct idle_stack *stack = &idle->stacks[index];
+		bool woke = shard->phase != stack->phase;
+		uint64_t until = woke && shard->woke_cycles < capture->now_cycles
+					 ? shard->woke_cycles
+					 : capture->now_cycles;
+
+		for (uint32_t path = stack->innermost; path && until > idle->timed_to_cycles;
+		     path = tally->window->paths[path].parent)
+			tally->window->paths[path].values[METRIC_TOTAL] +=
+				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
+		if (woke)
+			*stack = (struct idle_stack){ .phase = shard->phase };
+		if (!(shard->phase & 1) && kind != SNAPSHOT_LAST &&
+		    find_innermost(stack, process, shard, tally, error))
+			return -1;
+		for (uint32_t path = stack->innermost; path;
+		     path = tally->window->paths[path].parent)
+			snapshot_note_open(kind, tally, path);
+	}
+	idle->timed_to_cycles = capture->now_cycles;
+	return 0;
+}
+
+void idle_stacks_release(struct idle_stacks *idle)
+{
+	free(idle->stacks);
+	*idle = (struct idle_stacks){ 0 };
+}

@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/session.h"
+
+#include "collect/calibrate.h"
+#include "collect/machine.h"
+#include "collect/source.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+/* A capture during which the loader was off its CPU for longer than this is taken again. */
+#define CAPTURE_GAP_NANOS_MAX 100000
+#define CAPTURE_TRIES 4
+/* The last window waits this many milliseconds at most for traps that are under way. */
+#define SETTLE_TRIES 50
+
+struct session {
+	struct session_options options;
+	struct collector collector;
+	struct source *sources;
+	size_t programs_seen;
+	int endings; /* an epoll set of the sources' pidfds */
+	struct bpf_link *calibration_link;
+	enum span_clock clock; /* that of the calibration, and of the windows' edges */
+	struct instant window_start, last_snapshot;
+	int64_t window_start_unix_nanos;
+	uint64_t kernel_losses[KERNEL_LOSS_KINDS];
+	bool window_is_out; /* the caller has had it, and it is to be cleared */
+};
+
+static struct tally *tally_of(struct session *session)
+{
+	if (session->window_is_out)
+		tally_next_window(&session->collector.tally);
+	session->window_is_out = false;
+	return &session->collector.tally;
+}
+
+static int calibrate_for(struct session *session, enum span_clock clock, struct error *error)
+{
+	struct calibration *calibration = &session->collector.tally.window->calibration;
+
+	session->clock = clock;
+	if (session->options.overhead_nanos < 0)
+		return calibrate_spans(clock, calibration, error);
+	calibration->narrow_nanos = calibration->wide_nanos =
+		(double)session->options.overhead_nanos;
+	return 0;
+}
+
+static void start_first_window(struct session *session, const struct instant *start)
+{
+	int64_t ago = clock_nanos(CLOCK_MONOTONIC) - (int64_t)start->cycles[SPAN_CLOCK_MONOTONIC];
+
+	session->window_start = *start;
+	session->window_start_unix_nanos = clock_nanos(CLOCK_REALTIME) - ago;
+}
+
+static int set_up(struct session *session, struct error *error)
+{
+	struct collector *collector = &session->collector;
+	struct instant now;
+
+	session->endings = epoll_create1(EPOLL_CLOEXEC);
+	if (session->endings < 0)
+		return error_from_errno(error, "make an epoll set");
+	if (machine_is_ready(error) ||
+	    tally_init(&collector->tally, session->options.every_event, error))
+		return -1;
+	timebase_start(&collector->timebase);
+	collector->closer = closer_new(error);
+	collector->kernel =
+		collector->closer ? kernel_new(session->options.every_event, error) : NULL;
+	if (!collector->kernel || calibrate_for(session, calibrate_default_clock(), error) ||
+	    calibrate_trap(&collector->tally.window->calibration, &session->calibration_link,
+			   error))
+		return -1;
+	now = instant_now();
+	start_first_window(session, &now);
+	return 0;
+}
+
+struct session *session_new(const struct session_options *options, struct error *error)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	session->options = *options;
+	if (set_up(session, error) == 0)
+		return session;
+	session_free(session);
+	return NULL;
+}
+
+/* Put off until the first program is attached, because removing a uprobe holds up adding one. */
+static void drop_calibration_link(struct session *session)
+{
+	closer_add(session->collector.closer, session->calibration_link);
+	session->calibration_link = NULL;
+}
+
+static void drop_source(struct session *session, struct source **link)
+{
+	struct source *source = *link;
+
+	*link = source->next;
+	epoll_ctl(session->endings, EPOLL_CTL_DEL, source->process.pidfd, NULL);
+	source_free(source, &session->collector);
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+	while (session->sources)
+		drop_source(session, &session->sources);
+	drop_calibration_link(session);
+	closer_free(session->collector.closer);
+	kernel_free(session->collector.kernel);
+	tally_release(&session->collector.tally);
+	if (session->endings >= 0)
+		close(session->endings);
+	free(session);
+}
+
+/* Copies the counters of `first` and the sources after it, all as of `*now`. */
+static int capture(struct source *first, struct instant *now, struct error *error)
+{
+	for (int attempt = 0; attempt < CAPTURE_TRIES; attempt++) {
+		int64_t off_cpu = clock_nanos(CLOCK_THREAD_CPUTIME_ID);
+
+		*now = instant_now();
+		for (struct source *source = first; source; source = source->next)
+			if (source_capture(source, now, error))
+				return -1;
+		off_cpu +=
+			clock_nanos(CLOCK_MONOTONIC) - (int64_t)now->cycles[SPAN_CLOCK_MONOTONIC];
+		if (off_cpu - clock_nanos(CLOCK_THREAD_CPUTIME_ID) < CAPTURE_GAP_NANOS_MAX)
+			break;
+	}
+	return 0;
+}
+
+static int snapshot(struct session *session, struct error *error)
+{
+	static const enum loss_cause causes[KERNEL_LOSS_KINDS] = { LOSS_KERNEL_MAP_FULL,
+								   LOSS_KERNEL_NO_STORAGE };
+	struct collector *collector = &session->collector;
+	struct tally *tally = tally_of(session);
+	struct kernel_reading reading;
+
+	if (kernel_read(collector->kernel, &reading, error) ||
+	    capture(session->sources, &session->last_snapshot, error))
+		return -1;
+	timebase_refine(&collector->timebase, &session->last_snapshot);
+	tally_begin_snapshot(tally);
+	for (struct source **link = &session->sources; *link;) {
+		if (source_apply(*link, collector, false, error))
+			return -1;
+		if ((*link)->ended)
+			drop_source(session, link);
+		else
+			link = &(*link)->next;
+	}
+	for (int cause = 0; cause < KERNEL_LOSS_KINDS; cause++) {
+		if (tally_lose(tally, causes[cause],
+			       reading.losses[cause] - session->kernel_losses[cause], error))
+			return -1;
+		session->kernel_losses[cause] = reading.losses[cause];
+	}
+	return tally_reconcile(tally, reading.counts, reading.count, error);
+}
+
+/* The first program may have had calls in the map before its baseline, if it could not pause. */
+static int take_baseline(struct session *session, struct source *source, enum arrival arrival,
+			 struct error *error)
+{
+	struct collector *collector = &session->collector;
+	struct kernel_reading before = { 0 }, after;
+	struct instant now;
+
+	if ((arrival == ARRIVAL_NAMED && kernel_read(collector->kernel, &before, error)) ||
+	    capture(source, &now, error) || source_apply(source, collector, true, error))
+		return -1;
+	if (arrival != ARRIVAL_NAMED)
+		return 0;
+	start_first_window(session, &now);
+	if (kernel_read(collector->kernel, &after, error))
+		return -1;
+	tally_set_kernel_base(&collector->tally, before.all_calls, after.counts, after.count);
+	return 0;
+}
+
+static int start_source(struct session *session, struct source *source, enum arrival arrival,
+			struct error *error)
+{
+	struct profile *window = tally_of(session)->window;
+	int result;
+
+	if (!session->programs_seen && source->arena.clock != session->clock &&
+	    calibrate_for(session, source->arena.clock, error))
+		return -1;
+	result = source_arm(source, &session->collector, error) ||
+		 take_baseline(session, source, arrival, error);
+	source_go(source);
+	drop_calibration_link(session);
+	if (result)
+		return -1;
+	if (epoll_ctl(session->endings, EPOLL_CTL_ADD, source->process.pidfd,
+		      &(struct epoll_event){ .events = EPOLLIN }) != 0)
+		return error_from_errno(error, "watch process %d", source->process.pid);
+	if (!session->programs_seen++ || window->pid == source->process.pid) {
+		window->pid = source->process.pid;
+		if (profile_set_command(window, source->process.command, error))
+			return -1;
+	}
+	return arrival == ARRIVAL_NAMED || arrival == ARRIVAL_ANNOUNCED
+		       ? 0
+		       : session_lose(session, LOSS_LATE_ATTACH, error);
+}
+
+bool session_has(const struct session *session, pid_t pid)
+{
+	for (const struct source *source = session->sources; source; source = source->next)
+		if (source->process.pid == pid)
+			return true;
+	return false;
+}
+
+int session_add(struct session *session, pid_t pid, enum arrival arrival, struct error *error)
+{
+	struct source *source;
+
+	/* The PID may be that of a program that has just ended, by exec. */
+	if (session_has(session, pid) && session_check(session, error))
+		return -1;
+	if (session_has(session, pid))
+		return 1;
+	if (source_open(&source, pid, error))
+		return -1;
+	if (!source)
+		return 0;
+	/* A child of a fork stays idle, and a program that is about to announce itself will. */
+	if (arrival == ARRIVAL_DESCENDANT && source->arena.flags) {
+		source_free(source, &session->collector);
+		return 0;
+	}
+	if (start_source(session, source, arrival, error)) {
+		source_free(source, &session->collector);
+		return -1;
+	}
+	source->next = session->sources;
+	session->sources = source;
+	return 1;
+}
+
+size_t session_programs_seen(const struct session *session)
+{
+	return session->programs_seen;
+}
+
+int session_lose(struct session *session, enum loss_cause cause, struct error *error)
+{
+	return tally_lose(tally_of(session), cause, 1, error);
+}
+
+int session_descriptor(const struct session *session)
+{
+	return session->endings;
+}
+
+int session_check(struct session *session, struct error *error)
+{
+	bool any_ended = false;
+
+	tally_of(session);
+	for (struct source *source = session->sources; source; source = source->next) {
+		if (source_check(source, &session->collector, error))
+			return -1;
+		any_ended |= source->ended;
+	}
+	return any_ended ? snapshot(session, error) : 0;
+}
+
+int session_count_calls(struct session *session, uint64_t *calls, struct error *error)
+{
+	int result = snapshot(session, error);
+
+	*calls = session->collector.tally.all_calls;
+	return result;
+}
+
+/* Lets the kernel's ledger reach what the runtime had promised, so that the two are compared. */
+static int settle(struct session *session, struct error *error)
+{
+	struct tally *tally = tally_of(session);
+	bool paused = tally->every_event;
+
+	for (struct source *source = session->sources; source && paused; source = source->next)
+		paused = source_pause(source, &session->collector);
+	for (int attempt = 0; attempt < SETTLE_TRIES; attempt++) {
+		if (snapshot(session, error))
+			return -1;
+		if (!paused || !session->sources ||
+		    (!tally->calls_in_traps && tally_is_level(tally)))
+			break;
+		usleep(1000);
+	}
+	return 0;
+}
+
+struct profile *session_end_window(struct session *session, bool last, struct error *error)
+{
+	struct tally *tally = tally_of(session);
+	struct window *window = &tally->window->window;
+	enum span_clock clock = session->clock;
+	double cycles_per_nano;
+
+	if (session_check(session, error) || (last && settle(session, error)) ||
+	    snapshot(session, error))
+		return NULL;
+	cycles_per_nano = session->collector.timebase.cycles_per_nano[clock];
+	tally->window->calibration.cycles_per_second = cycles_per_nano * NANOS_PER_SECOND;
+	window->start_unix_nanos = session->window_start_unix_nanos;
+	window->duration_nanos = llrint((double)(session->last_snapshot.cycles[clock] -
+						 session->window_start.cycles[clock]) /
+					cycles_per_nano);
+	session->window_start = session->last_snapshot;
+	session->window_start_unix_nanos += window->duration_nanos;
+	if (tally_finish_window(tally, error))
+		return NULL;
+	session->window_is_out = true;
+	return tally->window;
+}

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/tally.h"
+
+#include "base/array.h"
+#include "profile/overhead.h"
+
+#include <stdlib.h>
+
+static int reserve(struct tally *tally, size_t paths, struct error *error)
+{
+	if (array_reserve(tally->ledgers, tally->ledger_capacity, paths, error))
+		return -1;
+	return array_reserve(tally->measured_nanos, tally->measured_capacity, paths, error);
+}
+
+int tally_init(struct tally *tally, bool every_event, struct error *error)
+{
+	*tally = (struct tally){ .window = profile_new(error), .every_event = every_event };
+	if (!tally->window)
+		return -1;
+	tally->window->metrics = METRICS_ALL;
+	tally->window->has_histograms = true;
+	tally->window->window.merged = 1;
+	return reserve(tally, 1, error);
+}
+
+void tally_release(struct tally *tally)
+{
+	profile_free(tally->window);
+	free(tally->ledgers);
+	free(tally->measured_nanos);
+	*tally = (struct tally){ 0 };
+}
+
+uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
+		     struct error *error)
+{
+	if (reserve(tally, tally->window->path_count + 1, error))
+		return 0;
+	return profile_child(tally->window, parent, bytes, length, error);
+}
+
+int tally_lose(struct tally *tally, enum loss_cause cause, uint64_t count, struct error *error)
+{
+	return profile_add_loss(tally->window, loss_name(cause), count, error);
+}
+
+void tally_set_kernel_base(struct tally *tally, uint64_t calls_before,
+			   const struct kernel_count *after, size_t count)
+{
+	tally->baseline_slack += tally->calls_in_traps - calls_before;
+	for (size_t index = 0; index < count; index++) {
+		tally->ledgers[key_table_find(&tally->window->by_key, after[index].key)]
+			.kernel_base += after[index].calls;
+		tally->baseline_slack += after[index].calls;
+	}
+}
+
+void tally_begin_snapshot(struct tally *tally)
+{
+	tally->calls_in_traps = 0;
+	for (size_t index = 1; index < tally->window->path_count; index++)
+		tally->window->paths[index].values[METRIC_OPEN] =
+			tally->ledgers[index].open_at_death;
+}
+
+static uint64_t surplus(uint64_t amount, uint64_t over)
+{
+	return (int64_t)(amount - over) > 0 ? amount - over : 0;
+}
+
+int tally_reconcile(struct tally *tally, const struct kernel_count *counts, size_t count,
+		    struct error *error)
+{
+	uint64_t missing = 0, extra, mismatch, unreported;
+
+	/* The root's ledger gathers keys that the runtime's tree does not have. */
+	for (size_t index = 0; index < tally->window->path_count; index++)
+		tally->ledgers[index].kernel = -tally->ledgers[index].kernel_base;
+	for (size_t index = 0; index < count; index++)
+		tally->ledgers[key_table_find(&tally->window->by_key, counts[index].key)].kernel +=
+			counts[index].calls;
+	extra = surplus(tally->ledgers[0].kernel, 0);
+	for (size_t index = 1; index < tally->window->path_count; index++) {
+		struct ledger *ledger = &tally->ledgers[index];
+		uint64_t since_attach = ledger->kernel - (tally->every_event ? 0 : ledger->earlier);
+		uint64_t gained = surplus(since_attach, ledger->kernel_shown);
+
+		tally->window->paths[index].values[METRIC_KERNEL_COUNT] += gained;
+		ledger->kernel_shown += gained;
+		missing += surplus(ledger->owed, ledger->kernel);
+		extra += surplus(since_attach, ledger->calls);
+		ledger->owed = tally->every_event ? ledger->calls : ledger->reported;
+	}
+	mismatch = surplus(missing, tally->owed_slack + tally->baseline_slack) +
+		   surplus(extra, tally->baseline_slack);
+	unreported = surplus(mismatch, tally->mismatch_reported);
+	tally->mismatch_reported += unreported;
+	tally->owed_slack = tally->calls_in_traps;
+	return tally_lose(tally, LOSS_KERNEL_MISMATCH, unreported, error);
+}
+
+bool tally_is_level(const struct tally *tally)
+{
+	for (size_t index = 1; index < tally->window->path_count; index++)
+		if (tally->ledgers[index].kernel_shown != tally->ledgers[index].calls)
+			return false;
+	return true;
+}
+
+int tally_finish_window(struct tally *tally, struct error *error)
+{
+	return overhead_subtract(tally->window, tally->measured_nanos, error);
+}
+
+void tally_next_window(struct tally *tally)
+{
+	profile_clear(tally->window);
+	tally->window->window.index++;
+	for (size_t index = 0; index < tally->window->path_count; index++) {
+		tally->measured_nanos[index] = 0;
+		tally->ledgers[index].open_at_death = 0;
+	}
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Where snapshots add up: the window being filled, and for each of its paths the two ledgers of
+ * calls since the attach, the runtime's and the kernel's. It makes no system call.
+ */
+#ifndef SPANBPF_COLLECT_TALLY_H
+#define SPANBPF_COLLECT_TALLY_H
+
+#include "profile/loss.h"
+#include "profile/profile.h"
+
+/* Calls, wrapping like the counters that they come from. */
+struct ledger {
+	uint64_t calls;	   /* by the runtime's histograms */
+	uint64_t reported; /* handed to spanbpf:count */
+	uint64_t earlier;  /* ended before the attach, but were to be reported after it */
+	uint64_t kernel_base;
+	uint64_t kernel; /* the map's value, less the base */
+	uint64_t kernel_shown;
+	uint64_t owed;		/* what the map had to reach, as of the last snapshot */
+	uint32_t open_at_death; /* in programs that ended in this window */
+};
+
+struct kernel_count {
+	uint64_t key, calls;
+};
+
+struct tally {
+	struct profile *window;
+	struct ledger *ledgers; /* by path */
+	double *measured_nanos; /* by path: see overhead_subtract */
+	size_t ledger_capacity, measured_capacity;
+	bool every_event;
+	uint64_t calls_in_traps; /* added up over the snapshot being taken */
+	uint64_t owed_slack, baseline_slack;
+	uint64_t mismatch_reported;
+	uint64_t all_calls;
+};
+
+int tally_init(struct tally *tally, bool every_event, struct error *error);
+void tally_release(struct tally *tally);
+
+/* Like profile_child. */
+uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
+		     struct error *error);
+int tally_lose(struct tally *tally, enum loss_cause cause, uint64_t count, struct error *error);
+
+/* The map as it stood around the arena's baseline; what it gained in between is excused. */
+void tally_set_kernel_base(struct tally *tally, uint64_t calls_before,
+			   const struct kernel_count *after, size_t count);
+
+void tally_begin_snapshot(struct tally *tally);
+/*
+ * Ends a snapshot. `counts` were read before the arenas, so they can be no more than the
+ * runtime's calls now, and no less than it had promised at the last snapshot.
+ */
+int tally_reconcile(struct tally *tally, const struct kernel_count *counts, size_t count,
+		    struct error *error);
+
+/* Whether the kernel has every call that the runtime has counted. */
+bool tally_is_level(const struct tally *tally);
+
+/* Works out net and exclusive time. The window stands until tally_next_window. */
+int tally_finish_window(struct tally *tally, struct error *error);
+void tally_next_window(struct tally *tally);
+
+#endif

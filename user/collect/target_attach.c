@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/* A process that is already running. It is followed through exec. */
+#include "collect/source.h"
+#include "collect/target.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A process this young may be a shell's child that has not reached its program yet. */
+#define STARTING_SECONDS 0.5
+#define RETRY_MICROS 5000
+
+struct attached {
+	struct target target;
+	struct process_handle process;
+};
+
+static int tend(struct target *target, struct error *error)
+{
+	struct attached *attached = (struct attached *)target;
+	struct error ignored;
+
+	target->ended = process_has_ended(&attached->process);
+	if (session_check(target->session, error))
+		return -1;
+	/* A process in the middle of an exec or an exit cannot be opened; the next look tells. */
+	if (!target->ended && !session_has(target->session, target->pid))
+		session_add(target->session, target->pid, ARRIVAL_EXEC, &ignored);
+	return 0;
+}
+
+static int free_attached(struct target *target)
+{
+	struct attached *attached = (struct attached *)target;
+
+	session_free(target->session);
+	process_close(&attached->process);
+	free(attached);
+	return 0;
+}
+
+static int add_when_started(struct attached *attached, struct error *error)
+{
+	struct target *target = &attached->target;
+
+	/* A second look in any case, as a mapping can change between being listed and opened. */
+	for (int look = 0; look < 2 || process_age_seconds(&attached->process) < STARTING_SECONDS;
+	     look++) {
+		int added = session_add(target->session, target->pid, ARRIVAL_NAMED, error);
+
+		if (added)
+			return added < 0 ? -1 : 0;
+		usleep(RETRY_MICROS);
+	}
+	process_close(&attached->process);
+	return process_open(&attached->process, target->pid, error)
+		       ? -1
+		       : source_explain_absence(&attached->process, error);
+}
+
+struct target *target_attach(pid_t pid, const struct session_options *options, struct error *error)
+{
+	struct attached *attached = calloc(1, sizeof(*attached));
+
+	if (!attached) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	attached->target = (struct target){ .pid = pid, .tend = tend, .free = free_attached };
+	if (process_open(&attached->process, pid, error) == 0) {
+		attached->target.descriptor = attached->process.pidfd;
+		attached->target.session = session_new(options, error);
+		if (attached->target.session && add_when_started(attached, error) == 0)
+			return &attached->target;
+	}
+	free_attached(&attached->target);
+	return NULL;
+}

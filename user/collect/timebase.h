@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Moments on both span clocks, and the rate that turns cycles into nanoseconds. */
+#ifndef SPANBPF_COLLECT_TIMEBASE_H
+#define SPANBPF_COLLECT_TIMEBASE_H
+
+#include <spanbpf/clock.h>
+
+struct instant {
+	uint64_t cycles[SPAN_CLOCK_KINDS];
+};
+
+struct timebase {
+	struct instant origin;
+	double cycles_per_nano[SPAN_CLOCK_KINDS];
+};
+
+struct instant instant_now(void);
+int64_t clock_nanos(clockid_t clock);
+
+/* Takes a millisecond, which gives the rate to about 1 part in 10,000. */
+void timebase_start(struct timebase *timebase);
+/* Betters the rate with the time that has passed since the start. */
+void timebase_refine(struct timebase *timebase, const struct instant *now);
+
+#endif

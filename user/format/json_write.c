@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/* Windowed JSON: one object on one line. docs/formats.md describes each field. */
+#include "format/format.h"
+#include "format/json_text.h"
+#include "profile/overhead.h"
+
+#include <inttypes.h>
+
+static void write_field(FILE *out, const char *name, quantity value)
+{
+	fputs_unlocked(",\"", out);
+	fputs_unlocked(name, out);
+	fputs_unlocked("\":", out);
+	fputs_unlocked(quantity_exact(value).text, out);
+}
+
+static void write_metadata(FILE *out, const struct profile *profile)
+{
+	const struct calibration *calibration = &profile->calibration;
+
+	fprintf(out, "{\"version\":%d", FORMAT_JSON_VERSION);
+	if (profile->pid)
+		write_field(out, "pid", profile->pid);
+	if (profile->command) {
+		fputs(",\"command\":", out);
+		json_text_write(out, profile->command);
+	}
+	if (profile->window.merged) {
+		fprintf(out, ",\"window\":{\"index\":%" PRId64, profile->window.index);
+		write_field(out, "startUnixNanos", profile->window.start_unix_nanos);
+		write_field(out, "durationNanos", profile->window.duration_nanos);
+		if (profile->window.merged > 1)
+			write_field(out, "merged", profile->window.merged);
+		putc('}', out);
+	}
+	if (calibration->cycles_per_second > 0)
+		fprintf(out,
+			",\"calibration\":{\"cyclesPerSecond\":%.0f,\"narrowNanos\":%.2f,\"wideNanos\":%.2f,\"trapNanos\":%.0f}",
+			calibration->cycles_per_second, calibration->narrow_nanos,
+			calibration->wide_nanos, calibration->trap_nanos);
+	if (profile->divisor != 1)
+		write_field(out, "normalizedBy", profile->divisor);
+	fputs(",\"losses\":{", out);
+	for (size_t index = 0; index < profile->loss_count; index++) {
+		fputs(index ? "," : "", out);
+		json_text_write(out, profile->losses[index].cause);
+		fprintf(out, ":%s", quantity_exact(profile->losses[index].count).text);
+	}
+	putc('}', out);
+}
+
+static void write_durations(FILE *out, const struct path *path)
+{
+	for (int percentile = 0; percentile < PERCENTILE_KINDS; percentile++)
+		write_field(out, percentiles[percentile].field, path_percentile(path, percentile));
+	fputs(",\"histogram\":[", out);
+	for (size_t index = 0; index < path->histogram.count; index++) {
+		const struct histogram_bin *bin = &path->histogram.bins[index];
+
+		fprintf(out, "%s[%" PRIu64 ",%s]", index ? "," : "", bin->nanos,
+			quantity_exact(bin->calls).text);
+	}
+	putc(']', out);
+}
+
+static void write_span(FILE *out, const struct profile *profile, size_t index)
+{
+	const struct path *path = &profile->paths[index];
+
+	fprintf(out, "{\"id\":%zu,\"name\":", index);
+	json_text_write(out, path->name);
+	write_field(out, "parentId", path->parent);
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if ((profile->metrics | METRICS_BASIC) & METRIC_BIT(metric))
+			write_field(out, metrics[metric].json_name, path->values[metric]);
+	if (profile->has_histograms)
+		write_durations(out, path);
+	if (profile->calibration.cycles_per_second > 0 && overhead_is_high(path))
+		fputs(",\"highOverhead\":true", out);
+	putc('}', out);
+}
+
+int json_write(FILE *out, const struct profile *profile, const struct view *view,
+	       struct error *error)
+{
+	const char *separator = "";
+
+	(void)view;
+	(void)error;
+	write_metadata(out, profile);
+	fputs(",\"spans\":[", out);
+	for (size_t index = 1; index < profile->path_count; index++) {
+		if (profile->paths[index].hidden)
+			continue;
+		fputs(separator, out);
+		write_span(out, profile, index);
+		separator = ",";
+	}
+	fputs("]}\n", out);
+	return 0;
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/* A profile's flame graph: warm colours by name, and each path's figures in its tooltip. */
+#include "format/caption.h"
+#include "format/flame.h"
+#include "format/format.h"
+
+#include <spanbpf/key.h>
+
+static uint32_t colour_of(const char *name)
+{
+	uint64_t hash = name_hash(name, strlen(name));
+	uint32_t red = 232 + (uint32_t)(hash % 24);
+	uint32_t green = 125 + (uint32_t)((hash >> 16) % 100);
+	uint32_t blue = 55 + (uint32_t)((hash >> 32) % 45);
+
+	return red << 16 | green << 8 | blue;
+}
+
+static void describe(const struct flame *flame, uint32_t index, struct flame_frame *frame)
+{
+	const struct view *view = flame->context;
+	const struct path *path = &flame->profile->paths[index];
+	const quantity *inclusive = flame->weights->inclusive;
+	char *end = frame->details;
+
+	frame->colour = index ? colour_of(path->name) : 0xd9d4c7;
+	end += snprintf(end, 100, "%s, %.2f%%",
+			metrics[view->metric].is_time ? quantity_time(inclusive[index]).text
+						      : quantity_count(inclusive[index]).text,
+			inclusive[0] > 0 ? (double)(100 * inclusive[index] / inclusive[0]) : 100.0);
+	if (index)
+		end += snprintf(end, 80, "; exclusive %s",
+				quantity_time(path->values[METRIC_EXCLUSIVE]).text);
+	if (path->values[METRIC_COUNT] > 0)
+		end += snprintf(
+			end, 130, "; %s calls, mean %s",
+			quantity_count(path->values[METRIC_COUNT]).text,
+			quantity_time(path->values[METRIC_NET] / path->values[METRIC_COUNT]).text);
+	if (path->histogram.count)
+		snprintf(end, 80, ", p99 %s",
+			 quantity_time(path_percentile(path, PERCENTILE_99)).text);
+}
+
+int svg_write(FILE *out, const struct profile *profile, const struct view *view,
+	      struct error *error)
+{
+	struct caption caption = caption_of(profile, false);
+	struct weights weights;
+	struct flame flame = {
+		.profile = profile,
+		.weights = &weights,
+		.title = caption.text[0] ? caption.text : "Flame graph",
+		.subtitle = !metrics[view->metric].is_time ? "Width is calls, with those below."
+			    : view->metric == METRIC_TOTAL
+				    ? "Width is total time, summed over threads."
+				    : "Width is net time, summed over threads.",
+		.describe = describe,
+		.context = view,
+	};
+	int result;
+
+	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_NAME, false, error))
+		return -1;
+	result = flame_write(out, &flame, error);
+	weights_release(&weights);
+	return result;
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/histogram.h"
+
+#include "base/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GRID_BITS 6
+#define GRID_NANOS_MAX (1ULL << 62)
+
+uint64_t histogram_grid(quantity nanos)
+{
+	uint64_t whole = nanos >= GRID_NANOS_MAX ? GRID_NANOS_MAX
+			 : nanos > 0		 ? (uint64_t)llrintl(nanos)
+						 : 0;
+	int dropped = 64 - __builtin_clzll(whole | 1) - GRID_BITS;
+
+	if (dropped <= 0)
+		return whole;
+	return (whole + (1ULL << (dropped - 1))) >> dropped << dropped;
+}
+
+static int add_on_grid(struct histogram *histogram, struct histogram_bin bin, struct error *error)
+{
+	size_t low = 0, high = histogram->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (histogram->bins[middle].nanos < bin.nanos)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low < histogram->count && histogram->bins[low].nanos == bin.nanos) {
+		histogram->bins[low].calls += bin.calls;
+		return 0;
+	}
+	if (array_reserve(histogram->bins, histogram->capacity, histogram->count + 1, error))
+		return -1;
+	memmove(&histogram->bins[low + 1], &histogram->bins[low],
+		(histogram->count++ - low) * sizeof(bin));
+	histogram->bins[low] = bin;
+	return 0;
+}
+
+int histogram_add(struct histogram *histogram, quantity nanos, double calls, struct error *error)
+{
+	return calls > 0
+		       ? add_on_grid(histogram,
+				     (struct histogram_bin){ histogram_grid(nanos), calls }, error)
+		       : 0;
+}
+
+int histogram_merge(struct histogram *into, const struct histogram *from, struct error *error)
+{
+	for (size_t bin = 0; bin < from->count; bin++)
+		if (add_on_grid(into, from->bins[bin], error))
+			return -1;
+	return 0;
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, int per_mille)
+{
+	quantity all = 0, below = 0;
+
+	for (size_t bin = 0; bin < histogram->count; bin++)
+		all += histogram->bins[bin].calls;
+	for (size_t bin = 0; bin < histogram->count; bin++) {
+		below += histogram->bins[bin].calls;
+		/* The margin keeps an exact tie a tie after the calls have been scaled. */
+		if (below * 1000 >= all * per_mille * (1 - 1e-13L))
+			return histogram->bins[bin].nanos;
+	}
+	return 0;
+}
+
+void histogram_release(struct histogram *histogram)
+{
+	free(histogram->bins);
+	*histogram = (struct histogram){ 0 };
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/loss.h"
+
+#include <string.h>
+
+static const struct {
+	const char *name;
+	const char *meaning;
+} causes[LOSS_CAUSES] = {
+	[LOSS_PATHS] = { "paths", "calls went to [other]: the process has too many paths" },
+	[LOSS_DEPTH] = { "depth", "calls went to [other]: they were nested too deeply" },
+	[LOSS_THREADS] = { "threads", "calls were not timed: too many threads were alive" },
+	[LOSS_NAMES] = { "names", "calls went to [other]: the process has too many span names" },
+	[LOSS_LONG_NAMES] = { "longNames", "paths had their names cut to 255 bytes" },
+	[LOSS_HISTOGRAM] = { "histogram",
+			     "calls are counted and timed, but not in the percentiles" },
+	[LOSS_UNBALANCED] = { "unbalanced",
+			      "calls were ended for a longjmp or a leave out of order" },
+	[LOSS_INTERRUPTED] = { "interrupted",
+			       "calls were not timed: their signal handler had interrupted the runtime" },
+	[LOSS_KERNEL_MAP_FULL] = { "kernelMapFull",
+				   "calls are missing from kernelCount: the BPF map had no room" },
+	[LOSS_KERNEL_NO_STORAGE] = { "kernelNoStorage",
+				     "calls are missing from kernelCount: BPF had no memory for the thread" },
+	[LOSS_KERNEL_MISMATCH] = { "kernelMismatch",
+				   "calls differ between the kernel's ledger and the runtime's" },
+	[LOSS_CORRUPT_ARENA] = { "corruptArena",
+				 "records were ignored: the process has overwritten its own counters" },
+	[LOSS_LATE_ATTACH] = { "lateAttach",
+			       "times a program ran unwatched for a moment, before the probes were back on it" },
+	[LOSS_MISSED_PROCESSES] = { "missedProcesses",
+				    "programs with spans could not be attached to" },
+};
+
+const char *loss_name(enum loss_cause cause)
+{
+	return causes[cause].name;
+}
+
+const char *loss_meaning(const char *name)
+{
+	for (int cause = 0; cause < LOSS_CAUSES; cause++)
+		if (strcmp(causes[cause].name, name) == 0)
+			return causes[cause].meaning;
+	return "events were lost";
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The causes of loss: their names in JSON, and what each means to the reader. */
+#ifndef SPANBPF_PROFILE_LOSS_H
+#define SPANBPF_PROFILE_LOSS_H
+
+enum loss_cause {
+	LOSS_PATHS,
+	LOSS_DEPTH,
+	LOSS_THREADS,
+	LOSS_NAMES,
+	LOSS_LONG_NAMES,
+	LOSS_HISTOGRAM,
+	LOSS_UNBALANCED,
+	LOSS_INTERRUPTED,
+	LOSS_KERNEL_MAP_FULL,
+	LOSS_KERNEL_NO_STORAGE,
+	LOSS_KERNEL_MISMATCH,
+	LOSS_CORRUPT_ARENA,
+	LOSS_LATE_ATTACH,
+	LOSS_MISSED_PROCESSES,
+	LOSS_CAUSES
+};
+
+const char *loss_name(enum loss_cause cause);
+/* A phrase to follow the number. A name from a later version gets a general one. */
+const char *loss_meaning(const char *name);
+
+#endif

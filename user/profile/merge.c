@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/merge.h"
+
+#include "base/array.h"
+
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+struct level {
+	uint32_t path;
+	enum metric metric;
+	quantity value;
+};
+
+/* One process's latest window so far, whose levels are the ones that stand. */
+struct process_levels {
+	int64_t start_unix_nanos;
+	struct level *levels;
+	size_t count, capacity;
+};
+
+struct interval {
+	int64_t start, end;
+};
+
+struct merger {
+	struct profile *sum;
+	size_t added, calibrations;
+	uint32_t *places;
+	size_t place_capacity;
+	struct process_levels *processes;
+	size_t process_count, process_capacity;
+	struct key_table by_process;
+	struct interval *intervals;
+	size_t interval_count, interval_capacity;
+};
+
+struct merger *merger_new(struct error *error)
+{
+	struct merger *merger = calloc(1, sizeof(*merger));
+
+	if (!merger) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	merger->sum = profile_new(error);
+	if (merger->sum)
+		return merger;
+	free(merger);
+	return NULL;
+}
+
+void merger_free(struct merger *merger)
+{
+	if (!merger)
+		return;
+	for (size_t index = 0; index < merger->process_count; index++)
+		free(merger->processes[index].levels);
+	key_table_release(&merger->by_process);
+	profile_free(merger->sum);
+	free(merger->processes);
+	free(merger->intervals);
+	free(merger->places);
+	free(merger);
+}
+
+static int add_interval(struct merger *merger, const struct window *window, struct error *error)
+{
+	struct interval interval = { window->start_unix_nanos, 0 };
+	struct interval *last =
+		merger->interval_count ? &merger->intervals[merger->interval_count - 1] : NULL;
+
+	if (__builtin_add_overflow(interval.start, window->duration_nanos, &interval.end))
+		interval.end = INT64_MAX;
+	if (last && interval.start == last->end) {
+		last->end = interval.end;
+		return 0;
+	}
+	if (array_reserve(merger->intervals, merger->interval_capacity, merger->interval_count + 1,
+			  error))
+		return -1;
+	merger->intervals[merger->interval_count++] = interval;
+	return 0;
+}
+
+static void average_calibration(struct merger *merger, const struct calibration *next)
+{
+	struct calibration *mean = &merger->sum->calibration;
+	double share;
+
+	if (next->cycles_per_second <= 0)
+		return;
+	share = 1.0 / (double)++merger->calibrations;
+	mean->cycles_per_second += (next->cycles_per_second - mean->cycles_per_second) * share;
+	mean->narrow_nanos += (next->narrow_nanos - mean->narrow_nanos) * share;
+	mean->wide_nanos += (next->wide_nanos - mean->wide_nanos) * share;
+	mean->trap_nanos += (next->trap_nanos - mean->trap_nanos) * share;
+}
+
+static int add_metadata(struct merger *merger, const struct profile *window, struct error *error)
+{
+	struct profile *sum = merger->sum;
+
+	if (merger->added++ == 0) {
+		sum->pid = window->pid;
+		sum->window.index = window->window.index;
+		sum->divisor = window->divisor;
+		if (profile_set_command(sum, window->command, error))
+			return -1;
+	}
+	if (sum->divisor != window->divisor)
+		return error_set(
+			error,
+			"profiles that were normalized differently cannot be added; merge the originals, then use -n");
+	if (sum->pid != window->pid)
+		sum->pid = 0;
+	if (sum->command && (!window->command || strcmp(sum->command, window->command) != 0))
+		profile_set_command(sum, NULL, error);
+	sum->metrics |= window->metrics;
+	sum->has_histograms |= window->has_histograms;
+	sum->window.merged += window->window.merged;
+	average_calibration(merger, &window->calibration);
+	for (size_t index = 0; index < window->loss_count; index++)
+		if (profile_add_loss(sum, window->losses[index].cause, window->losses[index].count,
+				     error))
+			return -1;
+	return window->window.merged ? add_interval(merger, &window->window, error) : 0;
+}
+
+static struct process_levels *process_of(struct merger *merger, const struct profile *window,
+					 struct error *error)
+{
+	const char *command = window->command ? window->command : "";
+	uint64_t key = path_key((uint64_t)window->pid, name_hash(command, strlen(command)));
+	uint32_t number = key_table_find(&merger->by_process, key);
+
+	if (!number) {
+		number = (uint32_t)merger->process_count + 1;
+		if (array_reserve(merger->processes, merger->process_capacity, number, error) ||
+		    key_table_add(&merger->by_process, key, number, error))
+			return NULL;
+		merger->process_count++;
+	}
+	return &merger->processes[number - 1];
+}
+
+static int keep_levels(struct merger *merger, const struct profile *window, struct error *error)
+{
+	struct process_levels *process = process_of(merger, window, error);
+
+	if (!process)
+		return -1;
+	if (window->window.start_unix_nanos < process->start_unix_nanos)
+		return 0;
+	process->start_unix_nanos = window->window.start_unix_nanos;
+	process->count = 0;
+	for (size_t index = 1; index < window->path_count; index++) {
+		for (int metric = 0; metric < METRIC_KINDS; metric++) {
+			quantity value = window->paths[index].values[metric];
+
+			if (metrics[metric].kind != METRIC_LEVEL || value == 0 ||
+			    !merger->places[index])
+				continue;
+			if (array_reserve(process->levels, process->capacity, process->count + 1,
+					  error))
+				return -1;
+			process->levels[process->count++] =
+				(struct level){ merger->places[index], metric, value };
+		}
+	}
+	return 0;
+}
+
+int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
+	       struct error *error)
+{
+	if (add_metadata(merger, window, error) ||
+	    array_reserve(merger->places, merger->place_capacity, window->path_count, error))
+		return -1;
+	for (size_t index = 1; index < window->path_count; index++) {
+		const struct path *path = &window->paths[index];
+		uint32_t place = 0;
+
+		if (!path->hidden) {
+			place = profile_child(merger->sum, merger->places[path->parent], path->name,
+					      strlen(path->name), error);
+			if (!place || path_add(&merger->sum->paths[place], path, error))
+				return -1;
+		}
+		merger->places[index] = place;
+	}
+	if (places)
+		*places = merger->places;
+	return keep_levels(merger, window, error);
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+	const struct interval *left = first, *right = second;
+
+	return (left->start > right->start) - (left->start < right->start);
+}
+
+static void settle_window(struct merger *merger)
+{
+	struct window *window = &merger->sum->window;
+	int64_t covered_to;
+
+	if (!merger->interval_count)
+		return;
+	qsort(merger->intervals, merger->interval_count, sizeof(struct interval), compare_starts);
+	window->start_unix_nanos = covered_to = merger->intervals[0].start;
+	for (size_t index = 0; index < merger->interval_count; index++) {
+		const struct interval *interval = &merger->intervals[index];
+
+		if (interval->end <= covered_to)
+			continue;
+		window->duration_nanos +=
+			interval->end -
+			(interval->start > covered_to ? interval->start : covered_to);
+		covered_to = interval->end;
+	}
+}
+
+static void settle_levels(struct merger *merger)
+{
+	struct path *paths = merger->sum->paths;
+
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		for (size_t index = 0;
+		     metrics[metric].kind == METRIC_LEVEL && index < merger->sum->path_count;
+		     index++)
+			paths[index].values[metric] = 0;
+	for (size_t index = 0; index < merger->process_count; index++) {
+		const struct process_levels *process = &merger->processes[index];
+
+		for (const struct level *level = process->levels;
+		     level != NULL && level < process->levels + process->count; level++)
+			paths[level->path].values[level->metric] += level->value;
+	}
+}
+
+struct profile *merger_finish(struct merger *merger)
+{
+	struct profile *sum = merger->sum;
+
+	settle_window(merger);
+	settle_levels(merger);
+	merger->sum = NULL;
+	return sum;
+}

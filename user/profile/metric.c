@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/metric.h"
+
+const struct metric_info metrics[METRIC_KINDS] = {
+	[METRIC_TOTAL] = { "totalNanos", "totalNanos", METRIC_FLOW, true, false },
+	[METRIC_NET] = { "netNanos", "netNanos", METRIC_FLOW, true, true },
+	[METRIC_EXCLUSIVE] = { "exclusiveNanos", "exclusive_nanos", METRIC_FLOW, true, true },
+	[METRIC_COUNT] = { "count", "count", METRIC_FLOW, false, false },
+	[METRIC_KERNEL_COUNT] = { "kernelCount", "kernelCount", METRIC_FLOW, false, false },
+	[METRIC_OPEN] = { "open", "open", METRIC_LEVEL, false, false },
+	[METRIC_MAX] = { "maxNanos", "maxNanos", METRIC_PEAK, true, false },
+};
+
+const struct percentile_info percentiles[PERCENTILE_KINDS] = {
+	[PERCENTILE_50] = { "p50", "p50Nanos", 500 },
+	[PERCENTILE_90] = { "p90", "p90Nanos", 900 },
+	[PERCENTILE_99] = { "p99", "p99Nanos", 990 },
+	[PERCENTILE_999] = { "p999", "p999Nanos", 999 },
+};

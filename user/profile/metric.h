@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* The columns of the tree. Merging, scaling, reading and writing all walk this one table. */
+#ifndef SPANBPF_PROFILE_METRIC_H
+#define SPANBPF_PROFILE_METRIC_H
+
+#include <stdbool.h>
+
+enum metric {
+	METRIC_TOTAL,
+	METRIC_NET,
+	METRIC_EXCLUSIVE,
+	METRIC_COUNT,
+	METRIC_KERNEL_COUNT,
+	METRIC_OPEN,
+	METRIC_MAX,
+	METRIC_KINDS
+};
+
+#define METRIC_BIT(metric) (1U << (metric))
+#define METRICS_ALL (METRIC_BIT(METRIC_KINDS) - 1)
+#define METRICS_TIMES \
+	(METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRIC_BIT(METRIC_EXCLUSIVE))
+/* Those of MongoDB's tracing profiler, which every TSV starts with. */
+#define METRICS_BASIC (METRICS_TIMES | METRIC_BIT(METRIC_COUNT))
+
+enum metric_kind {
+	METRIC_FLOW,  /* adds up over windows and processes, and scales */
+	METRIC_LEVEL, /* as at a window's end: adds up over processes, and the last window stands */
+	METRIC_PEAK,  /* the greatest stands */
+};
+
+struct metric_info {
+	const char *json_name;
+	const char *tsv_name;
+	enum metric_kind kind;
+	bool is_time;
+	bool may_be_negative; /* in MongoDB's files, which do not clamp */
+};
+
+extern const struct metric_info metrics[METRIC_KINDS];
+
+/* Columns that are worked out from a path's histogram. */
+enum percentile {
+	PERCENTILE_50,
+	PERCENTILE_90,
+	PERCENTILE_99,
+	PERCENTILE_999,
+	PERCENTILE_KINDS
+};
+
+struct percentile_info {
+	const char *name;
+	const char *field; /* in JSON and TSV */
+	int per_mille;
+};
+
+extern const struct percentile_info percentiles[PERCENTILE_KINDS];
+
+#endif

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* -n: turns totals into amounts for one unit of work. */
+#ifndef SPANBPF_PROFILE_NORMALIZE_H
+#define SPANBPF_PROFILE_NORMALIZE_H
+
+#include "profile/profile.h"
+
+/*
+ * The divisor that `unit` stands for: a number, or the count of a span. The span is named by its
+ * path, as `a.b.c` (names may hold dots) or `a;b;c`, or by an ending that only one path has.
+ */
+int normalize_divisor(const struct profile *profile, const char *unit, quantity *divisor,
+		      struct error *error);
+
+#endif

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A profile: a tree of paths with its metadata. It owns all that it points to.
+ *
+ * Path 0 is the root and has no values. A path's index never changes and is greater than its
+ * parent's, so a backward loop visits children first. Adding a path may move `paths`.
+ */
+#ifndef SPANBPF_PROFILE_PROFILE_H
+#define SPANBPF_PROFILE_PROFILE_H
+
+#include "base/key_table.h"
+#include "profile/histogram.h"
+#include "profile/metric.h"
+
+#define PROFILE_PATHS_MAX 4000000U
+#define PROFILE_DEPTH_MAX 10000U
+#define PROFILE_LOSS_CAUSES_MAX 256U
+
+struct path {
+	quantity values[METRIC_KINDS];
+	struct histogram histogram;
+	char *name; /* UTF-8 */
+	uint64_t key;
+	uint32_t parent, first_child, next_sibling; /* 0 for none; siblings are in no order */
+	uint32_t child_count;
+	uint32_t depth;
+	bool hidden; /* left out of every output, as are its children */
+};
+
+struct window {
+	int64_t index;
+	int64_t start_unix_nanos;
+	int64_t duration_nanos; /* of merged windows: the time that at least one covers */
+	int64_t merged;		/* how many windows this is; 0 if the profile tells of none */
+};
+
+struct calibration {
+	double cycles_per_second; /* 0 if the profile tells of no calibration */
+	double narrow_nanos, wide_nanos, trap_nanos;
+};
+
+struct loss {
+	char *cause;
+	quantity count;
+};
+
+struct profile {
+	struct path *paths;
+	size_t path_count, path_capacity;
+	struct key_table by_key;
+	unsigned int metrics; /* METRIC_BIT of each column that it has */
+	bool has_histograms;
+	int64_t pid;   /* 0 if unknown or several */
+	char *command; /* NULL likewise */
+	struct window window;
+	struct calibration calibration;
+	struct loss *losses;
+	size_t loss_count, loss_capacity;
+	quantity divisor; /* what it has been normalized by; 1 if it has not */
+};
+
+#define profile_for_each_child(child, profile, parent)                     \
+	for (uint32_t child = (profile)->paths[parent].first_child; child; \
+	     child = (profile)->paths[child].next_sibling)
+
+struct profile *profile_new(struct error *error);
+void profile_free(struct profile *profile);
+
+/* The child with that name, or 0. */
+uint32_t profile_find_child(const struct profile *profile, uint32_t parent, const char *name);
+/*
+ * The child with that name, added if it is new; 0 on failure. `bytes` need not be UTF-8 or end
+ * in NUL: the key is that of the bytes, and the name is their repaired form.
+ */
+uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
+		       struct error *error);
+
+int profile_set_command(struct profile *profile, const char *command, struct error *error);
+int profile_add_loss(struct profile *profile, const char *cause, quantity count,
+		     struct error *error);
+/* Takes everything but the paths from another profile. */
+int profile_copy_metadata(struct profile *into, const struct profile *from, struct error *error);
+
+/* Zeroes the values and losses, and keeps the paths, for the next window. */
+void profile_clear(struct profile *profile);
+/* Hides each path that has no calls and no time, in itself or below. */
+void profile_hide_empty(struct profile *profile);
+/* Divides every value that adds up. */
+void profile_divide(struct profile *profile, quantity divisor);
+/* The sum over the outermost paths. */
+quantity profile_total(const struct profile *profile, enum metric metric);
+
+/* Adds one path's values and histogram to another's. */
+int path_add(struct path *into, const struct path *from, struct error *error);
+quantity path_percentile(const struct path *path, enum percentile percentile);
+
+#endif

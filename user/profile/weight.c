@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/weight.h"
+
+#include <stdlib.h>
+
+static quantity self_of(const struct profile *profile, uint32_t index, enum metric metric)
+{
+	quantity self =
+		profile->paths[index].values[metric == METRIC_NET ? METRIC_EXCLUSIVE : metric];
+
+	if (metric == METRIC_TOTAL)
+		profile_for_each_child(child, profile, index)
+			self -= profile->paths[child].values[metric];
+	return self > 0 ? self : 0;
+}
+
+int weights_build(struct weights *weights, const struct profile *profile, enum metric metric,
+		  enum weight_order order, bool whole, struct error *error)
+{
+	*weights = (struct weights){
+		.self = calloc(profile->path_count, sizeof(quantity)),
+		.inclusive = calloc(profile->path_count, sizeof(quantity)),
+	};
+	if (!weights->self || !weights->inclusive) {
+		weights_release(weights);
+		return error_no_memory(error);
+	}
+	for (uint32_t index = (uint32_t)profile->path_count - 1; index > 0; index--) {
+		quantity self = self_of(profile, index, metric);
+
+		weights->self[index] = whole ? quantity_round(self) : self;
+		weights->inclusive[index] += weights->self[index];
+		weights->inclusive[profile->paths[index].parent] += weights->inclusive[index];
+	}
+	if (walk_build(&weights->walk, profile, order == WEIGHT_BY_SIZE ? weights->inclusive : NULL,
+		       error) == 0)
+		return 0;
+	weights_release(weights);
+	return -1;
+}
+
+void weights_release(struct weights *weights)
+{
+	free(weights->self);
+	free(weights->inclusive);
+	walk_release(&weights->walk);
+	*weights = (struct weights){ 0 };
+}

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Makes the arena and hands out its pools, with no lock. The whole is reserved inaccessible and
+ * opened a block at a time, because mlockall makes all that is accessible resident.
+ */
+#include "runtime.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* MAP_FAILED if a memfd of this size is forbidden. */
+static void *map_sealed_file(uint64_t bytes)
+{
+	void *memory = MAP_FAILED;
+	struct rlimit file_size;
+	int file;
+
+	/* Growing a file past the limit would raise SIGXFSZ. */
+	if (getrlimit(RLIMIT_FSIZE, &file_size) != 0 || file_size.rlim_cur < bytes)
+		return MAP_FAILED;
+	file = memfd_create(ARENA_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (file < 0)
+		return MAP_FAILED;
+	if (ftruncate(file, (off_t)bytes) == 0 &&
+	    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
+		memory = mmap(NULL, bytes, PROT_NONE, MAP_SHARED, file, 0);
+	close(file);
+	return memory;
+}
+
+static char *map_arena(const struct arena_layout *layout, uint32_t flags)
+{
+	/* By the time of a fork, a seccomp filter may punish memfd_create. */
+	void *memory = flags & ARENA_FORKED ? MAP_FAILED : map_sealed_file(layout->bytes);
+
+	if (memory == MAP_FAILED)
+		memory = mmap(NULL, layout->bytes, PROT_NONE,
+			      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (memory == MAP_FAILED)
+		return NULL;
+	/* A child may be less trusted, and a core dump would allocate every hole. */
+	madvise(memory, layout->bytes, MADV_DONTFORK);
+	madvise(memory, layout->bytes, MADV_DONTDUMP);
+	if (mprotect(memory, layout->shards, PROT_READ | PROT_WRITE) == 0)
+		return memory;
+	munmap(memory, layout->bytes);
+	return NULL;
+}
+
+bool spanbpf_arena_create(uint32_t flags)
+{
+	const struct arena_layout *layout = &spanbpf_runtime.layout;
+	struct process *process = spanbpf_runtime.process;
+	char *arena = map_arena(layout, flags);
+
+	*process = (struct process){ 0 };
+	if (!arena)
+		return false;
+	*process = (struct process){
+		.header = (struct arena_header *)arena,
+		.control = (struct arena_control *)(arena + layout->control),
+		.shards = (struct arena_shard *)(arena + layout->shards),
+		.nodes = (struct arena_node *)(arena + layout->nodes),
+		.rows = (struct arena_row *)(arena + layout->rows),
+		.names = arena + layout->names,
+	};
+	*process->header = (struct arena_header){
+		.version = ARENA_VERSION,
+		.shrink = spanbpf_runtime.shrink,
+		.flags = flags,
+		.semaphores_address = (uintptr_t)&spanbpf_semaphores,
+		.nodes_used = 1,
+		.rows_used = 1,
+		.name_bytes_used = 8,
+	};
+	if (!spanbpf_intern_other()) {
+		*process = (struct process){ 0 };
+		munmap(arena, layout->bytes);
+		return false;
+	}
+	spanbpf_use_clock(spanbpf_runtime.clock);
+	/* Release: the loader acquires the magic before it reads the rest. */
+	__atomic_store_n(&process->header->magic, ARENA_MAGIC, __ATOMIC_RELEASE);
+	return true;
+}
+
+/* Makes the front of a pool accessible. Racing threads repeat each other's work, harmlessly. */
+bool spanbpf_commit(void *pool, uint64_t *accessible_bytes, uint64_t wanted_bytes)
+{
+	/* Acquire, and release below: the size is seen only after mprotect has returned. */
+	uint64_t known = __atomic_load_n(accessible_bytes, __ATOMIC_ACQUIRE);
+	uint64_t bytes = arena_round_up(wanted_bytes);
+	int saved_errno;
+
+	if (wanted_bytes <= known)
+		return true;
+	saved_errno = errno;
+	if (mprotect((char *)pool + known, bytes - known, PROT_READ | PROT_WRITE) != 0) {
+		errno = saved_errno;
+		return false;
+	}
+	while (known < bytes && !__atomic_compare_exchange_n(accessible_bytes, &known, bytes, true,
+							     __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
+		;
+	return true;
+}
+
+/* Relaxed: the counter only parts the pool; what is put there is published by other means. */
+static uint32_t take(uint32_t *used, uint32_t amount, uint32_t capacity)
+{
+	uint32_t first = LOAD(*used);
+
+	do {
+		if (first > capacity || amount > capacity - first)
+			return 0;
+	} while (!__atomic_compare_exchange_n(used, &first, first + amount, true, __ATOMIC_RELAXED,
+					      __ATOMIC_RELAXED));
+	return first;
+}
+
+/* NULL if another thread has it. */
+struct arena_shard *spanbpf_claim_shard(uint32_t index)
+{
+	struct process *process = spanbpf_runtime.process;
+	struct arena_shard *shard = &process->shards[index];
+	uint32_t used = LOAD(process->header->shards_used);
+
+	if (!spanbpf_commit(process->shards, &process->shard_bytes, (index + 1) * sizeof(*shard)))
+		return NULL;
+	/* Acquire: pairs with the release by which the last owner gave it up. */
+	if (LOAD(shard->taken) || __atomic_exchange_n(&shard->taken, 1, __ATOMIC_ACQUIRE))
+		return NULL;
+	while (used <= index &&
+	       !__atomic_compare_exchange_n(&process->header->shards_used, &used, index + 1, true,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		;
+	return shard;
+}
+
+/* The last eighth of the pool is kept for roots and [other]. */
+uint32_t spanbpf_take_node(bool from_reserve)
+{
+	const struct arena_layout *layout = &spanbpf_runtime.layout;
+	struct process *process = spanbpf_runtime.process;
+	uint32_t index = take(&process->header->nodes_used, 1,
+			      from_reserve ? layout->node_capacity : layout->node_capacity / 8 * 7);
+	/* Room for all of its rows, so that no later call makes a system call. */
+	uint64_t rows = (index + 1ULL) * ARENA_NODE_ROWS;
+
+	if (rows > layout->row_capacity)
+		rows = layout->row_capacity;
+	if (index &&
+	    spanbpf_commit(process->nodes, &process->node_bytes,
+			   (index + 1ULL) * sizeof(struct arena_node)) &&
+	    spanbpf_commit(process->rows, &process->row_bytes, rows * sizeof(struct arena_row)))
+		return index;
+	return 0;
+}
+
+uint32_t spanbpf_take_row(void)
+{
+	struct process *process = spanbpf_runtime.process;
+
+	return take(&process->header->rows_used, 1,
+		    (uint32_t)(LOAD(process->row_bytes) / sizeof(struct arena_row)));
+}
+
+uint32_t spanbpf_take_name_bytes(uint32_t bytes)
+{
+	struct process *process = spanbpf_runtime.process;
+	uint32_t offset = take(&process->header->name_bytes_used, bytes,
+			       spanbpf_runtime.layout.name_capacity);
+
+	return offset && spanbpf_commit(process->names, &process->name_bytes, offset + bytes)
+		       ? offset
+		       : 0;
+}

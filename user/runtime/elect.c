@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One copy of the runtime does the work for a process. Copies may not see each other's symbols,
+ * so each leaves an ELF note that points to its `elected` slot, and the first to start fills it.
+ */
+#include "runtime.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#define NOTE_NAME "spanbpf"
+#define NOTE_ENTRY_POINTS 1
+
+/* Naming dlopen would draw a warning from a static link, which has no plugins anyway. */
+#pragma weak dlsym
+
+__attribute__((visibility("hidden"), used)) const struct entry_points *spanbpf_elected_slot;
+
+__asm__(".pushsection .note.spanbpf,\"a\",%note\n"
+	".balign 4\n"
+	".4byte 8, 4, 1\n"
+	".asciz \"" NOTE_NAME "\"\n"
+	".4byte spanbpf_elected_slot - .\n"
+	".popsection\n");
+
+static const struct entry_points *search_notes(const char *notes, size_t bytes, size_t alignment)
+{
+	size_t offset = 0;
+
+	while (offset + sizeof(ElfW(Nhdr)) <= bytes) {
+		const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + offset);
+		size_t content =
+			(offset + sizeof(*note) + note->n_namesz + alignment - 1) & -alignment;
+
+		offset = (content + note->n_descsz + alignment - 1) & -alignment;
+		if (offset <= bytes && note->n_type == NOTE_ENTRY_POINTS &&
+		    note->n_namesz == sizeof(NOTE_NAME) && note->n_descsz == sizeof(int32_t) &&
+		    memcmp(note + 1, NOTE_NAME, sizeof(NOTE_NAME)) == 0) {
+			const char *slot = notes + content + *(const int32_t *)(notes + content);
+
+			/* Acquire: pairs with the release in spanbpf_become_elected. */
+			return __atomic_load_n((const struct entry_points *const *)slot,
+					       __ATOMIC_ACQUIRE);
+		}
+	}
+	return NULL;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *result)
+{
+	const struct entry_points **elected = result;
+
+	(void)size;
+	for (int index = 0; index < object->dlpi_phnum && !*elected; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+
+		if (segment->p_type == PT_NOTE)
+			*elected =
+				search_notes((const char *)(object->dlpi_addr + segment->p_vaddr),
+					     segment->p_memsz, segment->p_align == 8 ? 8 : 4);
+	}
+	return *elected != NULL;
+}
+
+const struct entry_points *spanbpf_find_elected(void)
+{
+	const struct entry_points *elected = NULL;
+
+	dl_iterate_phdr(search_object, &elected);
+	return elected;
+}
+
+static int find_own_library(struct dl_phdr_info *object, size_t size, void *result)
+{
+	uintptr_t address = (uintptr_t)&spanbpf_elected_slot - object->dlpi_addr;
+
+	(void)size;
+	for (int index = 0; index < object->dlpi_phnum; index++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
+
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz) {
+			*(const char **)result = object->dlpi_name;
+			return 1;
+		}
+	}
+	return 0;
+}
+
+/* Threads and other copies now point into this one, so dlclose must leave it in place. */
+static void stay_loaded(void)
+{
+	void *(*open_library)(const char *, int);
+	const char *name = NULL;
+
+	dl_iterate_phdr(find_own_library, &name);
+	if (!name || !name[0] || !dlsym)
+		return;
+	open_library = (void *(*)(const char *, int))dlsym(RTLD_DEFAULT, "dlopen");
+	if (open_library)
+		open_library(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+void spanbpf_become_elected(void)
+{
+	stay_loaded();
+	/* Release: pairs with the acquire in search_notes. */
+	__atomic_store_n(&spanbpf_elected_slot, &spanbpf_entry_points, __ATOMIC_RELEASE);
+}

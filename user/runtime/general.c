@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The general path: waking and idling a thread, new paths, dynamic names, the enter and leave
+ * probes, and repairs. It times itself and charges that to the enclosing span's overhead, since
+ * calibration knows only the tuned path.
+ */
+#include "node.h"
+
+static void charge_overhead(struct spanbpf_frame *enclosing, uint64_t since)
+{
+	struct arena_node *node = enclosing->node;
+	uint64_t now = stopwatch();
+
+	if (node && now > since)
+		ADD(node->overhead_cycles, now - since);
+}
+
+static void record_call(struct thread *thread, struct arena_node *node, uint64_t cycles)
+{
+	if (cycles > ARENA_CALL_CYCLES_MAX) /* negative if two CPUs' counters disagree */
+		cycles = (int64_t)cycles < 0 ? 0 : ARENA_CALL_CYCLES_MAX;
+	if (cycles > node->max_cycles)
+		STORE(node->max_cycles, cycles);
+	if (node_count(node, cycles))
+		return;
+	STORE(node->rows[arena_bucket(cycles) / ARENA_ROW_BUCKETS], spanbpf_take_row());
+	if (node_count(node, cycles))
+		return;
+	ADD(node->unbinned_calls, 1);
+	ADD(node->calls, 1);
+	count_loss(thread, ARENA_LOSS_HISTOGRAM);
+}
+
+/* Counts a call whose node is closed, and tells the kernel. */
+static void end_call(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,
+		     uint64_t cycles)
+{
+	bool tracing = probe_is_on(PROBE_LEAVE);
+	bool counted = !tracing ||
+		       !arena_before_deadline(stopwatch(),
+					      LOAD(spanbpf_runtime.process->control->pause_until));
+
+	if (tracing)
+		STORE(thread->shard->calls_in_trap, 1);
+	if (counted)
+		record_call(thread, node, cycles);
+	if (tracing) {
+		spanbpf_probe_leave(spanbpf_node_name(node), node->key,
+				    (uint64_t)(frame - thread->frames), counted);
+		STORE(thread->shard->calls_in_trap, 0);
+	}
+	spanbpf_report_calls(thread, node);
+}
+
+void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles)
+{
+	uint64_t since = stopwatch();
+
+	end_call(thread_of(frame), frame, node, cycles);
+	charge_overhead(frame - 1, since);
+	SIGNAL_FENCE();
+	spanbpf_top = frame;
+}
+
+/* Ends `outermost` and every span inside it. */
+static void pop_through(struct thread *thread, struct spanbpf_frame *outermost, uint64_t now)
+{
+	while (spanbpf_top > outermost) {
+		struct spanbpf_frame *frame = spanbpf_top - 1;
+		struct arena_node *node = frame->node;
+
+		frame->node = NULL;
+		SIGNAL_FENCE();
+		if (node && node_is_open(node))
+			end_call(thread, frame, node, node_close(node, now));
+		SIGNAL_FENCE();
+		spanbpf_top = frame;
+	}
+}
+
+/* Ends spans whose own leave never came, or came too late. */
+static void pop_unbalanced(struct thread *thread, struct spanbpf_frame *outermost, uint64_t now)
+{
+	if (thread->active)
+		ADD(thread->shard->losses[ARENA_LOSS_UNBALANCED],
+		    (uint64_t)(spanbpf_top - outermost));
+	pop_through(thread, outermost, now);
+}
+
+/* A node is found open only after a signal handler jumped out of the runtime. */
+static void close_if_left_open(struct thread *thread, struct arena_node *node)
+{
+	if (!node_is_open(node))
+		return;
+	node_close(node, node->start_cycles);
+	count_loss(thread, ARENA_LOSS_INTERRUPTED);
+}
+
+static void set_phase(struct thread *thread, bool active)
+{
+	thread->active = active;
+	spanbpf_set_gates(thread);
+	/* Release: pairs with the loader's acquire, before it reads woke_cycles. */
+	if (spanbpf_runtime.process->header && (thread->shard->phase & 1) != active)
+		__atomic_store_n(&thread->shard->phase, thread->shard->phase + 1, __ATOMIC_RELEASE);
+}
+
+/*
+ * Opens a node for each span that was entered while idle. The thread has passed no site since
+ * the semaphores rose, so those spans have been open at least since the attach. Their durations
+ * count from then; the loader, which has been watching the idle stack, supplies their totals up
+ * to now.
+ */
+static void wake(struct thread *thread, uint64_t now)
+{
+	uint64_t attach = LOAD(spanbpf_runtime.process->control->attach_cycles);
+	uint64_t start = attach == 0 || attach > now ? now : attach;
+
+	if (!thread->root)
+		thread->root = spanbpf_make_root(thread);
+	if (!thread->root)
+		return;
+	if (start < thread->idle_since_cycles)
+		start = thread->idle_since_cycles;
+	spanbpf_stack_compact(thread);
+	if (attach == 0 || thread->shard->woke_cycles < attach)
+		STORE(thread->shard->woke_cycles, now);
+	set_phase(thread, true);
+	thread->frames[0].node = thread->root;
+	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < spanbpf_top; frame++) {
+		struct arena_node *node = spanbpf_child_for(thread, frame);
+
+		if (!node) {
+			spanbpf_top = frame;
+			break;
+		}
+		close_if_left_open(thread, node);
+		node_open(node, start, now);
+		SIGNAL_FENCE();
+		frame->node = node;
+	}
+}
+
+void spanbpf_forget_nodes(struct thread *thread)
+{
+	for (uint32_t depth = thread->ready_frames; depth > 0; depth--)
+		thread->frames[depth - 1].node = NULL;
+	set_phase(thread, false);
+}
+
+/* Stops the clocks of the open spans without counting them: they have not ended. */
+static void fall_idle(struct thread *thread)
+{
+	uint64_t now = stopwatch();
+
+	for (uint32_t depth = thread->ready_frames - 1; depth > 0; depth--) {
+		struct arena_node *node = thread->frames[depth].node;
+
+		thread->frames[depth].node = NULL;
+		SIGNAL_FENCE();
+		if (spanbpf_runtime.process->header && node && node_is_open(node))
+			node_close(node, now);
+	}
+	thread->idle_since_cycles = now;
+	spanbpf_forget_nodes(thread);
+}
+
+/* Makes the thread active or idle, as the semaphores say. Returns the stopwatch, if active. */
+static uint64_t follow_semaphores(struct thread *thread)
+{
+	uint64_t now;
+
+	if (!spanbpf_semaphores || !spanbpf_runtime.process->header) {
+		if (thread->active)
+			fall_idle(thread);
+		return 0;
+	}
+	now = stopwatch();
+	if (!thread->active)
+		wake(thread, now);
+	return now;
+}
+
+static void count_loss_if_watched(struct thread *thread, enum arena_loss cause)
+{
+	struct arena_header *header = spanbpf_runtime.process->header;
+
+	if (!header || !spanbpf_semaphores)
+		return;
+	/* Relaxed: a plain counter, shared with other threads or with an interrupted self. */
+	__atomic_fetch_add(thread ? &thread->shard->losses[cause] : &header->losses[cause], 1,
+			   __ATOMIC_RELAXED);
+}
+
+/* False in a signal handler that has interrupted the general path. */
+static bool begin_work(struct thread *thread, uintptr_t mark)
+{
+	if (thread->busy_mark) {
+		/* A handler runs below what it interrupted. Above, it has jumped out. */
+		if (mark - thread->busy_mark >= DEAD_STACK_BYTES)
+			return false;
+		fall_idle(thread);
+	}
+	thread->busy_mark = mark;
+	SIGNAL_FENCE();
+	return true;
+}
+
+static void end_work(struct thread *thread)
+{
+	SIGNAL_FENCE();
+	thread->busy_mark = 0;
+}
+
+static void open_frame(struct thread *thread, struct spanbpf_frame *frame, uint64_t since)
+{
+	struct arena_node *node = spanbpf_child_for(thread, frame);
+	uint64_t now;
+
+	if (!node) {
+		spanbpf_top = frame;
+		charge_overhead(frame - 1, since);
+		return;
+	}
+	close_if_left_open(thread, node);
+	if (probe_is_on(PROBE_ENTER))
+		spanbpf_probe_enter(spanbpf_node_name(node), node->name_hash,
+				    ((struct arena_node *)frame[-1].node)->key,
+				    (uint64_t)(frame - thread->frames));
+	charge_overhead(frame - 1, since);
+	now = span_now(spanbpf_runtime.clock);
+	node_open(node, now, now);
+	SIGNAL_FENCE();
+	frame->node = node;
+}
+
+static void push(struct thread *thread, struct spanbpf_site *site, uintptr_t mark, const char *name,
+		 uintptr_t stack_pointer)
+{
+	uint64_t since = follow_semaphores(thread);
+	struct spanbpf_frame *frame = spanbpf_stack_first_dead(thread, mark, stack_pointer);
+
+	if (frame)
+		pop_unbalanced(thread, frame, since);
+	if (thread->active && !spanbpf_top[-1].node) {
+		count_loss(thread, ARENA_LOSS_INTERRUPTED);
+		return;
+	}
+	if (!spanbpf_stack_make_room(thread)) {
+		count_loss_if_watched(thread, ARENA_LOSS_DEPTH);
+		return;
+	}
+	if (!site)
+		site = spanbpf_stack_copy_name(thread, name);
+	frame = spanbpf_top++;
+	SIGNAL_FENCE();
+	frame->site = site;
+	frame->mark = mark;
+	if (thread->active)
+		open_frame(thread, frame, since);
+	else if (since)
+		count_loss(thread, ARENA_LOSS_PATHS);
+}
+
+void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char *name,
+			   uintptr_t stack_pointer)
+{
+	const struct entry_points *elected;
+	struct thread *thread = thread_of(spanbpf_top);
+
+	if (spanbpf_top == &spanbpf_no_frames[1]) {
+		if (!spanbpf_start())
+			return;
+		elected = spanbpf_runtime.elected;
+		if (elected && site) {
+			elected->enter(site, mark);
+			return;
+		}
+		if (elected) {
+			elected->enter_dynamic(name, mark);
+			return;
+		}
+		thread = spanbpf_thread_acquire();
+	}
+	if (!thread) {
+		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
+	} else if (!begin_work(thread, mark)) {
+		count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
+	} else {
+		push(thread, site, mark, name, stack_pointer);
+		end_work(thread);
+	}
+}
+
+void spanbpf_leave_general(uintptr_t mark)
+{
+	struct thread *thread = thread_of(spanbpf_top);
+	struct spanbpf_frame *frame;
+	uint64_t now;
+
+	if (spanbpf_top == &spanbpf_no_frames[1]) {
+		if (spanbpf_runtime.elected)
+			spanbpf_runtime.elected->leave(mark);
+		return;
+	}
+	if (!begin_work(thread, mark))
+		return;
+	now = follow_semaphores(thread);
+	frame = spanbpf_stack_find(thread, mark);
+	if (frame) {
+		pop_unbalanced(thread, frame + 1, now);
+		pop_through(thread, frame, now);
+		charge_overhead(frame - 1, now);
+	}
+	end_work(thread);
+}
+
+void spanbpf_end_all(struct thread *thread)
+{
+	uint64_t now;
+
+	thread->busy_mark = (uintptr_t)&now;
+	SIGNAL_FENCE();
+	now = follow_semaphores(thread);
+	pop_through(thread, &thread->frames[1], now);
+	thread->frames[0].node = NULL;
+	SIGNAL_FENCE();
+	if (thread->active) {
+		spanbpf_report_all(thread);
+		fall_idle(thread);
+	}
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* The steps of a span on its node, shared by the tuned and the general path. */
+#ifndef SPANBPF_NODE_H
+#define SPANBPF_NODE_H
+
+#include "runtime.h"
+
+/* The link that leads to a child, or the empty one where it belongs. */
+ALWAYS_INLINE uint32_t *node_child_link(struct arena_node *parent, uint64_t hash)
+{
+	struct arena_node *nodes = spanbpf_runtime.process->nodes;
+	uint32_t *link = &parent->child_tree;
+
+	for (uint64_t bits = hash; *link && nodes[*link].name_hash != hash; bits >>= 2)
+		link = &nodes[*link].branches[bits & 3];
+	return link;
+}
+
+ALWAYS_INLINE bool node_is_open(const struct arena_node *node)
+{
+	return node->time & 1;
+}
+
+/* The call's duration counts from `start`, and the node's total from `now`. */
+ALWAYS_INLINE void node_open(struct arena_node *node, uint64_t start, uint64_t now)
+{
+	uint64_t time = node->time + 1 - 2 * now;
+
+	STORE(node->start_cycles, start);
+	/* Release: the loader reads start_cycles after it has acquired this. */
+	__atomic_store_n(&node->time, time, __ATOMIC_RELEASE);
+}
+
+/* Returns the call's duration. */
+ALWAYS_INLINE uint64_t node_close(struct arena_node *node, uint64_t now)
+{
+	uint64_t cycles = now - node->start_cycles;
+
+	STORE(node->time, node->time + 2 * now - 1);
+	return cycles;
+}
+
+/* False, with nothing counted, if the call needs a row that the node lacks. */
+ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
+{
+	uint64_t bucket = arena_bucket(cycles);
+	uint32_t row = node->rows[bucket / ARENA_ROW_BUCKETS];
+	uint64_t *calls;
+
+	if (unlikely(!row))
+		return false;
+	calls = &spanbpf_runtime.process->rows[row].calls[bucket % ARENA_ROW_BUCKETS];
+	/* Release: the loader reads rows first, and so never sees a call both counted and open. */
+	__atomic_store_n(calls, *calls + 1, __ATOMIC_RELEASE);
+	ADD(node->calls, 1);
+	return true;
+}
+
+#endif

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the runtime's files share. Nothing here is exported, but a static link sees every name,
+ * so each one starts with spanbpf_.
+ *
+ * A thread is idle or active. Idle, the header pushes and pops frames by itself and no frame has
+ * a node. Active, every gate is shut and each frame has an open node, except the one that the
+ * runtime is working on: a signal handler that finds no node on top has interrupted it.
+ */
+#ifndef SPANBPF_RUNTIME_H
+#define SPANBPF_RUNTIME_H
+
+#include <spanbpf.h>
+#include <spanbpf/arena.h>
+#include <spanbpf/clock.h>
+#include <spanbpf/frames.h>
+#include <spanbpf/key.h>
+#include <spanbpf/probes.h>
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#pragma GCC visibility push(hidden)
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* One whole word, in no particular order: for values that the loader reads alone. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define ADD(place, amount) STORE(place, (place) + (amount))
+/* Keeps the order of this thread's accesses as its own signal handlers see them. */
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* A mark further than this below the stack pointer is taken to be on some other stack. */
+#define DEAD_STACK_BYTES 65536UL
+
+/* Flags of the sites that the runtime makes. */
+enum {
+	SITE_DYNAMIC = 1,
+	SITE_NO_ROOM = 2
+};
+
+/* A thread's private state. Its size is also its alignment, so a frame leads to it. */
+#define THREAD_BYTES 32768UL
+
+struct thread {
+	uint64_t next_trap_cycles;
+	struct arena_shard *shard;
+	struct arena_node *root;
+	uintptr_t busy_mark;   /* of the span that is in the general path, or 0 */
+	uint32_t ready_frames; /* those that have a gate; the last one's is always shut */
+	uint32_t newest_node;
+	uint32_t node_count;
+	uint32_t flush_cursor;
+	uint64_t idle_since_cycles;
+	enum arena_loss other_cause; /* why the open [other] was entered */
+	bool active;
+	bool flush_turn;
+	/* Frame 0 stands for the root; the last is never pushed. */
+	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
+	char text[] __attribute__((aligned(8))); /* the sites and names of open dynamic spans */
+};
+
+/* Reads as zeros in the child of any fork, whether or not its handlers ran. */
+struct process {
+	/* The tuned path runs, on that clock, while `semaphores - 1` is below this. */
+	uint64_t tuned_below[SPAN_CLOCK_KINDS];
+	struct arena_header *header; /* NULL: there is no arena, and nothing is timed */
+	struct arena_row *rows;
+	struct arena_control *control;
+	struct arena_shard *shards;
+	struct arena_node *nodes;
+	char *names;
+	/* How much of each pool is accessible. */
+	uint64_t shard_bytes, node_bytes, row_bytes, name_bytes;
+	uint32_t live_threads;
+};
+
+/* The entry points of one copy of the runtime. */
+struct entry_points {
+	void (*enter)(struct spanbpf_site *site, uintptr_t mark);
+	void (*enter_dynamic)(const char *name, uintptr_t mark);
+	void (*leave)(uintptr_t mark);
+};
+
+struct runtime {
+	struct process *process;	    /* never NULL */
+	const struct entry_points *elected; /* another copy that does the work, or NULL */
+	enum span_clock clock;
+	uint32_t shrink;
+	struct arena_layout layout;
+	char *threads;
+	uint64_t thread_bytes; /* accessible so far */
+	pthread_key_t exit_key;
+	uint64_t other_hash;
+	uint64_t trap_cycles_min, trap_cycles_max; /* what a trap can plausibly cost */
+};
+
+extern struct runtime spanbpf_runtime;
+/* The kernel raises and lowers these. */
+extern volatile uint64_t spanbpf_semaphores;
+extern const uint64_t spanbpf_shut_gate;
+/* What spanbpf_top points into while a thread has no stack of its own. */
+extern struct spanbpf_frame spanbpf_no_frames[2];
+
+#ifdef SPANBPF_TEST_CLOCK
+uint64_t spanbpf_test_clock(bool advance);
+#define span_now(kind) ((void)(kind), spanbpf_test_clock(true))
+#define stopwatch() spanbpf_test_clock(false)
+#else
+/* Times spans. */
+#define span_now(kind) span_clock_read(kind)
+/* Times the runtime's own work. */
+#define stopwatch() span_clock_read(spanbpf_runtime.clock)
+#endif
+
+ALWAYS_INLINE struct thread *thread_of(struct spanbpf_frame *frame)
+{
+	return (struct thread *)((char *)frame - ((uintptr_t)frame & (THREAD_BYTES - 1)));
+}
+
+ALWAYS_INLINE bool probe_is_on(enum probe probe)
+{
+	return (spanbpf_semaphores >> (16 * probe) & 0xffff) != 0;
+}
+
+ALWAYS_INLINE void count_loss(struct thread *thread, enum arena_loss cause)
+{
+	ADD(thread->shard->losses[cause], 1);
+}
+
+/* start.c: true once this copy has its memory or has found the copy that does the work. */
+bool spanbpf_start(void);
+void spanbpf_use_clock(enum span_clock clock);
+enum span_clock spanbpf_choose_clock(void); /* clock_choice.c */
+
+/* elect.c */
+const struct entry_points *spanbpf_find_elected(void);
+void spanbpf_become_elected(void);
+
+/* announce.c */
+const char *spanbpf_run_socket(void);
+void spanbpf_announce(const char *socket_name);
+
+/* arena.c. The take functions return 0 when the pool is full. */
+bool spanbpf_arena_create(uint32_t flags);
+bool spanbpf_commit(void *pool, uint64_t *accessible_bytes, uint64_t wanted_bytes);
+struct arena_shard *spanbpf_claim_shard(uint32_t index);
+uint32_t spanbpf_take_node(bool from_reserve);
+uint32_t spanbpf_take_row(void);
+uint32_t spanbpf_take_name_bytes(uint32_t bytes);
+
+/* tree.c */
+struct arena_node *spanbpf_make_root(struct thread *thread);
+struct arena_node *spanbpf_child_for(struct thread *thread, struct spanbpf_frame *frame);
+bool spanbpf_intern_other(void);
+const char *spanbpf_node_name(const struct arena_node *node);
+
+/* thread.c */
+struct thread *spanbpf_thread_acquire(void);
+void spanbpf_thread_release(void *thread);
+void spanbpf_thread_after_fork(void);
+void spanbpf_set_gates(struct thread *thread);
+
+/* stack.c */
+void spanbpf_stack_grow(struct thread *thread);
+bool spanbpf_stack_make_room(struct thread *thread);
+struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread, uintptr_t mark,
+					       uintptr_t stack_pointer);
+struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark);
+void spanbpf_stack_compact(struct thread *thread);
+struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, const char *name);
+
+/* span.c */
+extern const struct entry_points spanbpf_entry_points;
+
+/* general.c: `site` is NULL for a dynamic span. */
+void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char *name,
+			   uintptr_t stack_pointer);
+void spanbpf_leave_general(uintptr_t mark);
+void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
+void spanbpf_end_all(struct thread *thread);
+void spanbpf_forget_nodes(struct thread *thread);
+
+/* ledger.c */
+void spanbpf_report_calls(struct thread *thread, struct arena_node *node);
+void spanbpf_report_all(struct thread *thread);
+
+/* probes.c */
+void spanbpf_probe_count(uint64_t key, uint64_t calls);
+void spanbpf_probe_enter(const char *name, uint64_t hash, uint64_t parent_key, uint64_t depth);
+void spanbpf_probe_leave(const char *name, uint64_t key, uint64_t depth, uint64_t counted);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The tuned path: a span on a known path, in an active thread, with only spanbpf:count on.
+ * Anything else is a tail call to general.c, so these functions need no stack frame.
+ */
+#include "node.h"
+
+const uint64_t spanbpf_shut_gate = 1;
+
+struct spanbpf_frame spanbpf_no_frames[2] = {
+	{ .gate = &spanbpf_shut_gate },
+	{ .gate = &spanbpf_shut_gate },
+};
+
+__thread struct spanbpf_frame *spanbpf_top __attribute__((tls_model("initial-exec"))) =
+	&spanbpf_no_frames[1];
+
+ALWAYS_INLINE bool tuned_for(enum span_clock clock)
+{
+	return spanbpf_semaphores - 1 < spanbpf_runtime.process->tuned_below[clock];
+}
+
+/* Just below the caller's own variables: no live mark on this stack is lower. */
+ALWAYS_INLINE uintptr_t read_stack_pointer(void)
+{
+	uintptr_t stack_pointer;
+
+#if defined(__x86_64__)
+	__asm__ __volatile__("mov %%rsp, %0" : "=r"(stack_pointer));
+#else
+	__asm__ __volatile__("sub %0, sp, #1" : "=r"(stack_pointer));
+#endif
+	return stack_pointer;
+}
+
+/* A scope that longjmp left lies below the stack pointer, or its mark is being used again. */
+ALWAYS_INLINE bool may_be_dead(const struct spanbpf_frame *frame, uintptr_t mark)
+{
+	return read_stack_pointer() - frame->mark < DEAD_STACK_BYTES || frame->mark == mark;
+}
+
+ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+	struct arena_node *parent = frame[-1].node;
+	struct arena_node *node;
+	uint64_t hash = LOAD(site->name_hash);
+	uint64_t now;
+
+	if (unlikely(!parent || may_be_dead(frame - 1, mark)))
+		goto general;
+	node = parent->last_child->successor;
+	if (unlikely(node->name_hash != hash)) {
+		uint32_t index = *node_child_link(parent, hash);
+
+		if (!index)
+			goto general;
+		node = &spanbpf_runtime.process->nodes[index];
+		parent->last_child->successor = node;
+	}
+	if (unlikely(node_is_open(node)))
+		goto general;
+	/*
+	 * The mark is stored twice. A signal handler that comes after the push must not find a
+	 * stale one and take the frame for dead; one that comes before it uses the frame itself.
+	 */
+	frame->mark = mark;
+	SIGNAL_FENCE();
+	spanbpf_top = frame + 1;
+	SIGNAL_FENCE();
+	frame->mark = mark;
+	frame->site = site;
+	parent->last_child = node;
+	now = span_now(clock);
+	node_open(node, now, now);
+	SIGNAL_FENCE();
+	frame->node = node;
+	return;
+general:
+	spanbpf_enter_general(site, mark, NULL, read_stack_pointer());
+}
+
+ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock)
+{
+	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct arena_node *node = frame->node;
+	uint64_t now, cycles;
+
+	if (unlikely(!node || frame->mark != mark)) {
+		spanbpf_leave_general(mark);
+		return;
+	}
+	frame->node = NULL;
+	SIGNAL_FENCE();
+	now = span_now(clock);
+	cycles = node_close(node, now);
+	if (unlikely(cycles > node->max_cycles || now >= thread_of(frame)->next_trap_cycles ||
+		     !node_count(node, cycles))) {
+		spanbpf_finish_leave(frame, node, cycles);
+		return;
+	}
+	SIGNAL_FENCE();
+	spanbpf_top = frame;
+}
+
+static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (tuned_for(SPAN_CLOCK_MONOTONIC))
+		enter_tuned(site, mark, SPAN_CLOCK_MONOTONIC);
+	else
+		spanbpf_enter_general(site, mark, NULL, read_stack_pointer());
+}
+
+static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
+{
+	if (tuned_for(SPAN_CLOCK_MONOTONIC))
+		leave_tuned(mark, SPAN_CLOCK_MONOTONIC);
+	else
+		spanbpf_leave_general(mark);
+}
+
+static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (likely(tuned_for(SPAN_CLOCK_COUNTER)))
+		enter_tuned(site, mark, SPAN_CLOCK_COUNTER);
+	else
+		enter_otherwise(site, mark);
+}
+
+static __attribute__((aligned(64))) void leave(uintptr_t mark)
+{
+	if (likely(tuned_for(SPAN_CLOCK_COUNTER)))
+		leave_tuned(mark, SPAN_CLOCK_COUNTER);
+	else
+		leave_otherwise(mark);
+}
+
+static void enter_dynamic(const char *name, uintptr_t mark)
+{
+	spanbpf_enter_general(NULL, mark, name ? name : "(null)", read_stack_pointer());
+}
+
+/* The exported names may be bound to another copy; this table always leads to this one. */
+const struct entry_points spanbpf_entry_points = { enter, enter_dynamic, leave };
+
+void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark) __attribute__((alias("enter")));
+void spanbpf_enter_dynamic(const char *name, uintptr_t mark)
+	__attribute__((alias("enter_dynamic")));
+void spanbpf_leave(uintptr_t mark) __attribute__((alias("leave")));

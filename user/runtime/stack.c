@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT */
+/* A thread's stack of open spans: its room, its dynamic names, and frames that longjmp left. */
+#include "runtime.h"
+
+#define FIRST_READY_FRAMES 32U
+#define ALL_FRAMES (PATH_DEPTH_MAX + 2U)
+
+static struct spanbpf_site text_full_site = { .name = NAME_OTHER, .flags = SITE_NO_ROOM };
+
+/* Frames get their gates a few at a time, so a shallow thread touches one page. */
+void spanbpf_stack_grow(struct thread *thread)
+{
+	static struct spanbpf_site unused_site = { .name = NAME_OTHER };
+	uint32_t ready = thread->ready_frames;
+	uint32_t wanted = ready ? 2 * ready : FIRST_READY_FRAMES;
+
+	thread->ready_frames = wanted < PATH_DEPTH_MAX ? wanted : ALL_FRAMES;
+	for (; ready < thread->ready_frames; ready++)
+		thread->frames[ready].site = &unused_site;
+	spanbpf_set_gates(thread);
+}
+
+bool spanbpf_stack_make_room(struct thread *thread)
+{
+	if (spanbpf_top < thread->frames + thread->ready_frames - 1)
+		return true;
+	if (thread->ready_frames == ALL_FRAMES)
+		return false;
+	spanbpf_stack_grow(thread);
+	return true;
+}
+
+/*
+ * The outermost frame whose scope is gone, or NULL: its mark lies below the caller's stack
+ * pointer, or is the mark of the span now being entered. Idle stacks are searched only when
+ * they have run out of frames, since nothing is timed by them.
+ */
+struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread, uintptr_t mark,
+					       uintptr_t stack_pointer)
+{
+	if (!thread->active && spanbpf_top < thread->frames + thread->ready_frames - 1)
+		return NULL;
+	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < spanbpf_top; frame++)
+		if (frame->mark == mark || stack_pointer - frame->mark < DEAD_STACK_BYTES)
+			return frame;
+	return NULL;
+}
+
+struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark)
+{
+	for (struct spanbpf_frame *frame = spanbpf_top - 1; frame > thread->frames; frame--)
+		if (frame->mark == mark)
+			return frame;
+	return NULL;
+}
+
+void spanbpf_stack_compact(struct thread *thread)
+{
+	struct spanbpf_frame *first = &thread->frames[1];
+
+	spanbpf_top = first + frames_drop_dead(first, (size_t)(spanbpf_top - first));
+}
+
+static char *first_free_text(struct thread *thread)
+{
+	for (struct spanbpf_frame *frame = spanbpf_top - 1; frame > thread->frames; frame--) {
+		char *record = (char *)frame->site;
+
+		if ((uintptr_t)record - (uintptr_t)thread < THREAD_BYTES)
+			return record + frame->site->line;
+	}
+	return thread->text;
+}
+
+/* Makes a site, good until the next frame is popped. Its `line` holds the bytes that it takes. */
+struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, const char *name)
+{
+	/* One byte past the limit is kept, so that the cut is made and counted as for any name. */
+	size_t length = strnlen(name, NAME_BYTES_MAX + 1);
+	size_t bytes = (sizeof(struct spanbpf_site) + length + 8) & ~7UL;
+	char *record = first_free_text(thread);
+	char *text = record + sizeof(struct spanbpf_site);
+	struct spanbpf_site *site = (struct spanbpf_site *)record;
+
+	if (bytes > (size_t)((char *)thread + THREAD_BYTES - record))
+		return &text_full_site;
+	memcpy(text, name, length);
+	text[length] = '\0';
+	*site = (struct spanbpf_site){ .name = text,
+				       .line = (uint32_t)bytes,
+				       .flags = SITE_DYNAMIC };
+	return site;
+}

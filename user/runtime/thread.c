@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives each thread its stack and shard, and takes them back when it exits. The stack is private
+ * memory, so the header's inline code is safe in any child of a fork; stack N goes with shard N.
+ */
+#include "runtime.h"
+
+#include <errno.h>
+
+static struct thread *thread_at(uint32_t index)
+{
+	return (struct thread *)(spanbpf_runtime.threads + index * THREAD_BYTES);
+}
+
+void spanbpf_set_gates(struct thread *thread)
+{
+	uint32_t last = thread->ready_frames - 1;
+
+	thread->frames[last].gate = &spanbpf_shut_gate;
+	SIGNAL_FENCE();
+	for (uint32_t depth = last; depth > 0; depth--)
+		thread->frames[depth - 1].gate =
+			thread->active ? &spanbpf_shut_gate : &spanbpf_semaphores;
+}
+
+static void bind(struct thread *thread, struct arena_shard *shard)
+{
+	/* A shard that no thread has had: whatever the stack remembers is of a parent's arena. */
+	if (!shard->frames_address) {
+		thread->root = NULL;
+		thread->newest_node = 0;
+		thread->node_count = 0;
+		thread->flush_cursor = 0;
+	}
+	thread->shard = shard;
+	thread->busy_mark = 0;
+	spanbpf_forget_nodes(thread);
+	STORE(shard->frames_address, (uintptr_t)&thread->frames[1]);
+	STORE(shard->top_address, (uintptr_t)&spanbpf_top);
+}
+
+static struct thread *claim(void)
+{
+	uint32_t capacity = spanbpf_runtime.layout.shard_capacity;
+
+	/* Relaxed: only spares the search; a thread that misses a free shard tries again. */
+	if (LOAD(spanbpf_runtime.process->live_threads) >= capacity)
+		return NULL;
+	for (uint32_t index = 0; index < capacity; index++) {
+		struct arena_shard *shard;
+
+		if (!spanbpf_commit(spanbpf_runtime.threads, &spanbpf_runtime.thread_bytes,
+				    (index + 1) * THREAD_BYTES))
+			return NULL;
+		shard = spanbpf_claim_shard(index);
+		if (shard) {
+			struct thread *thread = thread_at(index);
+
+			__atomic_fetch_add(&spanbpf_runtime.process->live_threads, 1,
+					   __ATOMIC_RELAXED);
+			if (!thread->ready_frames)
+				spanbpf_stack_grow(thread);
+			bind(thread, shard);
+			return thread;
+		}
+	}
+	return NULL;
+}
+
+struct thread *spanbpf_thread_acquire(void)
+{
+	struct thread *thread = spanbpf_runtime.process->header ? claim() : NULL;
+	int saved_errno = errno;
+
+	if (!thread)
+		return NULL;
+	/* First, because pthread_setspecific may call a malloc that has spans. */
+	spanbpf_top = &thread->frames[1];
+	pthread_setspecific(spanbpf_runtime.exit_key, thread);
+	errno = saved_errno;
+	return thread;
+}
+
+/* The key's destructor. A span in a later destructor takes a shard again, and runs this again. */
+void spanbpf_thread_release(void *value)
+{
+	struct thread *thread = value;
+
+	spanbpf_end_all(thread);
+	spanbpf_top = &spanbpf_no_frames[1];
+	SIGNAL_FENCE();
+	if (!spanbpf_runtime.process->header)
+		return;
+	STORE(thread->shard->top_address, 0);
+	/* Release: pairs with the acquire by which the next owner claims it. */
+	__atomic_store_n(&thread->shard->taken, 0, __ATOMIC_RELEASE);
+	__atomic_fetch_sub(&spanbpf_runtime.process->live_threads, 1, __ATOMIC_RELAXED);
+}
+
+/* In a child with a new arena: the forking thread keeps its open spans, and no totals. */
+void spanbpf_thread_after_fork(void)
+{
+	struct thread *thread = thread_of(spanbpf_top);
+	struct arena_shard *shard;
+
+	if (spanbpf_top == &spanbpf_no_frames[1] || !spanbpf_runtime.process->header)
+		return;
+	shard = spanbpf_claim_shard(
+		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES));
+	if (!shard) {
+		*spanbpf_runtime.process = (struct process){ 0 };
+		return;
+	}
+	spanbpf_runtime.process->live_threads = 1;
+	bind(thread, shard);
+}
