@@ -116,18 +116,23 @@ struct arena_node {
 	uint64_t name_hash;
 	struct arena_node *last_child; /* pointers are the runtime's alone */
 	struct arena_node *successor;  /* the sibling that followed this one last time */
-	uint64_t overhead_cycles;      /* the runtime's rarer work, measured directly inside */
+	/*
+	 * The last call's bucket, as row * ARENA_ROW_BUCKETS + bucket. The next call adds it to the
+	 * histogram: a store whose address waits for the clock stalls a CPU that may not speculate
+	 * past stores. A leave writes the old bucket, then this, then `calls`.
+	 */
+	uint32_t pending_bucket;
+	uint32_t shard;
 
 	uint64_t key; /* stored last, with release: the loader acquires it before the rest */
-	uint64_t reported_calls; /* handed to spanbpf:count */
-	uint64_t unbinned_calls; /* found no row */
-	uint32_t parent;	 /* 0 for a shard's root */
-	uint32_t name;		 /* byte offset in the pool of names */
-	uint32_t shard;
+	uint64_t reported_calls;  /* handed to spanbpf:count */
+	uint64_t unbinned_calls;  /* found no row */
+	uint64_t overhead_cycles; /* the runtime's rarer work, measured directly inside */
+	uint32_t parent;	  /* 0 for a shard's root */
+	uint32_t name;		  /* byte offset in the pool of names */
 	uint32_t next_in_shard;
 	uint32_t child_tree; /* the children, as a tree that branches on bits of name_hash */
 	uint32_t branches[4];
-	uint32_t padding;
 
 	uint32_t rows[ARENA_NODE_ROWS];
 };

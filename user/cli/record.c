@@ -29,6 +29,7 @@ static void clear_progress(struct recording *recording)
 {
 	if (recording->progress_shown)
 		fputs("\r\033[K", stderr);
+	fflush(stderr);
 	recording->progress_shown = false;
 }
 

@@ -22,7 +22,7 @@ struct node_record {
 	uint32_t path;
 	bool was_open;
 	bool needs_base; /* its time could not be read at the baseline */
-	uint64_t cycles, calls, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
 };
 
 struct pass {
@@ -117,7 +117,6 @@ static int gain_calls(struct pass *pass, const struct arena_node *node, struct h
 	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++) {
 		uint32_t row = SHARED_READ(node->rows[power]);
 
-		/* A row newer than the capture waits for the next one. */
 		if (row == 0 || row >= pass->capture->row_count)
 			continue;
 		for (uint32_t part = 0; part < ARENA_ROW_BUCKETS; part++) {
@@ -206,11 +205,11 @@ static int apply_node(struct pass *pass, struct node_record *record,
 	uint64_t overhead = advance(pass, &record->overhead_cycles, sample->overhead_cycles);
 
 	/* The count is the histogram's, so that the two always agree. */
-	if ((sample->calls != record->calls || pass->kind != SNAPSHOT_RUNNING) &&
+	if (sample->row_copies != record->row_copies &&
 	    gain_calls(pass, node, baseline ? NULL : &path->histogram, &gain))
 		return -1;
 	gain.calls += advance(pass, &record->unbinned_calls, sample->unbinned_calls);
-	record->calls += gain.calls;
+	record->row_copies = sample->row_copies;
 	if (baseline) {
 		ledger->earlier += gain.calls - reported;
 		record->max_cycles = sample->max_cycles;

@@ -36,15 +36,57 @@ static void sample_time(struct node_sample *sample, const struct arena_node *nod
 	}
 }
 
-static void sample_node(struct node_sample *sample, const struct arena_node *node, uint64_t now)
+/*
+ * Copies a node's histogram, with the pending call if the rows hold exactly all the others.
+ * A bucket that was given its pending call before, and has not shown it since, keeps it.
+ */
+static void sample_rows(struct capture *capture, struct node_sample *sample,
+			const struct arena_node *node, const struct arena_row *rows, uint64_t calls)
 {
-	sample->ready = SHARED_READ(node->key) != 0;
-	sample->calls = SHARED_READ(node->calls);
+	uint32_t pending = SHARED_READ(node->pending_bucket);
+	uint64_t binned = 0, pending_calls = 0;
+	bool whole = pending / ARENA_ROW_BUCKETS < capture->row_count;
+
 	sample->unbinned_calls = SHARED_READ(node->unbinned_calls);
-	sample_time(sample, node, now);
+	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++) {
+		uint32_t row = SHARED_READ(node->rows[power]);
+
+		/* A row newer than this capture waits for the next. */
+		whole &= row < capture->row_count;
+		for (uint32_t part = 0; row && row < capture->row_count && part < ARENA_ROW_BUCKETS;
+		     part++) {
+			uint64_t *copy = &capture->rows[row].calls[part];
+			uint64_t value = SHARED_READ(rows[row].calls[part]);
+
+			binned += value;
+			if (row * ARENA_ROW_BUCKETS + part == pending)
+				pending_calls = value + 1;
+			if (*copy != value + 1)
+				*copy = value;
+		}
+	}
+	if (whole && pending_calls && binned + 1 == calls - sample->unbinned_calls)
+		capture->rows[pending / ARENA_ROW_BUCKETS].calls[pending % ARENA_ROW_BUCKETS] =
+			pending_calls;
+	if (whole)
+		sample->calls_copied = calls;
+	sample->row_copies++;
+}
+
+/* In the reverse of the order in which a leave writes, so no call is both counted and open. */
+static void sample_node(struct capture *capture, struct node_sample *sample,
+			const struct arena_node *node, const struct arena_row *rows)
+{
+	uint64_t calls;
+
+	sample->ready = SHARED_READ(node->key) != 0;
+	sample->reported_calls = SHARED_READ(node->reported_calls);
+	calls = SHARED_READ(node->calls);
+	if (calls != sample->calls_copied)
+		sample_rows(capture, sample, node, rows, calls);
+	sample_time(sample, node, capture->now_cycles);
 	sample->max_cycles = SHARED_READ(node->max_cycles);
 	sample->overhead_cycles = SHARED_READ(node->overhead_cycles);
-	sample->reported_calls = SHARED_READ(node->reported_calls);
 }
 
 static void sample_shard(struct arena_shard *sample, const struct arena_shard *shard,
@@ -59,7 +101,7 @@ static void sample_shard(struct arena_shard *sample, const struct arena_shard *s
 		losses[cause] += SHARED_READ(shard->losses[cause]);
 }
 
-/* Rows, then nodes, then shards: the reverse of the order in which a leave writes them. */
+/* Shards come after nodes, so that calls promised there are in a trap here, or delivered. */
 int capture_take(struct capture *capture, const struct arena_view *view, uint64_t now_cycles,
 		 struct error *error)
 {
@@ -85,11 +127,8 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 	capture->row_count = row_count;
 	capture->node_count = node_count;
 	capture->shard_count = shard_count;
-	for (size_t row = 1; row < row_count; row++)
-		for (size_t bucket = 0; bucket < ARENA_ROW_BUCKETS; bucket++)
-			capture->rows[row].calls[bucket] = SHARED_READ(rows[row].calls[bucket]);
 	for (size_t node = 1; node < node_count; node++)
-		sample_node(&capture->nodes[node], &nodes[node], now_cycles);
+		sample_node(capture, &capture->nodes[node], &nodes[node], rows);
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
 		capture->losses[cause] = SHARED_READ(header->losses[cause]);
 	for (size_t shard = 0; shard < shard_count; shard++)

@@ -20,7 +20,9 @@ struct arena_view {
 
 struct node_sample {
 	uint64_t cycles; /* with the open call's so far */
-	uint64_t calls, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+	uint64_t max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+	uint64_t calls_copied; /* the node's count when its rows were last copied whole */
+	uint64_t row_copies;   /* how often they have been copied */
 	bool ready, open;
 	bool blurred; /* it changed too fast to read: `cycles` is not valid */
 };

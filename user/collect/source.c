@@ -102,10 +102,12 @@ int source_explain_absence(const struct process_handle *process, struct error *e
 void source_free(struct source *source, struct collector *collector)
 {
 	bool was_armed = source->links[PROBE_COUNT] || source->links[PROBE_LEAVE];
+	/* After an exec the old probes would fire in the new program, so they cannot wait. */
+	bool gone = source->ended && !process_thread_is_alive(&source->process);
 	bool alone = was_armed && !source->ended && arena_file_try_alone(&source->arena);
 
 	for (int probe = 0; probe < PROBE_KINDS; probe++) {
-		if (source->ended)
+		if (gone)
 			closer_add(collector->closer, source->links[probe]);
 		else
 			bpf_link__destroy(source->links[probe]);

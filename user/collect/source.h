@@ -35,7 +35,7 @@ struct source {
 int source_open(struct source **source, pid_t pid, struct error *error);
 /* Says why a process has no arena. */
 int source_explain_absence(const struct process_handle *process, struct error *error);
-/* Removes the probes: at once if the program is alive, in the background if it has ended. */
+/* Removes the probes: at once if the process is alive, in the background if it has ended. */
 void source_free(struct source *source, struct collector *collector);
 
 /*

@@ -27,7 +27,8 @@ static void record_call(struct thread *thread, struct arena_node *node, uint64_t
 	if (node_count(node, cycles))
 		return;
 	ADD(node->unbinned_calls, 1);
-	ADD(node->calls, 1);
+	/* Release: the loader acquires the count before it reads what makes it up. */
+	__atomic_store_n(&node->calls, node->calls + 1, __ATOMIC_RELEASE);
 	count_loss(thread, ARENA_LOSS_HISTOGRAM);
 }
 

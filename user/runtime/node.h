@@ -40,19 +40,23 @@ ALWAYS_INLINE uint64_t node_close(struct arena_node *node, uint64_t now)
 	return cycles;
 }
 
-/* False, with nothing counted, if the call needs a row that the node lacks. */
+/*
+ * False, with nothing counted, if the call needs a row that the node lacks. A node's first call
+ * adds to row 0, which is nobody's.
+ */
 ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 {
+	uint64_t *pending = (uint64_t *)spanbpf_runtime.process->rows + node->pending_bucket;
 	uint64_t bucket = arena_bucket(cycles);
 	uint32_t row = node->rows[bucket / ARENA_ROW_BUCKETS];
-	uint64_t *calls;
 
 	if (unlikely(!row))
 		return false;
-	calls = &spanbpf_runtime.process->rows[row].calls[bucket % ARENA_ROW_BUCKETS];
-	/* Release: the loader reads rows first, and so never sees a call both counted and open. */
-	__atomic_store_n(calls, *calls + 1, __ATOMIC_RELEASE);
-	ADD(node->calls, 1);
+	/* Releases: the loader acquires these in reverse, and the node's time after them. */
+	__atomic_store_n(pending, LOAD(*pending) + 1, __ATOMIC_RELEASE);
+	__atomic_store_n(&node->pending_bucket,
+			 row * ARENA_ROW_BUCKETS + bucket % ARENA_ROW_BUCKETS, __ATOMIC_RELEASE);
+	__atomic_store_n(&node->calls, node->calls + 1, __ATOMIC_RELEASE);
 	return true;
 }
 

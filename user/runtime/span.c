@@ -20,23 +20,13 @@ ALWAYS_INLINE bool tuned_for(enum span_clock clock)
 	return spanbpf_semaphores - 1 < spanbpf_runtime.process->tuned_below[clock];
 }
 
-/* Just below the caller's own variables: no live mark on this stack is lower. */
-ALWAYS_INLINE uintptr_t read_stack_pointer(void)
-{
-	uintptr_t stack_pointer;
-
-#if defined(__x86_64__)
-	__asm__ __volatile__("mov %%rsp, %0" : "=r"(stack_pointer));
-#else
-	__asm__ __volatile__("sub %0, sp, #1" : "=r"(stack_pointer));
-#endif
-	return stack_pointer;
-}
+/* The highest address below the caller's stack frame: no live mark on this stack is as low. */
+#define below_caller() ((uintptr_t)__builtin_dwarf_cfa() - 1)
 
 /* A scope that longjmp left lies below the stack pointer, or its mark is being used again. */
 ALWAYS_INLINE bool may_be_dead(const struct spanbpf_frame *frame, uintptr_t mark)
 {
-	return read_stack_pointer() - frame->mark < DEAD_STACK_BYTES || frame->mark == mark;
+	return below_caller() - frame->mark < DEAD_STACK_BYTES || frame->mark == mark;
 }
 
 ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
@@ -77,7 +67,7 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 	frame->node = node;
 	return;
 general:
-	spanbpf_enter_general(site, mark, NULL, read_stack_pointer());
+	spanbpf_enter_general(site, mark, NULL, below_caller());
 }
 
 ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock)
@@ -108,7 +98,7 @@ static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site,
 	if (tuned_for(SPAN_CLOCK_MONOTONIC))
 		enter_tuned(site, mark, SPAN_CLOCK_MONOTONIC);
 	else
-		spanbpf_enter_general(site, mark, NULL, read_stack_pointer());
+		spanbpf_enter_general(site, mark, NULL, below_caller());
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
@@ -137,7 +127,7 @@ static __attribute__((aligned(64))) void leave(uintptr_t mark)
 
 static void enter_dynamic(const char *name, uintptr_t mark)
 {
-	spanbpf_enter_general(NULL, mark, name ? name : "(null)", read_stack_pointer());
+	spanbpf_enter_general(NULL, mark, name ? name : "(null)", below_caller());
 }
 
 /* The exported names may be bound to another copy; this table always leads to this one. */

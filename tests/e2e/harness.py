@@ -1,0 +1,112 @@
+"""Starts test programs and loaders, and checks what must hold of every window."""
+
+import signal
+import struct
+import subprocess
+import tempfile
+
+from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf
+
+SOURCES = ROOT / "tests" / "e2e" / "programs"
+WORK = BUILD / "tests" / "work"
+AWKWARD = BUILD / "tests" / "awkward"
+
+
+def requests(count, under=""):
+    """The calls that `count` requests of work.c make."""
+    calls = {"request": 1, "request>parse": 1, "request>parse>token": 1, "request>reply": 2}
+    return {under + path: each * count for path, each in calls.items()}
+
+
+def checked(text):
+    windows = parse_windows(text)
+    assert [window["window"]["index"] for window in windows] == list(range(len(windows)))
+    for earlier, later in zip(windows, windows[1:]):
+        end = earlier["window"]["startUnixNanos"] + earlier["window"]["durationNanos"]
+        assert later["window"]["startUnixNanos"] == end
+    for window in windows:
+        below = {}
+        for span in window["spans"]:
+            below[span["parentId"]] = below.get(span["parentId"], 0) + span["netNanos"]
+        for span in window["spans"]:
+            assert 0 <= span["exclusiveNanos"] <= span["netNanos"] <= span["totalNanos"]
+            assert span["netNanos"] == span["exclusiveNanos"] + below.get(span["id"], 0)
+            assert sum(calls for _, calls in span["histogram"]) == span["count"]
+            assert span["p50Nanos"] <= span["p90Nanos"] <= span["p99Nanos"] <= span["p999Nanos"]
+    return windows
+
+
+def profile_command(*words, flags=(), **options):
+    """Returns the windows of `spanbpf run`, and the finished process."""
+    with tempfile.TemporaryDirectory() as directory:
+        output = f"{directory}/profile.json"
+        done = spanbpf("run", "-o", output, *flags, "--", *words, **options)
+        with open(output, encoding="utf-8") as file:
+            return checked(file.read()), done
+
+
+class Subject:
+    """A test program, stepped from one checkpoint to the next."""
+
+    def __init__(self, words, **options):
+        self.process = subprocess.Popen(
+            [str(word) for word in words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+        self.pid = self.process.pid
+
+    def read(self):
+        return self.process.stdout.readline()
+
+    def reach_checkpoint(self):
+        assert self.read() == "ready\n"
+        return self
+
+    def go(self):
+        self.process.stdin.write("\n")
+        self.process.stdin.flush()
+
+    def step(self):
+        self.go()
+        self.reach_checkpoint()
+
+    def wait(self):
+        return self.process.wait(PATIENCE)
+
+    def semaphores(self):
+        """Those of count, enter and leave, read through the address in the arena's header."""
+        with open(f"/proc/{self.pid}/maps", encoding="utf-8") as maps:
+            arena = next(int(line.split("-")[0], 16) for line in maps if "memfd:spanbpf" in line)
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            memory.seek(arena + 24)
+            memory.seek(struct.unpack("<Q", memory.read(8))[0])
+            return struct.unpack("<3H", memory.read(6))
+
+
+class Loader:
+    """`spanbpf attach`, which is collecting by the time that this returns."""
+
+    def __init__(self, pid, flags):
+        self.output = tempfile.NamedTemporaryFile("r", encoding="utf-8")
+        self.process = subprocess.Popen(
+            [str(word) for word in (SPANBPF, "attach", "-p", pid, *flags)],
+            stdin=subprocess.DEVNULL,
+            stdout=self.output,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        assert self.process.stderr.readline() == f"spanbpf: attached to process {pid}\n"
+        self.messages = ""
+
+    def wait(self):
+        self.messages = self.process.communicate(timeout=PATIENCE)[1]
+        assert self.process.returncode == 0, self.messages
+        self.output.seek(0)
+        return checked(self.output.read())
+
+    def stop(self, number=signal.SIGINT):
+        self.process.send_signal(number)
+        return self.wait()

@@ -1,0 +1,158 @@
+"""The header under each compiler and language, and the library as users link it."""
+
+import os
+import shlex
+
+import pytest
+from harness import SOURCES, WORK, profile_command, requests
+from support import BUILD, ROOT, command, losses, parse_windows, spanbpf, summed
+
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", f"-I{ROOT}/include"]
+STATIC = [BUILD / "libspanbpf.a", "-pthread"]
+SHARED = [f"-L{BUILD}", "-lspanbpf", f"-Wl,-rpath,{BUILD}"]
+
+C_CALLS = {
+    "returns_early": 10,
+    "returns_early>even": 5,
+    "turn": 3,
+    "named at run time": 1,
+    "outer": 1,
+    "outer>ended early": 1,
+    "outer>inlined": 1,
+    "recurse": 1,
+    "recurse>recurse": 1,
+    "recurse>recurse>recurse": 1,
+}
+TEMPORARY = "a temporary string, too long to be inline"
+CPP_CALLS = {
+    "constant": 3,
+    "constant>throws": 3,
+    "constant>throws>connect": 3,
+    "constant>throws>never left by hand": 3,
+    "constant>throws>disconnect": 3,
+    "constant>caught": 3,
+    TEMPORARY: 1,
+    f"{TEMPORARY}>in lambda": 1,
+    f"{TEMPORARY}>shared_inline": 1,
+    "shared_inline": 2,
+    "twice": 3,
+}
+
+
+def sites(*what):
+    return parse_windows(spanbpf("list", "-f", "json", *what).stdout)
+
+
+def assert_calls(program, calls):
+    windows, _ = profile_command(program)
+    assert summed(windows) == summed(windows, "kernelCount") == calls and losses(windows) == {}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["-std=c99", "-O0", *STATIC],
+        ["-std=c11", "-O2", "-fstack-protector-strong", *SHARED],
+        ["-std=gnu17", "-O3", "-static", "-s", "-Wl,--gc-sections", *STATIC],
+        ["-std=c99", "-O2", "-fuse-ld=lld", "-Wl,--gc-sections", "-fvisibility=hidden", *STATIC],
+        ["-std=c99", "-O1", "-no-pie", "-fno-pie", *SHARED],
+    ],
+)
+def test_c_scopes_end_however_they_are_left(tmp_path, compiler, flags):
+    program, source = tmp_path / "program", SOURCES / "language.c"
+    command(compiler, *STRICT, source, *flags, "-o", program)
+    assert_calls(program, C_CALLS)
+    lines = source.read_text().splitlines()
+    macros = [
+        number
+        for number, line in enumerate(lines, 1)
+        if "SPANBPF_" in line and "SPANBPF_LEAVE" not in line
+    ]
+    assert [(site["file"], site["line"]) for site in sites(program)] == [
+        (str(source), number) for number in macros
+    ]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_c_inline_definition_draws_no_warning(compiler):
+    source = SOURCES / "language.c"
+    command(compiler, *STRICT, "-std=c99", "-DONLY_INLINE", "-c", source, "-o", os.devnull)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("flags", [["-std=c++11", "-O0"], ["-std=c++20", "-O2", "-fPIC"]])
+def test_cpp_exceptions_templates_and_inline_functions(tmp_path, compiler, flags):
+    program, second, source = tmp_path / "program", tmp_path / "second.o", SOURCES / "language.cpp"
+    command(compiler, *STRICT, *flags, "-DSECOND_FILE", "-c", source, "-o", second)
+    command(compiler, *STRICT, *flags, source, second, *STATIC, "-o", program)
+    assert_calls(program, CPP_CALLS)
+    names = [site["name"] for site in sites(program)]
+    assert names.count("twice") == names.count("shared_inline") == names.count("[dynamic]") == 1
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "g++", "clang", "clang++"])
+def test_a_name_that_is_not_constant_does_not_compile(compiler):
+    source = "#include <spanbpf.h>\nvoid f(const char *name) { %s(name); }"
+    words = [compiler, f"-I{ROOT}/include", "-fsyntax-only", "-x", "c++" if "+" in compiler else "c", "-"]
+    command(*words, input=source % "SPANBPF_SPAN_DYNAMIC")
+    command(*words, input=source % "SPANBPF_SPAN", status=1)
+
+
+@pytest.mark.parametrize(
+    "compiler, source", [("gcc", "c"), ("clang", "c"), ("g++", "cpp"), ("clang++", "cpp")]
+)
+def test_disabled_spans_leave_no_trace_and_need_no_library(compiler, source):
+    words = [compiler, *STRICT, "-DSPANBPF_DISABLE", "-O0", "-S", "-o", "-"]
+    assembly = command(*words, f"language.{source}", cwd=SOURCES).stdout
+    assert "main" in assembly and "spanbpf" not in assembly.lower() and "caught" not in assembly
+
+
+def test_a_plugin_with_its_own_copy_of_the_runtime_joins_the_same_tree(tmp_path):
+    host, plugin, source = tmp_path / "host", tmp_path / "plugin.so", SOURCES / "plugin.c"
+    command("gcc", f"-I{ROOT}/include", "-shared", "-fPIC", source, *STATIC, "-o", plugin)
+    command("gcc", f"-I{ROOT}/include", "-DHOST", source, *STATIC, "-ldl", "-o", host)
+    windows, _ = profile_command(host, plugin)
+    assert summed(windows) == {"host": 1, "host>plugin_work": 2, "host>plugin_work>inside": 2}
+
+    command("gcc", f"-I{ROOT}/include", "-DHOST", "-DSPANBPF_DISABLE", source, "-ldl", "-o", host)
+    windows, _ = profile_command(host, plugin)
+    assert summed(windows) == {"plugin_work": 2, "plugin_work>inside": 2}
+
+
+def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
+    library = BUILD / "libspanbpf.so"
+    needed = [line for line in command("readelf", "-d", library).stdout.splitlines() if "NEEDED" in line]
+    assert all("libc.so" in line or "ld-linux" in line for line in needed)
+    exported = command("nm", "-D", "--defined-only", "-j", library).stdout.split()
+    assert {name.split("@")[0] for name in exported} - {"SPANBPF_1"} == {
+        "spanbpf_top", "spanbpf_enter", "spanbpf_enter_dynamic", "spanbpf_leave",
+    }
+    in_archive = command("nm", "-g", "--defined-only", "-j", BUILD / "libspanbpf.a").stdout.split()
+    assert {name for name in in_archive if not name.startswith("spanbpf_")} == {"_.stapsdt.base"}
+
+
+def test_an_installed_copy_is_found_by_pkg_config_and_runs(tmp_path):
+    prefix, program = tmp_path / "prefix", tmp_path / "program"
+    command("make", "-C", ROOT, "install", f"BUILD={os.path.relpath(BUILD, ROOT)}", f"PREFIX={prefix}")
+    environment = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
+    flags = command("pkg-config", "--cflags", "--libs", "spanbpf", env=environment).stdout
+    command("cc", "-O2", ROOT / "examples" / "first.c", *shlex.split(flags), "-o", program)
+    windows = parse_windows(command(prefix / "bin" / "spanbpf", "run", "--", program).stdout)
+    assert summed(windows) == {"request": 100, "request>reply": 100}
+
+
+def test_destdir_stages_an_install_that_uninstall_takes_away(tmp_path):
+    make = ["make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", f"DESTDIR={tmp_path}", "PREFIX=/usr"]
+    command(*make, "install")
+    assert "prefix=/usr\n" in (tmp_path / "usr/lib/pkgconfig/spanbpf.pc").read_text()
+    assert (tmp_path / "usr/include/spanbpf.h").is_file()
+    command(*make, "uninstall")
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
+
+
+def test_list_shows_a_process_as_it_shows_its_file(start):
+    subject = start(WORK, "batches", 1).reach_checkpoint()
+    assert sites("-p", subject.pid) == sites(WORK)
+    assert {path.split(">")[-1] for path in requests(1)} < {site["name"] for site in sites(WORK)}
+    assert "work.c:" in spanbpf("list", WORK).stdout

@@ -1,0 +1,66 @@
+"""What the end-to-end and command-line tests share."""
+
+import json
+import os
+import pathlib
+import subprocess
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("BUILD", "build")
+SPANBPF = pathlib.Path(os.environ.get("SPANBPF", BUILD / "spanbpf"))
+DATA = ROOT / "tests" / "data"
+PATIENCE = 120
+
+
+def command(*words, status=0, **options):
+    """Runs a command to its end, and checks its exit status."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("text", not isinstance(options.get("input"), bytes))
+    done = subprocess.run(
+        [str(word) for word in words], capture_output=True, timeout=PATIENCE, **options
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def spanbpf(*words, **options):
+    return command(SPANBPF, *words, **options)
+
+
+def error_of(done):
+    """The one line that a failed command printed."""
+    assert not done.stdout
+    assert done.stderr.startswith("spanbpf: ") and done.stderr.count("\n") == 1, done.stderr
+    return done.stderr
+
+
+def parse_windows(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def by_path(window):
+    """Maps "a>b>c" to its span. Fails if a child comes before its parent."""
+    names, spans = {0: ()}, {}
+    for span in window["spans"]:
+        names[span["id"]] = names[span["parentId"]] + (span["name"],)
+        spans[">".join(names[span["id"]])] = span
+    assert len(spans) == len(window["spans"])
+    return spans
+
+
+def summed(windows, field="count"):
+    """Maps each path to a field's sum over the windows."""
+    sums = {}
+    for window in windows:
+        for path, span in by_path(window).items():
+            sums[path] = sums.get(path, 0) + span[field]
+    return sums
+
+
+def losses(windows):
+    sums = {}
+    for window in windows:
+        for cause, count in window["losses"].items():
+            sums[cause] = sums.get(cause, 0) + count
+    return sums
