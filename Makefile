@@ -117,6 +117,6 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk tests/bench/bench.mk
 
 -include $(wildcard $(BUILD)/*/*.d)

@@ -4,7 +4,7 @@ PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: check test test-unit test-cli test-e2e test-sanitized test-aarch64 test-programs lint bench
+.PHONY: check test test-unit test-cli test-e2e test-sanitized test-aarch64 test-programs lint
 
 check:
 	$(MAKE) lint

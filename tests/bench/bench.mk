@@ -1,0 +1,44 @@
+# `make bench` runs them all; BENCH="spans accuracy" runs some.
+
+BENCH_DIR := $(BUILD)/bench
+BENCH_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -pthread
+BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
+BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
+BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced shared baseline uftrace) \
+	$(BENCH_DIR)/parent
+TRACY := $(abspath $(BENCH_DIR))/tracy
+
+$(BENCH_DIR)/spans_clock: VARIANT := -DUSE_CLOCK
+$(BENCH_DIR)/spans_disabled: VARIANT := -DSPANBPF_DISABLE
+$(BENCH_DIR)/spans_spaced: VARIANT := -DSPACED
+$(BENCH_DIR)/spans_baseline: VARIANT := -DUSE_BASELINE
+$(BENCH_DIR)/spans_uftrace: VARIANT := -DUSE_UFTRACE -pg
+$(BENCH_DIR)/spans_%: $(BENCH_INPUTS)
+	@mkdir -p $(@D)
+	$(BENCH_CC) $(VARIANT) $(BENCH_SOURCES) $(BUILD)/libspanbpf.a -o $@
+
+# The spans are in a shared library, and so is the runtime.
+$(BENCH_DIR)/spans_shared: $(BENCH_INPUTS) $(BUILD)/libspanbpf.so
+	@mkdir -p $(@D)
+	$(BENCH_CC) -shared -fPIC tests/bench/shapes.c -L$(BUILD) -lspanbpf \
+		-Wl,-rpath,$(abspath $(BUILD)) -o $(BENCH_DIR)/libshapes.so
+	$(BENCH_CC) tests/bench/driver.c $(abspath $(BENCH_DIR))/libshapes.so -o $@
+
+$(BENCH_DIR)/spans_tracy: $(BENCH_INPUTS)
+	test -d $(TRACY) || micromamba create -y -q -p $(TRACY) -c conda-forge tracy-profiler-client=0.13.1
+	$(BENCH_CC) -DUSE_TRACY -DTRACY_ENABLE -I$(TRACY)/include/tracy $(BENCH_SOURCES) \
+		-L$(TRACY)/lib -lTracyClient -Wl,-rpath,$(TRACY)/lib -o $@
+
+$(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(BENCH_CC) $^ -o $@
+
+.PHONY: bench bench-programs
+
+bench-programs: $(BENCH_PROGRAMS)
+
+bench:
+	scripts/install-packages build bench
+	$(MAKE) all bench-programs
+	-! command -v micromamba >/dev/null || $(MAKE) $(BENCH_DIR)/spans_tracy
+	BUILD=$(BUILD) $(PYTHON) -B tests/bench/main.py $(BENCH)

@@ -1,0 +1,36 @@
+"""Runs the benchmarks named as arguments, or all. Exits 1 if a target is missed."""
+
+import os
+import pathlib
+import platform
+import sys
+from collections.abc import Callable
+
+import accuracy
+import attaching
+import spans
+from common import Verdict, print_table
+
+BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
+    "spans": spans.run,
+    "accuracy": accuracy.run,
+    "attaching": attaching.run,
+}
+
+
+def main() -> int:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not set(names) <= set(BENCHMARKS):
+        raise SystemExit(f"choose benchmarks from: {' '.join(BENCHMARKS)}")
+    if os.geteuid() != 0:
+        raise SystemExit("the benchmarks attach with BPF; run `sudo make bench`")
+    lines = pathlib.Path("/proc/cpuinfo").read_text().splitlines()
+    model = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
+    print(f"{os.cpu_count()} CPUs, {model or platform.machine()}, Linux {platform.release()}")
+    verdicts = [verdict for name in names for verdict in BENCHMARKS[name]()]
+    print_table("Targets", [["", "target", "measured", ""], *(each.row() for each in verdicts)])
+    return 0 if all(verdict.met for verdict in verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,160 @@
+"""The cost of one span, beside other profilers. All take turns, so that noise hits all alike."""
+
+import contextlib
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from common import (
+    HERE,
+    PROGRAMS,
+    Process,
+    Verdict,
+    Word,
+    attached,
+    cpu_nanos,
+    memory_mib,
+    print_table,
+    read_line,
+    running,
+    send_line,
+)
+
+SHAPES = {"narrow": 5, "wide": 25}
+THREADS = (1, 2, 4, 8, 16)
+ROUNDS = 5
+FLOOR = "two clock reads"
+BPFTRACE = """
+usdt:PROGRAM:spanbpf:enter { @start[tid, arg3] = nsecs; }
+usdt:PROGRAM:spanbpf:leave { @nanos[arg1] = stats(nsecs - @start[tid, arg2]); }
+interval:s:1 /!@ready/ { @ready = 1; printf("ready\\n"); }
+"""
+
+Samples = dict[tuple[str, int], list[float]]
+
+
+@dataclass
+class Row:
+    name: str
+    spans: int  # in one measurement, over all threads
+    driver: Process
+    pids: list[int]  # the driver's, then its helpers'
+    drains: bool = False
+    thread_nanos: Samples = field(default_factory=lambda: defaultdict(list))
+    all_nanos: Samples = field(default_factory=lambda: defaultdict(list))
+    peak_mib: dict[int, float] = field(default_factory=dict)
+
+    def all_cpu_nanos(self) -> int:
+        return sum(cpu_nanos(pid) for pid in self.pids)
+
+    def measure(self, shape: str, threads: int) -> None:
+        trees = self.spans // threads // SHAPES[shape]
+        before = self.all_cpu_nanos()
+        send_line(self.driver, f"{SHAPES[shape]} {threads} {trees}")
+        self.thread_nanos[shape, threads].append(float(read_line(self.driver)))
+        while self.drains:
+            earlier = self.all_cpu_nanos()
+            time.sleep(0.03)
+            if self.all_cpu_nanos() - earlier < 3e6:
+                break
+        spans = trees * threads * SHAPES[shape]
+        self.all_nanos[shape, threads].append((self.all_cpu_nanos() - before) / spans)
+        self.peak_mib[threads] = sum(memory_mib(pid) for pid in self.pids)
+
+    def nanos(self, shape: str, threads: int) -> float:
+        return statistics.median(self.thread_nanos[shape, threads])
+
+    def ratios(self, other: "Row", shapes: tuple[str, ...] = tuple(SHAPES)) -> list[float]:
+        """For each shape and number of threads, the median over rounds of this over the other."""
+        return [
+            statistics.median(
+                ours / theirs
+                for ours, theirs in zip(self.thread_nanos[case], other.thread_nanos[case])
+            )
+            for case in self.thread_nanos
+            if case[0] in shapes
+        ]
+
+
+def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
+    rows: dict[str, Row] = {}
+
+    def add(name: str, spans: float, program: str, *wrapper: Word) -> Row:
+        driver = stack.enter_context(running(*wrapper, PROGRAMS / program))
+        pid = int(read_line(driver, "pid").split()[1])
+        rows[name] = Row(name, int(spans), driver, list(dict.fromkeys([pid, driver.pid])))
+        return rows[name]
+
+    def attach(row: Row, *flags: Word) -> None:
+        row.pids.append(stack.enter_context(attached(row.pids[0], "-w", "1s", *flags)).pid)
+
+    add(FLOOR, 4e6, "spans_clock")
+    add("compiled out", 1e8, "spans_disabled")
+    add("idle", 1e8, "spans_static")
+    add("idle, shared library", 1e8, "spans_shared")
+    add("idle, barriers between", 1e8, "spans_spaced")
+    attach(add("attached", 4e6, "spans_static"))
+    attach(add("attached again (noise)", 4e6, "spans_static"))
+    attach(add("attached, shared library", 4e6, "spans_shared"))
+    attach(add("--every-event", 4e4, "spans_static"), "--every-event")
+    add("MongoDB-design baseline", 4e6, "spans_baseline")
+
+    row = add("bpftrace", 4e4, "spans_static")
+    script = BPFTRACE.replace("PROGRAM", str(PROGRAMS / "spans_static"))
+    tracer = stack.enter_context(running("bpftrace", "-B", "none", "-p", row.pids[0], "-e", script))
+    read_line(tracer, "ready")
+    row.pids.append(tracer.pid)
+
+    data = stack.enter_context(tempfile.TemporaryDirectory())
+    row = add("uftrace", 5e5, "spans_uftrace", "uftrace", "record", "--no-libcall", "--no-event", "-d", data)
+    row.drains = True
+    # It must see the end of its input to end, and remove its shared memory.
+    stack.callback(row.driver.communicate)
+
+    if (PROGRAMS / "spans_tracy").exists():
+        wrapper = ("unshare", "--net", sys.executable, str(HERE / "tracy_drain.py"))
+        add("Tracy", 2e6, "spans_tracy", *wrapper).drains = True
+    else:
+        print("Tracy is left out: `make bench` installs it only where micromamba is on PATH.")
+    return rows
+
+
+def print_rows(rows: dict[str, Row]) -> None:
+    ends = (THREADS[0], THREADS[-1])
+    table = [
+        ["", "tree", *(f"ns, {count}" for count in THREADS), "x floor"]
+        + [f"all CPU ns, {count}" for count in ends]
+        + [f"MiB, {count}" for count in ends]
+    ]
+    for row in rows.values():
+        for shape in SHAPES:
+            table.append(
+                [row.name, shape, *(f"{row.nanos(shape, count):.2f}" for count in THREADS)]
+                + [f"{max(row.ratios(rows[FLOOR], (shape,))):.3f}"]
+                + [f"{statistics.median(row.all_nanos[shape, count]):.2f}" for count in ends]
+                + [f"{row.peak_mib[count]:.1f}" for count in ends]
+            )
+    print_table("One span, by number of threads (x floor: the worst of them)", table)
+
+
+def run() -> list[Verdict]:
+    with contextlib.ExitStack() as stack:
+        rows = start_rows(stack)
+        for threads in THREADS:
+            for _ in range(ROUNDS):
+                for shape in SHAPES:
+                    for row in rows.values():
+                        row.measure(shape, threads)
+    print_rows(rows)
+    limits = {"attached": 1.35, "attached, shared library": 1.35, "idle": 0.05, "idle, shared library": 0.05}
+    saving = min(rows["bpftrace"].ratios(rows["attached"]))
+    return [
+        *(
+            Verdict(f"{name}, over {FLOOR}", max(rows[name].ratios(rows[FLOOR])), limit, " x")
+            for name, limit in limits.items()
+        ),
+        Verdict("bpftrace, over attached", saving, 40, " x", at_least=True),
+    ]
