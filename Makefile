@@ -117,6 +117,6 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk tests/bench/bench.mk
+include tests/tests.mk tests/lint.mk tests/bench/bench.mk
 
 -include $(wildcard $(BUILD)/*/*.d)

@@ -55,8 +55,12 @@ struct spanbpf_site {
 struct spanbpf_frame {
 	struct spanbpf_site *site;
 	uintptr_t mark; /* an address in the span's scope: its identity while it is open */
-	/* Non-zero when pushing or popping this frame needs the runtime. Idle: the semaphores. */
-	const volatile uint64_t *gate;
+	/*
+	 * Non-zero when pushing or popping this frame needs the runtime. Idle: the semaphores. Not
+	 * volatile, so that a leave and the next enter can share a test; a push may alias it, so
+	 * each span tests it afresh.
+	 */
+	const uint64_t *gate;
 	void *node;
 };
 
@@ -107,9 +111,17 @@ SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_(struct spanbpf_site *site, u
 	if (!SPANBPF_INLINE_PATH_ || __builtin_expect(*frame->gate != 0, 0)) {
 		spanbpf_enter(site, mark);
 	} else {
-		spanbpf_top = frame + 1;
+#ifdef __SSE2__
+		/* One store, not two: an idle span is bound by its stores. */
+		typedef uintptr_t pair __attribute__((__vector_size__(16)));
+		pair both = { SPANBPF_ADDRESS_(*site), mark };
+
+		__builtin_memcpy(frame, &both, sizeof(both));
+#else
 		frame->site = site;
 		frame->mark = mark;
+#endif
+		spanbpf_top = frame + 1;
 		/* The loader reads these from outside, so the compiler must not drop them. */
 		__asm__ __volatile__("" : : "m"(spanbpf_top), "m"(*frame));
 	}

@@ -64,3 +64,12 @@ def losses(windows):
         for cause, count in window["losses"].items():
             sums[cause] = sums.get(cause, 0) + count
     return sums
+
+
+def packaged_file(package, name):
+    files = command("dpkg", "-L", package).stdout.splitlines()
+    return next(path for path in files if path.endswith("/" + name))
+
+
+def flamegraph_pl():
+    return packaged_file("libdevel-nytprof-perl", "flamegraph.pl")

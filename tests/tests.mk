@@ -1,15 +1,17 @@
-# Tests, lint and benchmarks. scripts/test installs what they need and runs `make check`.
+# The tests. scripts/test installs what they need and runs `make check`.
 
 PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: check test test-unit test-cli test-e2e test-sanitized test-aarch64 test-programs lint
+.PHONY: check test test-unit test-cli test-e2e test-sanitized test-aarch64 test-programs
 
 check:
 	$(MAKE) lint
-	$(MAKE) test-unit test-sanitized test-aarch64
+	$(MAKE) test-unit
 	$(MAKE) test-cli
+	$(MAKE) test-sanitized
+	$(MAKE) test-aarch64
 	$(MAKE) test-e2e
 
 test: check
@@ -30,14 +32,30 @@ $(BUILD)/tests/test_%: tests/unit/test_%.c $(BUILD)/libcore.a $(BUILD)/libmock.a
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CFLAGS) $(LDFLAGS) -MMD -MP $(filter %.c %.a,$^) $(LOADER_LIBS) -lcmocka -o $@
 
-test-unit: $(UNITS)
+$(BUILD)/tests/portable: tests/unit/portable.c $(BUILD)/libcore.a $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(CC) $(LOADER_FLAGS) $(CFLAGS) -MMD -MP $(filter %.c %.a,$^) $(LOADER_LIBS) -o $@
+
+test-unit: $(UNITS) $(BUILD)/tests/portable
 	@set -e; for unit in $^; do $$unit; done
 
 test-cli: $(BUILD)/spanbpf
 	$(PYTEST) tests/cli
 
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit $(BUILD)/sanitized/spanbpf
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit test-cli
+
+# Emulation has no uprobes, so this proves the runtime and the reader, and compiles the rest.
+CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)
+PORTABLE_SOURCES := tests/unit/portable.c $(RUNTIME_SOURCES) $(wildcard user/base/*.c user/profile/*.c) \
+	$(addprefix user/collect/,arena_reader.c capture.c idle_stacks.c process.c tally.c timebase.c)
+
+test-aarch64: $(SKELETONS)
+	@mkdir -p $(BUILD)/aarch64
+	$(CROSS_CC) $(BASE_FLAGS) -Werror -Iuser -O2 -static $(PORTABLE_SOURCES) -lm -o $(BUILD)/aarch64/portable
+	SPANBPF_CLOCK=counter $(if $(filter x86,$(BPF_ARCH)),qemu-aarch64) $(BUILD)/aarch64/portable
+	$(CROSS_CC) $(LOADER_FLAGS) -Werror -idirafter /usr/include -fsyntax-only user/collect/*.c user/cli/*.c
+	$(MAKE) BUILD=$(BUILD)/aarch64 BPF_ARCH=arm64 $(SKELETONS:$(BUILD)/%=$(BUILD)/aarch64/%)
 
 $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a
 	@mkdir -p $(@D)
@@ -50,4 +68,4 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 test-programs: $(addprefix $(BUILD)/tests/,work awkward mock_clock)
 
 test-e2e: all examples test-programs
-	$(PYTEST) tests/e2e
+	$(if $(filter 0,$(shell id -u)),,sudo) env $(PYTEST) tests/e2e

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -80,9 +81,17 @@ static void fill_standard_descriptors(void)
 		close(descriptor);
 }
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
+	/* So that a write past `ulimit -f` fails, and can be cleaned up after. Exec resets a
+	 * handler. */
+	signal(SIGXFSZ, do_nothing);
 	/* For the widths of characters. Numbers are never localized. */
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
 		setlocale(LC_CTYPE, "");

@@ -16,7 +16,6 @@ int signals_open(struct signals *signals, struct error *error)
 	sigaddset(&wanted, SIGCHLD);
 	sigaddset(&wanted, SIGWINCH);
 	sigaddset(&wanted, SIGPIPE);
-	sigaddset(&wanted, SIGXFSZ);
 	/* Under nohup, a hangup must stay ignored. */
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&wanted, SIGHUP);

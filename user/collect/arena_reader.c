@@ -233,10 +233,26 @@ static int apply_node(struct pass *pass, struct node_record *record,
 	return 0;
 }
 
+static void apply_shards(struct pass *pass)
+{
+	const uint64_t count_mask = (1ULL << ARENA_BURST_COUNT_BITS) - 1;
+	uint64_t bursts = 0, gained;
+
+	for (size_t shard = 0; shard < pass->capture->shard_count; shard++) {
+		pass->tally->calls_in_traps += pass->capture->shards[shard].calls_in_trap;
+		bursts += pass->capture->shards[shard].bursts;
+	}
+	gained = bursts - pass->reader->bursts;
+	pass->reader->bursts = bursts;
+	if (pass->kind == SNAPSHOT_BASELINE)
+		return;
+	pass->tally->bursts += gained & count_mask;
+	pass->tally->burst_nanos +=
+		(double)(gained >> ARENA_BURST_COUNT_BITS) * pass->nanos_per_cycle;
+}
+
 static int apply_losses(struct pass *pass)
 {
-	for (size_t shard = 0; shard < pass->capture->shard_count; shard++)
-		pass->tally->calls_in_traps += pass->capture->shards[shard].calls_in_trap;
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++) {
 		uint64_t lost =
 			advance(pass, &pass->reader->losses[cause], pass->capture->losses[cause]);
@@ -269,6 +285,7 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_view *vie
 		    apply_node(&pass, record, &capture->nodes[index], &nodes[index]))
 			return -1;
 	}
+	apply_shards(&pass);
 	return apply_losses(&pass);
 }
 

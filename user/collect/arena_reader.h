@@ -21,6 +21,7 @@ struct arena_reader {
 	struct arena_row *rows; /* as of the last snapshot */
 	size_t node_capacity, row_capacity;
 	uint64_t losses[ARENA_LOSS_KINDS];
+	uint64_t bursts;
 };
 
 int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* For a millisecond or so after it wakes, a core can run spans a quarter slower. */
+#define WARM_UP_NANOS (2 * NANOS_PER_MILLI)
 #define ROUNDS 32
 #define SPANS_A_ROUND 2000
 #define TRAPS_A_ROUND 16
@@ -106,6 +108,9 @@ int calibrate_spans(enum span_clock clock, struct calibration *calibration, stru
 	/* Spans are timed as under a loader, but without traps, which time themselves. */
 	thread_of(spanbpf_top)->next_trap_cycles = UINT64_MAX;
 	spanbpf_semaphores++;
+	for (int64_t end = clock_nanos(CLOCK_MONOTONIC) + WARM_UP_NANOS;
+	     clock_nanos(CLOCK_MONOTONIC) < end;)
+		narrow_spans();
 	calibration->narrow_nanos = median_nanos(narrow_spans, SPANS_A_ROUND);
 	calibration->wide_nanos = median_nanos(wide_spans, SPANS_A_ROUND);
 	spanbpf_semaphores--;

@@ -97,6 +97,7 @@ static void sample_shard(struct arena_shard *sample, const struct arena_shard *s
 	sample->frames_address = SHARED_READ(shard->frames_address);
 	sample->top_address = SHARED_READ(shard->top_address);
 	sample->calls_in_trap = SHARED_READ(shard->calls_in_trap);
+	sample->bursts = SHARED_READ(shard->bursts);
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
 		losses[cause] += SHARED_READ(shard->losses[cause]);
 }

@@ -45,6 +45,7 @@ static int calibrate_for(struct session *session, enum span_clock clock, struct 
 	session->clock = clock;
 	if (session->options.overhead_nanos < 0)
 		return calibrate_spans(clock, calibration, error);
+	session->collector.tally.overhead_is_fixed = true;
 	calibration->narrow_nanos = calibration->wide_nanos =
 		(double)session->options.overhead_nanos;
 	return 0;

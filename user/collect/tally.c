@@ -4,7 +4,11 @@
 #include "base/array.h"
 #include "profile/overhead.h"
 
+#include <math.h>
+#include <spanbpf/arena.h>
 #include <stdlib.h>
+
+#define BURSTS_MIN 3
 
 static int reserve(struct tally *tally, size_t paths, struct error *error)
 {
@@ -110,6 +114,18 @@ bool tally_is_level(const struct tally *tally)
 
 int tally_finish_window(struct tally *tally, struct error *error)
 {
+	struct calibration *calibration = &tally->window->calibration;
+
+	if (tally->bursts >= BURSTS_MIN && !tally->overhead_is_fixed) {
+		double narrow_nanos =
+			tally->burst_nanos / (double)(tally->bursts * ARENA_BURST_SPANS);
+
+		calibration->wide_nanos =
+			fmax(0, calibration->wide_nanos + narrow_nanos - calibration->narrow_nanos);
+		calibration->narrow_nanos = narrow_nanos;
+		tally->bursts = 0;
+		tally->burst_nanos = 0;
+	}
 	return overhead_subtract(tally->window, tally->measured_nanos, error);
 }
 

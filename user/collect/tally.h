@@ -35,6 +35,10 @@ struct tally {
 	uint64_t owed_slack, baseline_slack;
 	uint64_t mismatch_reported;
 	uint64_t all_calls;
+	/* Bursts of spans that the application's threads timed, and that are not yet used. */
+	uint64_t bursts;
+	double burst_nanos;
+	bool overhead_is_fixed;
 };
 
 int tally_init(struct tally *tally, bool every_event, struct error *error);
@@ -60,7 +64,8 @@ int tally_reconcile(struct tally *tally, const struct kernel_count *counts, size
 /* Whether the kernel has every call that the runtime has counted. */
 bool tally_is_level(const struct tally *tally);
 
-/* Works out net and exclusive time. The window stands until tally_next_window. */
+/* Works out net and exclusive time, by the threads' own bursts if there are any. The window stands
+ * until tally_next_window. */
 int tally_finish_window(struct tally *tally, struct error *error);
 void tally_next_window(struct tally *tally);
 

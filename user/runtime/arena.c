@@ -50,34 +50,37 @@ static char *map_arena(const struct arena_layout *layout, uint32_t flags)
 	return NULL;
 }
 
+void spanbpf_forget_arena(void)
+{
+	memset(&spanbpf_process, 0, sizeof(spanbpf_process));
+}
+
 bool spanbpf_arena_create(uint32_t flags)
 {
 	const struct arena_layout *layout = &spanbpf_runtime.layout;
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	char *arena = map_arena(layout, flags);
 
-	*process = (struct process){ 0 };
+	spanbpf_forget_arena();
 	if (!arena)
 		return false;
-	*process = (struct process){
-		.header = (struct arena_header *)arena,
-		.control = (struct arena_control *)(arena + layout->control),
-		.shards = (struct arena_shard *)(arena + layout->shards),
-		.nodes = (struct arena_node *)(arena + layout->nodes),
-		.rows = (struct arena_row *)(arena + layout->rows),
-		.names = arena + layout->names,
-	};
+	process->header = (struct arena_header *)arena;
+	process->control = (struct arena_control *)(arena + layout->control);
+	process->shards = (struct arena_shard *)(arena + layout->shards);
+	process->nodes = (struct arena_node *)(arena + layout->nodes);
+	process->rows = (struct arena_row *)(arena + layout->rows);
+	process->names = arena + layout->names;
 	*process->header = (struct arena_header){
 		.version = ARENA_VERSION,
 		.shrink = spanbpf_runtime.shrink,
 		.flags = flags,
 		.semaphores_address = (uintptr_t)&spanbpf_semaphores,
 		.nodes_used = 1,
-		.rows_used = 1,
+		.rows_used = SCRATCH_ROW + 1,
 		.name_bytes_used = 8,
 	};
 	if (!spanbpf_intern_other()) {
-		*process = (struct process){ 0 };
+		spanbpf_forget_arena();
 		munmap(arena, layout->bytes);
 		return false;
 	}
@@ -124,7 +127,7 @@ static uint32_t take(uint32_t *used, uint32_t amount, uint32_t capacity)
 /* NULL if another thread has it. */
 struct arena_shard *spanbpf_claim_shard(uint32_t index)
 {
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	struct arena_shard *shard = &process->shards[index];
 	uint32_t used = LOAD(process->header->shards_used);
 
@@ -144,7 +147,7 @@ struct arena_shard *spanbpf_claim_shard(uint32_t index)
 uint32_t spanbpf_take_node(bool from_reserve)
 {
 	const struct arena_layout *layout = &spanbpf_runtime.layout;
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	uint32_t index = take(&process->header->nodes_used, 1,
 			      from_reserve ? layout->node_capacity : layout->node_capacity / 8 * 7);
 	/* Room for all of its rows, so that no later call makes a system call. */
@@ -162,7 +165,7 @@ uint32_t spanbpf_take_node(bool from_reserve)
 
 uint32_t spanbpf_take_row(void)
 {
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 
 	return take(&process->header->rows_used, 1,
 		    (uint32_t)(LOAD(process->row_bytes) / sizeof(struct arena_row)));
@@ -170,7 +173,7 @@ uint32_t spanbpf_take_row(void)
 
 uint32_t spanbpf_take_name_bytes(uint32_t bytes)
 {
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	uint32_t offset = take(&process->header->name_bytes_used, bytes,
 			       spanbpf_runtime.layout.name_capacity);
 

@@ -27,8 +27,7 @@ static void record_call(struct thread *thread, struct arena_node *node, uint64_t
 	if (node_count(node, cycles))
 		return;
 	ADD(node->unbinned_calls, 1);
-	/* Release: the loader acquires the count before it reads what makes it up. */
-	__atomic_store_n(&node->calls, node->calls + 1, __ATOMIC_RELEASE);
+	ADD(node->calls, 1);
 	count_loss(thread, ARENA_LOSS_HISTOGRAM);
 }
 
@@ -37,9 +36,8 @@ static void end_call(struct thread *thread, struct spanbpf_frame *frame, struct 
 		     uint64_t cycles)
 {
 	bool tracing = probe_is_on(PROBE_LEAVE);
-	bool counted = !tracing ||
-		       !arena_before_deadline(stopwatch(),
-					      LOAD(spanbpf_runtime.process->control->pause_until));
+	bool counted = !tracing || !arena_before_deadline(
+					   stopwatch(), LOAD(spanbpf_process.control->pause_until));
 
 	if (tracing)
 		STORE(thread->shard->calls_in_trap, 1);
@@ -58,6 +56,7 @@ void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, 
 	uint64_t since = stopwatch();
 
 	end_call(thread_of(frame), frame, node, cycles);
+	spanbpf_time_self(thread_of(frame), frame);
 	charge_overhead(frame - 1, since);
 	SIGNAL_FENCE();
 	spanbpf_top = frame;
@@ -102,7 +101,7 @@ static void set_phase(struct thread *thread, bool active)
 	thread->active = active;
 	spanbpf_set_gates(thread);
 	/* Release: pairs with the loader's acquire, before it reads woke_cycles. */
-	if (spanbpf_runtime.process->header && (thread->shard->phase & 1) != active)
+	if (spanbpf_process.header && (thread->shard->phase & 1) != active)
 		__atomic_store_n(&thread->shard->phase, thread->shard->phase + 1, __ATOMIC_RELEASE);
 }
 
@@ -114,7 +113,7 @@ static void set_phase(struct thread *thread, bool active)
  */
 static void wake(struct thread *thread, uint64_t now)
 {
-	uint64_t attach = LOAD(spanbpf_runtime.process->control->attach_cycles);
+	uint64_t attach = LOAD(spanbpf_process.control->attach_cycles);
 	uint64_t start = attach == 0 || attach > now ? now : attach;
 
 	if (!thread->root)
@@ -124,6 +123,7 @@ static void wake(struct thread *thread, uint64_t now)
 	if (start < thread->idle_since_cycles)
 		start = thread->idle_since_cycles;
 	spanbpf_stack_compact(thread);
+	spanbpf_restart_self_timing(thread);
 	if (attach == 0 || thread->shard->woke_cycles < attach)
 		STORE(thread->shard->woke_cycles, now);
 	set_phase(thread, true);
@@ -159,7 +159,7 @@ static void fall_idle(struct thread *thread)
 
 		thread->frames[depth].node = NULL;
 		SIGNAL_FENCE();
-		if (spanbpf_runtime.process->header && node && node_is_open(node))
+		if (spanbpf_process.header && node && node_is_open(node))
 			node_close(node, now);
 	}
 	thread->idle_since_cycles = now;
@@ -171,7 +171,7 @@ static uint64_t follow_semaphores(struct thread *thread)
 {
 	uint64_t now;
 
-	if (!spanbpf_semaphores || !spanbpf_runtime.process->header) {
+	if (!spanbpf_semaphores || !spanbpf_process.header) {
 		if (thread->active)
 			fall_idle(thread);
 		return 0;
@@ -184,7 +184,7 @@ static uint64_t follow_semaphores(struct thread *thread)
 
 static void count_loss_if_watched(struct thread *thread, enum arena_loss cause)
 {
-	struct arena_header *header = spanbpf_runtime.process->header;
+	struct arena_header *header = spanbpf_process.header;
 
 	if (!header || !spanbpf_semaphores)
 		return;
@@ -286,7 +286,8 @@ void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char
 	if (!thread) {
 		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
 	} else if (!begin_work(thread, mark)) {
-		count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
+		if (!site || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
+			count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
 	} else {
 		push(thread, site, mark, name, stack_pointer);
 		end_work(thread);

@@ -16,6 +16,7 @@ static uint64_t report(struct thread *thread, struct arena_node *node)
 	uint64_t calls = node->calls - node->reported_calls;
 	uint64_t since, cycles;
 
+	thread->calls_since_burst += calls;
 	STORE(thread->shard->calls_in_trap, calls);
 	/* Release: a loader that sees the promise sees the excuse above, or the calls. */
 	__atomic_store_n(&node->reported_calls, node->calls, __ATOMIC_RELEASE);
@@ -36,7 +37,7 @@ static bool is_waiting(const struct arena_node *node)
 
 static struct arena_node *next_waiting(struct thread *thread, uint32_t search_nodes)
 {
-	struct arena_node *nodes = spanbpf_runtime.process->nodes;
+	struct arena_node *nodes = spanbpf_process.nodes;
 
 	for (uint32_t tried = 0; tried < search_nodes && tried < thread->node_count; tried++) {
 		struct arena_node *node =
@@ -52,7 +53,7 @@ static struct arena_node *next_waiting(struct thread *thread, uint32_t search_no
 static bool may_trap(uint64_t now)
 {
 	return probe_is_on(PROBE_COUNT) &&
-	       !arena_before_deadline(now, LOAD(spanbpf_runtime.process->control->hold_until));
+	       !arena_before_deadline(now, LOAD(spanbpf_process.control->hold_until));
 }
 
 static void spend(struct thread *thread, uint64_t now, uint64_t trap_cycles)

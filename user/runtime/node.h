@@ -8,7 +8,7 @@
 /* The link that leads to a child, or the empty one where it belongs. */
 ALWAYS_INLINE uint32_t *node_child_link(struct arena_node *parent, uint64_t hash)
 {
-	struct arena_node *nodes = spanbpf_runtime.process->nodes;
+	struct arena_node *nodes = spanbpf_process.nodes;
 	uint32_t *link = &parent->child_tree;
 
 	for (uint64_t bits = hash; *link && nodes[*link].name_hash != hash; bits >>= 2)
@@ -24,11 +24,8 @@ ALWAYS_INLINE bool node_is_open(const struct arena_node *node)
 /* The call's duration counts from `start`, and the node's total from `now`. */
 ALWAYS_INLINE void node_open(struct arena_node *node, uint64_t start, uint64_t now)
 {
-	uint64_t time = node->time + 1 - 2 * now;
-
 	STORE(node->start_cycles, start);
-	/* Release: the loader reads start_cycles after it has acquired this. */
-	__atomic_store_n(&node->time, time, __ATOMIC_RELEASE);
+	ADD(node->time, 1 - 2 * now);
 }
 
 /* Returns the call's duration. */
@@ -36,7 +33,7 @@ ALWAYS_INLINE uint64_t node_close(struct arena_node *node, uint64_t now)
 {
 	uint64_t cycles = now - node->start_cycles;
 
-	STORE(node->time, node->time + 2 * now - 1);
+	ADD(node->time, 2 * now - 1);
 	return cycles;
 }
 
@@ -46,17 +43,17 @@ ALWAYS_INLINE uint64_t node_close(struct arena_node *node, uint64_t now)
  */
 ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 {
-	uint64_t *pending = (uint64_t *)spanbpf_runtime.process->rows + node->pending_bucket;
+	uint64_t *pending = (uint64_t *)spanbpf_process.rows + node->pending_bucket;
 	uint64_t bucket = arena_bucket(cycles);
 	uint32_t row = node->rows[bucket / ARENA_ROW_BUCKETS];
 
 	if (unlikely(!row))
 		return false;
 	/* Releases: the loader acquires these in reverse, and the node's time after them. */
-	__atomic_store_n(pending, LOAD(*pending) + 1, __ATOMIC_RELEASE);
+	ADD(*pending, 1);
 	__atomic_store_n(&node->pending_bucket,
 			 row * ARENA_ROW_BUCKETS + bucket % ARENA_ROW_BUCKETS, __ATOMIC_RELEASE);
-	__atomic_store_n(&node->calls, node->calls + 1, __ATOMIC_RELEASE);
+	ADD(node->calls, 1);
 	return true;
 }
 

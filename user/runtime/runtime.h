@@ -30,12 +30,25 @@
 /* One whole word, in no particular order: for values that the loader reads alone. */
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
-#define ADD(place, amount) STORE(place, (place) + (amount))
+/* For a word that only this thread writes. Release: what it stored before is visible first. */
+#if defined(__x86_64__)
+#define ADD(place, amount) \
+	__asm__ __volatile__("addq %1, %0" : "+m"(place) : "er"((uint64_t)(amount)) : "memory")
+#else
+#define ADD(place, amount) __atomic_store_n(&(place), LOAD(place) + (amount), __ATOMIC_RELEASE)
+#endif
 /* Keeps the order of this thread's accesses as its own signal handlers see them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 /* A mark further than this below the stack pointer is taken to be on some other stack. */
 #define DEAD_STACK_BYTES 65536UL
+
+/* Neither a name's hash, which has its top bit set, nor the 0 of a site that has none yet. */
+enum {
+	NAME_HASH_NONE = 1,
+	NAME_HASH_SCRATCH
+};
+#define SCRATCH_ROW 1
 
 /* Flags of the sites that the runtime makes. */
 enum {
@@ -59,12 +72,20 @@ struct thread {
 	enum arena_loss other_cause; /* why the open [other] was entered */
 	bool active;
 	bool flush_turn;
+	uint64_t calls_since_burst, gap_calls, fastest_burst_cycles;
+	struct arena_node scratch __attribute__((aligned(64)));
 	/* Frame 0 stands for the root; the last is never pushed. */
 	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
 	char text[] __attribute__((aligned(8))); /* the sites and names of open dynamic spans */
 };
 
-/* Reads as zeros in the child of any fork, whether or not its handlers ran. */
+#if defined(__x86_64__)
+#define PAGE_BYTES_MAX 4096
+#else
+#define PAGE_BYTES_MAX 65536
+#endif
+
+/* Whole pages, which read as zeros in the child of any fork, whether or not its handlers ran. */
 struct process {
 	/* The tuned path runs, on that clock, while `semaphores - 1` is below this. */
 	uint64_t tuned_below[SPAN_CLOCK_KINDS];
@@ -77,7 +98,7 @@ struct process {
 	/* How much of each pool is accessible. */
 	uint64_t shard_bytes, node_bytes, row_bytes, name_bytes;
 	uint32_t live_threads;
-};
+} __attribute__((aligned(PAGE_BYTES_MAX)));
 
 /* The entry points of one copy of the runtime. */
 struct entry_points {
@@ -87,7 +108,7 @@ struct entry_points {
 };
 
 struct runtime {
-	struct process *process;	    /* never NULL */
+
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	enum span_clock clock;
 	uint32_t shrink;
@@ -100,6 +121,7 @@ struct runtime {
 };
 
 extern struct runtime spanbpf_runtime;
+extern struct process spanbpf_process;
 /* The kernel raises and lowers these. */
 extern volatile uint64_t spanbpf_semaphores;
 extern const uint64_t spanbpf_shut_gate;
@@ -147,6 +169,7 @@ void spanbpf_announce(const char *socket_name);
 
 /* arena.c. The take functions return 0 when the pool is full. */
 bool spanbpf_arena_create(uint32_t flags);
+void spanbpf_forget_arena(void);
 bool spanbpf_commit(void *pool, uint64_t *accessible_bytes, uint64_t wanted_bytes);
 struct arena_shard *spanbpf_claim_shard(uint32_t index);
 uint32_t spanbpf_take_node(bool from_reserve);
@@ -188,6 +211,10 @@ void spanbpf_forget_nodes(struct thread *thread);
 /* ledger.c */
 void spanbpf_report_calls(struct thread *thread, struct arena_node *node);
 void spanbpf_report_all(struct thread *thread);
+
+/* self_timing.c: `frame` is being left, and has no node. */
+void spanbpf_restart_self_timing(struct thread *thread);
+void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame);
 
 /* probes.c */
 void spanbpf_probe_count(uint64_t key, uint64_t calls);

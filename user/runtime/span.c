@@ -17,7 +17,7 @@ __thread struct spanbpf_frame *spanbpf_top __attribute__((tls_model("initial-exe
 
 ALWAYS_INLINE bool tuned_for(enum span_clock clock)
 {
-	return spanbpf_semaphores - 1 < spanbpf_runtime.process->tuned_below[clock];
+	return spanbpf_semaphores - 1 < spanbpf_process.tuned_below[clock];
 }
 
 /* The highest address below the caller's stack frame: no live mark on this stack is as low. */
@@ -26,7 +26,26 @@ ALWAYS_INLINE bool tuned_for(enum span_clock clock)
 /* A scope that longjmp left lies below the stack pointer, or its mark is being used again. */
 ALWAYS_INLINE bool may_be_dead(const struct spanbpf_frame *frame, uintptr_t mark)
 {
-	return below_caller() - frame->mark < DEAD_STACK_BYTES || frame->mark == mark;
+	return unlikely(frame->mark <= below_caller()) || unlikely(frame->mark == mark);
+}
+
+static __attribute__((noinline, cold)) void enter_general(struct spanbpf_site *site, uintptr_t mark)
+{
+	spanbpf_enter_general(site, mark, NULL, below_caller());
+}
+
+/* A wrong guess: makes the right child the guess, if it exists, and starts again. */
+static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site, uintptr_t mark)
+{
+	struct arena_node *parent = spanbpf_top[-1].node;
+	uint32_t index = parent ? *node_child_link(parent, LOAD(site->name_hash)) : 0;
+
+	if (!index) {
+		enter_general(site, mark);
+		return;
+	}
+	parent->last_child->successor = &spanbpf_process.nodes[index];
+	spanbpf_entry_points.enter(site, mark);
 }
 
 ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
@@ -34,22 +53,22 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 	struct spanbpf_frame *frame = spanbpf_top;
 	struct arena_node *parent = frame[-1].node;
 	struct arena_node *node;
-	uint64_t hash = LOAD(site->name_hash);
 	uint64_t now;
 
-	if (unlikely(!parent || may_be_dead(frame - 1, mark)))
-		goto general;
-	node = parent->last_child->successor;
-	if (unlikely(node->name_hash != hash)) {
-		uint32_t index = *node_child_link(parent, hash);
-
-		if (!index)
-			goto general;
-		node = &spanbpf_runtime.process->nodes[index];
-		parent->last_child->successor = node;
+	if (unlikely(!parent) || may_be_dead(frame - 1, mark)) {
+		enter_general(site, mark);
+		return;
 	}
-	if (unlikely(node_is_open(node)))
-		goto general;
+	node = parent->last_child->successor;
+	if (unlikely(node->name_hash != LOAD(site->name_hash))) {
+		enter_after_miss(site, mark);
+		return;
+	}
+	if (unlikely(node_is_open(node))) {
+		enter_general(site, mark);
+		return;
+	}
+	parent->last_child = node;
 	/*
 	 * The mark is stored twice. A signal handler that comes after the push must not find a
 	 * stale one and take the frame for dead; one that comes before it uses the frame itself.
@@ -60,14 +79,10 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 	SIGNAL_FENCE();
 	frame->mark = mark;
 	frame->site = site;
-	parent->last_child = node;
 	now = span_now(clock);
 	node_open(node, now, now);
 	SIGNAL_FENCE();
 	frame->node = node;
-	return;
-general:
-	spanbpf_enter_general(site, mark, NULL, below_caller());
 }
 
 ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock)
@@ -98,7 +113,7 @@ static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site,
 	if (tuned_for(SPAN_CLOCK_MONOTONIC))
 		enter_tuned(site, mark, SPAN_CLOCK_MONOTONIC);
 	else
-		spanbpf_enter_general(site, mark, NULL, below_caller());
+		enter_general(site, mark);
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)

@@ -19,12 +19,12 @@ enum stage {
 	STAGE_FAILED
 };
 
-static struct process no_process;
-struct runtime spanbpf_runtime = { .process = &no_process };
+struct runtime spanbpf_runtime;
+struct process spanbpf_process;
 
 void spanbpf_use_clock(enum span_clock clock)
 {
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	/* Near enough for bounds on a trap: an x86 counter runs at a few GHz. */
 	uint64_t cycles_per_milli = 1000000;
 
@@ -67,19 +67,12 @@ static bool map_private_memory(void)
 	uint64_t bytes = stack_bytes(spanbpf_runtime.shrink) + ARENA_BLOCK_BYTES;
 	char *stacks =
 		mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	void *process;
 
 	if (stacks == MAP_FAILED)
 		return false;
-	process = mmap(NULL, sizeof(struct process), PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (process == MAP_FAILED) {
-		munmap(stacks, bytes);
-		return false;
-	}
-	madvise(process, sizeof(struct process), MADV_WIPEONFORK);
+	madvise(&spanbpf_process, sizeof(spanbpf_process), MADV_WIPEONFORK);
 	madvise(stacks, bytes, MADV_NOHUGEPAGE);
-	spanbpf_runtime.process = process;
+
 	spanbpf_runtime.threads = stacks + (arena_round_up((uintptr_t)stacks) - (uintptr_t)stacks);
 	return true;
 }
@@ -146,7 +139,7 @@ static __attribute__((constructor(101))) void before_main(void)
 /* Spans that are open at exit stay open; the loader stops their clocks at this moment. */
 static __attribute__((destructor(101))) void after_main(void)
 {
-	struct arena_header *header = spanbpf_runtime.process->header;
+	struct arena_header *header = spanbpf_process.header;
 
 	if (!header)
 		return;

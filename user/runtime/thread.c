@@ -20,7 +20,7 @@ void spanbpf_set_gates(struct thread *thread)
 	SIGNAL_FENCE();
 	for (uint32_t depth = last; depth > 0; depth--)
 		thread->frames[depth - 1].gate =
-			thread->active ? &spanbpf_shut_gate : &spanbpf_semaphores;
+			thread->active ? &spanbpf_shut_gate : (const uint64_t *)&spanbpf_semaphores;
 }
 
 static void bind(struct thread *thread, struct arena_shard *shard)
@@ -34,6 +34,7 @@ static void bind(struct thread *thread, struct arena_shard *shard)
 	}
 	thread->shard = shard;
 	thread->busy_mark = 0;
+	thread->frames[0].mark = UINTPTR_MAX; /* the root is never dead */
 	spanbpf_forget_nodes(thread);
 	STORE(shard->frames_address, (uintptr_t)&thread->frames[1]);
 	STORE(shard->top_address, (uintptr_t)&spanbpf_top);
@@ -44,7 +45,7 @@ static struct thread *claim(void)
 	uint32_t capacity = spanbpf_runtime.layout.shard_capacity;
 
 	/* Relaxed: only spares the search; a thread that misses a free shard tries again. */
-	if (LOAD(spanbpf_runtime.process->live_threads) >= capacity)
+	if (LOAD(spanbpf_process.live_threads) >= capacity)
 		return NULL;
 	for (uint32_t index = 0; index < capacity; index++) {
 		struct arena_shard *shard;
@@ -56,8 +57,7 @@ static struct thread *claim(void)
 		if (shard) {
 			struct thread *thread = thread_at(index);
 
-			__atomic_fetch_add(&spanbpf_runtime.process->live_threads, 1,
-					   __ATOMIC_RELAXED);
+			__atomic_fetch_add(&spanbpf_process.live_threads, 1, __ATOMIC_RELAXED);
 			if (!thread->ready_frames)
 				spanbpf_stack_grow(thread);
 			bind(thread, shard);
@@ -69,7 +69,7 @@ static struct thread *claim(void)
 
 struct thread *spanbpf_thread_acquire(void)
 {
-	struct thread *thread = spanbpf_runtime.process->header ? claim() : NULL;
+	struct thread *thread = spanbpf_process.header ? claim() : NULL;
 	int saved_errno = errno;
 
 	if (!thread)
@@ -89,12 +89,12 @@ void spanbpf_thread_release(void *value)
 	spanbpf_end_all(thread);
 	spanbpf_top = &spanbpf_no_frames[1];
 	SIGNAL_FENCE();
-	if (!spanbpf_runtime.process->header)
+	if (!spanbpf_process.header)
 		return;
 	STORE(thread->shard->top_address, 0);
 	/* Release: pairs with the acquire by which the next owner claims it. */
 	__atomic_store_n(&thread->shard->taken, 0, __ATOMIC_RELEASE);
-	__atomic_fetch_sub(&spanbpf_runtime.process->live_threads, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&spanbpf_process.live_threads, 1, __ATOMIC_RELAXED);
 }
 
 /* In a child with a new arena: the forking thread keeps its open spans, and no totals. */
@@ -103,14 +103,14 @@ void spanbpf_thread_after_fork(void)
 	struct thread *thread = thread_of(spanbpf_top);
 	struct arena_shard *shard;
 
-	if (spanbpf_top == &spanbpf_no_frames[1] || !spanbpf_runtime.process->header)
+	if (spanbpf_top == &spanbpf_no_frames[1] || !spanbpf_process.header)
 		return;
 	shard = spanbpf_claim_shard(
 		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES));
 	if (!shard) {
-		*spanbpf_runtime.process = (struct process){ 0 };
+		spanbpf_forget_arena();
 		return;
 	}
-	spanbpf_runtime.process->live_threads = 1;
+	spanbpf_process.live_threads = 1;
 	bind(thread, shard);
 }

@@ -2,15 +2,12 @@
 /* A shard's tree of paths, and the names that all shards share. */
 #include "node.h"
 
-/* Neither a name's hash nor the 0 of a site that has none yet. */
-#define NAME_HASH_NONE 1
-
 /* A guess that is always wrong, for nodes that have had no child. It is never written. */
 static struct arena_node no_child = { .name_hash = NAME_HASH_NONE, .successor = &no_child };
 
 static struct arena_name *name_at(uint32_t offset)
 {
-	return (struct arena_name *)(spanbpf_runtime.process->names + offset);
+	return (struct arena_name *)(spanbpf_process.names + offset);
 }
 
 const char *spanbpf_node_name(const struct arena_node *node)
@@ -20,7 +17,7 @@ const char *spanbpf_node_name(const struct arena_node *node)
 
 static uint32_t store_name(const struct spanbpf_site *site, uint64_t hash)
 {
-	struct arena_header *header = spanbpf_runtime.process->header;
+	struct arena_header *header = spanbpf_process.header;
 	uint32_t length = (uint32_t)name_kept_bytes(site->name);
 	uint32_t offset;
 
@@ -43,7 +40,7 @@ static uint32_t store_name(const struct spanbpf_site *site, uint64_t hash)
 /* The name's offset, or 0 if there is no room. A thread that loses a race wastes its copy. */
 static uint32_t intern(const struct spanbpf_site *site, uint64_t hash)
 {
-	uint32_t *link = &spanbpf_runtime.process->header->name_tree;
+	uint32_t *link = &spanbpf_process.header->name_tree;
 	uint32_t copy = 0;
 
 	for (uint64_t bits = hash;; bits >>= 2) {
@@ -66,7 +63,7 @@ static uint32_t intern(const struct spanbpf_site *site, uint64_t hash)
 static struct arena_node *make_node(struct thread *thread, uint32_t index,
 				    struct arena_node *parent, uint32_t name)
 {
-	struct process *process = spanbpf_runtime.process;
+	struct process *process = &spanbpf_process;
 	struct arena_node *node = &process->nodes[index];
 
 	node->shard = (uint32_t)(thread->shard - process->shards);
@@ -119,13 +116,13 @@ static struct arena_node *child_named(struct thread *thread, struct arena_node *
 			return NULL;
 		make_node(thread, index, parent, name);
 		if (parent->last_child == &no_child)
-			parent->last_child = &spanbpf_runtime.process->nodes[index];
+			parent->last_child = &spanbpf_process.nodes[index];
 		SIGNAL_FENCE();
 		*link = index;
 		if (site->name[name_at(name)->length])
 			count_loss(thread, ARENA_LOSS_LONG_NAMES);
 	}
-	return &spanbpf_runtime.process->nodes[*link];
+	return &spanbpf_process.nodes[*link];
 }
 
 /*

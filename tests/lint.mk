@@ -1,0 +1,35 @@
+# Formatting, static analysis and type checks, over every file of each language.
+
+find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
+C_DIRECTORIES := bpf examples include tests user vmlinux
+FORMATTED := $(foreach ending,c h cpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
+TIDIED := $(filter %.c %.cpp,$(FORMATTED))
+SCRIPTS := .ci/run $(wildcard scripts/*)
+
+.PHONY: lint format lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
+
+lint: lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
+
+format:
+	clang-format -i $(FORMATTED)
+
+lint-format:
+	clang-format --dry-run --Werror $(FORMATTED)
+
+lint-scripts:
+	shellcheck $(SCRIPTS)
+
+lint-types:
+	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy tests/bench
+	for script in user/format/assets/*.js; do \
+		/usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020 --types '' $$script || exit; \
+	done
+
+lint-gcc lint-clang: lint-%:
+	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs
+
+TIDY_FLAGS = $(LOADER_FLAGS)
+tidy/%.cpp: TIDY_FLAGS = -std=c++11 -Iinclude
+tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
+$(TIDIED:%=tidy/%): tidy/%: $(SKELETONS)
+	@report=$$(clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$report"; exit 1; }

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The loader's reading of this very process's arena, with no kernel part: the test raises the
+ * semaphore itself. A cycle is a nanosecond unless the test says otherwise.
+ */
+#ifndef TESTS_OBSERVER_H
+#define TESTS_OBSERVER_H
+
+#include "collect/idle_stacks.h"
+#include "runtime/runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct observer {
+	struct process_handle process;
+	struct arena_view view;
+	struct capture capture;
+	struct arena_reader reader;
+	struct idle_stacks idle;
+	struct tally tally;
+	double cycles_per_nano;
+	struct error error;
+};
+
+static inline void observer_check(struct observer *observer, int result)
+{
+	if (result) {
+		fprintf(stderr, "%s\n", observer->error.message);
+		abort();
+	}
+}
+
+static inline void observer_snapshot(struct observer *observer, enum snapshot_kind kind,
+				     uint64_t now)
+{
+	struct error *error = &observer->error;
+
+	tally_begin_snapshot(&observer->tally);
+	observer_check(observer, capture_take(&observer->capture, &observer->view, now, error));
+	observer_check(observer, arena_reader_apply(
+					 &observer->reader, &observer->view, &observer->capture,
+					 kind, observer->cycles_per_nano, &observer->tally, error));
+	observer_check(observer,
+		       idle_stacks_apply(&observer->idle, &observer->process, &observer->capture,
+					 kind, observer->cycles_per_nano, &observer->tally, error));
+}
+
+static inline void observer_attach(struct observer *observer, uint64_t now)
+{
+	*observer = (struct observer){
+		.view = { (char *)spanbpf_process.header, spanbpf_runtime.layout, UINT32_MAX },
+		.cycles_per_nano = 1,
+	};
+	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
+	observer_check(observer, tally_init(&observer->tally, false, &observer->error));
+	spanbpf_semaphores = 1;
+	spanbpf_process.control->attach_cycles = now;
+	observer_snapshot(observer, SNAPSHOT_BASELINE, now);
+}
+
+static inline void observer_detach(struct observer *observer)
+{
+	spanbpf_semaphores = 0;
+	SPANBPF_SPAN("falls idle");
+	idle_stacks_release(&observer->idle);
+	arena_reader_release(&observer->reader);
+	capture_release(&observer->capture);
+	tally_release(&observer->tally);
+	process_close(&observer->process);
+}
+
+/* Ends a window at `now`. Its values stand until the next call. */
+static inline const struct profile *observer_window(struct observer *observer, uint64_t now)
+{
+	tally_next_window(&observer->tally);
+	observer_snapshot(observer, SNAPSHOT_RUNNING, now);
+	observer_check(observer, tally_finish_window(&observer->tally, &observer->error));
+	return observer->tally.window;
+}
+
+/* The path "a/b/c"; the root, which has no values, if there is none. */
+static inline const struct path *path_at(const struct profile *profile, const char *names)
+{
+	char copy[128], *rest = copy;
+	uint32_t index;
+
+	snprintf(copy, sizeof(copy), "%s", names);
+	index = profile_find_child(profile, 0, strsep(&rest, "/"));
+	while (rest && index)
+		index = profile_find_child(profile, index, strsep(&rest, "/"));
+	return &profile->paths[index];
+}
+
+static inline int64_t value_at(const struct profile *profile, const char *names, enum metric metric)
+{
+	return (int64_t)path_at(profile, names)->values[metric];
+}
+
+#endif

@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/* Reconciling the runtime's ledger with the kernel's. */
+#include "collect/tally.h"
+#include "unit.h"
+
+static struct tally tally;
+static struct ledger *ledger;
+static struct error error;
+
+static void start(bool every_event)
+{
+	assert_int_equal(tally_init(&tally, every_event, &error), 0);
+	assert_int_equal(tally_child(&tally, 0, "span", 4, &error), 1);
+	ledger = &tally.ledgers[1];
+}
+
+static int finish(void **state)
+{
+	(void)state;
+	tally_release(&tally);
+	return 0;
+}
+
+/* One window with one snapshot. Returns the mismatch that it reports. */
+static int64_t snapshot(uint64_t in_kernel, uint64_t calls, uint64_t reported, uint64_t in_traps)
+{
+	struct kernel_count count = { tally.window->paths[1].key, in_kernel };
+
+	tally_next_window(&tally);
+	tally_begin_snapshot(&tally);
+	ledger->calls = calls;
+	ledger->reported = reported;
+	tally.calls_in_traps = in_traps;
+	assert_int_equal(tally_reconcile(&tally, &count, 1, &error), 0);
+	return tally.window->loss_count ? (int64_t)tally.window->losses[0].count : 0;
+}
+
+static int64_t kernel_count(void)
+{
+	return (int64_t)tally.window->paths[1].values[METRIC_KERNEL_COUNT];
+}
+
+TEST(batch_in_hand_is_no_mismatch)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 0), 0);
+	assert_int_equal(kernel_count(), 60);
+	assert_int_equal(snapshot(80, 100, 80, 0), 0);
+	assert_int_equal(kernel_count(), 20);
+}
+
+TEST(shortfall_that_outlasts_a_snapshot_is_reported_once)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 0), 0);
+	assert_int_equal(snapshot(70, 100, 80, 0), 10);
+	assert_string_equal(tally.window->losses[0].cause, "kernelMismatch");
+	assert_int_equal(snapshot(70, 100, 80, 0), 0);
+}
+
+TEST(thread_stopped_inside_a_trap_is_excused)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 20), 0);
+	assert_int_equal(snapshot(60, 100, 80, 20), 0);
+}
+
+TEST(kernel_ahead_of_the_runtime_is_reported)
+{
+	start(false);
+	assert_int_equal(snapshot(103, 100, 100, 0), 3);
+}
+
+TEST(calls_from_before_the_attach_are_not_shown)
+{
+	start(false);
+	ledger->earlier = 500;
+	assert_int_equal(snapshot(0, 10, 0, 0), 0);
+	assert_int_equal(kernel_count(), 0);
+	assert_int_equal(snapshot(530, 30, 530, 0), 0);
+	assert_int_equal(kernel_count(), 30);
+}
+
+TEST(every_event_owes_every_call)
+{
+	start(true);
+	assert_int_equal(snapshot(99, 100, 0, 0), 0);
+	assert_int_equal(snapshot(99, 100, 0, 0), 1);
+}
+
+TEST(path_that_only_the_kernel_has_is_reported)
+{
+	start(true);
+	assert_int_equal(tally_reconcile(&tally, &(struct kernel_count){ 12345, 7 }, 1, &error), 0);
+	assert_int_equal(tally.window->loss_count, 1);
+	assert_int_equal(tally.window->losses[0].count, 7);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(batch_in_hand_is_no_mismatch, finish),
+		cmocka_unit_test_teardown(shortfall_that_outlasts_a_snapshot_is_reported_once,
+					  finish),
+		cmocka_unit_test_teardown(thread_stopped_inside_a_trap_is_excused, finish),
+		cmocka_unit_test_teardown(kernel_ahead_of_the_runtime_is_reported, finish),
+		cmocka_unit_test_teardown(calls_from_before_the_attach_are_not_shown, finish),
+		cmocka_unit_test_teardown(every_event_owes_every_call, finish),
+		cmocka_unit_test_teardown(path_that_only_the_kernel_has_is_reported, finish),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Times a burst of empty spans now and then, for the loader to calibrate with. What a span costs
+ * depends on the core, on its neighbours at that moment, and on this runtime's version, and only
+ * the thread itself has all three right. Bursts come by the number of calls, so they sample the
+ * moments that matter and add 0.2% to the cost of spans.
+ */
+#include "node.h"
+
+#define FIRST_GAP_CALLS 1024
+#define GAP_CALLS_MAX 65536
+#define WARM_UP_SPANS 16
+
+/* A burst this many times slower than the thread's fastest was interrupted. */
+#define OUTLIER_RATIO 2
+
+static struct spanbpf_site scratch_site = { .name = "", .name_hash = NAME_HASH_SCRATCH };
+
+/* What SPANBPF_SPAN expands to, without a site for `spanbpf list` to find. */
+static __attribute__((noinline)) void run_spans(int count)
+{
+	while (count-- > 0) {
+		char mark;
+		struct spanbpf_guard guard = { spanbpf_push_(&scratch_site, (uintptr_t)&mark),
+					       (uintptr_t)&mark };
+
+		spanbpf_pop_(&guard);
+	}
+}
+
+/* The node stands for both parent and child, and has every row, to stay on the tuned path. */
+static void prepare(struct arena_node *node)
+{
+	*node = (struct arena_node){
+		.name_hash = NAME_HASH_SCRATCH,
+		.max_cycles = ARENA_CALL_CYCLES_MAX,
+		.last_child = node,
+		.successor = node,
+	};
+	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++)
+		node->rows[power] = SCRATCH_ROW;
+}
+
+static uint64_t time_burst(struct thread *thread, struct spanbpf_frame *frame)
+{
+	uint64_t next_trap_cycles = thread->next_trap_cycles;
+	uint64_t cycles;
+
+	prepare(&thread->scratch);
+	thread->next_trap_cycles = UINT64_MAX;
+	/* A signal handler's span matches no child of this node, and then finds the thread busy. */
+	thread->busy_mark = (uintptr_t)__builtin_frame_address(0);
+	frame->mark = UINTPTR_MAX; /* its scope may be gone already, if the leave was a tail call */
+	SIGNAL_FENCE();
+	frame->node = &thread->scratch;
+	run_spans(WARM_UP_SPANS);
+	cycles = stopwatch();
+	run_spans(ARENA_BURST_SPANS);
+	cycles = stopwatch() - cycles;
+	/* If the semaphores changed meanwhile, a leave was turned away. */
+	frame[1].node = NULL;
+	frame->node = NULL;
+	spanbpf_top = frame + 1;
+	SIGNAL_FENCE();
+	thread->busy_mark = 0;
+	thread->next_trap_cycles = next_trap_cycles;
+	return cycles;
+}
+
+void spanbpf_restart_self_timing(struct thread *thread)
+{
+	thread->gap_calls = FIRST_GAP_CALLS;
+	thread->calls_since_burst = 0;
+}
+
+void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame)
+{
+	uint64_t semaphores = spanbpf_semaphores;
+	uint64_t cycles;
+
+	if (thread->calls_since_burst < thread->gap_calls || thread->busy_mark ||
+	    frame + 2 >= thread->frames + thread->ready_frames)
+		return;
+	thread->calls_since_burst = 0;
+	if (thread->gap_calls < GAP_CALLS_MAX)
+		thread->gap_calls += thread->gap_calls / 2;
+	cycles = time_burst(thread, frame);
+	if (semaphores != spanbpf_semaphores || (int64_t)cycles <= 0)
+		return;
+	/* The first burst, which is cold, only sets the standard. */
+	if (cycles < OUTLIER_RATIO * thread->fastest_burst_cycles)
+		ADD(thread->shard->bursts, cycles << ARENA_BURST_COUNT_BITS | 1);
+	if (!thread->fastest_burst_cycles || cycles < thread->fastest_burst_cycles)
+		thread->fastest_burst_cycles = cycles;
+}
