@@ -91,7 +91,7 @@ def run() -> list[Verdict]:
             times = time_attaching(build_program(pathlib.Path(directory), sites))
             table.append(
                 [f"{sites:,}"]
-                + [f"{pick(millis):.0f}" for millis in times for pick in (statistics.median, max)]
+                + [f"{ms:.0f}" for each in times for ms in (statistics.median(each), max(each))]
             )
             verdicts.append(Verdict(f"attach, {sites:,} sites", max(times[0]), 300, " ms"))
             verdicts.append(Verdict(f"detach, {sites:,} sites", max(times[1]), 500, " ms"))

@@ -7,7 +7,7 @@
 #include "observer.h"
 
 #define THREADS 4
-#define CALLS_EACH 200000
+#define CALLS_EACH 200000L
 #define NAP_NANOS (50 * NANOS_PER_MILLI)
 
 static int running = THREADS;

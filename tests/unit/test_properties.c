@@ -123,7 +123,7 @@ TEST(subtracting_overhead_recovers_the_true_times)
 	for (uint64_t round = 0, seed = 1; round < SEEDS; round++) {
 		struct profile *profile = random_shape(&seed);
 		double measured[PATHS_MAX + 1];
-		quantity truth[PATHS_MAX + 1];
+		quantity truth[PATHS_MAX + 1] = { 0 };
 
 		for (size_t index = 0; index < profile->path_count; index++) {
 			measured[index] = (double)random_below(&seed, 5000);

@@ -8,6 +8,8 @@
 static uint64_t origin = 1000000, clock_now;
 static struct observer observer;
 
+uint64_t spanbpf_test_clock(bool advance);
+
 uint64_t spanbpf_test_clock(bool advance)
 {
 	(void)advance;

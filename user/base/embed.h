@@ -9,6 +9,6 @@
 		".incbin \"" file "\"\n"                                  \
 		".byte 0\n"                                               \
 		".popsection\n");                                         \
-	extern const char symbol[] __attribute__((visibility("hidden")))
+	extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 #endif

@@ -17,7 +17,7 @@ typedef int option_parser(const char *text, void *place, struct error *error);
 
 struct option_info {
 	const char *name;
-	char letter;
+	int letter;
 	const char *argument; /* NULL for a switch */
 	unsigned int commands;
 	option_parser *parse;
@@ -131,7 +131,7 @@ static void build_tables(struct getopt_tables *tables, const struct command *com
 		*name++ =
 			(struct option){ info->name, info->argument != NULL, NULL, code_of(info) };
 		if (info->letter)
-			*letter++ = info->letter;
+			*letter++ = (char)info->letter;
 		if (info->letter && info->argument)
 			*letter++ = ':';
 	}

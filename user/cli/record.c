@@ -73,9 +73,11 @@ static void take_signals(struct recording *recording)
 	int number;
 
 	while ((number = signals_next(&recording->signals, &from_terminal))) {
-		if (signal_means_stop(number) && !target->forward_signal)
+		if (!signal_means_stop(number))
+			continue;
+		if (!target->forward_signal)
 			recording->stop_asked = true;
-		else if (signal_means_stop(number) && !from_terminal)
+		else if (!from_terminal)
 			target->forward_signal(target, number);
 	}
 }

@@ -74,6 +74,7 @@ static int compare_nanos(const void *first, const void *second)
 /* The median leaves out the rounds that were cold, interrupted or preempted. */
 static double median_nanos(void (*round)(void), int operations)
 {
+	const size_t middle = ROUNDS / 2;
 	int64_t nanos[ROUNDS];
 
 	for (int index = 0; index < ROUNDS; index++) {
@@ -83,7 +84,7 @@ static double median_nanos(void (*round)(void), int operations)
 		nanos[index] = clock_nanos(CLOCK_MONOTONIC) - start;
 	}
 	qsort(nanos, ROUNDS, sizeof(nanos[0]), compare_nanos);
-	return (double)(nanos[ROUNDS / 2 - 1] + nanos[ROUNDS / 2]) / 2 / operations;
+	return (double)nanos[middle] / operations;
 }
 
 enum span_clock calibrate_default_clock(void)

@@ -59,9 +59,11 @@ struct profile {
 	quantity divisor; /* what it has been normalized by; 1 if it has not */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `child` */
 #define profile_for_each_child(child, profile, parent)                     \
 	for (uint32_t child = (profile)->paths[parent].first_child; child; \
 	     child = (profile)->paths[child].next_sibling)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct profile *profile_new(struct error *error);
 void profile_free(struct profile *profile);

@@ -95,7 +95,7 @@ static volatile sig_atomic_t handled;
 
 static void handle(int number)
 {
-	SPANBPF_SPAN("handler"); /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+	SPANBPF_SPAN("handler");
 	handled += number == SIGALRM;
 }
 
@@ -104,7 +104,7 @@ static void signals(long calls)
 {
 	struct itimerval often = { { 0, 100 }, { 0, 100 } }, never = { 0 };
 
-	signal(SIGALRM, handle);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = handle }, NULL);
 	setitimer(ITIMER_REAL, &often, NULL);
 	for (long call = 0; call < calls; call++) {
 		SPANBPF_SPAN("outer");
