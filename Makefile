@@ -11,16 +11,17 @@ INCLUDEDIR ?= $(PREFIX)/include
 
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= protoc-c
 # Ubuntu's /usr/sbin/bpftool works only for the running kernel's own package; any will do here.
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf jansson zlib
+PACKAGES := libbpf libelf jansson zlib libprotobuf-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 RUNTIME_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden
-LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -DSPANBPF_VERSION='"$(VERSION)"' \
-	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto -DSPANBPF_VERSION='"$(VERSION)"' \
+	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
@@ -34,9 +35,10 @@ RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 # The loader calibrates with its own copy, which does not start by itself.
 EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
 CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/collect/*.c)
-CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o)
+CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
+GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h
 
 .PHONY: all runtime examples install uninstall clean
 .DELETE_ON_ERROR:
@@ -73,6 +75,13 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 	$(BPFTOOL) gen object $(<:.bpf.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf > $@
 
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/format/%.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) -Iuser/format --c_out=$(@D) $<
+
+$(BUILD)/proto/%.o: $(BUILD)/proto/%.c
+	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
+
 $(BUILD)/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
@@ -80,6 +89,8 @@ $(BUILD)/%.o: user/%.c
 $(BUILD)/collect/kernel.o: $(SKELETONS)
 $(BUILD)/collect/calibrate.o: override CFLAGS += -O2
 $(BUILD)/format/flame.o: user/format/assets/flame.js
+$(BUILD)/format/html.o: $(wildcard user/format/assets/viewer/*)
+$(BUILD)/format/pprof.o: $(BUILD)/proto/pprof.pb-c.h
 
 $(BUILD)/libcore.a: $(CORE_OBJECTS)
 	rm -f $@

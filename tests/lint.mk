@@ -4,6 +4,7 @@ find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'
 C_DIRECTORIES := bpf examples include tests user vmlinux
 FORMATTED := $(foreach ending,c h cpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
 TIDIED := $(filter %.c %.cpp,$(FORMATTED))
+TSC := tsc --noEmit --allowJs --checkJs --strict --target es2020 --typeRoots $(BUILD)/no-types
 SCRIPTS := .ci/run $(wildcard scripts/*)
 
 .PHONY: lint format lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
@@ -21,9 +22,8 @@ lint-scripts:
 
 lint-types:
 	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy tests/bench
-	for script in user/format/assets/*.js; do \
-		/usr/bin/tsc --noEmit --allowJs --checkJs --strict --target es2020 --types '' $$script || exit; \
-	done
+	$(TSC) user/format/assets/flame.js
+	$(TSC) user/format/assets/viewer/*.js
 
 lint-gcc lint-clang: lint-%:
 	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs
@@ -33,5 +33,5 @@ tidy/%.cpp: TIDY_FLAGS = -std=c++11 -Iinclude
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 # The analyzer cannot see that libbpf frees what bpftool's skeletons hand to it.
 tidy/user/collect/kernel.c: TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
-$(TIDIED:%=tidy/%): tidy/%: $(SKELETONS)
+$(TIDIED:%=tidy/%): tidy/%: $(GENERATED)
 	@report=$$(clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$report"; exit 1; }

@@ -8,6 +8,7 @@ import subprocess
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 SPANBPF = pathlib.Path(os.environ.get("SPANBPF", BUILD / "spanbpf"))
+CONSUMERS = ROOT / "build" / "consumers"
 DATA = ROOT / "tests" / "data"
 PATIENCE = 120
 

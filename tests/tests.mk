@@ -39,7 +39,14 @@ $(BUILD)/tests/portable: tests/unit/portable.c $(BUILD)/libcore.a $(BUILD)/libsp
 test-unit: $(UNITS) $(BUILD)/tests/portable
 	@set -e; for unit in $^; do $$unit; done
 
-test-cli: $(BUILD)/spanbpf
+# speedscope, and Grafana's reader of data frames bundled for a browser. Every BUILD shares them.
+build/consumers/grafana.bundle.js: $(wildcard tests/consumers/*)
+	@mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm ci --silent --no-audit --no-fund --ignore-scripts --legacy-peer-deps
+	cd $(@D) && node_modules/.bin/esbuild grafana.js --bundle --log-level=error --outfile=$(@F)
+
+test-cli: $(BUILD)/spanbpf build/consumers/grafana.bundle.js
 	$(PYTEST) tests/cli
 
 test-sanitized:

@@ -71,6 +71,9 @@ struct arena_control {
 	uint64_t attach_cycles; /* the semaphores have been up since then; 0 if not known */
 	uint64_t hold_until;	/* fire no spanbpf:count before then; calls are batched */
 	uint64_t pause_until;	/* while spanbpf:leave is on, count no call before then */
+	/* Until the deadline, a shard freed after `read_cycles` passes on only if no other can. */
+	uint64_t keep_apart_until;
+	uint64_t read_cycles;
 };
 
 /* A deadline further off than this is not the loader's, and is ignored. */
@@ -82,7 +85,7 @@ struct arena_control {
 /* What the loader needs to know of one thread. It passes to a later thread. */
 struct arena_shard {
 	uint32_t taken;
-	uint32_t padding;
+	uint32_t tid; /* of its latest thread, in the process's own PID namespace */
 	/* Odd while spans are timed. Release, after woke_cycles; the loader acquires it. */
 	uint64_t phase;
 	uint64_t woke_cycles; /* when the phase first became odd after attach_cycles */
@@ -93,7 +96,10 @@ struct arena_shard {
 	/* Timed bursts of empty spans: their cycles, above a count of ARENA_BURST_COUNT_BITS.
 	 * Wraps. */
 	uint64_t bursts;
-	uint64_t spare;
+	uint64_t owners; /* how many threads have had it. Release, after tid; the loader acquires
+			    it. */
+	uint64_t freed_cycles;
+	uint64_t spare[7];
 	uint64_t losses[ARENA_LOSS_KINDS];
 };
 
@@ -150,7 +156,7 @@ struct arena_name {
 	char text[]; /* ends in NUL */
 };
 
-_Static_assert(sizeof(struct arena_shard) == 128, "a shard is whole cache lines");
+_Static_assert(sizeof(struct arena_shard) == 192, "a shard is whole cache lines");
 _Static_assert(sizeof(struct arena_node) == 320, "a node is whole cache lines");
 
 /* Offsets and capacities. */

@@ -136,7 +136,7 @@ def test_names_stay_text_in_json():
     assert list(summed([merged(text)])) == HOSTILE_NAMES
 
 
-@pytest.mark.parametrize("name", ["json", "tree", "tsv", "folded", "svg"])
+@pytest.mark.parametrize("name", ["json", "tree", "tsv", "folded", "svg", "html", "callgrind", "speedscope", "grafana"])
 def test_no_format_carries_a_control_character(name):
     output = convert(HOSTILE_TEXT.encode(), "-f", name).decode()
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028]", output)

@@ -173,3 +173,26 @@ def test_random_damage_never_crashes_the_reader():
             damaged[place : place + chance.randint(0, 3)] = chance.choice(b'0 9 - e99 . { } [ ] " , \xff \0'.split())
         done = subprocess.run([SPANBPF, "format", "-f", "svg"], input=damaged, capture_output=True)
         assert done.returncode in (0, 1) and done.stderr.count(b"\n") <= 1, done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[unknown];main 3\n[unknown];main;ns::f(int, char) 4\n[unknown];main 2\n",
+        "# by perf\r\n[unknown];main\t5 \r\n\r\n[unknown];main;ns::f(int, char)  4.0",
+        "\ufeff[unknown];main;ns::f(int, char) 4\n[unknown];main 5\n[unknown];ma",
+    ],
+)
+def test_folded_files_from_other_tools_load(text):
+    nanos = summed([merged(text, "--folded-unit", "10ms")], "netNanos")
+    assert nanos == {"[unknown]": 9e7, "[unknown]>main": 9e7, "[unknown]>main>ns::f(int, char)": 4e7}
+
+
+def test_our_own_folded_output_loads_and_bad_bytes_stay_text():
+    assert convert(SERVER_FOLDED, "-f", "folded") == SERVER_FOLDED
+    assert list(summed([json.loads(convert(b"caf\xe9\0 1\n"))])) == ["caf\\xe9\\x00"]
+
+
+@pytest.mark.parametrize("line", ["a;b", "a;b -5", "a;b 1,000", "a;b 1e3", "12"])
+def test_a_folded_line_that_makes_no_sense_is_named(line):
+    assert "line 2: neither JSON nor" in error_of(spanbpf("format", input=f"a 1\n{line}\nc 1\n", status=1))

@@ -54,7 +54,7 @@ static inline void observer_attach(struct observer *observer, uint64_t now)
 		.cycles_per_nano = 1,
 	};
 	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
-	observer_check(observer, tally_init(&observer->tally, false, &observer->error));
+	observer_check(observer, tally_init(&observer->tally, false, false, &observer->error));
 	spanbpf_semaphores = 1;
 	spanbpf_process.control->attach_cycles = now;
 	observer_snapshot(observer, SNAPSHOT_BASELINE, now);

@@ -9,6 +9,12 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+/* It does not own the strings. */
+struct text_list {
+	const char **items;
+	size_t count, capacity;
+};
+
 int array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_bytes,
 	       struct error *error);
 

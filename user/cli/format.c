@@ -12,15 +12,18 @@ static int take_window(struct profile *window, void *sink, struct error *error)
 
 static int convert(const struct options *options, struct sink *sink, struct error *error)
 {
-	struct read_request request = { .take = take_window, .context = sink };
+	struct inputs inputs = { .options = options, .take = take_window, .context = sink };
 
 	for (size_t index = 0; index < options->inputs.count; index++)
-		if (inputs_read(options->inputs.items[index], &request, error))
+		if (inputs_read(&inputs, options->inputs.items[index], error))
 			return -1;
 	for (size_t index = 0; index < options->operand_count; index++)
-		if (inputs_read(options->operands[index], &request, error))
+		if (inputs_read(&inputs, options->operands[index], error))
 			return -1;
-	if (!options->inputs.count && !options->operand_count && inputs_read("-", &request, error))
+	if (!options->inputs.count && !options->operand_count && inputs_read(&inputs, "-", error))
+		return -1;
+	if (inputs_check(&inputs, error) ||
+	    selection_check(&options->selection, merger_sum(sink->merger), error))
 		return -1;
 	return sink_finish(sink, error);
 }
@@ -33,7 +36,7 @@ static int run(const struct options *options)
 
 	if (!options->inputs.count && !options->operand_count && isatty(STDIN_FILENO))
 		return report_usage("format needs a profile; name it with -i FILE, or pipe it in");
-	status = sink_open(&sink, options, true);
+	status = sink_open(&sink, options, SINK_SUM);
 	if (status == 0 && convert(options, &sink, &error))
 		status = report_failure(&error);
 	sink_close(&sink);

@@ -2,106 +2,81 @@
 #include "cli/options.h"
 
 #include "base/array.h"
+#include "cli/values.h"
+#include "profile/spread.h"
 
 #include <getopt.h>
-#include <limits.h>
+
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define FIRST_LONG_CODE 256
-#define WINDOW_NANOS_MIN NANOS_PER_MILLI
-
-/* Each reads its argument into the field at `place`. */
-typedef int option_parser(const char *text, void *place, struct error *error);
 
 struct option_info {
 	const char *name;
 	int letter;
 	const char *argument; /* NULL for a switch */
 	unsigned int commands;
-	option_parser *parse;
+	value_parser *parse;
 	size_t offset;
 	const char *help;
 };
 
-static int parse_switch(const char *text, void *place, struct error *error)
-{
-	(void)text;
-	(void)error;
-	*(bool *)place = true;
-	return 0;
-}
-
-static int parse_text(const char *text, void *place, struct error *error)
-{
-	*(const char **)place = text;
-	return text[0] ? 0 : error_set(error, "it is empty; give a value, or leave the option out");
-}
-
-static int parse_list(const char *text, void *place, struct error *error)
-{
-	struct text_list *list = place;
-
-	if (array_reserve(list->items, list->capacity, list->count + 1, error))
-		return -1;
-	return parse_text(text, &list->items[list->count++], error);
-}
-
-static int parse_pid(const char *text, void *place, struct error *error)
-{
-	char *end;
-	long number = strtol(text, &end, 10);
-
-	if (end == text || *end || number <= 0 || number > INT_MAX)
-		return error_set(
-			error,
-			"'%s' is not a PID; give one process's number, as `pgrep -n NAME` prints it",
-			text);
-	*(pid_t *)place = (pid_t)number;
-	return 0;
-}
-
-static int parse_time(const char *text, void *place, struct error *error)
-{
-	return quantity_parse_duration(text, place, error);
-}
-
-static int parse_period(const char *text, void *place, struct error *error)
-{
-	if (quantity_parse_duration(text, place, error))
-		return -1;
-	return *(int64_t *)place >= WINDOW_NANOS_MIN
-		       ? 0
-		       : error_set(error, "'%s' is too short; give 1ms or more", text);
-}
-
 #define FIELD(name) offsetof(struct options, name)
 
 static const struct option_info table[] = {
-	{ "pid", 'p', "PID", COMMAND_ATTACH | COMMAND_LIST, parse_pid, FIELD(pid), "the process" },
+	{ "pid", 'p', "PID", COMMAND_ATTACH | COMMAND_TOP | COMMAND_LIST, parse_pid, FIELD(pid),
+	  "the process" },
 	{ "duration", 'd', "T", COMMAND_ATTACH, parse_period, FIELD(duration_nanos),
 	  "stop after T: 60, 1.5s, 200ms, 5m" },
 	{ "sleep", 's', "T", COMMAND_ATTACH, parse_period, FIELD(duration_nanos),
 	  "the same as --duration" },
 	{ "window", 'w', "T", COMMANDS_COLLECT, parse_period, FIELD(window_nanos),
 	  "one delta every T (default: one for the whole time)" },
+	{ "window", 'w', "T", COMMAND_TOP, parse_period, FIELD(window_nanos),
+	  "refresh every T (default: 1s)" },
+	{ "per-thread", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch,
+	  FIELD(session.per_thread), "keep each thread's tree apart" },
 	{ "every-event", 0, NULL, COMMANDS_COLLECT, parse_switch, FIELD(session.every_event),
 	  "trap on each enter and leave, as a check; slow" },
 	{ "overhead", 0, "T", COMMANDS_COLLECT, parse_time, FIELD(session.overhead_nanos),
 	  "subtract T for each span, not the calibrated cost" },
+	{ "fail-above", 0, "P%", COMMAND_DIFF, parse_percent, FIELD(fail_above_percent),
+	  "exit 1 if a call is over P% slower, beyond the noise" },
+	{ "statistic", 0, "S", COMMAND_DIFF, parse_statistic, FIELD(statistic),
+	  "compare calls by mean (default), p50, p90, p99 or p999" },
 	{ "input", 'i', "FILE", COMMAND_FORMAT, parse_list, FIELD(inputs),
 	  "read FILE; repeatable (default: standard input)" },
+	{ "from", 0, "WHEN", COMMANDS_READ, parse_moment, FIELD(from),
+	  "windows after 90s, 2026-12-25T07:00:30Z or @UNIX_SECONDS" },
+	{ "to", 0, "WHEN", COMMANDS_READ, parse_moment, FIELD(to), "windows before then" },
+	{ "folded-unit", 0, "T", COMMANDS_READ, parse_unit, FIELD(folded_unit_nanos),
+	  "what 1 is in a folded input (default: 1ns)" },
 	{ "output", 'o', "FILE", COMMANDS_WRITE_PROFILES | COMMAND_LIST | COMMAND_CALIBRATE,
 	  parse_text, FIELD(output_path), "write FILE (default: standard output)" },
+	{ "output", 'o', "FILE", COMMAND_TOP, parse_text, FIELD(output_path),
+	  "where the w key saves (default: spanbpf-PID-TIME.json)" },
 	{ "format", 'f', "F", COMMANDS_WRITE_PROFILES, parse_text, FIELD(format_name),
 	  "default: by -o's extension, else tree on a terminal, else json" },
+	{ "format", 'f', "F", COMMAND_TOP, parse_text, FIELD(format_name),
+	  "what it saves; default: by -o's extension, else json" },
 	{ "format", 'f', "F", COMMAND_LIST | COMMAND_CALIBRATE, parse_text, FIELD(format_name),
 	  "text (default) or json" },
-	{ "normalize-count", 'n', "N|PATH", COMMAND_FORMAT, parse_text, FIELD(normalize),
+	{ "metric", 'm', "M", COMMANDS_WRITE_PROFILES, parse_metric, FIELD(selection.metric),
+	  "net (default), total, exclusive or count" },
+	{ "normalize-count", 'n', "N|PATH", COMMANDS_READ, parse_text, FIELD(normalize),
 	  "divide by N, or by the count of the span at a.b.c" },
-	{ "keep-empty", 'e', NULL, COMMANDS_WRITE_PROFILES, parse_switch, FIELD(keep_empty),
-	  "keep paths with no calls and no time" },
+	{ "focus", 0, "SPAN", COMMANDS_WRITE_PROFILES, parse_list, FIELD(selection.focus),
+	  "keep only what is in SPAN, a glob or a path; repeatable" },
+	{ "ignore", 0, "SPAN", COMMANDS_WRITE_PROFILES, parse_list, FIELD(selection.ignore),
+	  "give SPAN's time to its parent; repeatable" },
+	{ "max-depth", 0, "N", COMMANDS_WRITE_PROFILES, parse_depth, FIELD(selection.max_depth),
+	  "the same for paths deeper than N" },
+	{ "min-percent", 0, "P", COMMANDS_WRITE_PROFILES, parse_percent,
+	  FIELD(selection.min_percent), "the same for paths under P% of the whole" },
+	{ "keep-empty", 'e', NULL, COMMANDS_COLLECT | COMMAND_FORMAT, parse_switch,
+	  FIELD(keep_empty), "keep paths with no calls and no time" },
 	{ "help", 'h', NULL, ~0U, parse_switch, FIELD(help), "show this" },
 };
 
@@ -167,7 +142,13 @@ int options_parse(struct options *options, const struct command *command, int ar
 	struct getopt_tables tables;
 	int code;
 
-	*options = (struct options){ .session.overhead_nanos = -1 };
+	*options = (struct options){
+		.session.overhead_nanos = -1,
+		.selection.metric = METRIC_NET,
+		.folded_unit_nanos = 1,
+		.statistic = STATISTIC_MEAN,
+		.fail_above_percent = -1,
+	};
 	build_tables(&tables, command);
 	while ((code = getopt_long(argc, argv, tables.letters, tables.names, NULL)) != -1) {
 		const struct option_info *info = find(command, code);
@@ -187,6 +168,8 @@ int options_parse(struct options *options, const struct command *command, int ar
 void options_release(struct options *options)
 {
 	free(options->inputs.items);
+	free(options->selection.focus.items);
+	free(options->selection.ignore.items);
 }
 
 void options_print_help(const struct command *command)
@@ -202,7 +185,7 @@ void options_print_help(const struct command *command)
 			 info->argument ? info->argument : "");
 		printf("  %-29s %s\n", spelling, info->help);
 	}
-	if (command->bit & COMMANDS_WRITE_PROFILES) {
+	if (command->bit & (COMMANDS_COLLECT | COMMAND_FORMAT)) {
 		puts("\nFormats:");
 		for (size_t index = 0; index < format_count; index++)
 			printf("  %-11s %-17s %s\n", formats[index].name,

@@ -3,8 +3,10 @@
 #ifndef SPANBPF_CLI_OPTIONS_H
 #define SPANBPF_CLI_OPTIONS_H
 
+#include "cli/moment.h"
 #include "collect/session.h"
 #include "format/format.h"
+#include "profile/select.h"
 
 enum {
 	EXIT_USAGE = 2
@@ -17,17 +19,15 @@ enum command_bit {
 	COMMAND_LIST = 1 << 3,
 	COMMAND_CALIBRATE = 1 << 4,
 	COMMAND_DOCTOR = 1 << 5,
+	COMMAND_DIFF = 1 << 6,
+	COMMAND_TOP = 1 << 7,
 };
 
 #define COMMANDS_COLLECT (COMMAND_ATTACH | COMMAND_RUN)
-#define COMMANDS_WRITE_PROFILES (COMMANDS_COLLECT | COMMAND_FORMAT)
+#define COMMANDS_READ (COMMAND_FORMAT | COMMAND_DIFF)
+#define COMMANDS_WRITE_PROFILES (COMMANDS_COLLECT | COMMANDS_READ)
 
 /* Strings point into argv. */
-struct text_list {
-	const char **items;
-	size_t count, capacity;
-};
-
 struct options {
 	bool help;
 	pid_t pid;
@@ -38,7 +38,12 @@ struct options {
 	const char *format_name;
 	const char *normalize;
 	bool keep_empty;
-	char **operands; /* ends in NULL */
+	struct selection selection; /* its metric is also the view's */
+	struct moment from, to;
+	int64_t folded_unit_nanos;
+	int statistic;
+	double fail_above_percent; /* negative: not given */
+	char **operands;	   /* ends in NULL */
 	size_t operand_count;
 };
 
@@ -53,8 +58,8 @@ struct command {
 	int (*run)(const struct options *options);
 };
 
-extern const struct command attach_command, run_command, format_command, list_command,
-	calibrate_command, doctor_command;
+extern const struct command attach_command, run_command, format_command, diff_command, top_command,
+	list_command, calibrate_command, doctor_command;
 
 /* argv[0] is the command's name. Call options_release even on failure. */
 int options_parse(struct options *options, const struct command *command, int argc, char **argv,

@@ -199,11 +199,11 @@ void output_close(struct output *output)
 	*output = (struct output){ 0 };
 }
 
-size_t output_columns(const struct output *output)
+size_t output_columns(const char *name)
 {
 	struct winsize size;
 
-	if (output->path || !isatty(STDOUT_FILENO))
+	if (name || !isatty(STDOUT_FILENO))
 		return 0;
 	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col
 									   : DEFAULT_COLUMNS;

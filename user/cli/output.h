@@ -31,8 +31,8 @@ int output_flush(struct output *output, struct error *error);
 /* Discards a new file that was never flushed. */
 void output_close(struct output *output);
 
-/* The width of the terminal that it is, or 0. */
-size_t output_columns(const struct output *output);
+/* The width of the terminal that an output of this name is, or 0. */
+size_t output_columns(const char *name);
 
 struct invoker invoker_from_environment(void);
 

@@ -181,7 +181,7 @@ static int record_target(struct recording *recording)
 int record(const struct options *options, target_maker *make_target)
 {
 	struct recording recording = { .options = options, .signals.descriptor = -1 };
-	int status = sink_open(&recording.sink, options, false);
+	int status = sink_open(&recording.sink, options, SINK_WINDOWS);
 	struct error error;
 
 	if (status == 0) {

@@ -3,52 +3,81 @@
 
 #include "cli/report.h"
 #include "profile/normalize.h"
+#include "profile/timeline.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static int refuse_format(const char *name)
+static int refuse_format(const char *name, enum sink_use use)
 {
 	char names[256] = "";
 
 	for (size_t index = 0; index < format_count; index++)
-		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
-			 index ? ", " : "", formats[index].name);
-	return report_usage("there is no format '%s'; choose from %s", name, names);
+		if (use != SINK_COMPARISON || formats[index].write_comparison)
+			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+				 names[0] ? ", " : "", formats[index].name);
+	return report_usage("this command has no format '%s'; choose from %s", name, names);
 }
 
-int sink_open(struct sink *sink, const struct options *options, bool merge)
+static int choose_format(struct sink *sink, enum sink_use use)
 {
-	struct error error;
+	const struct options *options = sink->options;
 
-	*sink = (struct sink){ .options = options, .view.metric = METRIC_NET };
-	if (options->format_name) {
+	if (options->format_name)
 		sink->format = format_named(options->format_name);
-		if (!sink->format)
-			return refuse_format(options->format_name);
-	} else if (options->output_path) {
+	else if (options->output_path)
 		sink->format = format_for_file(options->output_path);
-	}
-	if (output_open(&sink->output, options->output_path, &error))
-		return report_failure(&error);
-	sink->view.columns = output_columns(&sink->output);
+	if (!sink->format && options->format_name)
+		return refuse_format(options->format_name, use);
 	if (!sink->format)
 		sink->format = format_named(sink->view.columns ? "tree" : "json");
-	sink->view.windowed = !merge && sink->format->streams && options->window_nanos;
-	if (merge || !sink->format->streams) {
-		sink->merger = merger_new(&error);
-		if (!sink->merger)
-			return report_failure(&error);
-	}
+	if (use == SINK_COMPARISON && !sink->format->write_comparison)
+		return refuse_format(sink->format->name, use);
+	if (sink->view.columns && (sink->format->traits & FORMAT_BINARY))
+		return report_usage("%s is binary, and this is a terminal; add -o profile%s",
+				    sink->format->name, sink->format->extensions[0]);
+	return 0;
+}
+
+static int prepare_sum(struct sink *sink, struct error *error)
+{
+	sink->merger = merger_new(error);
+	if (!sink->merger || !(sink->format->traits & FORMAT_TIMELINE))
+		return sink->merger ? 0 : -1;
+	sink->view.timeline = sink->timeline = calloc(1, sizeof(*sink->timeline));
+	return sink->timeline ? 0 : error_no_memory(error);
+}
+
+int sink_open(struct sink *sink, const struct options *options, enum sink_use use)
+{
+	struct error error;
+	bool streams;
+	int status;
+
+	*sink = (struct sink){ .options = options,
+			       .view = { .metric = options->selection.metric, .divisor = 1 } };
+	sink->view.columns = output_columns(options->output_path);
+	status = choose_format(sink, use);
+	if (status)
+		return status;
+	streams = use == SINK_WINDOWS && (sink->format->traits & FORMAT_STREAMS);
+	sink->view.windowed = streams && options->window_nanos;
+	if ((use != SINK_SUM_LATER && output_open(&sink->output, options->output_path, &error)) ||
+	    (!streams && use != SINK_COMPARISON && prepare_sum(sink, &error)))
+		return report_failure(&error);
 	return 0;
 }
 
 void sink_close(struct sink *sink)
 {
+	if (sink->timeline)
+		timeline_release(sink->timeline);
+	free(sink->timeline);
 	merger_free(sink->merger);
 	output_close(&sink->output);
 }
 
-static int write_profile(struct sink *sink, struct profile *profile, struct error *error)
+static int write_whole(struct sink *sink, struct profile *profile, struct error *error)
 {
 	FILE *stream = output_stream(&sink->output, error);
 
@@ -56,32 +85,49 @@ static int write_profile(struct sink *sink, struct profile *profile, struct erro
 		profile_hide_empty(profile);
 	if (!stream || sink->format->write(stream, profile, &sink->view, error))
 		return -1;
-	sink->view.continued = true;
+	sink->view.continued = !sink->merger;
 	return output_flush(&sink->output, error);
+}
+
+static int write_selected(struct sink *sink, struct profile *profile, struct error *error)
+{
+	struct pruning pruning;
+	int result;
+
+	if (selection_is_empty(&sink->options->selection))
+		return write_whole(sink, profile, error);
+	result = pruning_build(&pruning, &sink->options->selection, profile, error);
+	if (result == 0 && sink->timeline)
+		timeline_prune(sink->timeline, &pruning);
+	if (result == 0)
+		result = write_whole(sink, pruning.result, error);
+	pruning_release(&pruning);
+	return result;
 }
 
 int sink_add(struct sink *sink, struct profile *window, struct error *error)
 {
-	return sink->merger ? merger_add(sink->merger, window, NULL, error)
-			    : write_profile(sink, window, error);
+	const uint32_t *places;
+
+	if (!sink->merger)
+		return write_selected(sink, window, error);
+	if (merger_add(sink->merger, window, &places, error))
+		return -1;
+	return sink->timeline ? timeline_add(sink->timeline, window, places, error) : 0;
 }
 
 int sink_finish(struct sink *sink, struct error *error)
 {
-	struct profile *sum = sink->merger ? merger_finish(sink->merger) : NULL;
-	quantity divisor = 1;
-	int result = 0;
+	struct profile *sum = sink->merger ? merger_sum(sink->merger) : NULL;
 
 	if (!sum)
 		return 0;
-	if (sink->options->normalize)
-		result = normalize_divisor(sum, sink->options->normalize, &divisor, error);
-	if (result == 0) {
-		profile_divide(sum, divisor);
-		result = write_profile(sink, sum, error);
+	if (sink->options->normalize) {
+		if (normalize_divisor(sum, sink->options->normalize, &sink->view.divisor, error))
+			return -1;
+		profile_divide(sum, sink->view.divisor);
 	}
-	profile_free(sum);
-	return result;
+	return write_selected(sink, sum, error);
 }
 
 int sink_wants_json(const struct options *options, bool *json)

@@ -19,7 +19,9 @@ enum node_state {
 /* A node as of the last snapshot. */
 struct node_record {
 	enum node_state state;
-	uint32_t path;
+	uint32_t parent, shard, depth, ledger;
+	uint64_t key;
+	uint32_t path, thread_path; /* where it is in the tree, and what that hangs from */
 	bool was_open;
 	bool needs_base; /* its time could not be read at the baseline */
 	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
@@ -78,30 +80,54 @@ static int copy_name(const struct arena_view *view, uint32_t offset, char text[N
 	return (int)length;
 }
 
-/* Finds a new node's path. One whose parent is not ready yet waits for the next snapshot. */
+/* Hangs a node from its parent's path: when it is new, and when its shard has a new thread. */
+static int place(struct pass *pass, struct node_record *record, const struct arena_node *node)
+{
+	const struct node_record *parent = &pass->reader->nodes[record->parent];
+	char text[NAME_BYTES_MAX];
+	int length;
+
+	record->thread_path = pass->capture->thread_paths[record->shard];
+	if (record->state == NODE_ROOT) {
+		record->path = record->thread_path;
+		return 0;
+	}
+	length = copy_name(pass->view, SHARED_READ(node->name), text);
+	if (length < 0 || parent->state == NODE_CORRUPT) {
+		record->state = NODE_CORRUPT;
+		pass->corrupt++;
+		return 0;
+	}
+	record->path = tally_child(pass->tally, parent->path, text, (size_t)length, pass->error);
+	if (record->path && !record->ledger) {
+		record->key = path_key(parent->key, name_hash(text, (size_t)length));
+		record->ledger = tally_ledger(pass->tally, record->key, record->path, pass->error);
+	}
+	return record->path && record->ledger ? 0 : -1;
+}
+
+/* Takes in a new node. One whose parent is not ready yet waits for the next snapshot. */
 static int adopt(struct pass *pass, uint32_t index, const struct arena_node *node)
 {
 	struct node_record *record = &pass->reader->nodes[index];
-	uint32_t parent_index = SHARED_READ(node->parent);
-	const struct node_record *parent =
-		parent_index < index ? &pass->reader->nodes[parent_index] : NULL;
-	char text[NAME_BYTES_MAX];
-	int length = copy_name(pass->view, SHARED_READ(node->name), text);
+	const struct node_record *parent;
 
-	if (parent_index == 0) {
-		record->state = NODE_ROOT;
-	} else if (!parent || parent->state == NODE_CORRUPT || length < 0 ||
-		   pass->tally->window->paths[parent->path].depth >= PATH_DEPTH_MAX) {
+	record->parent = SHARED_READ(node->parent);
+	parent = &pass->reader->nodes[record->parent < index ? record->parent : 0];
+	record->shard = record->parent ? parent->shard : SHARED_READ(node->shard);
+	if (record->parent >= index || parent->depth >= PATH_DEPTH_MAX ||
+	    parent->state == NODE_CORRUPT || record->shard >= pass->view->layout.shard_capacity) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
-	} else if (parent->state != NODE_UNSEEN) {
-		record->path =
-			tally_child(pass->tally, parent->path, text, (size_t)length, pass->error);
-		if (!record->path)
-			return -1;
-		record->state = NODE_PATH;
+		return 0;
 	}
-	return 0;
+	if ((record->parent && parent->state == NODE_UNSEEN) ||
+	    record->shard >= pass->capture->shard_count)
+		return 0;
+	record->state = record->parent ? NODE_PATH : NODE_ROOT;
+	record->depth = record->parent ? parent->depth + 1 : 0;
+	record->key = PATH_KEY_ROOT;
+	return place(pass, record, node);
 }
 
 static double bucket_middle(int bucket)
@@ -191,14 +217,14 @@ void snapshot_note_open(enum snapshot_kind kind, struct tally *tally, uint32_t p
 	if (kind != SNAPSHOT_BASELINE)
 		tally->window->paths[path].values[METRIC_OPEN]++;
 	if (kind == SNAPSHOT_LAST)
-		tally->ledgers[path].open_at_death++;
+		tally->open_at_death[path]++;
 }
 
 static int apply_node(struct pass *pass, struct node_record *record,
 		      const struct node_sample *sample, const struct arena_node *node)
 {
 	struct path *path = &pass->tally->window->paths[record->path];
-	struct ledger *ledger = &pass->tally->ledgers[record->path];
+	struct ledger *ledger = &pass->tally->ledgers[record->ledger];
 	bool baseline = pass->kind == SNAPSHOT_BASELINE;
 	struct gain gain = { .cycles = gain_cycles(pass, record, sample), .top_bucket = -1 };
 	uint64_t reported = advance(pass, &record->reported_calls, sample->reported_calls);
@@ -280,6 +306,10 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_view *vie
 
 		if (record->state == NODE_UNSEEN && capture->nodes[index].ready &&
 		    adopt(&pass, index, &nodes[index]))
+			return -1;
+		if ((record->state == NODE_PATH || record->state == NODE_ROOT) &&
+		    record->thread_path != capture->thread_paths[record->shard] &&
+		    place(&pass, record, &nodes[index]))
 			return -1;
 		if (record->state == NODE_PATH &&
 		    apply_node(&pass, record, &capture->nodes[index], &nodes[index]))

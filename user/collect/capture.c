@@ -92,6 +92,8 @@ static void sample_node(struct capture *capture, struct node_sample *sample,
 static void sample_shard(struct arena_shard *sample, const struct arena_shard *shard,
 			 uint64_t *losses)
 {
+	sample->owners = SHARED_READ(shard->owners);
+	sample->tid = SHARED_READ(shard->tid);
 	sample->phase = SHARED_READ(shard->phase);
 	sample->woke_cycles = SHARED_READ(shard->woke_cycles);
 	sample->frames_address = SHARED_READ(shard->frames_address);
@@ -122,7 +124,8 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 				   layout->shard_capacity, sizeof(*shards), capture->shard_count);
 	if (array_reserve(capture->rows, capture->row_capacity, row_count, error) ||
 	    array_reserve(capture->nodes, capture->node_capacity, node_count, error) ||
-	    array_reserve(capture->shards, capture->shard_capacity, shard_count, error))
+	    array_reserve(capture->shards, capture->shard_capacity, shard_count, error) ||
+	    array_reserve(capture->thread_paths, capture->thread_path_capacity, shard_count, error))
 		return -1;
 	capture->now_cycles = now_cycles;
 	capture->row_count = row_count;
@@ -142,5 +145,6 @@ void capture_release(struct capture *capture)
 	free(capture->nodes);
 	free(capture->rows);
 	free(capture->shards);
+	free(capture->thread_paths);
 	*capture = (struct capture){ 0 };
 }

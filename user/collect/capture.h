@@ -32,8 +32,9 @@ struct capture {
 	struct node_sample *nodes;
 	struct arena_row *rows;
 	struct arena_shard *shards;
+	uint32_t *thread_paths; /* by shard, set by the caller: the path that its tree hangs from */
 	size_t node_count, row_count, shard_count;
-	size_t node_capacity, row_capacity, shard_capacity;
+	size_t node_capacity, row_capacity, shard_capacity, thread_path_capacity;
 	uint64_t losses[ARENA_LOSS_KINDS];
 	bool corrupt;
 };

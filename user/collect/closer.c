@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -28,12 +29,25 @@ static void *drain(void *context)
 	return NULL;
 }
 
+/* Signals are the main thread's business. */
+static int start_without_signals(struct closer *closer)
+{
+	sigset_t all, old;
+	int number;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	number = pthread_create(&closer->thread, NULL, drain, closer);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	return number;
+}
+
 struct closer *closer_new(struct error *error)
 {
 	struct closer *closer = calloc(1, sizeof(*closer));
 
 	if (closer && pipe2(closer->queue, O_CLOEXEC) == 0) {
-		int number = pthread_create(&closer->thread, NULL, drain, closer);
+		int number = start_without_signals(closer);
 
 		fcntl(closer->queue[1], F_SETPIPE_SZ, QUEUE_BYTES);
 		if (number == 0)

@@ -10,7 +10,8 @@
 struct idle_stack {
 	uint64_t phase;
 	uint64_t fingerprint; /* of the frames that `innermost` was worked out from */
-	uint32_t innermost;   /* a path; 0 if the thread is active or in no span */
+	uint32_t innermost;   /* a path; `thread_path` if the thread is active or in no span */
+	uint32_t thread_path;
 };
 
 /* Returns the depth, or -1 if the memory is gone. */
@@ -46,11 +47,12 @@ static const char *read_name(const struct process_handle *process,
 }
 
 static int find_innermost(struct idle_stack *stack, const struct process_handle *process,
-			  const struct arena_shard *shard, struct tally *tally, struct error *error)
+			  const struct arena_shard *shard, uint32_t thread_path,
+			  struct tally *tally, struct error *error)
 {
 	struct spanbpf_frame frames[PATH_DEPTH_MAX];
 	ssize_t depth = read_frames(process, shard, frames);
-	uint64_t fingerprint = PATH_KEY_ROOT;
+	uint64_t fingerprint = PATH_KEY_ROOT + thread_path;
 	char text[NAME_BYTES_MAX + 2];
 
 	for (ssize_t level = 0; level < depth; level++)
@@ -59,7 +61,7 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 	if (depth < 0 || fingerprint == stack->fingerprint)
 		return 0;
 	stack->fingerprint = fingerprint;
-	stack->innermost = 0;
+	stack->innermost = stack->thread_path = thread_path;
 	for (ssize_t level = 0; level < depth; level++) {
 		const char *name = level + 1 == PATH_DEPTH_MAX
 					   ? NAME_OTHER
@@ -89,16 +91,18 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 					 ? shard->woke_cycles
 					 : capture->now_cycles;
 
-		for (uint32_t path = stack->innermost; path && until > idle->timed_to_cycles;
+		for (uint32_t path = stack->innermost;
+		     path != stack->thread_path && until > idle->timed_to_cycles;
 		     path = tally->window->paths[path].parent)
 			tally->window->paths[path].values[METRIC_TOTAL] +=
 				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
 		if (woke)
 			*stack = (struct idle_stack){ .phase = shard->phase };
 		if (!(shard->phase & 1) && kind != SNAPSHOT_LAST &&
-		    find_innermost(stack, process, shard, tally, error))
+		    find_innermost(stack, process, shard, capture->thread_paths[index], tally,
+				   error))
 			return -1;
-		for (uint32_t path = stack->innermost; path;
+		for (uint32_t path = stack->innermost; path != stack->thread_path;
 		     path = tally->window->paths[path].parent)
 			snapshot_note_open(kind, tally, path);
 	}

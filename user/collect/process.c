@@ -267,6 +267,40 @@ int process_open_mapping(const struct process_handle *process, const struct mapp
 	return file;
 }
 
+static void visit_thread(int threads, const char *tid, thread_visitor *visit, void *context)
+{
+	char path[NAME_MAX + 16], status[4096], name[64];
+	ssize_t length;
+	char *ids;
+
+	snprintf(path, sizeof(path), "%s/comm", tid);
+	length = read_small_file(threads, path, name, sizeof(name));
+	snprintf(path, sizeof(path), "%s/status", tid);
+	if (length <= 0 || read_small_file(threads, path, status, sizeof(status)) <= 0)
+		return;
+	name[length - 1] = '\0';
+	ids = strstr(status, "\nNSpid:\t");
+	if (ids)
+		ids[1 + strcspn(ids + 1, "\n")] = '\0';
+	visit((uint32_t)strtoul(ids ? strrchr(ids, '\t') : tid, NULL, 10), name, context);
+}
+
+void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
+			   void *context)
+{
+	int descriptor = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *threads = descriptor < 0 ? NULL : fdopendir(descriptor);
+	struct dirent *entry;
+
+	while (threads && (entry = readdir(threads)))
+		if (entry->d_name[0] != '.')
+			visit_thread(descriptor, entry->d_name, visit, context);
+	if (threads)
+		closedir(threads);
+	else if (descriptor >= 0)
+		close(descriptor);
+}
+
 pid_t process_parent_of(pid_t pid)
 {
 	uint64_t fields[STAT_FIELDS];

@@ -47,6 +47,14 @@ int process_visit_mappings(const struct process_handle *process, mapping_visitor
 int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
 			 int flags);
 
+/*
+ * Calls `visit` for each live thread, with its id as the process itself knows it, which differs
+ * inside a PID namespace, and its name.
+ */
+typedef void thread_visitor(uint32_t own_tid, const char *name, void *context);
+void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
+			   void *context);
+
 /* 0 if it cannot be told. */
 pid_t process_parent_of(pid_t pid);
 

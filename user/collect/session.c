@@ -67,8 +67,8 @@ static int set_up(struct session *session, struct error *error)
 	session->endings = epoll_create1(EPOLL_CLOEXEC);
 	if (session->endings < 0)
 		return error_from_errno(error, "make an epoll set");
-	if (machine_is_ready(error) ||
-	    tally_init(&collector->tally, session->options.every_event, error))
+	if (machine_is_ready(error) || tally_init(&collector->tally, session->options.every_event,
+						  session->options.per_thread, error))
 		return -1;
 	timebase_start(&collector->timebase);
 	collector->closer = closer_new(error);
@@ -285,7 +285,8 @@ int session_check(struct session *session, struct error *error)
 			return -1;
 		any_ended |= source->ended;
 	}
-	return any_ended ? snapshot(session, error) : 0;
+	/* The shards of threads that have exited are set aside until they have been read. */
+	return any_ended || session->options.per_thread ? snapshot(session, error) : 0;
 }
 
 int session_count_calls(struct session *session, uint64_t *calls, struct error *error)

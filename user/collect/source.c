@@ -37,6 +37,7 @@ static int visit_for_runtime(const struct mapping *mapping, void *context, struc
 
 static void release(struct source *source)
 {
+	thread_list_release(&source->threads);
 	idle_stacks_release(&source->idle);
 	arena_reader_release(&source->reader);
 	capture_release(&source->capture);
@@ -240,6 +241,13 @@ int source_apply(struct source *source, struct collector *collector, bool baseli
 						  : SNAPSHOT_RUNNING;
 	double cycles_per_nano = collector->timebase.cycles_per_nano[source->arena.clock];
 
+	if (collector->tally.per_thread) {
+		if (thread_list_apply(&source->threads, &source->process, &source->capture,
+				      baseline, &collector->tally, error))
+			return -1;
+		CONTROL_SET(&source->arena, read_cycles, source->capture.now_cycles);
+		CONTROL_SET(&source->arena, keep_apart_until, deadline(source, collector));
+	}
 	if (arena_reader_apply(&source->reader, &source->arena.view, &source->capture, kind,
 			       cycles_per_nano, &collector->tally, error))
 		return -1;

@@ -7,6 +7,7 @@
 #include "collect/closer.h"
 #include "collect/idle_stacks.h"
 #include "collect/kernel.h"
+#include "collect/threads.h"
 #include "collect/timebase.h"
 
 /* What a session lends to each of its sources. */
@@ -26,6 +27,7 @@ struct source {
 	struct capture capture;
 	struct arena_reader reader;
 	struct idle_stacks idle;
+	struct thread_list threads;
 	bool alone; /* no other loader is attached, and none can until this is given up */
 	bool ended; /* by exit or exec */
 	struct source *next;

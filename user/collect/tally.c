@@ -12,17 +12,21 @@
 
 static int reserve(struct tally *tally, size_t paths, struct error *error)
 {
-	if (array_reserve(tally->ledgers, tally->ledger_capacity, paths, error))
+	if (array_reserve(tally->open_at_death, tally->open_capacity, paths, error))
 		return -1;
 	return array_reserve(tally->measured_nanos, tally->measured_capacity, paths, error);
 }
 
-int tally_init(struct tally *tally, bool every_event, struct error *error)
+int tally_init(struct tally *tally, bool every_event, bool per_thread, struct error *error)
 {
-	*tally = (struct tally){ .window = profile_new(error), .every_event = every_event };
-	if (!tally->window)
+	*tally = (struct tally){ .window = profile_new(error),
+				 .ledger_count = 1,
+				 .every_event = every_event,
+				 .per_thread = per_thread };
+	if (!tally->window || array_reserve(tally->ledgers, tally->ledger_capacity, 1, error))
 		return -1;
-	tally->window->metrics = METRICS_ALL;
+	/* The kernel counts by path alone. */
+	tally->window->metrics = METRICS_ALL & ~(per_thread ? METRIC_BIT(METRIC_KERNEL_COUNT) : 0);
 	tally->window->has_histograms = true;
 	tally->window->window.merged = 1;
 	return reserve(tally, 1, error);
@@ -31,7 +35,9 @@ int tally_init(struct tally *tally, bool every_event, struct error *error)
 void tally_release(struct tally *tally)
 {
 	profile_free(tally->window);
+	key_table_release(&tally->ledger_by_key);
 	free(tally->ledgers);
+	free(tally->open_at_death);
 	free(tally->measured_nanos);
 	*tally = (struct tally){ 0 };
 }
@@ -44,6 +50,20 @@ uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, si
 	return profile_child(tally->window, parent, bytes, length, error);
 }
 
+uint32_t tally_ledger(struct tally *tally, uint64_t key, uint32_t path, struct error *error)
+{
+	uint32_t index = key_table_find(&tally->ledger_by_key, key);
+
+	if (index)
+		return index;
+	index = (uint32_t)tally->ledger_count;
+	if (array_reserve(tally->ledgers, tally->ledger_capacity, index + 1, error) ||
+	    key_table_add(&tally->ledger_by_key, key, index, error))
+		return 0;
+	tally->ledgers[tally->ledger_count++].path = tally->per_thread ? 0 : path;
+	return index;
+}
+
 int tally_lose(struct tally *tally, enum loss_cause cause, uint64_t count, struct error *error)
 {
 	return profile_add_loss(tally->window, loss_name(cause), count, error);
@@ -54,7 +74,7 @@ void tally_set_kernel_base(struct tally *tally, uint64_t calls_before,
 {
 	tally->baseline_slack += tally->calls_in_traps - calls_before;
 	for (size_t index = 0; index < count; index++) {
-		tally->ledgers[key_table_find(&tally->window->by_key, after[index].key)]
+		tally->ledgers[key_table_find(&tally->ledger_by_key, after[index].key)]
 			.kernel_base += after[index].calls;
 		tally->baseline_slack += after[index].calls;
 	}
@@ -64,8 +84,7 @@ void tally_begin_snapshot(struct tally *tally)
 {
 	tally->calls_in_traps = 0;
 	for (size_t index = 1; index < tally->window->path_count; index++)
-		tally->window->paths[index].values[METRIC_OPEN] =
-			tally->ledgers[index].open_at_death;
+		tally->window->paths[index].values[METRIC_OPEN] = tally->open_at_death[index];
 }
 
 static uint64_t surplus(uint64_t amount, uint64_t over)
@@ -78,19 +97,19 @@ int tally_reconcile(struct tally *tally, const struct kernel_count *counts, size
 {
 	uint64_t missing = 0, extra, mismatch, unreported;
 
-	/* The root's ledger gathers keys that the runtime's tree does not have. */
-	for (size_t index = 0; index < tally->window->path_count; index++)
+	for (size_t index = 0; index < tally->ledger_count; index++)
 		tally->ledgers[index].kernel = -tally->ledgers[index].kernel_base;
 	for (size_t index = 0; index < count; index++)
-		tally->ledgers[key_table_find(&tally->window->by_key, counts[index].key)].kernel +=
+		tally->ledgers[key_table_find(&tally->ledger_by_key, counts[index].key)].kernel +=
 			counts[index].calls;
 	extra = surplus(tally->ledgers[0].kernel, 0);
-	for (size_t index = 1; index < tally->window->path_count; index++) {
+	for (size_t index = 1; index < tally->ledger_count; index++) {
 		struct ledger *ledger = &tally->ledgers[index];
 		uint64_t since_attach = ledger->kernel - (tally->every_event ? 0 : ledger->earlier);
 		uint64_t gained = surplus(since_attach, ledger->kernel_shown);
 
-		tally->window->paths[index].values[METRIC_KERNEL_COUNT] += gained;
+		if (ledger->path)
+			tally->window->paths[ledger->path].values[METRIC_KERNEL_COUNT] += gained;
 		ledger->kernel_shown += gained;
 		missing += surplus(ledger->owed, ledger->kernel);
 		extra += surplus(since_attach, ledger->calls);
@@ -106,7 +125,7 @@ int tally_reconcile(struct tally *tally, const struct kernel_count *counts, size
 
 bool tally_is_level(const struct tally *tally)
 {
-	for (size_t index = 1; index < tally->window->path_count; index++)
+	for (size_t index = 1; index < tally->ledger_count; index++)
 		if (tally->ledgers[index].kernel_shown != tally->ledgers[index].calls)
 			return false;
 	return true;
@@ -126,6 +145,13 @@ int tally_finish_window(struct tally *tally, struct error *error)
 		tally->bursts = 0;
 		tally->burst_nanos = 0;
 	}
+	for (size_t index = 1; tally->per_thread && index < tally->window->path_count; index++) {
+		const struct path *path = &tally->window->paths[index];
+
+		if (path->depth == 2)
+			tally->window->paths[path->parent].values[METRIC_TOTAL] +=
+				quantity_round(path->values[METRIC_TOTAL]);
+	}
 	return overhead_subtract(tally->window, tally->measured_nanos, error);
 }
 
@@ -135,6 +161,6 @@ void tally_next_window(struct tally *tally)
 	tally->window->window.index++;
 	for (size_t index = 0; index < tally->window->path_count; index++) {
 		tally->measured_nanos[index] = 0;
-		tally->ledgers[index].open_at_death = 0;
+		tally->open_at_death[index] = 0;
 	}
 }

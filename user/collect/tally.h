@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where snapshots add up: the window being filled, and for each of its paths the two ledgers of
+ * Where snapshots add up: the window being filled, and for each path key the two ledgers of
  * calls since the attach, the runtime's and the kernel's. It makes no system call.
  */
 #ifndef SPANBPF_COLLECT_TALLY_H
@@ -17,8 +17,8 @@ struct ledger {
 	uint64_t kernel_base;
 	uint64_t kernel; /* the map's value, less the base */
 	uint64_t kernel_shown;
-	uint64_t owed;		/* what the map had to reach, as of the last snapshot */
-	uint32_t open_at_death; /* in programs that ended in this window */
+	uint64_t owed; /* what the map had to reach, as of the last snapshot */
+	uint32_t path; /* whose kernelCount it gives; 0 if threads are kept apart */
 };
 
 struct kernel_count {
@@ -27,9 +27,13 @@ struct kernel_count {
 
 struct tally {
 	struct profile *window;
-	struct ledger *ledgers; /* by path */
-	double *measured_nanos; /* by path: see overhead_subtract */
-	size_t ledger_capacity, measured_capacity;
+	struct ledger *ledgers; /* the first gathers keys that the runtime's tree does not have */
+	size_t ledger_count, ledger_capacity;
+	struct key_table ledger_by_key;
+	double *measured_nanos;	 /* by path: see overhead_subtract */
+	uint32_t *open_at_death; /* by path: in programs that ended in this window */
+	size_t measured_capacity, open_capacity;
+	bool per_thread; /* each outermost path stands for a thread */
 	bool every_event;
 	uint64_t calls_in_traps; /* added up over the snapshot being taken */
 	uint64_t owed_slack, baseline_slack;
@@ -41,12 +45,14 @@ struct tally {
 	bool overhead_is_fixed;
 };
 
-int tally_init(struct tally *tally, bool every_event, struct error *error);
+int tally_init(struct tally *tally, bool every_event, bool per_thread, struct error *error);
 void tally_release(struct tally *tally);
 
 /* Like profile_child. */
 uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
 		     struct error *error);
+/* The index of the ledger for a key, added if it is new; 0 on failure. */
+uint32_t tally_ledger(struct tally *tally, uint64_t key, uint32_t path, struct error *error);
 int tally_lose(struct tally *tally, enum loss_cause cause, uint64_t count, struct error *error);
 
 /* The map as it stood around the arena's baseline; what it gained in between is excused. */

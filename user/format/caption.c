@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/caption.h"
 
+#include "base/text.h"
 #include "profile/loss.h"
 
 #include <inttypes.h>
@@ -56,4 +57,13 @@ struct caption caption_of_loss(const struct loss *loss)
 	append(&caption, "", "%s %s (%.100s)", quantity_count(loss->count).text,
 	       loss_meaning(loss->cause), loss->cause);
 	return caption;
+}
+
+void caption_write(FILE *out, const char *start, struct caption caption)
+{
+	if (!caption.text[0])
+		return;
+	fputs(start, out);
+	text_write_visible(out, caption.text, "");
+	putc('\n', out);
 }

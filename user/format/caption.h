@@ -5,6 +5,8 @@
 
 #include "profile/profile.h"
 
+#include <stdio.h>
+
 /* Raw text, which the format must escape. */
 struct caption {
 	char text[512];
@@ -14,5 +16,8 @@ struct caption {
 struct caption caption_of(const struct profile *profile, bool windowed);
 /* "12 calls went to [other]: ... (paths)" */
 struct caption caption_of_loss(const struct loss *loss);
+
+/* As a line of plain text, unless it is empty. */
+void caption_write(FILE *out, const char *start, struct caption caption);
 
 #endif

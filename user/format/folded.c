@@ -22,7 +22,7 @@ static void write_frame(FILE *out, const char *name)
 	char shown[TEXT_ESCAPE_BYTES];
 
 	if (!name[0])
-		fputs("(empty)", out);
+		fputs(FORMAT_EMPTY_NAME, out);
 	while (*name) {
 		if (name == blank || *name == ';')
 			fputs_unlocked(*name++ == ';' ? "\\x3b" : "_", out);

@@ -9,7 +9,15 @@
 
 #define FORMAT_JSON_VERSION 1
 
+/* In formats whose readers cannot show a name that is empty. */
+#define FORMAT_EMPTY_NAME "(empty)"
+
+struct comparison;
+struct timeline;
+
 struct view {
+	const struct timeline *timeline; /* for a format that wants one; it has not been divided */
+	quantity divisor;
 	enum metric metric; /* what a flame graph's widths are */
 	bool windowed;	    /* this is one window of several that go to the same stream */
 	bool continued;	    /* and not the first */
@@ -19,12 +27,22 @@ struct view {
 typedef int format_writer(FILE *out, const struct profile *profile, const struct view *view,
 			  struct error *error);
 
+typedef int comparison_writer(FILE *out, const struct comparison *comparison,
+			      const struct view *view, struct error *error);
+
+enum format_trait {
+	FORMAT_STREAMS = 1, /* windows can follow each other; otherwise they are merged first */
+	FORMAT_TIMELINE = 2,
+	FORMAT_BINARY = 4,
+};
+
 struct format {
 	const char *name;
 	const char *extensions[3];
 	const char *description;
 	format_writer *write;
-	bool streams; /* windows can follow each other; otherwise they are merged first */
+	comparison_writer *write_comparison; /* NULL if it cannot show one */
+	unsigned int traits;
 };
 
 extern const struct format formats[];
@@ -34,6 +52,7 @@ extern const size_t format_count;
 const struct format *format_named(const char *name);
 const struct format *format_for_file(const char *path);
 
-format_writer json_write, tree_write, tsv_write, folded_write, svg_write;
+format_writer json_write, tree_write, tsv_write, folded_write, svg_write, html_write, pprof_write,
+	callgrind_write, speedscope_write, grafana_write;
 
 #endif

@@ -1,15 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/read.h"
 
+#include <string.h>
+
+#define SNIFF_BYTES 65536
+
+/* A folded stack can start with a bracket too, as in "[unknown];main 12". */
+static bool is_json(const struct input *input)
+{
+	size_t length = input->length < SNIFF_BYTES ? input->length : SNIFF_BYTES;
+	const char *newline = memchr(input->text, '\n', length);
+
+	if (input->text[0] != '{' && input->text[0] != '[')
+		return false;
+	length = newline ? (size_t)(newline - input->text) : length;
+	return memmem(input->text, length, "\":", 2) || !folded_is_line(input->text, length);
+}
+
 static int read_text(struct input *input, struct read_request *request, struct error *error)
 {
-	if (input_skip_blanks(input, error))
+	if (input_skip_blanks(input, error) || input_want(input, SNIFF_BYTES, error))
 		return -1;
 	if (!input->length)
 		return error_set(
 			error,
 			"it is empty; save a profile with `spanbpf attach -p PID -o FILE.json`");
-	if (json_read(input, request, error))
+	if ((is_json(input) ? json_read : folded_read)(input, request, error))
 		return -1;
 	if (input->cut && !request->cut_line)
 		request->cut_line = input->line;

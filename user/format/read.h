@@ -10,6 +10,7 @@ struct read_request {
 	/* Called for each window, which it may change and which is freed afterwards. */
 	int (*take)(struct profile *window, void *context, struct error *error);
 	void *context;
+	int64_t folded_unit_nanos; /* what a 1 in a folded file stands for */
 
 	/* Results. */
 	size_t windows;
@@ -21,5 +22,8 @@ int read_windows(int descriptor, struct read_request *request, struct error *err
 
 /* One for each kind of input; read_windows chooses. */
 int json_read(struct input *input, struct read_request *request, struct error *error);
+
+int folded_read(struct input *input, struct read_request *request, struct error *error);
+bool folded_is_line(const char *line, size_t length);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 #define WIDTH_MIN 4
 #define WIDTH_SQUEEZED 24
 #define WIDTH_MAX 80
@@ -24,8 +26,8 @@ static size_t write_indent(FILE *out, const struct path *path, size_t width)
 	return (size_t)length;
 }
 
-size_t table_name_width(const struct profile *profile, const struct walk *walk, size_t columns,
-			size_t other_columns)
+static size_t name_width(const struct profile *profile, const struct walk *walk, size_t columns,
+			 size_t other_columns)
 {
 	size_t room = !columns					 ? WIDTH_MAX
 		      : columns > other_columns + WIDTH_SQUEEZED ? columns - other_columns
@@ -44,9 +46,12 @@ size_t table_name_width(const struct profile *profile, const struct walk *walk, 
 	return width < room ? width : room;
 }
 
-void table_write_name(FILE *out, const struct path *path, size_t width, bool clip)
+void table_write_name(FILE *out, const struct path *path, const char *prefix, size_t width,
+		      bool clip)
 {
 	size_t used = write_indent(out, path, width);
+
+	used += text_write_clipped(out, prefix, SIZE_MAX);
 
 	if (clip && used + text_write_clipped(NULL, path->name, SIZE_MAX) > width) {
 		used += text_write_clipped(out, path->name,
@@ -57,4 +62,55 @@ void table_write_name(FILE *out, const struct path *path, size_t width, bool cli
 		used += text_write_clipped(out, path->name, SIZE_MAX);
 	}
 	fprintf(out, "%*s", used < width ? (int)(width - used) : 0, "");
+}
+
+static size_t column_width(const struct table *table, size_t column)
+{
+	size_t width = 0;
+
+	for (size_t step = 0; step < table->walk.count; step++) {
+		struct quantity_text text =
+			table->cell(table->context, table->walk.order[step], column);
+
+		if (strcmp(text.text, "-") != 0 && strlen(text.text) > width)
+			width = strlen(text.text);
+	}
+	if (!width)
+		return 0;
+	return 2 + (width > strlen(table->titles[column]) ? width : strlen(table->titles[column]));
+}
+
+/* An empty cell, which only the last column has, leaves no blanks at the end of the line. */
+static void write_cell(FILE *out, const char *text, size_t width)
+{
+	if (width && text[0])
+		fprintf(out, "%*s", (int)width, text);
+}
+
+void table_write(FILE *out, const struct table *table, size_t columns)
+{
+	size_t wanted = name_width(table->profile, &table->walk, WIDTH_SQUEEZED, 0);
+	size_t widths[TABLE_COLUMNS_MAX] = { 0 }, all = 0, first_width;
+
+	for (size_t column = 0; column < table->column_count; column++)
+		all += widths[column] = column_width(table, column);
+	for (size_t next = 0; columns && all + wanted > columns && next < table->least_needed_count;
+	     next++) {
+		all -= widths[table->least_needed[next]];
+		widths[table->least_needed[next]] = 0;
+	}
+	first_width = name_width(table->profile, &table->walk, columns, all);
+	fprintf(out, "%-*s", (int)first_width, "span");
+	for (size_t column = 0; column < table->column_count; column++)
+		write_cell(out, table->titles[column], widths[column]);
+	putc('\n', out);
+	for (size_t step = 0; step < table->walk.count; step++) {
+		uint32_t index = table->walk.order[step];
+
+		table_write_name(out, &table->profile->paths[index], "", first_width, columns != 0);
+		for (size_t column = 0; column < table->column_count; column++)
+			write_cell(out, table->cell(table->context, index, column).text,
+				   widths[column]);
+		putc('\n', out);
+	}
 }

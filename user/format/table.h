@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The first column of a tree in a terminal: names, indented by depth. */
+/* A tree as text: names indented by depth, then columns of figures. */
 #ifndef SPANBPF_FORMAT_TABLE_H
 #define SPANBPF_FORMAT_TABLE_H
 
@@ -7,11 +7,26 @@
 
 #include <stdio.h>
 
-/* How wide the column should be, beside `other_columns` in a terminal of `columns` (0: none). */
-size_t table_name_width(const struct profile *profile, const struct walk *walk, size_t columns,
-			size_t other_columns);
+#define TABLE_COLUMNS_MAX 16
+
+struct table {
+	const struct profile *profile;
+	struct walk walk; /* the rows */
+	const char *const *titles;
+	size_t column_count;
+	/* What gives way, in this order, when the terminal is narrow. */
+	const size_t *least_needed;
+	size_t least_needed_count;
+	/* A column that is "-" or empty in every row is left out. */
+	struct quantity_text (*cell)(const void *context, uint32_t index, size_t column);
+	const void *context;
+};
+
+/* `columns` is the terminal's width. With 0, nothing is cut or left out for room. */
+void table_write(FILE *out, const struct table *table, size_t columns);
 
 /* Fills `width` columns. A name that is too long is cut if `clip`, and overflows if not. */
-void table_write_name(FILE *out, const struct path *path, size_t width, bool clip);
+void table_write_name(FILE *out, const struct path *path, const char *prefix, size_t width,
+		      bool clip);
 
 #endif

@@ -62,7 +62,7 @@ int histogram_merge(struct histogram *into, const struct histogram *from, struct
 	return 0;
 }
 
-uint64_t histogram_percentile(const struct histogram *histogram, int per_mille)
+uint64_t histogram_percentile(const struct histogram *histogram, double per_mille)
 {
 	quantity all = 0, below = 0;
 

@@ -25,7 +25,7 @@ uint64_t histogram_grid(quantity nanos);
 int histogram_add(struct histogram *histogram, quantity nanos, double calls, struct error *error);
 int histogram_merge(struct histogram *into, const struct histogram *from, struct error *error);
 /* The least duration that at least `per_mille` of the calls did not exceed; 0 if it is empty. */
-uint64_t histogram_percentile(const struct histogram *histogram, int per_mille);
+uint64_t histogram_percentile(const struct histogram *histogram, double per_mille);
 void histogram_release(struct histogram *histogram);
 
 #endif

@@ -30,6 +30,8 @@ static const struct {
 			       "times a program ran unwatched for a moment, before the probes were back on it" },
 	[LOSS_MISSED_PROCESSES] = { "missedProcesses",
 				    "programs with spans could not be attached to" },
+	[LOSS_MIXED_THREADS] = { "mixedThreads",
+				 "threads came and went too fast to keep apart, and are shown in later ones" },
 };
 
 const char *loss_name(enum loss_cause cause)

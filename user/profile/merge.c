@@ -67,13 +67,12 @@ void merger_free(struct merger *merger)
 static int add_interval(struct merger *merger, const struct window *window, struct error *error)
 {
 	struct interval interval = { window->start_unix_nanos, 0 };
-	struct interval *last =
-		merger->interval_count ? &merger->intervals[merger->interval_count - 1] : NULL;
+	size_t count = merger->interval_count;
 
 	if (__builtin_add_overflow(interval.start, window->duration_nanos, &interval.end))
 		interval.end = INT64_MAX;
-	if (last && interval.start == last->end) {
-		last->end = interval.end;
+	if (count && interval.start == merger->intervals[count - 1].end) {
+		merger->intervals[count - 1].end = interval.end;
 		return 0;
 	}
 	if (array_reserve(merger->intervals, merger->interval_capacity, merger->interval_count + 1,
@@ -209,6 +208,7 @@ static void settle_window(struct merger *merger)
 	if (!merger->interval_count)
 		return;
 	qsort(merger->intervals, merger->interval_count, sizeof(struct interval), compare_starts);
+	window->duration_nanos = 0;
 	window->start_unix_nanos = covered_to = merger->intervals[0].start;
 	for (size_t index = 0; index < merger->interval_count; index++) {
 		const struct interval *interval = &merger->intervals[index];
@@ -240,12 +240,17 @@ static void settle_levels(struct merger *merger)
 	}
 }
 
-struct profile *merger_finish(struct merger *merger)
+struct profile *merger_sum(struct merger *merger)
 {
-	struct profile *sum = merger->sum;
-
 	settle_window(merger);
 	settle_levels(merger);
+	return merger->sum;
+}
+
+struct profile *merger_finish(struct merger *merger)
+{
+	struct profile *sum = merger_sum(merger);
+
 	merger->sum = NULL;
 	return sum;
 }

@@ -17,6 +17,8 @@ void merger_free(struct merger *merger);
 int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
 	       struct error *error);
 
+/* The sum so far, which the merger owns. */
+struct profile *merger_sum(struct merger *merger);
 /* The sum, which the caller now owns. The merger can only be freed afterwards. */
 struct profile *merger_finish(struct merger *merger);
 

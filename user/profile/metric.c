@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/metric.h"
 
+#include <stddef.h>
+
 const struct metric_info metrics[METRIC_KINDS] = {
-	[METRIC_TOTAL] = { "totalNanos", "totalNanos", METRIC_FLOW, true, false },
-	[METRIC_NET] = { "netNanos", "netNanos", METRIC_FLOW, true, true },
-	[METRIC_EXCLUSIVE] = { "exclusiveNanos", "exclusive_nanos", METRIC_FLOW, true, true },
-	[METRIC_COUNT] = { "count", "count", METRIC_FLOW, false, false },
-	[METRIC_KERNEL_COUNT] = { "kernelCount", "kernelCount", METRIC_FLOW, false, false },
-	[METRIC_OPEN] = { "open", "open", METRIC_LEVEL, false, false },
-	[METRIC_MAX] = { "maxNanos", "maxNanos", METRIC_PEAK, true, false },
+	[METRIC_TOTAL] = { "total", "totalNanos", "totalNanos", METRIC_FLOW, true, false },
+	[METRIC_NET] = { "net", "netNanos", "netNanos", METRIC_FLOW, true, true },
+	[METRIC_EXCLUSIVE] = { "exclusive", "exclusiveNanos", "exclusive_nanos", METRIC_FLOW, true,
+			       true },
+	[METRIC_COUNT] = { "count", "count", "count", METRIC_FLOW, false, false },
+	[METRIC_KERNEL_COUNT] = { NULL, "kernelCount", "kernelCount", METRIC_FLOW, false, false },
+	[METRIC_OPEN] = { NULL, "open", "open", METRIC_LEVEL, false, false },
+	[METRIC_MAX] = { NULL, "maxNanos", "maxNanos", METRIC_PEAK, true, false },
 };
 
 const struct percentile_info percentiles[PERCENTILE_KINDS] = {

@@ -30,6 +30,7 @@ enum metric_kind {
 };
 
 struct metric_info {
+	const char *option_name; /* for --metric; NULL if it cannot be chosen */
 	const char *json_name;
 	const char *tsv_name;
 	enum metric_kind kind;

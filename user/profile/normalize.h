@@ -5,10 +5,7 @@
 
 #include "profile/profile.h"
 
-/*
- * The divisor that `unit` stands for: a number, or the count of a span. The span is named by its
- * path, as `a.b.c` (names may hold dots) or `a;b;c`, or by an ending that only one path has.
- */
+/* The divisor that `unit` stands for: a number, or the count of the span that it names. */
 int normalize_divisor(const struct profile *profile, const char *unit, quantity *divisor,
 		      struct error *error);
 

@@ -207,8 +207,7 @@ void profile_hide_empty(struct profile *profile)
 	for (size_t index = profile->path_count - 1; index > 0; index--) {
 		struct path *path = &profile->paths[index];
 
-		for (int metric = 0; metric < METRIC_KINDS && path->hidden; metric++)
-			path->hidden = path->values[metric] == 0;
+		path->hidden &= path_is_empty(path);
 		if (!path->hidden)
 			profile->paths[path->parent].hidden = false;
 	}
@@ -235,6 +234,14 @@ quantity profile_total(const struct profile *profile, enum metric metric)
 	profile_for_each_child(child, profile, 0)
 		total += profile->paths[child].values[metric];
 	return total;
+}
+
+bool path_is_empty(const struct path *path)
+{
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (path->values[metric] != 0)
+			return false;
+	return true;
 }
 
 int path_add(struct path *into, const struct path *from, struct error *error)

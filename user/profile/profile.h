@@ -94,6 +94,7 @@ quantity profile_total(const struct profile *profile, enum metric metric);
 
 /* Adds one path's values and histogram to another's. */
 int path_add(struct path *into, const struct path *from, struct error *error);
+bool path_is_empty(const struct path *path);
 quantity path_percentile(const struct path *path, enum percentile percentile);
 
 #endif

@@ -10,8 +10,9 @@ static quantity self_of(const struct profile *profile, uint32_t index, enum metr
 
 	if (metric == METRIC_TOTAL)
 		profile_for_each_child(child, profile, index)
-			self -= profile->paths[child].values[metric];
-	return self > 0 ? self : 0;
+			self -= profile->paths[child].hidden ? 0
+							     : profile->paths[child].values[metric];
+	return self > 0 && !profile->paths[index].hidden ? self : 0;
 }
 
 int weights_build(struct weights *weights, const struct profile *profile, enum metric metric,

@@ -124,8 +124,8 @@ static uint32_t take(uint32_t *used, uint32_t amount, uint32_t capacity)
 	return first;
 }
 
-/* NULL if another thread has it. */
-struct arena_shard *spanbpf_claim_shard(uint32_t index)
+/* NULL if another thread has it, or had it after `freed_by`. */
+struct arena_shard *spanbpf_claim_shard(uint32_t index, uint64_t freed_by)
 {
 	struct process *process = &spanbpf_process;
 	struct arena_shard *shard = &process->shards[index];
@@ -134,7 +134,8 @@ struct arena_shard *spanbpf_claim_shard(uint32_t index)
 	if (!spanbpf_commit(process->shards, &process->shard_bytes, (index + 1) * sizeof(*shard)))
 		return NULL;
 	/* Acquire: pairs with the release by which the last owner gave it up. */
-	if (LOAD(shard->taken) || __atomic_exchange_n(&shard->taken, 1, __ATOMIC_ACQUIRE))
+	if (LOAD(shard->taken) || LOAD(shard->freed_cycles) > freed_by ||
+	    __atomic_exchange_n(&shard->taken, 1, __ATOMIC_ACQUIRE))
 		return NULL;
 	while (used <= index &&
 	       !__atomic_compare_exchange_n(&process->header->shards_used, &used, index + 1, true,

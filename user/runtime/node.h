@@ -52,7 +52,8 @@ ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 	/* Releases: the loader acquires these in reverse, and the node's time after them. */
 	ADD(*pending, 1);
 	__atomic_store_n(&node->pending_bucket,
-			 row * ARENA_ROW_BUCKETS + bucket % ARENA_ROW_BUCKETS, __ATOMIC_RELEASE);
+			 row * ARENA_ROW_BUCKETS + (uint32_t)bucket % ARENA_ROW_BUCKETS,
+			 __ATOMIC_RELEASE);
 	ADD(node->calls, 1);
 	return true;
 }

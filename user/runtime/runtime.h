@@ -171,7 +171,7 @@ void spanbpf_announce(const char *socket_name);
 bool spanbpf_arena_create(uint32_t flags);
 void spanbpf_forget_arena(void);
 bool spanbpf_commit(void *pool, uint64_t *accessible_bytes, uint64_t wanted_bytes);
-struct arena_shard *spanbpf_claim_shard(uint32_t index);
+struct arena_shard *spanbpf_claim_shard(uint32_t index, uint64_t freed_by);
 uint32_t spanbpf_take_node(bool from_reserve);
 uint32_t spanbpf_take_row(void);
 uint32_t spanbpf_take_name_bytes(uint32_t bytes);

@@ -23,6 +23,14 @@ void spanbpf_set_gates(struct thread *thread)
 			thread->active ? &spanbpf_shut_gate : (const uint64_t *)&spanbpf_semaphores;
 }
 
+/* A thread's CPU clock is named after its id, which saves a system call that could be filtered. */
+static uint32_t own_tid(void)
+{
+	clockid_t clock;
+
+	return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)clock >> 3 : 0;
+}
+
 static void bind(struct thread *thread, struct arena_shard *shard)
 {
 	/* A shard that no thread has had: whatever the stack remembers is of a parent's arena. */
@@ -38,9 +46,22 @@ static void bind(struct thread *thread, struct arena_shard *shard)
 	spanbpf_forget_nodes(thread);
 	STORE(shard->frames_address, (uintptr_t)&thread->frames[1]);
 	STORE(shard->top_address, (uintptr_t)&spanbpf_top);
+	STORE(shard->tid, own_tid());
+	ADD(shard->owners, 1);
 }
 
-static struct thread *claim(void)
+/* Shards that were freed after this moment are wanted by a loader that keeps threads apart. */
+static uint64_t unread_since(void)
+{
+	const struct arena_control *control = spanbpf_process.control;
+
+	if (spanbpf_semaphores &&
+	    arena_before_deadline(stopwatch(), LOAD(control->keep_apart_until)))
+		return LOAD(control->read_cycles);
+	return UINT64_MAX;
+}
+
+static struct thread *claim(uint64_t freed_by)
 {
 	uint32_t capacity = spanbpf_runtime.layout.shard_capacity;
 
@@ -53,7 +74,7 @@ static struct thread *claim(void)
 		if (!spanbpf_commit(spanbpf_runtime.threads, &spanbpf_runtime.thread_bytes,
 				    (index + 1) * THREAD_BYTES))
 			return NULL;
-		shard = spanbpf_claim_shard(index);
+		shard = spanbpf_claim_shard(index, freed_by);
 		if (shard) {
 			struct thread *thread = thread_at(index);
 
@@ -69,8 +90,11 @@ static struct thread *claim(void)
 
 struct thread *spanbpf_thread_acquire(void)
 {
-	struct thread *thread = spanbpf_process.header ? claim() : NULL;
+	struct thread *thread = spanbpf_process.header ? claim(unread_since()) : NULL;
 	int saved_errno = errno;
+
+	if (!thread && spanbpf_process.header)
+		thread = claim(UINT64_MAX);
 
 	if (!thread)
 		return NULL;
@@ -92,6 +116,7 @@ void spanbpf_thread_release(void *value)
 	if (!spanbpf_process.header)
 		return;
 	STORE(thread->shard->top_address, 0);
+	STORE(thread->shard->freed_cycles, stopwatch());
 	/* Release: pairs with the acquire by which the next owner claims it. */
 	__atomic_store_n(&thread->shard->taken, 0, __ATOMIC_RELEASE);
 	__atomic_fetch_sub(&spanbpf_process.live_threads, 1, __ATOMIC_RELAXED);
@@ -106,7 +131,7 @@ void spanbpf_thread_after_fork(void)
 	if (spanbpf_top == &spanbpf_no_frames[1] || !spanbpf_process.header)
 		return;
 	shard = spanbpf_claim_shard(
-		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES));
+		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES), UINT64_MAX);
 	if (!shard) {
 		spanbpf_forget_arena();
 		return;

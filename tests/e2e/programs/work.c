@@ -190,6 +190,13 @@ static void names(long unused)
 	mark(long_name);
 }
 
+static void inside_awkward_name(long unused)
+{
+	SPANBPF_SPAN("\033[2J\n\xe6\xbc\xa2\xe5\xad\x97");
+	(void)unused;
+	checkpoint();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
@@ -205,6 +212,7 @@ int main(int argc, char **argv)
 		{ "rare_path", rare_path },
 		{ "unhurried", unhurried },
 		{ "names", names },
+		{ "inside_awkward_name", inside_awkward_name },
 		{ NULL, NULL },
 	};
 

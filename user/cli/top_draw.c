@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/* Draws `top`: a title, the rows that fit, and a line of help or news. */
+#include "base/text.h"
+#include "cli/top_view.h"
+#include "format/caption.h"
+#include "format/table.h"
+
+#include <curses.h>
+
+#define HEAD_ROWS 2
+#define NAME_COLUMNS_MIN 16
+#define LINE_BYTES 8192
+
+static const struct {
+	const char *title;
+	int width;
+} columns[TOP_NAME + 1] = {
+	[TOP_RATE] = { "calls/s", 12 },	  [TOP_NET] = { "net%", 7 },
+	[TOP_EXCLUSIVE] = { "excl%", 7 }, [TOP_MEAN] = { "mean", 8 },
+	[TOP_P99] = { "p99", 8 },	  [TOP_MAX] = { "max", 8 },
+	[TOP_OPEN] = { "open", 6 },	  [TOP_NAME] = { "span", 0 },
+};
+
+struct layout {
+	bool shown[TOP_NAME];
+	int name_width;
+};
+
+static struct layout lay_out(void)
+{
+	static const enum top_column most_needed[] = { TOP_NET,	      TOP_RATE, TOP_MEAN, TOP_P99,
+						       TOP_EXCLUSIVE, TOP_OPEN, TOP_MAX };
+	struct layout layout = { .name_width = COLS - 1 };
+
+	for (size_t next = 0;
+	     next < TOP_NAME &&
+	     layout.name_width - columns[most_needed[next]].width >= NAME_COLUMNS_MIN;
+	     next++) {
+		layout.shown[most_needed[next]] = true;
+		layout.name_width -= columns[most_needed[next]].width;
+	}
+	return layout;
+}
+
+static void draw_text(int row, const char *text)
+{
+	char line[LINE_BYTES] = "";
+	FILE *out = fmemopen(line, sizeof(line) - 1, "w");
+
+	if (!out)
+		return;
+	text_write_clipped(out, text, (size_t)COLS - 1);
+	fclose(out);
+	mvaddstr(row, 0, line);
+}
+
+static struct quantity_text cell(const struct top_view *view, uint32_t index,
+				 enum top_column column, quantity whole_nanos)
+{
+	quantity value = top_view_value(view, index, column);
+	struct quantity_text text = { "-" };
+
+	if (value < 0)
+		return text;
+	if (column == TOP_RATE || column == TOP_OPEN)
+		return quantity_count(value);
+	if (column != TOP_NET && column != TOP_EXCLUSIVE)
+		return quantity_time(value);
+	snprintf(text.text, sizeof(text.text), "%.1Lf",
+		 whole_nanos > 0 ? 100 * value / whole_nanos : 0);
+	return text;
+}
+
+static void draw_row(const struct top_view *view, const struct layout *layout, int row,
+		     uint32_t index, quantity whole_nanos)
+{
+	const struct path *path = &view->window->paths[index];
+	char line[LINE_BYTES] = "";
+	FILE *out = fmemopen(line, sizeof(line) - 1, "w");
+
+	if (!out)
+		return;
+	table_write_name(out, path,
+			 !path->child_count			   ? "  "
+			 : view->folded[index] && !view->filter[0] ? "+ "
+								   : "- ",
+			 (size_t)layout->name_width, true);
+	for (int column = 0; column < TOP_NAME; column++)
+		if (layout->shown[column])
+			fprintf(out, " %*s", columns[column].width - 1,
+				cell(view, index, column, whole_nanos).text);
+	fclose(out);
+	mvaddstr(row, 0, line);
+}
+
+static void draw_head(const struct top_view *view, const struct layout *layout, pid_t pid)
+{
+	struct error title;
+
+	error_format(&title, "%s%s(PID %d)  sort: %s%s%s%s%s",
+		     view->window && view->window->command ? view->window->command : "",
+		     view->window ? " " : "", pid, columns[view->sort].title,
+		     view->filter[0] ? "  filter: " : "", view->filter,
+		     view->paused ? "  PAUSED" : "", view->ended ? "  ENDED" : "");
+	draw_text(0, title.message);
+	attrset(A_BOLD);
+	mvprintw(1, 0, "%-*s", layout->name_width, "  span");
+	for (int column = 0; column < TOP_NAME; column++)
+		if (layout->shown[column])
+			printw("%*s", columns[column].width, columns[column].title);
+	attrset(A_NORMAL);
+}
+
+static void draw_foot(const struct top_view *view)
+{
+	struct error foot = view->message;
+
+	if (view->typing_filter)
+		error_format(&foot, "/%s_", view->filter);
+	else if (!foot.message[0] && view->window && view->window->loss_count)
+		error_format(&foot, "lost: %s", caption_of_loss(&view->window->losses[0]).text);
+	draw_text(LINES - 1,
+		  foot.message[0]
+			  ? foot.message
+			  : "arrows move and fold  s sort  / filter  p pause  w save  q quit");
+}
+
+size_t top_draw(struct top_view *view, pid_t pid)
+{
+	size_t page_rows = LINES > HEAD_ROWS + 1 ? (size_t)LINES - HEAD_ROWS - 1 : 1;
+	quantity whole_nanos = view->window ? profile_total(view->window, METRIC_NET) : 0;
+	size_t selected = top_view_selected_row(view);
+	struct layout layout = lay_out();
+
+	if (view->first_row + page_rows > view->rows.count)
+		view->first_row = view->rows.count > page_rows ? view->rows.count - page_rows : 0;
+	if (selected < view->first_row)
+		view->first_row = selected;
+	if (selected >= view->first_row + page_rows)
+		view->first_row = selected + 1 - page_rows;
+	erase();
+	draw_head(view, &layout, pid);
+	if (!view->rows.count)
+		draw_text(HEAD_ROWS, !view->window     ? "  collecting"
+				     : view->filter[0] ? "  no span matches; Esc clears the filter"
+						       : "  no span is open or has ended");
+	for (size_t row = view->first_row;
+	     view->window && row < view->rows.count && row < view->first_row + page_rows; row++) {
+		attrset(row == selected ? A_REVERSE : A_NORMAL);
+		draw_row(view, &layout, HEAD_ROWS + (int)(row - view->first_row),
+			 view->rows.order[row], whole_nanos);
+	}
+	attrset(A_NORMAL);
+	draw_foot(view);
+	refresh();
+	return page_rows;
+}

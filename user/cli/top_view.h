@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What `top` shows, and what its keys do to that. */
+#ifndef SPANBPF_CLI_TOP_VIEW_H
+#define SPANBPF_CLI_TOP_VIEW_H
+
+#include "profile/walk.h"
+
+#include <sys/types.h>
+
+enum top_column {
+	TOP_RATE,
+	TOP_NET,
+	TOP_EXCLUSIVE,
+	TOP_MEAN,
+	TOP_P99,
+	TOP_MAX,
+	TOP_OPEN,
+	TOP_NAME
+};
+enum top_action {
+	TOP_NOTHING,
+	TOP_SAVE,
+	TOP_QUIT
+};
+
+/* All zeros, with `sort` set, is a new one. */
+struct top_view {
+	struct profile *window; /* a copy, with the session's indexes; NULL until there is one */
+	struct walk rows;
+	bool *folded; /* by path */
+	size_t folded_capacity;
+	enum top_column sort;
+	uint32_t selected; /* a path, so that it stays selected as rows move */
+	size_t first_row;  /* on the screen */
+	char filter[128];
+	bool typing_filter, paused, ended;
+	struct error message; /* shown until the next key */
+};
+
+/* Ignored while paused. */
+int top_view_show(struct top_view *view, const struct profile *window, struct error *error);
+/* Returns an enum top_action, or -1. */
+int top_view_press(struct top_view *view, int key, size_t page_rows, struct error *error);
+void top_view_release(struct top_view *view);
+
+size_t top_view_selected_row(const struct top_view *view);
+/* Negative where a path has no such figure. */
+quantity top_view_value(const struct top_view *view, uint32_t index, enum top_column column);
+
+/* top_draw.c. Returns the number of rows that fit. */
+size_t top_draw(struct top_view *view, pid_t pid);
+
+#endif

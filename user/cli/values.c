@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/values.h"
+
+#include "base/array.h"
+#include "cli/moment.h"
+#include "profile/spread.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+
+#define WINDOW_NANOS_MIN NANOS_PER_MILLI
+
+int parse_switch(const char *text, void *place, struct error *error)
+{
+	(void)text;
+	(void)error;
+	*(bool *)place = true;
+	return 0;
+}
+
+int parse_text(const char *text, void *place, struct error *error)
+{
+	*(const char **)place = text;
+	return text[0] ? 0 : error_set(error, "it is empty; give a value, or leave the option out");
+}
+
+int parse_list(const char *text, void *place, struct error *error)
+{
+	struct text_list *list = place;
+
+	if (array_reserve(list->items, list->capacity, list->count + 1, error))
+		return -1;
+	return parse_text(text, &list->items[list->count++], error);
+}
+
+int parse_pid(const char *text, void *place, struct error *error)
+{
+	char *end;
+	long number = strtol(text, &end, 10);
+
+	if (end == text || *end || number <= 0 || number > INT_MAX)
+		return error_set(
+			error,
+			"'%s' is not a PID; give one process's number, as `pgrep -n NAME` prints it",
+			text);
+	*(pid_t *)place = (pid_t)number;
+	return 0;
+}
+
+int parse_time(const char *text, void *place, struct error *error)
+{
+	return quantity_parse_duration(text, place, error);
+}
+
+int parse_period(const char *text, void *place, struct error *error)
+{
+	if (quantity_parse_duration(text, place, error))
+		return -1;
+	return *(int64_t *)place >= WINDOW_NANOS_MIN
+		       ? 0
+		       : error_set(error, "'%s' is too short; give 1ms or more", text);
+}
+
+int parse_unit(const char *text, void *place, struct error *error)
+{
+	if (quantity_parse_duration(text, place, error))
+		return -1;
+	return *(int64_t *)place > 0
+		       ? 0
+		       : error_set(error, "'%s' is too short; give 1ns or more", text);
+}
+
+int parse_moment(const char *text, void *place, struct error *error)
+{
+	return moment_parse(text, place, error);
+}
+
+int parse_depth(const char *text, void *place, struct error *error)
+{
+	char *end;
+
+	*(int64_t *)place = strtoll(text, &end, 10);
+	return end != text && !*end && *(int64_t *)place > 0
+		       ? 0
+		       : error_set(error, "'%s' is not a depth; give 1 or more", text);
+}
+
+int parse_percent(const char *text, void *place, struct error *error)
+{
+	quantity percent;
+	int length = quantity_scan(text, &percent);
+
+	*(double *)place = (double)percent;
+	if (length && (!text[length] || strcmp(text + length, "%") == 0))
+		return 0;
+	return error_set(error, "'%s' is not a percentage; write it like 10%% or 0.5", text);
+}
+
+int parse_metric(const char *text, void *place, struct error *error)
+{
+	for (int metric = 0; metric < METRIC_KINDS; metric++) {
+		if (metrics[metric].option_name &&
+		    (strcmp(text, metrics[metric].option_name) == 0 ||
+		     strcmp(text, metrics[metric].json_name) == 0)) {
+			*(enum metric *)place = metric;
+			return 0;
+		}
+	}
+	return error_set(error, "there is no metric '%s'; choose net, total, exclusive or count",
+			 text);
+}
+
+int parse_statistic(const char *text, void *place, struct error *error)
+{
+	for (int statistic = STATISTIC_MEAN; statistic < PERCENTILE_KINDS; statistic++) {
+		if (strcmp(strcmp(text, "p99.9") == 0 ? "p999" : text, statistic_name(statistic)) ==
+		    0) {
+			*(int *)place = statistic;
+			return 0;
+		}
+	}
+	return error_set(error, "there is no statistic '%s'; choose mean, p50, p90, p99 or p999",
+			 text);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* The kinds of value that options take. Each parser reads its text into the field at `place`. */
+#ifndef SPANBPF_CLI_VALUES_H
+#define SPANBPF_CLI_VALUES_H
+
+#include "base/error.h"
+
+typedef int value_parser(const char *text, void *place, struct error *error);
+
+value_parser parse_switch;    /* bool */
+value_parser parse_text;      /* const char * */
+value_parser parse_list;      /* struct text_list */
+value_parser parse_pid;	      /* pid_t */
+value_parser parse_time;      /* int64_t nanoseconds, 0 or more */
+value_parser parse_unit;      /* the same, above 0 */
+value_parser parse_period;    /* the same, 1 ms or more */
+value_parser parse_moment;    /* struct moment */
+value_parser parse_depth;     /* int64_t */
+value_parser parse_percent;   /* double */
+value_parser parse_metric;    /* enum metric */
+value_parser parse_statistic; /* int */
+
+#endif

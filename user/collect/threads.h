@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* --per-thread: gives each thread an outermost path, "[thread 4243 worker]", for its tree. */
+#ifndef SPANBPF_COLLECT_THREADS_H
+#define SPANBPF_COLLECT_THREADS_H
+
+#include "collect/capture.h"
+#include "collect/process.h"
+#include "collect/tally.h"
+
+/* All zeros is a new one. */
+struct thread_list {
+	struct thread_record *records; /* by shard */
+	size_t capacity;
+};
+
+/* Sets the capture's thread_paths. */
+int thread_list_apply(struct thread_list *list, const struct process_handle *process,
+		      struct capture *capture, bool baseline, struct tally *tally,
+		      struct error *error);
+void thread_list_release(struct thread_list *list);
+
+#endif

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: MIT
+// The profile, summed over a range of slices. The viewer's scripts share one scope.
+"use strict";
+
+/** @typedef {"net" | "total" | "exclusive" | "count"} Metric */
+/** @typedef {{startMillis: number, endMillis: number, windows: number, entries: number[]}} Slice */
+/**
+ * What html.c writes.
+ * @typedef {object} Data
+ * @property {string} title
+ * @property {Metric} metric
+ * @property {number} divisor
+ * @property {string[]} losses
+ * @property {{cyclesPerSecond: number, narrowNanos: number, wideNanos: number, trapNanos: number}} calibration
+ * @property {string[]} names
+ * @property {number[]} nameOf by path; 0 for the root and for a path that is hidden
+ * @property {number[]} parentOf
+ * @property {Slice[]} slices
+ */
+/**
+ * Of one path, or of several together. NaN where there is no such figure.
+ * @typedef {Record<Metric | "mean" | "p50" | "p90" | "p99" | "p999" | "max", number>} Figures
+ */
+
+// Places in an entry, which is followed by its bins.
+const ENTRY = { path: 0, count: 1, total: 2, net: 3, exclusive: 4, max: 5, bins: 6, length: 7 };
+/** @type {Metric[]} */
+const METRICS = ["net", "total", "exclusive", "count"];
+
+/** @param {string} id */
+function element(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * Users' text enters the page only through here, and through canvases.
+ * @param {string} tag
+ * @param {string} text
+ */
+function textElement(tag, text) {
+  const made = document.createElement(tag);
+  made.textContent = text;
+  return made;
+}
+
+/** @param {string} text */
+function visible(text) {
+  return text.replace(
+    /[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** @param {number} nanos */
+function showTime(nanos) {
+  if (Number.isNaN(nanos)) return "–";
+  let [value, unit] = [nanos, 0];
+  for (; Math.abs(value) >= 999.5 && unit < 3; unit++) value /= 1000;
+  const size = Math.abs(value);
+  const digits = size >= 99.95 || (unit === 0 && Number.isInteger(value)) ? 0 : size >= 9.995 ? 1 : 2;
+  return `${value.toFixed(digits)} ${["ns", "µs", "ms", "s"][unit]}`;
+}
+
+const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+/** @param {number} count */
+function showCount(count) {
+  return Number.isInteger(count) || count >= 999.5 ? GROUPED.format(count) : count.toPrecision(3);
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+function showShare(part, whole) {
+  return `${(whole > 0 ? (100 * part) / whole : 0).toFixed(1)}%`;
+}
+
+/**
+ * Sizes a canvas for the screen's pixels, and returns its context, cleared, in CSS pixels.
+ * @param {HTMLCanvasElement} canvas
+ */
+function prepareCanvas(canvas) {
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
+  const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.scale(devicePixelRatio, devicePixelRatio);
+  return context;
+}
+
+/** @param {string} name */
+function themeColour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+class Model {
+  /** @param {Data} data */
+  constructor(data) {
+    const size = data.parentOf.length;
+    const column = () => new Float64Array(size);
+    this.data = data;
+    this.size = size;
+    this.parentOf = data.parentOf;
+    this.names = data.names.map((name) => visible(name) || "(empty)");
+    this.depthOf = new Uint32Array(size);
+    /** @type {number[][]} in order of name */
+    this.children = Array.from({ length: size }, () => []);
+    for (let path = 1; path < size; path++) {
+      this.depthOf[path] = this.depthOf[data.parentOf[path]] + 1;
+      if (data.nameOf[path]) this.children[data.parentOf[path]].push(path);
+    }
+    for (const siblings of this.children) {
+      if (siblings.length > 1) siblings.sort((a, b) => (this.name(a) < this.name(b) ? -1 : 1));
+    }
+    this.values = { net: column(), total: column(), exclusive: column(), count: column() };
+    this.max = column();
+    /** @type {number[][]} by path, pairs of a slice and a place in its entries */
+    this.sources = [];
+    /** @type {Metric} */
+    this.metric = data.metric;
+    this.self = column();
+    this.width = column();
+    this.searching = false;
+    this.nameMatches = new Uint8Array(this.names.length);
+    this.choose(0, data.slices.length - 1);
+  }
+
+  /** @param {number} path */
+  name(path) {
+    return this.names[this.data.nameOf[path]];
+  }
+
+  /** @param {number} path */
+  matches(path) {
+    return path > 0 && this.nameMatches[this.data.nameOf[path]] === 1;
+  }
+
+  /**
+   * @param {Slice} slice
+   * @param {(place: number) => void} visit
+   */
+  static eachEntry({ entries }, visit) {
+    for (let place = 0; place < entries.length; place += ENTRY.length + 2 * entries[place + ENTRY.bins]) {
+      visit(place);
+    }
+  }
+
+  /**
+   * Sums these slices and those between.
+   * @param {number} first
+   * @param {number} last
+   */
+  choose(first, last) {
+    const { net, total, exclusive, count } = this.values;
+    for (const column of [net, total, exclusive, count, this.max]) column.fill(0);
+    this.sources = Array.from({ length: this.size }, () => []);
+    for (let index = first; index <= last; index++) {
+      const { entries } = this.data.slices[index];
+      Model.eachEntry(this.data.slices[index], (place) => {
+        const path = entries[place + ENTRY.path];
+        count[path] += entries[place + ENTRY.count] / this.data.divisor;
+        total[path] += entries[place + ENTRY.total] / this.data.divisor;
+        net[path] += entries[place + ENTRY.net] / this.data.divisor;
+        exclusive[path] += entries[place + ENTRY.exclusive] / this.data.divisor;
+        this.max[path] = Math.max(this.max[path], entries[place + ENTRY.max]);
+        this.sources[path].push(index, place);
+      });
+    }
+    this.weigh(this.metric);
+  }
+
+  /**
+   * Works out each path's own share of a metric, and its width with all below it.
+   * @param {Metric} metric
+   */
+  weigh(metric) {
+    this.metric = metric;
+    this.self.set(this.values[metric === "net" ? "exclusive" : metric]);
+    this.width.fill(0);
+    for (let path = this.size - 1; path > 0; path--) {
+      if (metric === "total") this.self[this.parentOf[path]] -= this.values.total[path];
+      this.self[path] = Math.max(0, this.self[path]);
+      this.width[path] += this.self[path];
+      this.width[this.parentOf[path]] += this.width[path];
+    }
+  }
+
+  /** @param {number} value of the metric */
+  show(value) {
+    return this.metric === "count" ? showCount(value) : showTime(value);
+  }
+
+  /**
+   * How much of the metric a slice has in all.
+   * @param {Slice} slice
+   */
+  amountIn(slice) {
+    const field = ENTRY[this.metric === "net" ? "exclusive" : this.metric];
+    let amount = 0;
+    Model.eachEntry(slice, (place) => {
+      const outermost = this.depthOf[slice.entries[place + ENTRY.path]] === 1;
+      if (outermost || this.metric !== "total") amount += slice.entries[place + field];
+    });
+    return amount;
+  }
+
+  /** @param {string} text */
+  search(text) {
+    const wanted = text.toLowerCase();
+    this.searching = text !== "";
+    this.names.forEach((name, number) => {
+      this.nameMatches[number] = Number(this.searching && name.toLowerCase().includes(wanted));
+    });
+  }
+
+  /** The paths that match, and their width, counting nothing twice. */
+  matched() {
+    const inside = new Uint8Array(this.size);
+    let [paths, width] = [0, 0];
+    for (let path = 1; path < this.size; path++) {
+      inside[path] = inside[this.parentOf[path]] || Number(this.matches(path));
+      if (this.matches(path) && this.sources[path].length) paths++;
+      if (inside[path]) width += this.self[path];
+    }
+    return { paths, width };
+  }
+
+  /**
+   * @param {number[]} paths
+   * @returns {[number, number][]} bins of nanoseconds and calls, in order
+   */
+  histogram(paths) {
+    /** @type {[number, number][]} */
+    const bins = [];
+    for (const path of paths) {
+      const sources = this.sources[path];
+      for (let source = 0; source < sources.length; source += 2) {
+        const { entries } = this.data.slices[sources[source]];
+        const first = sources[source + 1] + ENTRY.length;
+        const end = first + 2 * entries[sources[source + 1] + ENTRY.bins];
+        for (let bin = first; bin < end; bin += 2) bins.push([entries[bin], entries[bin + 1]]);
+      }
+    }
+    return bins.sort((a, b) => a[0] - b[0]);
+  }
+
+  /**
+   * Time inside another path of the same list is in that one's total and net already.
+   * @param {number[]} paths
+   * @returns {Figures}
+   */
+  figures(paths) {
+    const { values } = this;
+    const all = paths.length > 1 ? new Set(paths) : null;
+    let [net, total, exclusive, count, max, callNanos] = [0, 0, 0, 0, 0, 0];
+    for (const path of paths) {
+      let outer = all ? this.parentOf[path] : 0;
+      while (outer && !all?.has(outer)) outer = this.parentOf[outer];
+      net += outer ? 0 : values.net[path];
+      total += outer ? 0 : values.total[path];
+      exclusive += values.exclusive[path];
+      count += values.count[path];
+      callNanos += values.net[path];
+      max = Math.max(max, this.max[path]);
+    }
+    const bins = this.histogram(paths);
+    const calls = bins.reduce((sum, bin) => sum + bin[1], 0);
+    const [p50, p90, p99, p999] = [500, 900, 990, 999].map((perMille) => {
+      let below = 0;
+      const bin = bins.find((each) => 1000 * (below += each[1]) >= perMille * calls * (1 - 1e-13));
+      return bin ? Math.min(bin[0], max || Infinity) : NaN;
+    });
+    const mean = count > 0 ? callNanos / count : NaN;
+    return { net, total, exclusive, count, mean, p50, p90, p99, p999, max: max || NaN };
+  }
+
+  /** @param {number} path */
+  spell(path) {
+    const names = [];
+    for (; path; path = this.parentOf[path]) names.push(this.name(path));
+    return names.reverse().join(" › ") || "all";
+  }
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/* One page that needs nothing else. The scripts in assets/viewer draw it from embedded JSON. */
+#include "base/embed.h"
+#include "format/caption.h"
+#include "format/format.h"
+#include "format/json_text.h"
+#include "format/names.h"
+#include "profile/timeline.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+EMBED_TEXT(viewer_page, "user/format/assets/viewer/page.html");
+EMBED_TEXT(viewer_style, "user/format/assets/viewer/page.css");
+EMBED_TEXT(viewer_model, "user/format/assets/viewer/model.js");
+EMBED_TEXT(viewer_flame, "user/format/assets/viewer/flame.js");
+EMBED_TEXT(viewer_table, "user/format/assets/viewer/table.js");
+EMBED_TEXT(viewer_timeline, "user/format/assets/viewer/timeline.js");
+EMBED_TEXT(viewer_main, "user/format/assets/viewer/main.js");
+
+/* The order in which the script expects them. */
+static const enum metric entry_metrics[] = { METRIC_COUNT, METRIC_TOTAL, METRIC_NET,
+					     METRIC_EXCLUSIVE, METRIC_MAX };
+
+/* Flat: the path, its metrics, the number of bins, then each bin's nanoseconds and calls. */
+static void write_entry(FILE *out, const struct timeline_entry *entry)
+{
+	const struct histogram *histogram = &entry->values.histogram;
+
+	fprintf(out, "%u", entry->path);
+	for (size_t index = 0; index < ARRAY_LENGTH(entry_metrics); index++) {
+		putc_unlocked(',', out);
+		fputs_unlocked(quantity_exact(entry->values.values[entry_metrics[index]]).text,
+			       out);
+	}
+	fprintf(out, ",%zu", histogram->count);
+	for (size_t bin = 0; bin < histogram->count; bin++)
+		fprintf(out, ",%" PRIu64 ",%s", histogram->bins[bin].nanos,
+			quantity_exact(histogram->bins[bin].calls).text);
+}
+
+static void write_slices(FILE *out, const struct profile *profile, const struct timeline *timeline)
+{
+	fputs(",\"slices\":[", out);
+	for (size_t index = 0; index < timeline->count; index++) {
+		const struct timeline_slice *slice = &timeline->slices[index];
+		const char *separator = "";
+
+		fprintf(out,
+			"%s\n{\"startMillis\":%.3Lf,\"endMillis\":%.3Lf,\"windows\":%" PRId64
+			",\"entries\":[",
+			index ? "," : "", (quantity)slice->start_unix_nanos / NANOS_PER_MILLI,
+			(quantity)slice->end_unix_nanos / NANOS_PER_MILLI, slice->windows);
+		for (size_t entry = 0; entry < slice->count; entry++) {
+			if (!slice->entries[entry].path ||
+			    profile->paths[slice->entries[entry].path].hidden)
+				continue;
+			fputs(separator, out);
+			write_entry(out, &slice->entries[entry]);
+			separator = ",";
+		}
+		fputs("]}", out);
+	}
+	putc(']', out);
+}
+
+/* Name 0 is the root's, and marks a path that is hidden. */
+static void write_tree(FILE *out, const struct profile *profile, const struct name_table *names)
+{
+	fputs(",\"names\":[\"all\"", out);
+	for (size_t number = 1; number <= names->count; number++) {
+		putc(',', out);
+		json_text_write(out, names->names[number]);
+	}
+	fputs("],\"nameOf\":[0", out);
+	for (size_t index = 1; index < profile->path_count; index++)
+		fprintf(out, ",%u", names->numbers[index]);
+	fputs("],\"parentOf\":[0", out);
+	for (size_t index = 1; index < profile->path_count; index++)
+		fprintf(out, ",%u", profile->paths[index].parent);
+	putc(']', out);
+}
+
+static void write_data(FILE *out, const struct profile *profile, const struct view *view,
+		       const struct name_table *names)
+{
+	const struct calibration *calibration = &profile->calibration;
+
+	fputs("{\"title\":", out);
+	json_text_write(out, caption_of(profile, false).text);
+	fprintf(out, ",\"metric\":\"%s\",\"divisor\":%s,\"losses\":[",
+		metrics[view->metric].option_name, quantity_exact(view->divisor).text);
+	for (size_t index = 0; index < profile->loss_count; index++) {
+		fputs(index ? "," : "", out);
+		json_text_write(out, caption_of_loss(&profile->losses[index]).text);
+	}
+	fprintf(out,
+		"],\"calibration\":{\"cyclesPerSecond\":%.0f,\"narrowNanos\":%.2f,\"wideNanos\":%.2f,\"trapNanos\":%.0f}",
+		calibration->cycles_per_second, calibration->narrow_nanos, calibration->wide_nanos,
+		calibration->trap_nanos);
+	write_tree(out, profile, names);
+	write_slices(out, profile, view->timeline);
+	putc('}', out);
+}
+
+/* Copies the page up to a marker, and returns what follows it. */
+static const char *write_until(FILE *out, const char *page, const char *marker)
+{
+	const char *place = strstr(page, marker);
+
+	fwrite(page, 1, (size_t)(place - page), out);
+	return place + strlen(marker);
+}
+
+int html_write(FILE *out, const struct profile *profile, const struct view *view,
+	       struct error *error)
+{
+	const char *const scripts[] = { viewer_model, viewer_flame, viewer_table, viewer_timeline,
+					viewer_main };
+	const char *page = viewer_page;
+	struct name_table names;
+
+	if (name_table_build(&names, profile, error))
+		return -1;
+	page = write_until(out, page, "/* STYLE */");
+	fputs(viewer_style, out);
+	page = write_until(out, page, "/* DATA */");
+	write_data(out, profile, view, &names);
+	page = write_until(out, page, "/* SCRIPTS */");
+	for (size_t index = 0; index < ARRAY_LENGTH(scripts); index++)
+		fputs(scripts[index], out);
+	fputs(page, out);
+	name_table_release(&names);
+	return 0;
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/compare.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The chance of calling any path slower when none is. It is shared out over the paths. */
+#define FALSE_ALARM 0.025
+#define FREEDOM_MAX 100
+/* A percentile moves this far when it only crosses into the next bin. */
+#define BIN_STEP 0.16
+
+const char *const verdict_names[VERDICTS] = { "same",  "slower",  "faster",
+					      "added", "removed", "unknown" };
+
+struct judge {
+	struct comparison *comparison;
+	struct uncertainty (*uncertainties)[SIDES]; /* by path */
+	double quantiles[FREEDOM_MAX + 1];	    /* 0 until it is needed */
+};
+
+double percent_change(quantity old, quantity new)
+{
+	return old > 0 ? (double)(100 * (new - old) / old) : NAN;
+}
+
+static int join(struct judge *judge, enum side side, const struct profile *profile,
+		const struct spread *spread, struct error *error)
+{
+	struct profile **sides = judge->comparison->sides;
+	uint32_t *places = calloc(profile->path_count, sizeof(*places));
+	int result = places ? profile_copy_metadata(sides[side], profile, error)
+			    : error_no_memory(error);
+
+	for (uint32_t index = 1; result == 0 && index < profile->path_count; index++) {
+		const struct path *path = &profile->paths[index];
+		uint32_t place = profile_child(sides[OLD], places[path->parent], path->name,
+					       strlen(path->name), error);
+
+		places[index] = place;
+		if (!place || !profile_child(sides[NEW], places[path->parent], path->name,
+					     strlen(path->name), error))
+			result = -1;
+		else
+			result = path_add(&sides[side]->paths[place], path, error);
+		judge->uncertainties[place][side] = spread_of(spread, profile, index);
+	}
+	free(places);
+	return result;
+}
+
+static double quantile(struct judge *judge, double freedom)
+{
+	int whole = freedom > FREEDOM_MAX ? FREEDOM_MAX : freedom < 1 ? 1 : (int)(freedom + 1e-6);
+
+	if (judge->quantiles[whole] == 0)
+		judge->quantiles[whole] =
+			student_quantile(FALSE_ALARM / (double)judge->comparison->compared, whole);
+	return judge->quantiles[whole];
+}
+
+/* Welch's test: the difference that the windows' spread would rarely make by itself. */
+static double noise_of_windows(struct judge *judge, uint32_t index)
+{
+	double variance = 0, divisor = 0;
+
+	for (int side = 0; side < SIDES; side++) {
+		const struct uncertainty *uncertainty = &judge->uncertainties[index][side];
+
+		variance += uncertainty->variance;
+		if (uncertainty->freedom > 0)
+			divisor += uncertainty->variance * uncertainty->variance /
+				   uncertainty->freedom;
+	}
+	return divisor > 0 ? sqrt(variance) * quantile(judge, variance * variance / divisor) : 0;
+}
+
+/* How far a percentile moves if chance shifts its rank towards the other side's. */
+static double noise_of_rank(struct judge *judge, enum side side, uint32_t index, double direction)
+{
+	const struct profile *profile = judge->comparison->sides[side];
+	const struct path *path = &profile->paths[index];
+	double share = percentiles[judge->comparison->statistic].per_mille / 1000.0;
+	double calls = fmax(1, (double)(path->values[METRIC_COUNT] * profile->divisor));
+	double shift = direction * quantile(judge, FREEDOM_MAX) * sqrt(share * (1 - share) / calls);
+
+	return fabs((double)histogram_percentile(&path->histogram,
+						 1000 * fmin(1, fmax(0, share + shift))) -
+		    (double)histogram_percentile(&path->histogram, 1000 * share));
+}
+
+static void judge_path(struct judge *judge, uint32_t index)
+{
+	struct comparison *comparison = judge->comparison;
+	struct change *change = &comparison->changes[index];
+	double difference = change->nanos[NEW] - change->nanos[OLD];
+	double noise = noise_of_windows(judge, index);
+
+	if (comparison->statistic != STATISTIC_MEAN) {
+		double direction = difference > 0 ? 1 : -1;
+
+		noise = fmax(noise, BIN_STEP * fmin(change->nanos[OLD], change->nanos[NEW]));
+		noise = fmax(noise, noise_of_rank(judge, OLD, index, direction) +
+					    noise_of_rank(judge, NEW, index, -direction));
+	}
+	change->percent = percent_change(change->nanos[OLD], change->nanos[NEW]);
+	change->noise_percent = change->nanos[OLD] > 0 ? 100 * noise / change->nanos[OLD] : NAN;
+	change->verdict = fabs(difference) <= noise ? VERDICT_SAME
+			  : difference > 0	    ? VERDICT_SLOWER
+						    : VERDICT_FASTER;
+	change->regression =
+		change->verdict == VERDICT_SLOWER && comparison->threshold_percent >= 0 &&
+		100 * difference > comparison->threshold_percent * fabs(change->nanos[OLD]);
+	comparison->regressions += change->regression;
+}
+
+/* Hides what is empty, or small, on both sides. Its time goes to its parent. */
+static void hide_small(struct profile *const sides[SIDES], double min_percent)
+{
+	quantity least[SIDES];
+
+	for (int side = 0; side < SIDES; side++) {
+		least[side] = profile_total(sides[side], METRIC_NET) * min_percent / 100;
+		profile_hide_empty(sides[side]);
+	}
+	for (size_t index = 1; index < sides[NEW]->path_count; index++) {
+		struct path *old = &sides[OLD]->paths[index], *new = &sides[NEW]->paths[index];
+		bool small = min_percent > 0 && old->values[METRIC_NET] < least[OLD] &&
+			     new->values[METRIC_NET] < least[NEW];
+		bool above_hidden = sides[NEW]->paths[new->parent].hidden;
+
+		old->hidden = new->hidden = (old->hidden && new->hidden) || above_hidden || small;
+		for (int side = 0; small && !above_hidden && side < SIDES; side++)
+			sides[side]->paths[new->parent].values[METRIC_EXCLUSIVE] +=
+				sides[side]->paths[index].values[METRIC_NET];
+	}
+}
+
+static void judge_all(struct judge *judge)
+{
+	struct comparison *comparison = judge->comparison;
+	const struct profile *old = comparison->sides[OLD], *new = comparison->sides[NEW];
+
+	for (uint32_t index = 1; index < new->path_count; index++) {
+		struct change *change = &comparison->changes[index];
+
+		change->nanos[OLD] = statistic_of(&old->paths[index], comparison->statistic);
+		change->nanos[NEW] = statistic_of(&new->paths[index], comparison->statistic);
+		change->percent = change->noise_percent = NAN;
+		change->verdict = path_is_empty(&old->paths[index])   ? VERDICT_ADDED
+				  : path_is_empty(&new->paths[index]) ? VERDICT_REMOVED
+								      : VERDICT_UNKNOWN;
+		comparison->compared += !new->paths[index].hidden &&
+					!isnan(change->nanos[OLD] + change->nanos[NEW]);
+	}
+	for (uint32_t index = 1; index < new->path_count; index++)
+		if (!new->paths[index].hidden && !isnan(comparison->changes[index].nanos[OLD] +
+							comparison->changes[index].nanos[NEW]))
+			judge_path(judge, index);
+}
+
+int comparison_build(struct comparison *comparison, struct profile *const profiles[SIDES],
+		     const struct spread spreads[SIDES], double min_percent, struct error *error)
+{
+	size_t most = profiles[OLD]->path_count + profiles[NEW]->path_count;
+	struct judge judge = { .comparison = comparison,
+			       .uncertainties = calloc(most, sizeof(*judge.uncertainties)) };
+	int result = 0;
+
+	comparison->sides[OLD] = profile_new(error);
+	comparison->sides[NEW] = profile_new(error);
+	comparison->changes = calloc(most, sizeof(*comparison->changes));
+	if (!judge.uncertainties || !comparison->sides[OLD] || !comparison->sides[NEW] ||
+	    !comparison->changes)
+		result = error_no_memory(error);
+	for (int side = 0; result == 0 && side < SIDES; side++)
+		result = join(&judge, side, profiles[side], &spreads[side], error);
+	if (result == 0) {
+		hide_small(comparison->sides, min_percent);
+		judge_all(&judge);
+	}
+	free(judge.uncertainties);
+	return result;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+	profile_free(comparison->sides[OLD]);
+	profile_free(comparison->sides[NEW]);
+	free(comparison->changes);
+}

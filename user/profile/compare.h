@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Compares two profiles by path, and tells a change in the time for one call from noise. */
+#ifndef SPANBPF_PROFILE_COMPARE_H
+#define SPANBPF_PROFILE_COMPARE_H
+
+#include "profile/spread.h"
+
+enum side {
+	OLD,
+	NEW,
+	SIDES
+};
+
+enum verdict {
+	VERDICT_SAME, /* within the noise */
+	VERDICT_SLOWER,
+	VERDICT_FASTER,
+	VERDICT_ADDED,
+	VERDICT_REMOVED,
+	VERDICT_UNKNOWN, /* one side has no call that ended, or no histogram */
+	VERDICTS
+};
+
+extern const char *const verdict_names[VERDICTS];
+
+struct change {
+	double nanos[SIDES]; /* the statistic; NAN where there is none */
+	double percent;	     /* NAN unless both sides have it */
+	double noise_percent;
+	enum verdict verdict;
+	bool regression; /* slower, and by more than the threshold */
+};
+
+struct comparison {
+	/* The same paths, at the same indexes and hidden alike. */
+	struct profile *sides[SIDES];
+	struct change *changes; /* by path */
+	int statistic;
+	double threshold_percent; /* negative for none */
+	size_t compared, regressions;
+};
+
+/* Set `statistic` and `threshold_percent` first. Call comparison_release even on failure. */
+int comparison_build(struct comparison *comparison, struct profile *const profiles[SIDES],
+		     const struct spread spreads[SIDES], double min_percent, struct error *error);
+void comparison_release(struct comparison *comparison);
+
+/* NAN if `old` is not above 0. */
+double percent_change(quantity old, quantity new);
+
+#endif

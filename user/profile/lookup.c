@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/lookup.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+#define SUGGESTIONS 3
+#define SPELLING_BYTES (sizeof(struct path_text))
+
+/* Compares from the end, where the path's own name says how much text to take. */
+static enum match match_with(const struct profile *profile, uint32_t index, const char *text,
+			     char separator)
+{
+	size_t rest = strlen(text);
+
+	for (;;) {
+		const struct path *path = &profile->paths[index];
+		size_t length = strlen(path->name);
+
+		if (length > rest || memcmp(text + rest - length, path->name, length) != 0)
+			return MATCH_NONE;
+		rest -= length;
+		index = path->parent;
+		if (rest == 0)
+			return index ? MATCH_ENDING : MATCH_WHOLE;
+		if (!index || text[--rest] != separator)
+			return MATCH_NONE;
+	}
+}
+
+enum match lookup_match(const struct profile *profile, uint32_t index, const char *text)
+{
+	enum match dotted = match_with(profile, index, text, '.');
+	enum match folded = match_with(profile, index, text, ';');
+
+	return dotted > folded ? dotted : folded;
+}
+
+/* The end of the path, as much as fits. */
+static const char *spell(const struct profile *profile, uint32_t index, char separator,
+			 char buffer[SPELLING_BYTES])
+{
+	char *first = buffer + SPELLING_BYTES - 1;
+
+	*first = '\0';
+	for (; index; index = profile->paths[index].parent) {
+		size_t length = strlen(profile->paths[index].name);
+
+		if (length + 4 > (size_t)(first - buffer))
+			return memcpy(first - 3, "...", 3);
+		first = memcpy(first - length, profile->paths[index].name, length);
+		if (profile->paths[index].parent)
+			*--first = separator;
+	}
+	return first;
+}
+
+static const char *list_paths(const struct profile *profile, const uint32_t indexes[SUGGESTIONS],
+			      char separator, char list[SUGGESTIONS * (SPELLING_BYTES + 8)])
+{
+	char *end = list;
+	char buffer[SPELLING_BYTES];
+
+	*end = '\0';
+	for (size_t place = 0; place < SUGGESTIONS && indexes[place]; place++)
+		end += snprintf(end, SPELLING_BYTES + 8, "%s'%s'", place ? " or " : "",
+				spell(profile, indexes[place], separator, buffer));
+	return list;
+}
+
+int lookup_suggest(const struct profile *profile, const char *text, struct error *error)
+{
+	uint32_t nearest[SUGGESTIONS + 1] = { 0 };
+	size_t distances[SUGGESTIONS + 1] = { 0 };
+	char list[SUGGESTIONS * (SPELLING_BYTES + 8)];
+	char buffer[SPELLING_BYTES];
+
+	for (uint32_t index = 1; index < profile->path_count; index++) {
+		size_t by_name = text_distance(text, profile->paths[index].name);
+		size_t by_path = text_distance(text, spell(profile, index, '.', buffer));
+		size_t distance = by_name < by_path ? by_name : by_path;
+		size_t place = SUGGESTIONS;
+
+		for (; place > 0 && (!nearest[place - 1] || distances[place - 1] > distance);
+		     place--) {
+			nearest[place] = nearest[place - 1];
+			distances[place] = distances[place - 1];
+		}
+		nearest[place] = index;
+		distances[place] = distance;
+	}
+	if (!nearest[0])
+		return error_set(
+			error,
+			"no span is at '%s', for the profile is empty; check the input and the time range",
+			text);
+	return error_set(error, "no span is at '%s'; did you mean %s?", text,
+			 list_paths(profile, nearest, '.', list));
+}
+
+/* Returns how many paths match best, and the first few of them. */
+static size_t find_matches(const struct profile *profile, const char *text,
+			   uint32_t found[SUGGESTIONS])
+{
+	enum match best = MATCH_ENDING;
+	size_t count = 0;
+
+	for (uint32_t index = 1; index < profile->path_count; index++) {
+		enum match match = lookup_match(profile, index, text);
+
+		if (match > best) {
+			best = match;
+			count = 0;
+			memset(found, 0, SUGGESTIONS * sizeof(*found));
+		}
+		if (match == best && count++ < SUGGESTIONS)
+			found[count - 1] = index;
+	}
+	return count;
+}
+
+uint32_t lookup_one(const struct profile *profile, const char *text, struct error *error)
+{
+	uint32_t found[SUGGESTIONS] = { 0 };
+	char list[SUGGESTIONS * (SPELLING_BYTES + 8)];
+	size_t count = find_matches(profile, text, found);
+
+	if (count == 0)
+		lookup_suggest(profile, text, error);
+	if (count > 1)
+		error_format(error, "'%s' could be any of %zu paths; say which, as in %s", text,
+			     count, list_paths(profile, found, ';', list));
+	return count == 1 ? found[0] : 0;
+}
+
+struct path_text lookup_spell(const struct profile *profile, uint32_t index)
+{
+	struct path_text result;
+	const char *text = spell(profile, index, '.', result.text);
+
+	memmove(result.text, text, strlen(text) + 1);
+	return result;
+}

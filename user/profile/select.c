@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/select.h"
+
+#include "profile/lookup.h"
+#include "profile/weight.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum role {
+	ROLE_OUTSIDE, /* not focused on, though something below may be */
+	ROLE_KEPT,
+	ROLE_PRUNED,
+	ROLE_PRUNED_OUTERMOST,
+	ROLE_GONE, /* below what was pruned */
+};
+
+struct fate {
+	enum role role;
+	uint32_t target;
+};
+
+bool selection_is_empty(const struct selection *selection)
+{
+	return !selection->focus.count && !selection->ignore.count && !selection->max_depth &&
+	       selection->min_percent <= 0;
+}
+
+static bool matches(const struct profile *profile, uint32_t index, const char *pattern)
+{
+	return lookup_match(profile, index, pattern) != MATCH_NONE ||
+	       fnmatch(pattern, profile->paths[index].name, 0) == 0;
+}
+
+static bool matches_any(const struct profile *profile, uint32_t index,
+			const struct text_list *patterns)
+{
+	for (size_t place = 0; place < patterns->count; place++)
+		if (matches(profile, index, patterns->items[place]))
+			return true;
+	return false;
+}
+
+int selection_check(const struct selection *selection, const struct profile *profile,
+		    struct error *error)
+{
+	for (size_t place = 0; place < selection->focus.count; place++) {
+		uint32_t index = 1;
+
+		while (index < profile->path_count &&
+		       !matches(profile, index, selection->focus.items[place]))
+			index++;
+		if (index == profile->path_count)
+			return lookup_suggest(profile, selection->focus.items[place], error);
+	}
+	return 0;
+}
+
+uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path *values)
+{
+	const struct fate *fate = &pruning->fates[index];
+	quantity net = values->values[METRIC_NET], total = values->values[METRIC_TOTAL];
+
+	if (fate->role == ROLE_PRUNED || fate->role == ROLE_PRUNED_OUTERMOST) {
+		memset(values->values, 0, sizeof(values->values));
+		values->histogram.count = 0;
+		values->values[METRIC_EXCLUSIVE] = net;
+	}
+	if (fate->role == ROLE_PRUNED_OUTERMOST) {
+		values->values[METRIC_NET] = net;
+		values->values[METRIC_TOTAL] = total;
+	}
+	return fate->target;
+}
+
+static int decide(struct pruning *pruning, const struct profile *profile, uint32_t index,
+		  bool prune, struct error *error)
+{
+	const struct path *path = &profile->paths[index];
+	struct fate *fate = &pruning->fates[index];
+	uint32_t parent = pruning->fates[path->parent].target;
+	const char *name = prune ? SELECT_PRUNED : path->name;
+
+	fate->role = !prune ? ROLE_KEPT : parent ? ROLE_PRUNED : ROLE_PRUNED_OUTERMOST;
+	fate->target = fate->role == ROLE_PRUNED
+			       ? parent
+			       : profile_child(pruning->result, parent, name, strlen(name), error);
+	return fate->target ? 0 : -1;
+}
+
+/* `small`, if it is given, says by path what is under min_percent. */
+static int build(struct pruning *pruning, const struct selection *selection,
+		 const struct profile *profile, const bool *small, struct error *error)
+{
+	*pruning = (struct pruning){ profile_new(error),
+				     calloc(profile->path_count, sizeof(struct fate)) };
+	if (!pruning->result || !pruning->fates)
+		return error_no_memory(error);
+	pruning->fates[0].role = selection->focus.count ? ROLE_OUTSIDE : ROLE_KEPT;
+	for (uint32_t index = 1; index < profile->path_count; index++) {
+		const struct fate *above = &pruning->fates[profile->paths[index].parent];
+		struct path values = profile->paths[index];
+		bool prune;
+
+		if (above->role != ROLE_OUTSIDE && above->role != ROLE_KEPT) {
+			pruning->fates[index].role = ROLE_GONE;
+			continue;
+		}
+		prune = matches_any(profile, index, &selection->ignore);
+		if (above->role == ROLE_OUTSIDE &&
+		    !matches_any(profile, index, &selection->focus)) {
+			pruning->fates[index].role = prune ? ROLE_GONE : ROLE_OUTSIDE;
+			continue;
+		}
+		prune |= (small && small[index]) ||
+			 (selection->max_depth &&
+			  pruning->result->paths[above->target].depth >= selection->max_depth);
+		if (decide(pruning, profile, index, prune, error) ||
+		    path_add(&pruning->result->paths[pruning_move(pruning, index, &values)],
+			     &values, error))
+			return -1;
+	}
+	return profile_copy_metadata(pruning->result, profile, error);
+}
+
+/* Shares are of the tree that the other choices leave, where focus may have joined paths. */
+static int find_small(const struct pruning *first, const struct selection *selection,
+		      size_t path_count, bool *small, struct error *error)
+{
+	struct weights weights;
+
+	if (weights_build(&weights, first->result, selection->metric, WEIGHT_BY_NAME, false, error))
+		return -1;
+	for (size_t index = 1; index < path_count; index++)
+		small[index] = first->fates[index].role == ROLE_KEPT &&
+			       100 * weights.inclusive[first->fates[index].target] <
+				       selection->min_percent * weights.inclusive[0];
+	weights_release(&weights);
+	return 0;
+}
+
+int pruning_build(struct pruning *pruning, const struct selection *selection,
+		  const struct profile *profile, struct error *error)
+{
+	bool *small;
+	int result = build(pruning, selection, profile, NULL, error);
+
+	if (result || selection->min_percent <= 0)
+		return result;
+	small = calloc(profile->path_count, sizeof(*small));
+	result = small ? find_small(pruning, selection, profile->path_count, small, error)
+		       : error_no_memory(error);
+	pruning_release(pruning);
+	if (result == 0)
+		result = build(pruning, selection, profile, small, error);
+	free(small);
+	return result;
+}
+
+void pruning_release(struct pruning *pruning)
+{
+	profile_free(pruning->result);
+	free(pruning->fates);
+	*pruning = (struct pruning){ 0 };
+}

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/spread.h"
+
+#include "base/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define INTEGRATION_STEPS 20000
+
+/* Sums over windows. A window weighs as much as its calls, so a short last one counts little. */
+struct moments {
+	double windows;
+	quantity calls, nanos, calls_squared, nanos_squared, product;
+};
+
+const char *statistic_name(int statistic)
+{
+	return statistic == STATISTIC_MEAN ? "mean" : percentiles[statistic].name;
+}
+
+double statistic_of(const struct path *path, int statistic)
+{
+	if (statistic != STATISTIC_MEAN)
+		return path->histogram.count ? (double)path_percentile(path, statistic) : NAN;
+	return path->values[METRIC_COUNT] > 0
+		       ? (double)(path->values[METRIC_NET] / path->values[METRIC_COUNT])
+		       : NAN;
+}
+
+int spread_add(struct spread *spread, const struct profile *window, const uint32_t *places,
+	       struct error *error)
+{
+	for (size_t index = 1; index < window->path_count; index++) {
+		const struct path *path = &window->paths[index];
+		quantity calls = path->values[METRIC_COUNT];
+		quantity nanos = spread->statistic == STATISTIC_MEAN
+					 ? path->values[METRIC_NET]
+					 : calls * path_percentile(path, spread->statistic);
+		struct moments *moments;
+
+		if (!places[index] || (calls <= 0 && nanos <= 0))
+			continue;
+		if (array_reserve(spread->by_path, spread->capacity, places[index] + 1, error))
+			return -1;
+		moments = &spread->by_path[places[index]];
+		moments->windows += calls > 0;
+		moments->calls += calls;
+		moments->nanos += nanos;
+		moments->calls_squared += calls * calls;
+		moments->nanos_squared += nanos * nanos;
+		moments->product += calls * nanos;
+	}
+	return 0;
+}
+
+static struct uncertainty between_calls(const struct histogram *histogram, double scale)
+{
+	double calls = 0, sum = 0, squares = 0;
+
+	for (size_t bin = 0; bin < histogram->count; bin++) {
+		double weight = histogram->bins[bin].calls * scale,
+		       nanos = (double)histogram->bins[bin].nanos;
+
+		calls += weight;
+		sum += weight * nanos;
+		squares += weight * nanos * nanos;
+	}
+	if (calls < 1.5)
+		return (struct uncertainty){ 0 };
+	return (struct uncertainty){ fmax(0, squares - sum * sum / calls) / (calls - 1) / calls,
+				     calls - 1 };
+}
+
+/* The variance of a ratio of two sums, by the residuals of the windows. */
+struct uncertainty spread_of(const struct spread *spread, const struct profile *merged,
+			     uint32_t index)
+{
+	const struct moments *moments = index < spread->capacity ? &spread->by_path[index] : NULL;
+	quantity ratio, residuals;
+
+	if (!moments || moments->windows < 2)
+		return spread->statistic == STATISTIC_MEAN
+			       ? between_calls(&merged->paths[index].histogram,
+					       (double)merged->divisor)
+			       : (struct uncertainty){ 0 };
+	ratio = moments->nanos / moments->calls;
+	residuals = moments->nanos_squared - 2 * ratio * moments->product +
+		    ratio * ratio * moments->calls_squared;
+	return (struct uncertainty){
+		(double)(fmaxl(0, residuals) / (moments->calls * moments->calls)) *
+			moments->windows / (moments->windows - 1),
+		moments->windows - 1,
+	};
+}
+
+void spread_release(struct spread *spread)
+{
+	free(spread->by_path);
+	spread->by_path = NULL;
+	spread->capacity = 0;
+}
+
+/* With t = sqrt(freedom) / tan(angle), the density is sin(angle)^(freedom - 1). */
+double student_quantile(double tail, int freedom)
+{
+	const double step = M_PI_2 / INTEGRATION_STEPS;
+	double whole = sqrt(M_PI) * exp(lgamma(freedom / 2.0) - lgamma((freedom + 1) / 2.0));
+	double wanted = tail * whole;
+
+	for (int index = 0; index < INTEGRATION_STEPS; index++) {
+		double piece = pow(sin((index + 0.5) * step), freedom - 1) * step;
+
+		if (piece >= wanted)
+			return sqrt(freedom) / tan((index + wanted / piece) * step);
+		wanted -= piece;
+	}
+	return 0;
+}
