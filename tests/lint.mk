@@ -21,7 +21,8 @@ lint-scripts:
 	shellcheck $(SCRIPTS)
 
 lint-types:
-	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy tests/bench
+	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy \
+		--allow-untyped-calls tests/bench tests/browser.py
 	$(TSC) user/format/assets/flame.js
 	$(TSC) user/format/assets/viewer/*.js
 

@@ -41,4 +41,4 @@ bench:
 	scripts/install-packages build bench
 	$(MAKE) all bench-programs
 	-! command -v micromamba >/dev/null || $(MAKE) $(BENCH_DIR)/spans_tracy
-	BUILD=$(BUILD) $(PYTHON) -B tests/bench/main.py $(BENCH)
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/main.py $(BENCH)

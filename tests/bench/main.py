@@ -8,13 +8,17 @@ from collections.abc import Callable
 
 import accuracy
 import attaching
+import formats
 import spans
+import viewer
 from common import Verdict, print_table
 
 BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "spans": spans.run,
     "accuracy": accuracy.run,
     "attaching": attaching.run,
+    "formats": formats.run,
+    "viewer": viewer.run,
 }
 
 
@@ -22,7 +26,7 @@ def main() -> int:
     names = sys.argv[1:] or list(BENCHMARKS)
     if not set(names) <= set(BENCHMARKS):
         raise SystemExit(f"choose benchmarks from: {' '.join(BENCHMARKS)}")
-    if os.geteuid() != 0:
+    if os.geteuid() != 0 and not set(names) <= {"formats", "viewer"}:
         raise SystemExit("the benchmarks attach with BPF; run `sudo make bench`")
     lines = pathlib.Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")

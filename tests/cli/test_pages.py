@@ -141,14 +141,22 @@ def test_dragging_on_the_timeline_chooses_the_windows(view):
     page = view(lines(*(window({"a": (2**index, 1000)}, index) for index in range(8))))
     press(page, "2")
     assert rows(page)[0][1] == "255"
-    pointing(page, "slices", 2.5 / 8, 20).click_and_hold().perform()
-    pointing(page, "slices", 4.5 / 8, 20).release().perform()
+    two_bars = page.find_element(By.ID, "slices").size["width"] // 4
+    pointing(page, "slices", 2.5 / 8, 20).click_and_hold().move_by_offset(two_bars, 0).release().perform()
     assert rows(page)[0][1] == str(4 + 8 + 16)
     assert text_of(page, "range").startswith("3 windows, 3.00 s from 2026-12-25 07:00:02.000 UTC")
     ActionChains(page).key_down(Keys.SHIFT).send_keys(Keys.RIGHT).key_up(Keys.SHIFT).perform()
     assert rows(page)[0][1] == str(4 + 8 + 16 + 32)
     page.find_element(By.ID, "all-time").click()
     assert rows(page)[0][1] == "255"
+
+
+def test_the_timeline_follows_the_zoom(view):
+    page = view(lines(*(window({"a": (1, 900 * index), "b": (1, 1000 - 900 * index)}, index) for index in (0, 1))))
+    script = "return viewer.model.amountsUnder(viewer.timeline.path)"
+    assert page.execute_script(script) == [1000, 1000]
+    at_frame(page, 0.9, 1).click().perform()
+    assert page.execute_script(script) == [1000, 100] and "The bars are of b" in text_of(page, "range")
 
 
 def test_many_windows_of_two_processes_share_a_bounded_timeline(view):

@@ -120,6 +120,30 @@ def test_a_plugin_with_its_own_copy_of_the_runtime_joins_the_same_tree(tmp_path)
     assert summed(windows) == {"plugin_work": 2, "plugin_work>inside": 2}
 
 
+@pytest.mark.parametrize("in_library", [STATIC, SHARED])
+@pytest.mark.parametrize("in_program", [STATIC, SHARED])
+def test_a_linked_library_joins_the_same_tree_whichever_runtime_each_has(tmp_path, in_library, in_program):
+    host, library, source = tmp_path / "host", tmp_path / "library.so", SOURCES / "plugin.c"
+    command("gcc", f"-I{ROOT}/include", "-O2", "-shared", "-fPIC", source, *in_library, "-o", library)
+    words = ["-DHOST", source, *in_program, "-Wl,--no-as-needed", library, "-ldl", "-o", host]
+    command("gcc", f"-I{ROOT}/include", "-O2", *words)
+    command(host, library)
+    windows, _ = profile_command(host, library)
+    assert summed(windows) == {"host": 1, "host>plugin_work": 2, "host>plugin_work>inside": 2}
+    assert summed(windows, "kernelCount") == summed(windows) and losses(windows) == {}
+
+
+@pytest.mark.parametrize("flag", ["-fsanitize=address,undefined", "-fsanitize=thread", "-flto"])
+def test_sanitizers_report_nothing_of_ours_and_lto_changes_nothing(tmp_path, flag):
+    program = tmp_path / "work"
+    command("gcc", "-D_GNU_SOURCE", f"-I{ROOT}/include", "-O2", flag, SOURCES / "work.c", *STATIC, "-o", program)
+    environment = {**os.environ, "ASAN_OPTIONS": "detect_stack_use_after_return=1"}
+    words = ["setarch", "--addr-no-randomize", program, "threads", 2000]
+    assert not command(*words, env=environment).stderr
+    windows, done = profile_command(*words, env=environment)
+    assert summed(windows) == requests(8 * 2000) and losses(windows) == {} and not done.stderr
+
+
 def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
     library = BUILD / "libspanbpf.so"
     needed = [line for line in command("readelf", "-d", library).stdout.splitlines() if "NEEDED" in line]

@@ -34,6 +34,31 @@ static struct quantity_text whole_text(int64_t value, bool grouped)
 	return result;
 }
 
+struct quantity_text quantity_fixed(double value, int decimals, const char *unit)
+{
+	static const double scales[] = { 1, 10, 100, 1000 };
+	struct quantity_text result;
+	char digits[24];
+	char *first = digits + sizeof(digits), *out = result.text;
+	uint64_t rest;
+
+	if (!(fabs(value) < 1e15)) {
+		snprintf(result.text, sizeof(result.text), "%.3g%s", value, unit);
+		return result;
+	}
+	rest = (uint64_t)(fabs(value) * scales[decimals] + 0.5);
+	if (value < 0 && rest)
+		*out++ = '-';
+	for (int place = 0; rest || place <= decimals; place++, rest /= 10) {
+		if (decimals && place == decimals)
+			*--first = '.';
+		*--first = (char)('0' + rest % 10);
+	}
+	out = mempcpy(out, first, (size_t)(digits + sizeof(digits) - first));
+	memcpy(out, unit, strlen(unit) + 1);
+	return result;
+}
+
 struct quantity_text quantity_exact(quantity value)
 {
 	struct quantity_text result;
@@ -62,7 +87,6 @@ struct quantity_text quantity_count(quantity value)
 struct quantity_text quantity_time(quantity nanos)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
-	struct quantity_text result;
 	double value = fabs((double)nanos);
 	size_t unit = 0;
 	int decimals;
@@ -72,12 +96,7 @@ struct quantity_text quantity_time(quantity nanos)
 	decimals = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
 	if (unit == 0 && value == rint(value))
 		decimals = 0;
-	if (value >= 1e15)
-		snprintf(result.text, sizeof(result.text), "%.3Lgs", nanos / NANOS_PER_SECOND);
-	else
-		snprintf(result.text, sizeof(result.text), "%s%.*f%s", nanos < 0 ? "-" : "",
-			 decimals, value, units[unit]);
-	return result;
+	return quantity_fixed(nanos < 0 ? -value : value, decimals, units[unit]);
 }
 
 int quantity_scan(const char *text, quantity *value)

@@ -21,6 +21,8 @@ struct quantity_text {
 
 /* For programs: whole numbers exactly, others to nine significant digits or more. */
 struct quantity_text quantity_exact(quantity value);
+/* Up to three decimals, then a short unit. Many times faster than printf. */
+struct quantity_text quantity_fixed(double value, int decimals, const char *unit);
 /* For people: "1,234,567", "0.25". */
 struct quantity_text quantity_count(quantity value);
 /* For people: "812ns", "1.25ms", "61.0s". */

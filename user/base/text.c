@@ -29,6 +29,15 @@ size_t text_decode(const char *text, size_t length, uint32_t *code_point)
 	return bytes;
 }
 
+bool text_is_ascii(const char *bytes, size_t length)
+{
+	bool ascii = true;
+
+	for (size_t offset = 0; offset < length; offset++)
+		ascii &= (signed char)bytes[offset] > 0;
+	return ascii;
+}
+
 size_t text_repair(char *out, const char *bytes, size_t length)
 {
 	size_t written = 0;

@@ -3,6 +3,7 @@
 #ifndef SPANBPF_BASE_TEXT_H
 #define SPANBPF_BASE_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,6 +11,8 @@
 /* The bytes in the UTF-8 character at `text`, or 0 if there is no valid one. */
 size_t text_decode(const char *text, size_t length, uint32_t *code_point);
 
+/* And has no NUL, so that it needs no repair. */
+bool text_is_ascii(const char *bytes, size_t length);
 /* Copies bytes as UTF-8, with \xNN for a NUL or a stray byte. `out` holds 4 * length + 1. */
 size_t text_repair(char *out, const char *bytes, size_t length);
 

@@ -101,13 +101,13 @@ double calibrate_clock_reads(enum span_clock clock)
 int calibrate_spans(enum span_clock clock, struct calibration *calibration, struct error *error)
 {
 	LEAF("start")
-	if (spanbpf_top == &spanbpf_no_frames[1])
+	if (!current_thread())
 		return error_set(
 			error,
 			"cannot make an arena to calibrate with; free some memory, or raise `ulimit -v`");
 	spanbpf_use_clock(clock);
 	/* Spans are timed as under a loader, but without traps, which time themselves. */
-	thread_of(spanbpf_top)->next_trap_cycles = UINT64_MAX;
+	current_thread()->next_trap_cycles = UINT64_MAX;
 	spanbpf_semaphores++;
 	for (int64_t end = clock_nanos(CLOCK_MONOTONIC) + WARM_UP_NANOS;
 	     clock_nanos(CLOCK_MONOTONIC) < end;)

@@ -19,31 +19,51 @@ EMBED_TEXT(flame_script, "user/format/assets/flame.js");
 #define CHARACTER_WIDTH 7.3
 #define LABEL_PADDING 3
 /* Narrower frames are left out, as they would be too many and could not be seen. */
-#define FRAME_WIDTH_MIN 0.05
+#define FRAME_WIDTH_MIN 0.1
+
+static bool is_plain(char character)
+{
+	return character >= ' ' && character <= '~' && character != '<' && character != '>' &&
+	       character != '&';
+}
+
+/* Writes one character that is not plain; false if there is no room for it. */
+static bool write_special(FILE *out, const char **text, size_t *characters)
+{
+	char shown[TEXT_ESCAPE_BYTES];
+	size_t bytes = strlen(text_next_visible(text, shown));
+	size_t used = shown[0] == '\\' ? bytes : bytes > 2 ? 2 : 1;
+
+	if (used > *characters)
+		return false;
+	*characters -= used;
+	fputs_unlocked(shown[0] == '<'	 ? "&lt;"
+		       : shown[0] == '>' ? "&gt;"
+		       : shown[0] == '&' ? "&amp;"
+					 : shown,
+		       out);
+	return true;
+}
+
+static void write_number(FILE *out, const char *before, double value, int decimals)
+{
+	fputs_unlocked(before, out);
+	fputs_unlocked(quantity_fixed(value, decimals, "").text, out);
+}
 
 /* Writes at most `characters` of the visible form, escaped for XML. */
 static void write_text(FILE *out, const char *text, size_t characters)
 {
-	char shown[TEXT_ESCAPE_BYTES];
-
 	while (*text) {
-		const char *start = text;
-		size_t used = text_next_visible(&text, shown)[0] == '\\' ? strlen(shown)
-			      : text - start > 2			 ? 2
-									 : 1;
+		size_t plain = 0;
 
-		if (used > characters)
+		while (plain < characters && is_plain(text[plain]))
+			plain++;
+		fwrite_unlocked(text, 1, plain, out);
+		text += plain;
+		characters -= plain;
+		if (*text && !write_special(out, &text, &characters))
 			break;
-		characters -= used;
-		if (strchr("<>&\"'", shown[0]))
-			fputs_unlocked(shown[0] == '<'	 ? "&lt;"
-				       : shown[0] == '>' ? "&gt;"
-				       : shown[0] == '&' ? "&amp;"
-				       : shown[0] == '"' ? "&quot;"
-							 : "&#39;",
-				       out);
-		else
-			fputs_unlocked(shown, out);
 	}
 }
 
@@ -51,7 +71,7 @@ static void write_label(FILE *out, const char *name, double width)
 {
 	double room = (width - 2 * LABEL_PADDING) / CHARACTER_WIDTH;
 
-	if (room >= (double)text_write_clipped(NULL, name, SIZE_MAX)) {
+	if (room >= 1 && room >= (double)text_write_clipped(NULL, name, SIZE_MAX)) {
 		write_text(out, name, SIZE_MAX);
 	} else if (room >= 3) {
 		write_text(out, name, (size_t)room - 2);
@@ -70,9 +90,16 @@ static void write_frame(FILE *out, const struct flame *flame, uint32_t index, do
 	write_text(out, name, SIZE_MAX);
 	fputs(" (", out);
 	write_text(out, frame.details, SIZE_MAX);
-	fprintf(out,
-		")</title><rect x=\"%.3f\" y=\"%d\" width=\"%.3f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/><text x=\"%.3f\" y=\"%d\">",
-		left, top, width, ROW_HEIGHT - 1, frame.colour, left + LABEL_PADDING, top + 12);
+	write_number(out, ")</title><rect x=\"", left, 3);
+	write_number(out, "\" y=\"", top, 0);
+	write_number(out, "\" width=\"", width, 3);
+	write_number(out, "\" height=\"", ROW_HEIGHT - 1, 0);
+	fputs_unlocked("\" fill=\"#", out);
+	for (int shift = 20; shift >= 0; shift -= 4)
+		putc_unlocked("0123456789abcdef"[frame.colour >> shift & 15], out);
+	write_number(out, "\"/><text x=\"", left + LABEL_PADDING, 1);
+	write_number(out, "\" y=\"", top + 12, 0);
+	fputs_unlocked("\">", out);
 	write_label(out, name, width);
 	fputs("</text></g>\n", out);
 }
@@ -84,7 +111,7 @@ static void write_head(FILE *out, const struct flame *flame, int height)
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\">\n"
 		"<style>text{font:12px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#1b1b1b}"
 		".frame,.button{cursor:pointer}.frame:hover rect{stroke:#1b1b1b}"
-		".frame text{pointer-events:none}.match rect{fill:#d98cf0}.above{opacity:.5}"
+		".frame rect{rx:2px;stroke:#fdfcf8;stroke-width:.4}.frame text{pointer-events:none}.match rect{fill:#d98cf0}.above{opacity:.5}"
 		".gone{display:none}#title{font-size:16px}.note{fill:#555}.loss{fill:#a31212}</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcf8\"/>\n"
 		"<text id=\"title\" x=\"%d\" y=\"22\">",

@@ -8,7 +8,7 @@
 
 static bool is_blank(char character)
 {
-	return character == ' ' || character == '\t' || character == '\r';
+	return character == ' ' || character == '\t';
 }
 
 /* The length of the stack in "a;b;c VALUE", or 0 if the line is not like that. */
@@ -39,17 +39,22 @@ bool folded_is_line(const char *line, size_t length)
 	return split_line(line, length, &value) > 0;
 }
 
+/* Neighbouring lines share most of their stacks, so the last line's paths are tried first. */
 static int add_stack(struct profile *profile, const char *stack, size_t length, quantity nanos,
-		     struct error *error)
+		     uint32_t last[PROFILE_DEPTH_MAX + 1], struct error *error)
 {
 	const char *end = stack + length;
 	uint32_t index = 0;
 
-	while (stack <= end) {
+	for (; stack <= end; last++) {
 		const char *separator = memchr(stack, ';', (size_t)(end - stack));
 		size_t name_length = (size_t)((separator ? separator : end) - stack);
+		const struct path *guess = &profile->paths[*last];
 
-		index = profile_child(profile, index, stack, name_length, error);
+		if (!*last || guess->parent != index || strlen(guess->name) != name_length ||
+		    memcmp(guess->name, stack, name_length) != 0)
+			*last = profile_child(profile, index, stack, name_length, error);
+		index = *last;
 		if (!index)
 			return -1;
 		stack += name_length + 1;
@@ -58,21 +63,35 @@ static int add_stack(struct profile *profile, const char *stack, size_t length, 
 	return 0;
 }
 
-/* Brings a whole line into hand; `*length` is without its newline. */
+/* Brings a whole line into hand; `*length` is without its ending, which may be a bare CR. */
 static int next_line(struct input *input, size_t *length, struct error *error)
 {
-	const char *newline;
-
-	while (!(newline = memchr(input->text, '\n', input->length)) && !input->ended)
-		if (input_want(input, 2 * input->length + 1, error))
+	for (*length = 0;; ++*length) {
+		if (*length == input->length && input_want(input, 2 * input->length + 1, error))
 			return -1;
-	*length = newline ? (size_t)(newline - input->text) : input->length;
+		if (*length == input->length || input->text[*length] == '\n' ||
+		    input->text[*length] == '\r')
+			return 0;
+	}
+}
+
+static int check_stacks(size_t lines, size_t lines_with_two_values, struct error *error)
+{
+	if (!lines)
+		return error_set(error, "it holds no stack; " REMEDY);
+	if (lines > 2 && lines_with_two_values == lines)
+		return error_set(
+			error,
+			"every line has two values, as in a comparison; give each side's own file");
 	return 0;
 }
 
 static int read_lines(struct input *input, struct profile *profile, struct read_request *request,
 		      struct error *error)
 {
+	uint32_t last[PROFILE_DEPTH_MAX + 1] = { 0 };
+	size_t lines = 0, lines_with_two_values = 0;
+
 	for (;;) {
 		size_t length, stack_length;
 		quantity value;
@@ -94,7 +113,7 @@ static int read_lines(struct input *input, struct profile *profile, struct read_
 				input->line);
 		else if (stack_length && strncmp(input->text, "# ", 2) != 0 &&
 			 add_stack(profile, input->text, stack_length,
-				   value * request->folded_unit_nanos, error))
+				   value * request->folded_unit_nanos, last, error))
 			return error_prefix(error, "line %zu", input->line);
 		input_consume(input, length);
 	}

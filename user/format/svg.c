@@ -16,6 +16,11 @@ static uint32_t colour_of(const char *name)
 	return red << 16 | green << 8 | blue;
 }
 
+static char *append(char *end, const char *words, struct quantity_text figure)
+{
+	return stpcpy(stpcpy(end, words), figure.text);
+}
+
 static void describe(const struct flame *flame, uint32_t index, struct flame_frame *frame)
 {
 	const struct view *view = flame->context;
@@ -24,21 +29,23 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 	char *end = frame->details;
 
 	frame->colour = index ? colour_of(path->name) : 0xd9d4c7;
-	end += snprintf(end, 100, "%s, %.2f%%",
-			metrics[view->metric].is_time ? quantity_time(inclusive[index]).text
-						      : quantity_count(inclusive[index]).text,
-			inclusive[0] > 0 ? (double)(100 * inclusive[index] / inclusive[0]) : 100.0);
+	end = append(
+		end, "",
+		(metrics[view->metric].is_time ? quantity_time : quantity_count)(inclusive[index]));
+	end = append(end, ", ",
+		     quantity_fixed(inclusive[0] > 0
+					    ? (double)(100 * inclusive[index] / inclusive[0])
+					    : 100,
+				    2, "%"));
 	if (index)
-		end += snprintf(end, 80, "; exclusive %s",
-				quantity_time(path->values[METRIC_EXCLUSIVE]).text);
-	if (path->values[METRIC_COUNT] > 0)
-		end += snprintf(
-			end, 130, "; %s calls, mean %s",
-			quantity_count(path->values[METRIC_COUNT]).text,
-			quantity_time(path->values[METRIC_NET] / path->values[METRIC_COUNT]).text);
+		end = append(end, "; exclusive ", quantity_time(path->values[METRIC_EXCLUSIVE]));
+	if (path->values[METRIC_COUNT] > 0) {
+		end = append(end, "; calls ", quantity_count(path->values[METRIC_COUNT]));
+		end = append(end, ", mean ",
+			     quantity_time(path->values[METRIC_NET] / path->values[METRIC_COUNT]));
+	}
 	if (path->histogram.count)
-		snprintf(end, 80, ", p99 %s",
-			 quantity_time(path_percentile(path, PERCENTILE_99)).text);
+		append(end, ", p99 ", quantity_time(path_percentile(path, PERCENTILE_99)));
 }
 
 int svg_write(FILE *out, const struct profile *profile, const struct view *view,

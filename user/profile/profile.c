@@ -106,8 +106,11 @@ static int append(struct profile *profile, uint32_t parent, uint64_t key, char *
 
 static char *repaired_copy(const char *bytes, size_t length, struct error *error)
 {
-	char *roomy = malloc(4 * length + 1);
-	char *copy = roomy ? strndup(roomy, text_repair(roomy, bytes, length)) : NULL;
+	bool ascii = text_is_ascii(bytes, length);
+	char *roomy = ascii ? NULL : malloc(4 * length + 1);
+	char *copy = ascii   ? strndup(bytes, length)
+		     : roomy ? strndup(roomy, text_repair(roomy, bytes, length))
+			     : NULL;
 
 	free(roomy);
 	if (!copy)
@@ -127,7 +130,8 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, const char *byt
 	name = repaired_copy(bytes, length, error);
 	if (!name)
 		return 0;
-	index = find(profile, parent, key, name, strlen(name));
+	if (strlen(name) != length)
+		index = find(profile, parent, key, name, strlen(name));
 	if (!index && append(profile, parent, key, name, error) == 0)
 		return (uint32_t)profile->path_count - 1;
 	free(name);

@@ -33,8 +33,13 @@ static void *map_sealed_file(uint64_t bytes)
 
 static char *map_arena(const struct arena_layout *layout, uint32_t flags)
 {
-	/* By the time of a fork, a seccomp filter may punish memfd_create. */
-	void *memory = flags & ARENA_FORKED ? MAP_FAILED : map_sealed_file(layout->bytes);
+	/*
+	 * By the time of a fork, a seccomp filter may punish memfd_create. But strict overcommit
+	 * would charge every child for the whole of an anonymous arena.
+	 */
+	void *memory = (flags & ARENA_FORKED) && !spanbpf_runtime.strict_overcommit
+			       ? MAP_FAILED
+			       : map_sealed_file(layout->bytes);
 
 	if (memory == MAP_FAILED)
 		memory = mmap(NULL, layout->bytes, PROT_NONE,

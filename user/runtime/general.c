@@ -266,23 +266,20 @@ static void push(struct thread *thread, struct spanbpf_site *site, uintptr_t mar
 void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char *name,
 			   uintptr_t stack_pointer)
 {
-	const struct entry_points *elected;
-	struct thread *thread = thread_of(spanbpf_top);
+	struct thread *thread;
 
-	if (spanbpf_top == &spanbpf_no_frames[1]) {
-		if (!spanbpf_start())
-			return;
-		elected = spanbpf_runtime.elected;
-		if (elected && site) {
-			elected->enter(site, mark);
-			return;
-		}
-		if (elected) {
-			elected->enter_dynamic(name, mark);
-			return;
-		}
-		thread = spanbpf_thread_acquire();
+	if (!spanbpf_start())
+		return;
+	if (spanbpf_runtime.elected) {
+		if (site)
+			spanbpf_runtime.elected->enter(site, mark);
+		else
+			spanbpf_runtime.elected->enter_dynamic(name, mark);
+		return;
 	}
+	thread = current_thread();
+	if (!thread)
+		thread = spanbpf_thread_acquire();
 	if (!thread) {
 		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
 	} else if (!begin_work(thread, mark)) {
@@ -296,16 +293,17 @@ void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char
 
 void spanbpf_leave_general(uintptr_t mark)
 {
-	struct thread *thread = thread_of(spanbpf_top);
+	struct thread *thread = current_thread();
 	struct spanbpf_frame *frame;
 	uint64_t now;
 
-	if (spanbpf_top == &spanbpf_no_frames[1]) {
-		if (spanbpf_runtime.elected)
-			spanbpf_runtime.elected->leave(mark);
+	if (!spanbpf_start())
+		return;
+	if (spanbpf_runtime.elected) {
+		spanbpf_runtime.elected->leave(mark);
 		return;
 	}
-	if (!begin_work(thread, mark))
+	if (!thread || !begin_work(thread, mark))
 		return;
 	now = follow_semaphores(thread);
 	frame = spanbpf_stack_find(thread, mark);

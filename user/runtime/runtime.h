@@ -111,6 +111,7 @@ struct runtime {
 
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	enum span_clock clock;
+	bool strict_overcommit;
 	uint32_t shrink;
 	struct arena_layout layout;
 	char *threads;
@@ -125,7 +126,7 @@ extern struct process spanbpf_process;
 /* The kernel raises and lowers these. */
 extern volatile uint64_t spanbpf_semaphores;
 extern const uint64_t spanbpf_shut_gate;
-/* What spanbpf_top points into while a thread has no stack of its own. */
+/* What spanbpf_top points into while a thread has no stack of its own. They have no site. */
 extern struct spanbpf_frame spanbpf_no_frames[2];
 
 #ifdef SPANBPF_TEST_CLOCK
@@ -144,6 +145,13 @@ ALWAYS_INLINE struct thread *thread_of(struct spanbpf_frame *frame)
 	return (struct thread *)((char *)frame - ((uintptr_t)frame & (THREAD_BYTES - 1)));
 }
 
+/* Not by address: spanbpf_top may be bound to another copy's, which starts at that copy's frames.
+ */
+ALWAYS_INLINE struct thread *current_thread(void)
+{
+	return spanbpf_top[-1].site ? thread_of(spanbpf_top) : NULL;
+}
+
 ALWAYS_INLINE bool probe_is_on(enum probe probe)
 {
 	return (spanbpf_semaphores >> (16 * probe) & 0xffff) != 0;
@@ -157,7 +165,9 @@ ALWAYS_INLINE void count_loss(struct thread *thread, enum arena_loss cause)
 /* start.c: true once this copy has its memory or has found the copy that does the work. */
 bool spanbpf_start(void);
 void spanbpf_use_clock(enum span_clock clock);
-enum span_clock spanbpf_choose_clock(void); /* clock_choice.c */
+/* machine.c */
+enum span_clock spanbpf_choose_clock(void);
+bool spanbpf_overcommit_is_strict(void);
 
 /* elect.c */
 const struct entry_points *spanbpf_find_elected(void);

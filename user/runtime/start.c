@@ -97,6 +97,7 @@ static bool start(void)
 	run_socket = spanbpf_run_socket();
 #endif
 	spanbpf_runtime.clock = spanbpf_choose_clock();
+	spanbpf_runtime.strict_overcommit = spanbpf_overcommit_is_strict();
 	spanbpf_runtime.shrink = choose_shrink();
 	spanbpf_runtime.layout = arena_layout(spanbpf_runtime.shrink);
 	if (pthread_key_create(&spanbpf_runtime.exit_key, spanbpf_thread_release) != 0 ||
@@ -140,11 +141,12 @@ static __attribute__((constructor(101))) void before_main(void)
 static __attribute__((destructor(101))) void after_main(void)
 {
 	struct arena_header *header = spanbpf_process.header;
+	struct thread *thread = current_thread();
 
 	if (!header)
 		return;
-	if (spanbpf_top != &spanbpf_no_frames[1] && thread_of(spanbpf_top)->active)
-		spanbpf_report_all(thread_of(spanbpf_top));
+	if (thread && thread->active)
+		spanbpf_report_all(thread);
 	STORE(header->exit_cycles, stopwatch());
 }
 

@@ -125,10 +125,10 @@ void spanbpf_thread_release(void *value)
 /* In a child with a new arena: the forking thread keeps its open spans, and no totals. */
 void spanbpf_thread_after_fork(void)
 {
-	struct thread *thread = thread_of(spanbpf_top);
+	struct thread *thread = current_thread();
 	struct arena_shard *shard;
 
-	if (spanbpf_top == &spanbpf_no_frames[1] || !spanbpf_process.header)
+	if (!thread || !spanbpf_process.header)
 		return;
 	shard = spanbpf_claim_shard(
 		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES), UINT64_MAX);

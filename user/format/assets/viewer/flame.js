@@ -8,9 +8,13 @@ const LABEL_WIDTH_MIN = 24;
 /** @typedef {{path: number, left: number, width: number}} Frame */
 
 class Flame {
-  /** @param {Model} model */
-  constructor(model) {
+  /**
+   * @param {Model} model
+   * @param {(path: number) => void} zoomedTo
+   */
+  constructor(model, zoomedTo) {
     this.model = model;
+    this.zoomedTo = zoomedTo;
     this.box = element("flame");
     this.canvas = /** @type {HTMLCanvasElement} */ (element("flame-canvas"));
     this.zoomed = 0;
@@ -35,6 +39,7 @@ class Flame {
   zoom(path) {
     this.zoomed = this.selected = path;
     this.update();
+    this.zoomedTo(this.zoomed);
   }
 
   update() {

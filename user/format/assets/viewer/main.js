@@ -8,7 +8,10 @@ class Viewer {
   /** @param {Data} data */
   constructor(data) {
     this.model = new Model(data);
-    this.flame = new Flame(this.model);
+    this.flame = new Flame(this.model, (path) => {
+      this.timeline.path = path;
+      this.timeline.draw();
+    });
     this.table = new Table(this.model, (path) => {
       this.show("flame");
       this.flame.zoom(path);

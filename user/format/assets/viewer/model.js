@@ -120,6 +120,7 @@ class Model {
     this.metric = data.metric;
     this.self = column();
     this.width = column();
+    this.choices = 0; // changes whenever the figures do
     this.searching = false;
     this.nameMatches = new Uint8Array(this.names.length);
     this.choose(0, data.slices.length - 1);
@@ -154,6 +155,7 @@ class Model {
     const { net, total, exclusive, count } = this.values;
     for (const column of [net, total, exclusive, count, this.max]) column.fill(0);
     this.sources = Array.from({ length: this.size }, () => []);
+    this.choices++;
     for (let index = first; index <= last; index++) {
       const { entries } = this.data.slices[index];
       Model.eachEntry(this.data.slices[index], (place) => {
@@ -191,17 +193,21 @@ class Model {
   }
 
   /**
-   * How much of the metric a slice has in all.
-   * @param {Slice} slice
+   * How much of the metric each slice has in a path and below it.
+   * @param {number} top
    */
-  amountIn(slice) {
+  amountsUnder(top) {
     const field = ENTRY[this.metric === "net" ? "exclusive" : this.metric];
-    let amount = 0;
-    Model.eachEntry(slice, (place) => {
-      const outermost = this.depthOf[slice.entries[place + ENTRY.path]] === 1;
-      if (outermost || this.metric !== "total") amount += slice.entries[place + field];
+    const counts = new Uint8Array(this.size);
+    for (let path = top; path < this.size; path++) {
+      const above = this.parentOf[path];
+      counts[path] = Number(path === top || (counts[above] === 1 && (this.metric !== "total" || above === 0)));
+    }
+    return this.data.slices.map((slice) => {
+      let amount = 0;
+      Model.eachEntry(slice, (place) => (amount += counts[slice.entries[place + ENTRY.path]] * slice.entries[place + field]));
+      return amount;
     });
-    return amount;
   }
 
   /** @param {string} text */
@@ -247,9 +253,10 @@ class Model {
   /**
    * Time inside another path of the same list is in that one's total and net already.
    * @param {number[]} paths
+   * @param {boolean} withPercentiles which are the slow part
    * @returns {Figures}
    */
-  figures(paths) {
+  figures(paths, withPercentiles = true) {
     const { values } = this;
     const all = paths.length > 1 ? new Set(paths) : null;
     let [net, total, exclusive, count, max, callNanos] = [0, 0, 0, 0, 0, 0];
@@ -263,7 +270,7 @@ class Model {
       callNanos += values.net[path];
       max = Math.max(max, this.max[path]);
     }
-    const bins = this.histogram(paths);
+    const bins = withPercentiles ? this.histogram(paths) : [];
     const calls = bins.reduce((sum, bin) => sum + bin[1], 0);
     const [p50, p90, p99, p999] = [500, 900, 990, 999].map((perMille) => {
       let below = 0;

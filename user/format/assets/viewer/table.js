@@ -13,7 +13,6 @@ const INDENT_LEVELS_MAX = 30;
  * @property {number} shown the path whose name it has
  * @property {number[]} paths those whose figures it has
  * @property {number[]} callers for each of those, the caller that this row is about
- * @property {Figures} [figures] worked out when they are first needed
  * @property {boolean} [open] unset if it has nothing below it
  */
 
@@ -50,6 +49,9 @@ class Table {
     /** @type {Row[]} */
     this.rows = [];
     this.selected = 0;
+    /** @type {Map<string, Figures>} by row, worked out when they are first needed */
+    this.known = new Map();
+    this.knownFor = 0;
     this.headings = COLUMNS.map(([title, key]) => {
       const heading = document.createElement("div");
       const button = textElement(key ? "button" : "b", title);
@@ -75,7 +77,9 @@ class Table {
 
   /** @param {Row} row */
   figures(row) {
-    return (row.figures ??= this.model.figures(row.paths));
+    const figures = this.known.get(row.id) ?? this.model.figures(row.paths);
+    this.known.set(row.id, figures);
+    return figures;
   }
 
   /** @param {Row[]} rows */
@@ -84,7 +88,8 @@ class Table {
     const sums = METRICS.includes(/** @type {Metric} */ (sortKey)) ? model.values[/** @type {Metric} */ (sortKey)] : null;
     const keyOf = (/** @type {Row} */ row) => {
       if (sortKey === "name") return model.name(row.shown);
-      return (sums && row.paths.length === 1 ? sums[row.paths[0]] : this.figures(row)[sortKey]) || 0;
+      if (sums && row.paths.length === 1) return sums[row.paths[0]];
+      return (sortKey[0] === "p" ? this.figures(row) : model.figures(row.paths, false))[sortKey] || 0;
     };
     const direction = this.ascending ? 1 : -1;
     return rows
@@ -146,6 +151,8 @@ class Table {
 
   update() {
     const { model } = this;
+    if (this.knownFor !== model.choices) this.known.clear();
+    this.knownFor = model.choices;
     const wanted = this.wanted();
     const selectedId = this.rows[this.selected]?.id;
     const waiting = this.sorted(this.below(null, wanted)).reverse();

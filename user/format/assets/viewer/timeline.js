@@ -13,8 +13,8 @@ class Timeline {
     this.canvas = /** @type {HTMLCanvasElement} */ (element("slices"));
     this.anchor = 0;
     this.end = this.slices.length - 1;
-    /** @type {Partial<Record<Metric, number[]>>} */
-    this.rates = {};
+    /** The bars are of this path, to which the flame graph is zoomed. */
+    this.path = 0;
     const lengths = this.slices.map((slice) => Math.max(1e-6, slice.endMillis - slice.startMillis));
     const whole = lengths.reduce((sum, length) => sum + length, 0);
     /** Where each bar ends, from 0 to 1. */
@@ -70,7 +70,7 @@ class Timeline {
   draw() {
     if (this.slices.length < 2) return;
     const [first, last] = this.range;
-    const rates = (this.rates[this.model.metric] ??= this.slices.map((slice, index) => this.model.amountIn(slice) / this.lengths[index]));
+    const rates = this.model.amountsUnder(this.path).map((amount, index) => amount / this.lengths[index]);
     const highest = Math.max(...rates) || 1;
     const context = prepareCanvas(this.canvas);
     const { clientWidth: width, clientHeight: height } = this.canvas;
@@ -87,6 +87,7 @@ class Timeline {
     const covered = chosen.reduce((sum, slice) => sum + slice.endMillis - slice.startMillis, 0);
     element("range").textContent =
       `${showCount(windows)} ${windows === 1 ? "window" : "windows"}, ${showTime(covered * 1e6)} from ${clock(chosen[0].startMillis)} UTC` +
+      (this.path ? `. The bars are of ${this.model.name(this.path)}` : "") +
       (this.isWhole ? ". Drag to choose a range." : ".");
     element("all-time").hidden = this.isWhole;
   }

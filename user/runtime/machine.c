@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides whether the cycle counter can be trusted here. */
+/* What the runtime asks the kernel at start-up, while it still can. */
 #include "runtime.h"
 
 #include <fcntl.h>
@@ -26,19 +26,33 @@ static bool counter_looks_steady(void)
 }
 #endif
 
+static bool read_setting(const char *path, char *text, size_t size)
+{
+	int file = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = file < 0 ? -1 : read(file, text, size - 1);
+
+	if (file >= 0)
+		close(file);
+	text[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
 /* The kernel takes a clock off this list when it finds it unstable. */
 static bool counter_is_trusted(void)
 {
 	char sources[256] = " ";
-	int file = open("/sys/devices/system/clocksource/clocksource0/available_clocksource",
-			O_RDONLY | O_CLOEXEC);
-	ssize_t length;
 
-	if (file < 0)
+	if (!read_setting("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+			  sources + 1, sizeof(sources) - 1))
 		return counter_looks_steady();
-	length = read(file, sources + 1, sizeof(sources) - 2);
-	close(file);
-	return length > 0 && strstr(sources, " " COUNTER_SOURCE);
+	return strstr(sources, " " COUNTER_SOURCE) != NULL;
+}
+
+bool spanbpf_overcommit_is_strict(void)
+{
+	char mode[4];
+
+	return read_setting("/proc/sys/vm/overcommit_memory", mode, sizeof(mode)) && mode[0] == '2';
 }
 
 enum span_clock spanbpf_choose_clock(void)

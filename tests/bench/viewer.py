@@ -1,0 +1,44 @@
+"""How quickly the HTML page answers with 50,000 paths."""
+
+import pathlib
+import statistics
+import tempfile
+import time
+
+from browser import start_chromium
+from common import SPANBPF, Verdict, output_of, print_table
+from formats import window
+
+PATHS = 50_000
+ROUNDS = 7
+# Reading a pixel back makes the browser finish its drawing, and the height its layout.
+TIMED = """const round = arguments[0], start = performance.now();
+    %s;
+    viewer.flame.canvas.getContext("2d").getImageData(0, 0, 1, 1), document.body.offsetHeight;
+    return performance.now() - start"""
+ACTIONS = {
+    "zoom": ("flame", "viewer.flame.zoom(round % 2)"),
+    "tooltip": ("flame", "viewer.flame.explain(1 + round, 50, 50)"),
+    "search": ("flame", "viewer.model.search(round % 2 ? 'module_1' : ''); viewer.update()"),
+    "choose a range": ("flame", "viewer.timeline.select(round % 2, 3)"),
+    "sort paths": ("paths", "viewer.table.sortBy('net', round % 2)"),
+    "sort paths by p99": ("paths", "viewer.table.known.clear(); viewer.table.sortBy('p99', round % 2)"),
+    "scroll paths": ("paths", "viewer.table.box.scrollTop = round * 99999; viewer.table.draw()"),
+    "sort names": ("names", "viewer.table.sortBy('net', round % 2)"),
+}
+
+
+def run() -> list[Verdict]:
+    with tempfile.TemporaryDirectory() as name, start_chromium() as page:
+        profile, html = pathlib.Path(name) / "profile.json", pathlib.Path(name) / "profile.html"
+        profile.write_text("".join(window(PATHS, index) for index in range(4)))
+        output_of(SPANBPF, "format", profile, "-o", html)
+        start = time.perf_counter()
+        page.get(html.as_uri())
+        millis = {"open": 1000 * (time.perf_counter() - start)}
+        for action, (view, script) in ACTIONS.items():
+            page.execute_script("viewer.show(arguments[0])", view)
+            millis[action] = statistics.median(page.execute_script(TIMED % script, round) for round in range(ROUNDS))
+    print_table(f"The HTML page, with {PATHS:,} paths in each of 4 windows", [list(millis), [f"{each:.0f} ms" for each in millis.values()]])
+    del millis["open"]
+    return [Verdict("the page's slowest answer", max(millis.values()), 100, " ms")]
