@@ -4,6 +4,9 @@ find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'
 C_DIRECTORIES := bpf examples include tests user vmlinux
 FORMATTED := $(foreach ending,c h cpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
 TIDIED := $(filter %.c %.cpp,$(FORMATTED))
+# Other versions lay code out differently, and have other checks.
+CLANG_FORMAT ?= $(firstword $(wildcard /usr/bin/clang-format-14) clang-format)
+CLANG_TIDY ?= $(firstword $(wildcard /usr/bin/clang-tidy-14) clang-tidy)
 TSC := tsc --noEmit --allowJs --checkJs --strict --target es2020 --typeRoots $(BUILD)/no-types
 SCRIPTS := .ci/run $(wildcard scripts/*)
 
@@ -12,10 +15,10 @@ SCRIPTS := .ci/run $(wildcard scripts/*)
 lint: lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
 
 format:
-	clang-format -i $(FORMATTED)
+	$(CLANG_FORMAT) -i $(FORMATTED)
 
 lint-format:
-	clang-format --dry-run --Werror $(FORMATTED)
+	$(CLANG_FORMAT) --dry-run --Werror $(FORMATTED)
 
 lint-scripts:
 	shellcheck $(SCRIPTS)
@@ -35,4 +38,4 @@ tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 # The analyzer cannot see that libbpf frees what bpftool's skeletons hand to it.
 tidy/user/collect/kernel.c: TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
 $(TIDIED:%=tidy/%): tidy/%: $(GENERATED)
-	@report=$$(clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$report"; exit 1; }
+	@report=$$($(CLANG_TIDY) --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS) 2>&1) || { echo "$$report"; exit 1; }

@@ -11,7 +11,18 @@ from common import SPANBPF, Verdict, Word, output_of, print_table
 
 ROUNDS = 5
 SIZES = (10_000, 100_000)
-FORMATS = ("json", "tree", "tsv", "folded", "svg", "html", "pprof", "callgrind", "speedscope", "grafana")
+FORMATS = (
+    "json",
+    "tree",
+    "tsv",
+    "folded",
+    "svg",
+    "html",
+    "pprof",
+    "callgrind",
+    "speedscope",
+    "grafana",
+)
 # Ten times the paths are also deeper by a level, sort a little slower and miss more caches.
 GROWTH_MAX = 15
 
@@ -37,7 +48,11 @@ def window(paths: int, index: int = 0) -> str:
         }
         for path in range(1, paths + 1)
     ]
-    times = {"index": index, "startUnixNanos": (1_798_182_000 + index) * 10**9, "durationNanos": 10**9}
+    times = {
+        "index": index,
+        "startUnixNanos": (1_798_182_000 + index) * 10**9,
+        "durationNanos": 10**9,
+    }
     return json.dumps({"version": 1, "pid": 1, "window": times, "spans": spans}) + "\n"
 
 
@@ -48,21 +63,39 @@ def cost_of(*words: Word) -> tuple[float, float]:
         start = time.perf_counter()
         done = subprocess.run(
             ["/usr/bin/time", "-f", "%M", *map(str, words)],
-            check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True,
+            check=True,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
         )
         seconds.append(time.perf_counter() - start)
     return min(seconds), int(done.stderr.split()[-1]) / 1024
 
 
 def growth(files: list[pathlib.Path]) -> list[Verdict]:
-    costs = {name: [cost_of(SPANBPF, "format", "-f", name, file) for file in files] for name in FORMATS}
+    costs = {
+        name: [cost_of(SPANBPF, "format", "-f", name, file) for file in files] for name in FORMATS
+    }
     costs["diff"] = [cost_of(SPANBPF, "diff", file, file) for file in files]
     table = [["", *(f"{unit}, {size:,}" for unit in ("ms", "MiB") for size in SIZES)]]
     for name, (small, large) in costs.items():
-        table.append([name, f"{1000 * small[0]:.0f}", f"{1000 * large[0]:.0f}", f"{small[1]:.0f}", f"{large[1]:.0f}"])
+        table.append(
+            [
+                name,
+                f"{1000 * small[0]:.0f}",
+                f"{1000 * large[0]:.0f}",
+                f"{small[1]:.0f}",
+                f"{large[1]:.0f}",
+            ]
+        )
     print_table("Reading JSON and writing each format, by number of paths", table)
     return [
-        Verdict(f"{what} for 10 times the paths, worst format", max(large[column] / small[column] for small, large in costs.values()), GROWTH_MAX, " x")
+        Verdict(
+            f"{what} for 10 times the paths, worst format",
+            max(large[column] / small[column] for small, large in costs.values()),
+            GROWTH_MAX,
+            " x",
+        )
         for column, what in enumerate(("time", "memory"))
     ]
 
@@ -76,7 +109,15 @@ def merging(directory: pathlib.Path) -> Verdict:
             out.writelines(window(1000, index) for index in range(windows))
         seconds, peak = cost_of(SPANBPF, "format", file)
         html_peak = cost_of(SPANBPF, "format", "-f", "html", file)[1]
-        table.append([f"{windows:,}", f"{file.stat().st_size / 2**20:.1f}", f"{seconds:.2f}", f"{peak:.1f}", f"{html_peak:.1f}"])
+        table.append(
+            [
+                f"{windows:,}",
+                f"{file.stat().st_size / 2**20:.1f}",
+                f"{seconds:.2f}",
+                f"{peak:.1f}",
+                f"{html_peak:.1f}",
+            ]
+        )
         peaks.append(peak)
     print_table("Merging windows of 1,000 paths", table)
     return Verdict("memory for 1,000 windows, over one", peaks[1] / peaks[0], 1.2, " x")
@@ -90,7 +131,10 @@ def against_flamegraph_pl(files: list[pathlib.Path]) -> Verdict:
     for size, file in zip(SIZES, files):
         folded = file.with_suffix(".folded")
         output_of(SPANBPF, "format", file, "-o", folded)
-        commands: list[list[Word]] = [["perl", script, folded], [SPANBPF, "format", "-f", "svg", folded]]
+        commands: list[list[Word]] = [
+            ["perl", script, folded],
+            [SPANBPF, "format", "-f", "svg", folded],
+        ]
         seconds = [cost_of(*words)[0] for words in commands]
         row = [f"{size:,}"]
         for words, each in zip(commands, seconds):

@@ -109,7 +109,17 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
     row.pids.append(tracer.pid)
 
     data = stack.enter_context(tempfile.TemporaryDirectory())
-    row = add("uftrace", 5e5, "spans_uftrace", "uftrace", "record", "--no-libcall", "--no-event", "-d", data)
+    row = add(
+        "uftrace",
+        5e5,
+        "spans_uftrace",
+        "uftrace",
+        "record",
+        "--no-libcall",
+        "--no-event",
+        "-d",
+        data,
+    )
     row.drains = True
     # It must see the end of its input to end, and remove its shared memory.
     stack.callback(row.driver.communicate)
@@ -149,7 +159,12 @@ def run() -> list[Verdict]:
                     for row in rows.values():
                         row.measure(shape, threads)
     print_rows(rows)
-    limits = {"attached": 1.35, "attached, shared library": 1.35, "idle": 0.05, "idle, shared library": 0.05}
+    limits = {
+        "attached": 1.35,
+        "attached, shared library": 1.35,
+        "idle": 0.05,
+        "idle, shared library": 0.05,
+    }
     saving = min(rows["bpftrace"].ratios(rows["attached"]))
     return [
         *(

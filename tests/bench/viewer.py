@@ -22,7 +22,7 @@ ACTIONS = {
     "search": ("flame", "viewer.model.search(round % 2 ? 'module_1' : ''); viewer.update()"),
     "choose a range": ("flame", "viewer.timeline.select(round % 2, 3)"),
     "sort paths": ("paths", "viewer.table.sortBy('net', round % 2)"),
-    "sort paths by p99": ("paths", "viewer.table.known.clear(); viewer.table.sortBy('p99', round % 2)"),
+    "sort paths by p99": ("paths", "viewer.table.sortBy('p99', round % 2)"),
     "scroll paths": ("paths", "viewer.table.box.scrollTop = round * 99999; viewer.table.draw()"),
     "sort names": ("names", "viewer.table.sortBy('net', round % 2)"),
 }
@@ -38,7 +38,12 @@ def run() -> list[Verdict]:
         millis = {"open": 1000 * (time.perf_counter() - start)}
         for action, (view, script) in ACTIONS.items():
             page.execute_script("viewer.show(arguments[0])", view)
-            millis[action] = statistics.median(page.execute_script(TIMED % script, round) for round in range(ROUNDS))
-    print_table(f"The HTML page, with {PATHS:,} paths in each of 4 windows", [list(millis), [f"{each:.0f} ms" for each in millis.values()]])
+            millis[action] = statistics.median(
+                page.execute_script(TIMED % script, round) for round in range(ROUNDS)
+            )
+    print_table(
+        f"The HTML page, with {PATHS:,} paths in each of 4 windows",
+        [list(millis), [f"{each:.0f} ms" for each in millis.values()]],
+    )
     del millis["open"]
     return [Verdict("the page's slowest answer", max(millis.values()), 100, " ms")]

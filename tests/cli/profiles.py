@@ -11,7 +11,7 @@ HOSTILE_NAMES = [
     "two\nlines\r",
     '"quoted\\',
     "</script><script>window.ran=1</script>",
-    "<img src=x onerror=\"window.ran=1\">]]>&amp;<!--",
+    '<img src=x onerror="window.ran=1">]]>&amp;<!--',
     "\x1b[2J\x07\x9b",
     "=1+1",
     "@SUM(A1)",

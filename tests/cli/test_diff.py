@@ -24,7 +24,13 @@ def run_of(seed, nanos, spread, windows=10, paths=1):
     chance = random.Random(seed)
     return lines(
         *(
-            window({f"p{n}": (1000, round(1000 * nanos * chance.gauss(1, spread))) for n in range(paths)}, index)
+            window(
+                {
+                    f"p{n}": (1000, round(1000 * nanos * chance.gauss(1, spread)))
+                    for n in range(paths)
+                },
+                index,
+            )
             for index in range(windows)
         )
     )
@@ -32,7 +38,10 @@ def run_of(seed, nanos, spread, windows=10, paths=1):
 
 def with_stalls(stalls):
     """Windows of 10,000 calls of 1 us, of which some take 16 us."""
-    fields = {"maxNanos": 16384 if stalls else 1024, "histogram": [[1024, 10_000 - stalls], [16384, stalls]]}
+    fields = {
+        "maxNanos": 16384 if stalls else 1024,
+        "histogram": [[1024, 10_000 - stalls], [16384, stalls]],
+    }
     nanos = 1024 * (10_000 - stalls) + 16384 * stalls
     return lines(*(window({"get": (10_000, nanos, fields)}, index) for index in range(5)))
 
@@ -48,12 +57,19 @@ def paths_of(done):
 def test_json_has_each_path_per_call_and_in_total(diff):
     paths = paths_of(diff(OLD, NEW))
     assert {name: path["verdict"] for name, path in paths.items()} == {
-        "a": "slower", "same": "same", "gone": "removed", "b": "faster", "fresh": "added",
+        "a": "slower",
+        "same": "same",
+        "gone": "removed",
+        "b": "faster",
+        "fresh": "added",
     }
     b = paths["b"]
     assert (b["old"]["perCallNanos"], b["new"]["perCallNanos"]) == (1000, 250)
     assert (b["perCallChangePercent"], b["netChangePercent"]) == (-75, -50)
-    assert paths["fresh"]["perCallChangePercent"] is None and paths["fresh"]["parentId"] == paths["a"]["id"]
+    assert (
+        paths["fresh"]["perCallChangePercent"] is None
+        and paths["fresh"]["parentId"] == paths["a"]["id"]
+    )
 
 
 def test_the_table_puts_the_largest_change_first(diff):
@@ -71,19 +87,25 @@ def test_flamegraph_pl_reads_the_two_columns(diff):
 
 def test_the_flame_graph_is_red_for_more_and_blue_for_less(diff):
     frames = frames_of(diff(OLD, NEW, "-f", "svg").stdout)
-    colours = {title.split(" (")[0]: bytes.fromhex(box["fill"][1:]) for title, box in frames.items()}
+    colours = {
+        title.split(" (")[0]: bytes.fromhex(box["fill"][1:]) for title, box in frames.items()
+    }
     assert [name for name, (red, _, blue) in colours.items() if red > blue] == ["a", "fresh"]
     assert [name for name, (red, _, blue) in colours.items() if red < blue] == ["gone", "b"]
 
 
 def test_each_side_is_normalized_and_selected_alike(diff):
     assert diff(OLD, NEW, "-f", "folded", "-n", "b", "--focus", "b").stdout == "b 1000 250\n"
-    assert diff(OLD, NEW, "-f", "folded", "--min-percent", "20").stdout == "a 1800 3600\nb 4000 2000\n"
+    assert (
+        diff(OLD, NEW, "-f", "folded", "--min-percent", "20").stdout == "a 1800 3600\nb 4000 2000\n"
+    )
 
 
 def test_a_clear_regression_fails_and_is_named(diff):
     done = diff(run_of(1, 1000, 0.02), run_of(2, 1150, 0.02), "--fail-above", "10%", status=1)
-    assert "regression: the mean of p0 went from" in done.stderr and paths_of(done)["p0"]["regression"]
+    assert (
+        "regression: the mean of p0 went from" in done.stderr and paths_of(done)["p0"]["regression"]
+    )
 
 
 @pytest.mark.parametrize("nanos", [1060, 700])
@@ -108,14 +130,18 @@ def test_the_noise_is_students_t_of_the_windows(diff):
 def test_a_rare_stall_fails_on_p999_but_not_on_the_mean(diff):
     assert diff(with_stalls(0), with_stalls(30), "--fail-above", "10%")
     assert diff(with_stalls(0), with_stalls(30), "--fail-above", "10%", "--statistic", "p99")
-    done = diff(with_stalls(0), with_stalls(30), "--fail-above", "10%", "--statistic", "p999", status=1)
+    done = diff(
+        with_stalls(0), with_stalls(30), "--fail-above", "10%", "--statistic", "p999", status=1
+    )
     assert paths_of(done)["get"]["perCallChangePercent"] == 1500
 
 
 def test_a_percentile_on_the_edge_of_a_tail_or_a_bin_is_noise(diff):
     flags = ["--fail-above", "10%", "--statistic", "p99.9"]
     assert paths_of(diff(with_stalls(10), with_stalls(11), *flags))["get"]["verdict"] == "same"
-    old, new = (lines(window({"a": (9999, 1, {"histogram": [[nanos, 9999]]})})) for nanos in (1024, 1152))
+    old, new = (
+        lines(window({"a": (9999, 1, {"histogram": [[nanos, 9999]]})})) for nanos in (1024, 1152)
+    )
     assert paths_of(diff(old, new, *flags))["a"]["verdict"] == "same"
 
 
@@ -124,13 +150,18 @@ def test_one_window_gets_a_warning(diff):
 
 
 def test_a_gate_with_nothing_to_judge_does_not_pass(diff):
-    done = diff(run_of(1, 1000, 0), run_of(1, 1000, 0), "--fail-above", "10", "--statistic", "p99", status=1)
+    done = diff(
+        run_of(1, 1000, 0), run_of(1, 1000, 0), "--fail-above", "10", "--statistic", "p99", status=1
+    )
     assert "histograms" in error_of(done)
 
 
 def test_names_stay_text(diff):
     assert list(paths_of(diff(HOSTILE_TEXT, HOSTILE_TEXT))) == HOSTILE_NAMES
-    assert len(frames_of(diff(HOSTILE_TEXT, HOSTILE_TEXT, "-f", "svg").stdout)) == len(HOSTILE_NAMES) + 1
+    assert (
+        len(frames_of(diff(HOSTILE_TEXT, HOSTILE_TEXT, "-f", "svg").stdout))
+        == len(HOSTILE_NAMES) + 1
+    )
     assert "\x1b" not in diff(HOSTILE_TEXT, HOSTILE_TEXT, "-f", "tree").stdout
 
 

@@ -11,7 +11,9 @@ from support import CONSUMERS, DATA, PATIENCE, command, parse_windows, spanbpf, 
 
 REAL = (DATA / "version1.json").read_text()
 REAL_NANOS = sum(summed(parse_windows(REAL), "exclusiveNanos").values())
-RECURSIVE = lines(window({"f": (1, 100), "f>g": (2, 20), "f>g>f": (4, 3), "open": (0, 7), "g": (5, 1000)}))
+RECURSIVE = lines(
+    window({"f": (1, 100), "f>g": (2, 20), "f>g>f": (4, 3), "open": (0, 7), "g": (5, 1000)})
+)
 
 
 @pytest.fixture
@@ -27,7 +29,9 @@ def pprof_top(file, *flags):
     """Maps each name to its flat and cumulative value."""
     done = command("go", "tool", "pprof", "-top", "-nodefraction=0", *flags, file)
     assert not done.stderr
-    rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*)$", done.stdout, re.MULTILINE)
+    rows = re.findall(
+        r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.*)$", done.stdout, re.MULTILINE
+    )
     return {name: (int(flat), int(cumulative)) for flat, cumulative, name in rows}, done.stdout
 
 
@@ -57,19 +61,29 @@ def test_pprof_keeps_a_real_profiles_total_and_awkward_names(export):
 
 
 def annotate(file, *flags):
-    done = command("callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no", *flags, file)
+    done = command(
+        "callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no", *flags, file
+    )
     assert not done.stderr
     rows = re.findall(r"^ *([\d,]+) +(?:spans:(.*)|(PROGRAM TOTALS))$", done.stdout, re.MULTILINE)
-    return {name or whole: int(number.replace(",", "")) for number, name, whole in rows}, done.stdout
+    return {
+        name or whole: int(number.replace(",", "")) for number, name, whole in rows
+    }, done.stdout
 
 
 def test_callgrind_annotate_shows_the_same_times_and_calls(export):
     file = export("callgrind.out.1", SERVER_TEXT)
     own, inclusive = annotate(file)[0], annotate(file, "--inclusive=yes")[0]
     assert own["PROGRAM TOTALS"] == inclusive["(all)"] == 25_000_000
-    assert (own["db.query"], inclusive["db.query"], own["read"]) == (6_000_000, 7_000_000, 6_000_000)
+    assert (own["db.query"], inclusive["db.query"], own["read"]) == (
+        6_000_000,
+        7_000_000,
+        6_000_000,
+    )
     calls = annotate(file, "--tree=calling")[1]
-    assert all(edge in calls for edge in ("request (100x)", "db.query (300x)", "read (25x)", "read (50x)"))
+    assert all(
+        edge in calls for edge in ("request (100x)", "db.query (300x)", "read (25x)", "read (50x)")
+    )
 
 
 def test_callgrind_counts_recursion_once_and_keeps_a_span_that_never_ended(export):
@@ -89,10 +103,15 @@ def speedscope_rows(chromium, file):
     """The lines of its sandwich view: total, self and name."""
     chromium.get((CONSUMERS / "node_modules/speedscope/dist/release/index.html").as_uri())
     wait = WebDriverWait(chromium, PATIENCE)
-    wait.until(lambda page: page.find_elements(By.CSS_SELECTOR, "input[type=file]"))[0].send_keys(str(file))
+    wait.until(lambda page: page.find_elements(By.CSS_SELECTOR, "input[type=file]"))[0].send_keys(
+        str(file)
+    )
     wait.until(lambda page: page.find_elements(By.XPATH, "//div[text()='Sandwich']"))[0].click()
     rows = wait.until(lambda page: page.find_elements(By.CSS_SELECTOR, "tbody tr, table > tr"))
-    cells = [[cell.get_attribute("textContent") for cell in row.find_elements(By.TAG_NAME, "td")] for row in rows]
+    cells = [
+        [cell.get_attribute("textContent") for cell in row.find_elements(By.TAG_NAME, "td")]
+        for row in rows
+    ]
     return {row[2]: (row[0].split()[0], row[1].split()[0]) for row in cells if len(row) == 3}
 
 
@@ -104,12 +123,21 @@ def test_speedscope_shows_the_same_times(chromium, export):
         "read": ("6.00ms", "6.00ms"),
         "parse": ("2.00ms", "2.00ms"),
     }
-    assert set(speedscope_rows(chromium, export("b.speedscope.json", HOSTILE_TEXT))) == set(HOSTILE_NAMES)
+    assert set(speedscope_rows(chromium, export("b.speedscope.json", HOSTILE_TEXT))) == set(
+        HOSTILE_NAMES
+    )
 
 
 def grafana_tree(browse, text):
-    page = browse("panel.html", f'<meta charset="utf-8"><script src="{(CONSUMERS / "grafana.bundle.js").as_uri()}"></script>')
-    return json.loads(page.execute_script("return JSON.stringify(readFrame(arguments[0]))", convert(text, "-f", "grafana")))
+    page = browse(
+        "panel.html",
+        f'<meta charset="utf-8"><script src="{(CONSUMERS / "grafana.bundle.js").as_uri()}"></script>',
+    )
+    return json.loads(
+        page.execute_script(
+            "return JSON.stringify(readFrame(arguments[0]))", convert(text, "-f", "grafana")
+        )
+    )
 
 
 def test_grafanas_panel_builds_the_same_tree(browse):
@@ -122,9 +150,13 @@ def test_grafanas_panel_builds_the_same_tree(browse):
         ("parse", 22e6, 2e6),
     ]
     assert grafana_tree(browse, REAL)["root"]["value"] == REAL_NANOS
-    assert {each["label"] for each in grafana_tree(browse, HOSTILE_TEXT)["root"]["children"]} == set(HOSTILE_NAMES)
+    assert {
+        each["label"] for each in grafana_tree(browse, HOSTILE_TEXT)["root"]["children"]
+    } == set(HOSTILE_NAMES)
 
 
-@pytest.mark.parametrize("name", ["pprof", "callgrind", "speedscope", "grafana", "html", "svg", "tree"])
+@pytest.mark.parametrize(
+    "name", ["pprof", "callgrind", "speedscope", "grafana", "html", "svg", "tree"]
+)
 def test_a_profile_with_no_spans_can_be_written(export, name):
     assert export("empty", '{"spans": []}', "-f", name).stat().st_size > 0

@@ -36,7 +36,12 @@ def test_windows_and_files_add_up(tmp_path):
     a = by_path(result)["a"]
     assert (a["count"], a["netNanos"], a["maxNanos"]) == (7, 2**60 + 11, 99)
     assert a["open"] == 1 + 2
-    assert result["window"] == {"index": 0, "startUnixNanos": START, "durationNanos": 2e9, "merged": 3}
+    assert result["window"] == {
+        "index": 0,
+        "startUnixNanos": START,
+        "durationNanos": 2e9,
+        "merged": 3,
+    }
     assert result["losses"] == {"depth": 3} and "pid" not in result
     assert merged(lines(result)) == result
 
@@ -94,7 +99,11 @@ def test_tsv_starts_with_mongodbs_columns():
 
 
 def test_tree_puts_the_largest_first_and_shows_losses():
-    text = convert(lines(window({"a": (1000, 1500), "b": (4, 2e6), "b>c": (1, 2e6)}, losses={"depth": 7})), "-f", "tree")
+    text = convert(
+        lines(window({"a": (1000, 1500), "b": (4, 2e6), "b>c": (1, 2e6)}, losses={"depth": 7})),
+        "-f",
+        "tree",
+    )
     assert text.splitlines() == [
         "server (PID 42), 1.00s from 2026-12-25 07:00:00 UTC",
         "span  calls   total     net    excl   net%    mean",
@@ -123,20 +132,29 @@ def test_flamegraph_pl_reads_the_folded_stacks():
 
 
 def test_svg_frames_are_as_wide_as_their_time_and_sit_on_their_parents():
-    frames = {title.split(" (")[0]: box for title, box in frames_of(convert(SERVER_TEXT, "-f", "svg")).items()}
+    frames = {
+        title.split(" (")[0]: box
+        for title, box in frames_of(convert(SERVER_TEXT, "-f", "svg")).items()
+    }
     whole, request, query = (frames[name] for name in ("all", "request", "db.query"))
     assert float(query["width"]) / float(whole["width"]) == pytest.approx(7 / 25)
     assert float(request["x"]) == pytest.approx(float(whole["x"]) + float(whole["width"]) * 15 / 25)
-    assert query["x"] == request["x"] and float(query["y"]) < float(request["y"]) < float(whole["y"])
+    assert query["x"] == request["x"] and float(query["y"]) < float(request["y"]) < float(
+        whole["y"]
+    )
 
 
 def test_names_stay_text_in_json():
     text = convert(HOSTILE_TEXT)
-    assert command("jq", "-j", ".spans[].name", input=text.encode()).stdout.decode() == "".join(HOSTILE_NAMES)
+    assert command("jq", "-j", ".spans[].name", input=text.encode()).stdout.decode() == "".join(
+        HOSTILE_NAMES
+    )
     assert list(summed([merged(text)])) == HOSTILE_NAMES
 
 
-@pytest.mark.parametrize("name", ["json", "tree", "tsv", "folded", "svg", "html", "callgrind", "speedscope", "grafana"])
+@pytest.mark.parametrize(
+    "name", ["json", "tree", "tsv", "folded", "svg", "html", "callgrind", "speedscope", "grafana"]
+)
 def test_no_format_carries_a_control_character(name):
     output = convert(HOSTILE_TEXT.encode(), "-f", name).decode()
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028]", output)
@@ -150,7 +168,10 @@ def test_names_stay_text_in_a_spreadsheet():
 
 def test_names_stay_single_frames_for_flamegraph_pl():
     done = subprocess.run(
-        ["perl", flamegraph_pl()], input=convert(HOSTILE_TEXT.encode(), "-f", "folded"), capture_output=True, check=True
+        ["perl", flamegraph_pl()],
+        input=convert(HOSTILE_TEXT.encode(), "-f", "folded"),
+        capture_output=True,
+        check=True,
     )
     share = f"(1,000 samples, {100 / len(HOSTILE_NAMES):.2f}%)</title>".encode()
     assert done.stdout.count(share) == len(HOSTILE_NAMES)

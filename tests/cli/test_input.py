@@ -65,7 +65,9 @@ def mongodb_spans(wrap=lambda number: number):
             "version": "8.0.0",
             "pid": {"$numberLong": "77"},
             "locks": {"Global": {"acquireCount": {"r": {"deep": [{"er": 1}]}}}},
-            "tracing_profiler": {"spans": mongodb_spans(lambda number: {"$numberLong": str(number)})},
+            "tracing_profiler": {
+                "spans": mongodb_spans(lambda number: {"$numberLong": str(number)})
+            },
             "ok": 1,
         },
     ],
@@ -84,13 +86,17 @@ def test_a_profile_saved_in_the_first_format_opens_whole():
 def test_a_last_line_cut_anywhere_gives_the_windows_before_it():
     first, second = (line.encode() for line in UNESCAPED.splitlines(True))
     for length in range(1, len(second) - 1, 3):
-        done = spanbpf("format", "-f", "folded", input=first + second[:length] + b"\0" * (length % 2 * 40))
+        done = spanbpf(
+            "format", "-f", "folded", input=first + second[:length] + b"\0" * (length % 2 * 40)
+        )
         assert done.stdout.decode() == "é 10\n", length
         assert b"cut short at line 2" in done.stderr
 
 
 def test_a_gzip_file_cut_short_gives_the_windows_before_it():
-    whole = gzip.compress(lines(*(window({"a": (1, index)}, index) for index in range(500))).encode())
+    whole = gzip.compress(
+        lines(*(window({"a": (1, index)}, index) for index in range(500))).encode()
+    )
     done = spanbpf("format", input=whole[: len(whole) // 2])
     assert 0 < json.loads(done.stdout)["spans"][0]["count"] < 500 and b"cut short" in done.stderr
 
@@ -155,7 +161,9 @@ def test_a_malformed_file_is_refused_and_destroys_no_output(tmp_path, text, word
 
 def chain(depth):
     span = {"name": "f", "totalNanos": 1, "netNanos": 1, "exclusiveNanos": 1, "count": 1}
-    return json.dumps({"spans": [{"id": id, "parentId": id - 1, **span} for id in range(depth, 0, -1)]})
+    return json.dumps(
+        {"spans": [{"id": id, "parentId": id - 1, **span} for id in range(depth, 0, -1)]}
+    )
 
 
 def test_depth_is_limited_well_above_real_use():
@@ -170,7 +178,9 @@ def test_random_damage_never_crashes_the_reader():
         damaged = bytearray(original)
         for _ in range(chance.randint(1, 4)):
             place = chance.randrange(len(damaged))
-            damaged[place : place + chance.randint(0, 3)] = chance.choice(b'0 9 - e99 . { } [ ] " , \xff \0'.split())
+            damaged[place : place + chance.randint(0, 3)] = chance.choice(
+                b'0 9 - e99 . { } [ ] " , \xff \0'.split()
+            )
         done = subprocess.run([SPANBPF, "format", "-f", "svg"], input=damaged, capture_output=True)
         assert done.returncode in (0, 1) and done.stderr.count(b"\n") <= 1, done.stderr
 
@@ -179,13 +189,18 @@ def test_random_damage_never_crashes_the_reader():
     "text",
     [
         "[unknown];main 3\n[unknown];main;ns::f(int, char) 4\n[unknown];main 2\n",
+        "[unknown];main 5\r[unknown];main;ns::f(int, char) 4\r",
         "# by perf\r\n[unknown];main\t5 \r\n\r\n[unknown];main;ns::f(int, char)  4.0",
         "\ufeff[unknown];main;ns::f(int, char) 4\n[unknown];main 5\n[unknown];ma",
     ],
 )
 def test_folded_files_from_other_tools_load(text):
     nanos = summed([merged(text, "--folded-unit", "10ms")], "netNanos")
-    assert nanos == {"[unknown]": 9e7, "[unknown]>main": 9e7, "[unknown]>main>ns::f(int, char)": 4e7}
+    assert nanos == {
+        "[unknown]": 9e7,
+        "[unknown]>main": 9e7,
+        "[unknown]>main>ns::f(int, char)": 4e7,
+    }
 
 
 def test_our_own_folded_output_loads_and_bad_bytes_stay_text():
@@ -195,4 +210,10 @@ def test_our_own_folded_output_loads_and_bad_bytes_stay_text():
 
 @pytest.mark.parametrize("line", ["a;b", "a;b -5", "a;b 1,000", "a;b 1e3", "12"])
 def test_a_folded_line_that_makes_no_sense_is_named(line):
-    assert "line 2: neither JSON nor" in error_of(spanbpf("format", input=f"a 1\n{line}\nc 1\n", status=1))
+    assert "line 2: neither JSON nor" in error_of(
+        spanbpf("format", input=f"a 1\n{line}\nc 1\n", status=1)
+    )
+
+
+def test_two_column_folded_is_not_taken_for_a_profile():
+    assert "two values" in error_of(spanbpf("format", input="a 1 2\na;b 3 4\nc 0 5\n", status=1))

@@ -4,7 +4,16 @@ import json
 import re
 
 import pytest
-from profiles import HOSTILE_NAMES, HOSTILE_TEXT, SERVER, SERVER_TEXT, convert, lines, merged, window
+from profiles import (
+    HOSTILE_NAMES,
+    HOSTILE_TEXT,
+    SERVER,
+    SERVER_TEXT,
+    convert,
+    lines,
+    merged,
+    window,
+)
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
@@ -63,9 +72,18 @@ def test_a_tooltip_has_a_paths_figures(view):
     page = view(lines(window({**SERVER, "request>db.query": (300, 6_000_000, fields)})))
     at_frame(page, 0.7, 2).perform()
     assert tooltip(page) == {
-        "name": "db.query", "share": "28.0%", "calls": "300", "total": "7.10 ms", "net": "7.00 ms",
-        "exclusive": "6.00 ms", "mean": "23.3 µs", "p50": "20.5 µs", "p90": "20.5 µs", "p99": "81.9 µs",
-        "p99.9": "81.9 µs", "max": "90.0 µs",
+        "name": "db.query",
+        "share": "28.0%",
+        "calls": "300",
+        "total": "7.10 ms",
+        "net": "7.00 ms",
+        "exclusive": "6.00 ms",
+        "mean": "23.3 µs",
+        "p50": "20.5 µs",
+        "p90": "20.5 µs",
+        "p99": "81.9 µs",
+        "p99.9": "81.9 µs",
+        "max": "90.0 µs",
     }
 
 
@@ -142,7 +160,9 @@ def test_dragging_on_the_timeline_chooses_the_windows(view):
     press(page, "2")
     assert rows(page)[0][1] == "255"
     two_bars = page.find_element(By.ID, "slices").size["width"] // 4
-    pointing(page, "slices", 2.5 / 8, 20).click_and_hold().move_by_offset(two_bars, 0).release().perform()
+    pointing(page, "slices", 2.5 / 8, 20).click_and_hold().move_by_offset(
+        two_bars, 0
+    ).release().perform()
     assert rows(page)[0][1] == str(4 + 8 + 16)
     assert text_of(page, "range").startswith("3 windows, 3.00 s from 2026-12-25 07:00:02.000 UTC")
     ActionChains(page).key_down(Keys.SHIFT).send_keys(Keys.RIGHT).key_up(Keys.SHIFT).perform()
@@ -152,21 +172,36 @@ def test_dragging_on_the_timeline_chooses_the_windows(view):
 
 
 def test_the_timeline_follows_the_zoom(view):
-    page = view(lines(*(window({"a": (1, 900 * index), "b": (1, 1000 - 900 * index)}, index) for index in (0, 1))))
+    page = view(
+        lines(
+            *(
+                window({"a": (1, 900 * index), "b": (1, 1000 - 900 * index)}, index)
+                for index in (0, 1)
+            )
+        )
+    )
     script = "return viewer.model.amountsUnder(viewer.timeline.path)"
     assert page.execute_script(script) == [1000, 1000]
     at_frame(page, 0.9, 1).click().perform()
-    assert page.execute_script(script) == [1000, 100] and "The bars are of b" in text_of(page, "range")
+    assert page.execute_script(script) == [1000, 100] and "The bars are of b" in text_of(
+        page, "range"
+    )
 
 
 def test_many_windows_of_two_processes_share_a_bounded_timeline(view):
-    page = view(lines(*(window({"a": (1, 1000)}, index, pid) for pid in (1, 2) for index in range(1000))))
+    page = view(
+        lines(*(window({"a": (1, 1000)}, index, pid) for pid in (1, 2) for index in range(1000)))
+    )
     assert page.execute_script("return viewer.model.data.slices.length") == 240
     press(page, "2")
-    assert rows(page)[0][1] == "2,000" and text_of(page, "range").startswith("2,000 windows, 1000 s")
+    assert rows(page)[0][1] == "2,000" and text_of(page, "range").startswith(
+        "2,000 windows, 1000 s"
+    )
 
 
-@pytest.mark.parametrize("flags", [[], ["--min-percent", "10", "-n", "report"], ["--focus", "prepare"]])
+@pytest.mark.parametrize(
+    "flags", [[], ["--min-percent", "10", "-n", "report"], ["--focus", "prepare"]]
+)
 def test_the_pages_figures_are_those_of_the_json(view, flags):
     text = (DATA / "version1.json").read_text()
     script = """const model = viewer.model;
@@ -187,7 +222,10 @@ def test_losses_and_calibration_are_visible(view):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_the_theme_follows_the_system_and_can_be_switched(view, chromium, scheme):
-    chromium.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+    chromium.execute_cdp_cmd(
+        "Emulation.setEmulatedMedia",
+        {"features": [{"name": "prefers-color-scheme", "value": scheme}]},
+    )
     page = view(SERVER_TEXT)
 
     def is_dark():
@@ -221,9 +259,14 @@ def test_fifty_thousand_paths_put_only_a_screenful_in_the_page(view):
 
 def test_the_svg_zooms_and_searches(browse):
     page = browse("profile.svg", convert(SERVER_TEXT, "-f", "svg"))
-    frames = {group.get_attribute("textContent").split(" (")[0]: group for group in page.find_elements(By.CLASS_NAME, "frame")}
+    frames = {
+        group.get_attribute("textContent").split(" (")[0]: group
+        for group in page.find_elements(By.CLASS_NAME, "frame")
+    }
     frames["request"].click()
-    assert frames["db.query"].size["width"] == pytest.approx(0.7 * frames["all"].size["width"], abs=2)
+    assert frames["db.query"].size["width"] == pytest.approx(
+        0.7 * frames["all"].size["width"], abs=2
+    )
     assert not frames["compact"].is_displayed()
     page.execute_script("window.prompt = () => 'read'")
     press(page, Keys.ESCAPE, "/")

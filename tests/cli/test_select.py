@@ -19,7 +19,10 @@ def exclusive_millis(*flags):
     "flags, expected",
     [
         (["--max-depth", "1"], {"request": 10, "compact": 15}),
-        (["--ignore", "read"], {"request": 1, "request>parse": 2, "request>db.query": 7, "compact": 15}),
+        (
+            ["--ignore", "read"],
+            {"request": 1, "request>parse": 2, "request>db.query": 7, "compact": 15},
+        ),
         (
             ["--ignore", "request.db.query", "--ignore", "comp*"],
             {"request": 8, "request>parse": 2, "[pruned]": 15},
@@ -40,7 +43,9 @@ def test_pruned_time_goes_to_the_parent_so_totals_hold(flags, expected):
 
 
 def test_pruning_leaves_the_parents_own_figures():
-    before, after = (by_path(merged(SERVER_TEXT, *flags))["request"] for flags in ([], ["--max-depth", "1"]))
+    before, after = (
+        by_path(merged(SERVER_TEXT, *flags))["request"] for flags in ([], ["--max-depth", "1"])
+    )
     assert after == {**before, "exclusiveNanos": before["netNanos"]}
 
 
@@ -56,7 +61,9 @@ def test_a_span_can_be_normalized_by_one_outside_the_focus():
 
 
 def test_a_focus_that_matches_nothing_suggests_near_names():
-    assert "did you mean 'compact'" in error_of(spanbpf("format", "--focus", "compcat", input=SERVER_TEXT, status=1))
+    assert "did you mean 'compact'" in error_of(
+        spanbpf("format", "--focus", "compcat", input=SERVER_TEXT, status=1)
+    )
 
 
 def test_the_metric_chooses_what_a_stack_weighs():
@@ -79,11 +86,24 @@ def test_the_metric_chooses_what_a_stack_weighs():
     ],
 )
 def test_windows_are_chosen_by_their_middle(flags, calls):
-    done = spanbpf("format", "-f", "folded", "-m", "count", *flags, input=MINUTE, env={**os.environ, "TZ": "EST5"})
+    done = spanbpf(
+        "format",
+        "-f",
+        "folded",
+        "-m",
+        "count",
+        *flags,
+        input=MINUTE,
+        env={**os.environ, "TZ": "EST5"},
+    )
     assert done.stdout == f"a {calls}\n"
 
 
 def test_a_range_with_no_window_is_an_error():
     assert "no window lies" in error_of(spanbpf("format", "--from", "1h", input=MINUTE, status=1))
-    assert "when it was taken" in error_of(spanbpf("format", "--from", "1s", input="a 1\n", status=1))
-    assert "not a time" in error_of(spanbpf("format", "--from", "12/25/2026", input=MINUTE, status=2))
+    assert "when it was taken" in error_of(
+        spanbpf("format", "--from", "1s", input="a 1\n", status=1)
+    )
+    assert "not a time" in error_of(
+        spanbpf("format", "--from", "12/25/2026", input=MINUTE, status=2)
+    )

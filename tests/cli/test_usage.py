@@ -21,7 +21,11 @@ def test_help_has_an_example_and_the_manual_has_each_option(name):
     assert f"spanbpf {name}" in text.split("Example:")[1]
     assert spanbpf("help", name).stdout == text
     manual = (ROOT / "docs" / "commands.md").read_text()
-    assert [option for option in re.findall(r"^  (?:-., |    )(--[a-z-]+)", text, re.MULTILINE) if option not in manual] == []
+    assert [
+        option
+        for option in re.findall(r"^  (?:-., |    )(--[a-z-]+)", text, re.MULTILINE)
+        if option not in manual
+    ] == []
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 // Reads a data frame with Grafana's own code, and prints the tree that its panel would draw.
 import { dataFrameFromJSON } from "@grafana/data";
-import { checkFields, FlameGraphDataContainer } from "./node_modules/@grafana/flamegraph/dist/esm/FlameGraph/dataTransform.js";
+import {
+  checkFields,
+  FlameGraphDataContainer,
+} from "./node_modules/@grafana/flamegraph/dist/esm/FlameGraph/dataTransform.js";
 
 window.readFrame = (text) => {
   const frame = dataFrameFromJSON(JSON.parse(text));

@@ -94,7 +94,14 @@ def test_cpp_exceptions_templates_and_inline_functions(tmp_path, compiler, flags
 @pytest.mark.parametrize("compiler", ["gcc", "g++", "clang", "clang++"])
 def test_a_name_that_is_not_constant_does_not_compile(compiler):
     source = "#include <spanbpf.h>\nvoid f(const char *name) { %s(name); }"
-    words = [compiler, f"-I{ROOT}/include", "-fsyntax-only", "-x", "c++" if "+" in compiler else "c", "-"]
+    words = [
+        compiler,
+        f"-I{ROOT}/include",
+        "-fsyntax-only",
+        "-x",
+        "c++" if "+" in compiler else "c",
+        "-",
+    ]
     command(*words, input=source % "SPANBPF_SPAN_DYNAMIC")
     command(*words, input=source % "SPANBPF_SPAN", status=1)
 
@@ -122,9 +129,13 @@ def test_a_plugin_with_its_own_copy_of_the_runtime_joins_the_same_tree(tmp_path)
 
 @pytest.mark.parametrize("in_library", [STATIC, SHARED])
 @pytest.mark.parametrize("in_program", [STATIC, SHARED])
-def test_a_linked_library_joins_the_same_tree_whichever_runtime_each_has(tmp_path, in_library, in_program):
+def test_a_linked_library_joins_the_same_tree_whichever_runtime_each_has(
+    tmp_path, in_library, in_program
+):
     host, library, source = tmp_path / "host", tmp_path / "library.so", SOURCES / "plugin.c"
-    command("gcc", f"-I{ROOT}/include", "-O2", "-shared", "-fPIC", source, *in_library, "-o", library)
+    command(
+        "gcc", f"-I{ROOT}/include", "-O2", "-shared", "-fPIC", source, *in_library, "-o", library
+    )
     words = ["-DHOST", source, *in_program, "-Wl,--no-as-needed", library, "-ldl", "-o", host]
     command("gcc", f"-I{ROOT}/include", "-O2", *words)
     command(host, library)
@@ -136,7 +147,17 @@ def test_a_linked_library_joins_the_same_tree_whichever_runtime_each_has(tmp_pat
 @pytest.mark.parametrize("flag", ["-fsanitize=address,undefined", "-fsanitize=thread", "-flto"])
 def test_sanitizers_report_nothing_of_ours_and_lto_changes_nothing(tmp_path, flag):
     program = tmp_path / "work"
-    command("gcc", "-D_GNU_SOURCE", f"-I{ROOT}/include", "-O2", flag, SOURCES / "work.c", *STATIC, "-o", program)
+    command(
+        "gcc",
+        "-D_GNU_SOURCE",
+        f"-I{ROOT}/include",
+        "-O2",
+        flag,
+        SOURCES / "work.c",
+        *STATIC,
+        "-o",
+        program,
+    )
     environment = {**os.environ, "ASAN_OPTIONS": "detect_stack_use_after_return=1"}
     words = ["setarch", "--addr-no-randomize", program, "threads", 2000]
     assert not command(*words, env=environment).stderr
@@ -146,11 +167,16 @@ def test_sanitizers_report_nothing_of_ours_and_lto_changes_nothing(tmp_path, fla
 
 def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
     library = BUILD / "libspanbpf.so"
-    needed = [line for line in command("readelf", "-d", library).stdout.splitlines() if "NEEDED" in line]
+    needed = [
+        line for line in command("readelf", "-d", library).stdout.splitlines() if "NEEDED" in line
+    ]
     assert all("libc.so" in line or "ld-linux" in line for line in needed)
     exported = command("nm", "-D", "--defined-only", "-j", library).stdout.split()
     assert {name.split("@")[0] for name in exported} - {"SPANBPF_1"} == {
-        "spanbpf_top", "spanbpf_enter", "spanbpf_enter_dynamic", "spanbpf_leave",
+        "spanbpf_top",
+        "spanbpf_enter",
+        "spanbpf_enter_dynamic",
+        "spanbpf_leave",
     }
     in_archive = command("nm", "-g", "--defined-only", "-j", BUILD / "libspanbpf.a").stdout.split()
     assert {name for name in in_archive if not name.startswith("spanbpf_")} == {"_.stapsdt.base"}
@@ -158,7 +184,9 @@ def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
 
 def test_an_installed_copy_is_found_by_pkg_config_and_runs(tmp_path):
     prefix, program = tmp_path / "prefix", tmp_path / "program"
-    command("make", "-C", ROOT, "install", f"BUILD={os.path.relpath(BUILD, ROOT)}", f"PREFIX={prefix}")
+    command(
+        "make", "-C", ROOT, "install", f"BUILD={os.path.relpath(BUILD, ROOT)}", f"PREFIX={prefix}"
+    )
     environment = {**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}
     flags = command("pkg-config", "--cflags", "--libs", "spanbpf", env=environment).stdout
     command("cc", "-O2", ROOT / "examples" / "first.c", *shlex.split(flags), "-o", program)
@@ -167,7 +195,14 @@ def test_an_installed_copy_is_found_by_pkg_config_and_runs(tmp_path):
 
 
 def test_destdir_stages_an_install_that_uninstall_takes_away(tmp_path):
-    make = ["make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", f"DESTDIR={tmp_path}", "PREFIX=/usr"]
+    make = [
+        "make",
+        "-C",
+        ROOT,
+        f"BUILD={os.path.relpath(BUILD, ROOT)}",
+        f"DESTDIR={tmp_path}",
+        "PREFIX=/usr",
+    ]
     command(*make, "install")
     assert "prefix=/usr\n" in (tmp_path / "usr/lib/pkgconfig/spanbpf.pc").read_text()
     assert (tmp_path / "usr/include/spanbpf.h").is_file()

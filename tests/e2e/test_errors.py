@@ -44,7 +44,9 @@ def test_a_thread_is_pointed_to_its_process(subject, precious):
 def test_no_permission(subject, start, public, precious):
     own = start("sleep", "60", **AS_NOBODY)
     for words in (["attach", "-p", subject.pid], ["attach", "-p", own.pid], ["run", "echo"]):
-        done = command(public / "spanbpf", words[0], "-o", precious, *words[1:], status=1, **AS_NOBODY)
+        done = command(
+            public / "spanbpf", words[0], "-o", precious, *words[1:], status=1, **AS_NOBODY
+        )
         assert "no permission" in error_of(done) and "sudo" in done.stderr
 
 
@@ -68,7 +70,9 @@ def test_an_unwritable_output_stops_the_command_from_starting(subject, tmp_path,
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("text", ["", "ten", "-1", "0", "5x", "1,5s", "1.2.3", "nan", "1e9", "9999999d"])
+@pytest.mark.parametrize(
+    "text", ["", "ten", "-1", "0", "5x", "1,5s", "1.2.3", "nan", "1e9", "9999999d"]
+)
 @pytest.mark.parametrize("option", ["-d", "-w"])
 def test_a_malformed_duration(precious, option, text):
     message = error_of(spanbpf("attach", "-p", 2**22 + 1, "-o", precious, option, text, status=2))

@@ -77,7 +77,10 @@ def test_loaders_that_overlap_each_get_their_own_numbers(start, attach, first_fl
     first_windows = first.stop()
     subject.step()
     subject.step()
-    for windows, batches, flags in ((first_windows, 2, first_flags), (second.stop(), 3, second_flags)):
+    for windows, batches, flags in (
+        (first_windows, 2, first_flags),
+        (second.stop(), 3, second_flags),
+    ):
         assert summed(windows) == {"loop": 0, **requests(1000 * batches, "loop>")}
         assert not flags or summed(windows, "kernelCount") == summed(windows)
         assert losses(windows) == {}

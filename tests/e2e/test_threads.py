@@ -30,11 +30,17 @@ def test_live_threads_have_their_ids_and_names_and_add_up(start, attach):
     subject.step()
     (window,) = loader.stop()
     assert by_thread([window]) == {
-        f"[thread {subject.pid} work]": {"loop": 0, "loop>in flight": 1, **requests(5, "loop>in flight>")},
+        f"[thread {subject.pid} work]": {
+            "loop": 0,
+            "loop>in flight": 1,
+            **requests(5, "loop>in flight>"),
+        },
         f"[thread {hung} work]": {"worker": 0, "worker>table 7": 0, "worker>table 7>lock": 0},
     }
     thread, worker = (by_path(window)[f"[thread {hung} work]{rest}"] for rest in ("", ">worker"))
-    assert (thread["netNanos"], thread["exclusiveNanos"]) == (worker["netNanos"], 0) and worker["netNanos"] > 0
+    assert (thread["netNanos"], thread["exclusiveNanos"]) == (worker["netNanos"], 0) and worker[
+        "netNanos"
+    ] > 0
 
 
 def test_threads_in_another_pid_namespace_are_named():

@@ -12,7 +12,9 @@ from support import PATIENCE, SPANBPF
 
 def test_a_bpftrace_one_liner_sees_the_span_names(start):
     subject = start(WORK, "batches", 100).reach_checkpoint()
-    script = f"usdt:{WORK}:spanbpf:enter {{ @[str(arg0)] = count(); }} interval:ms:100 {{ print(1); }}"
+    script = (
+        f"usdt:{WORK}:spanbpf:enter {{ @[str(arg0)] = count(); }} interval:ms:100 {{ print(1); }}"
+    )
     tracer = start("bpftrace", "-B", "none", "-p", subject.pid, "-e", script)
     while tracer.read() not in ("1\n", ""):
         pass

@@ -19,10 +19,26 @@ for try in $(seq 50); do [ "$(stty -g)" = "$before" ] && break; sleep 0.1; done
 class Screen:
     def __init__(self, directory, *words):
         self.directory = directory
-        self.tmux("new-session", "-d", "-x", 100, "-y", 20, "-c", directory, "sh", "-c", SCRIPT, "-", *words)
+        self.tmux(
+            "new-session",
+            "-d",
+            "-x",
+            100,
+            "-y",
+            20,
+            "-c",
+            directory,
+            "sh",
+            "-c",
+            SCRIPT,
+            "-",
+            *words,
+        )
 
     def tmux(self, *words):
-        return command("tmux", "-u", "-f", os.devnull, "-S", self.directory / "socket", *words).stdout
+        return command(
+            "tmux", "-u", "-f", os.devnull, "-S", self.directory / "socket", *words
+        ).stdout
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
@@ -86,7 +102,9 @@ def test_rows_sort_fold_and_filter(top, busy):
 
 def test_rates_and_shares_are_the_windows(top, busy):
     text = top(busy.pid).shows("token")
-    figures = {name: line.split(name)[1].split() for line in text.splitlines() for name in rows(line)}
+    figures = {
+        name: line.split(name)[1].split() for line in text.splitlines() for name in rows(line)
+    }
     rate = {name: float(row[0].replace(",", "")) for name, row in figures.items()}
     assert rate["reply"] == pytest.approx(2 * rate["request"], rel=0.01) and rate["reply"] > 1000
     assert figures["loop"][:2] == ["0", "100.0"] and figures["loop"][-1] == "1"
@@ -108,7 +126,9 @@ def test_a_resize_drops_columns_and_scrolls(top, busy):
     screen = top(busy.pid)
     screen.shows("p99")
     screen.tmux("resize-window", "-x", 40, "-y", 5)
-    screen.until(lambda text: "p99" not in text and "net%" in text and rows(text) == ["loop", "request"])
+    screen.until(
+        lambda text: "p99" not in text and "net%" in text and rows(text) == ["loop", "request"]
+    )
     screen.press("End")
     screen.until(lambda text: len(rows(text)) == 2 and "loop" not in text)
     screen.tmux("resize-window", "-x", 120, "-y", 30)

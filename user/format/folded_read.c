@@ -99,22 +99,22 @@ static int read_lines(struct input *input, struct profile *profile, struct read_
 		if (input_skip_blanks(input, error) || next_line(input, &length, error))
 			return -1;
 		if (!length)
-			return profile->path_count > 1
-				       ? 0
-				       : error_set(error, "it holds no stack; " REMEDY);
+			return check_stacks(lines, lines_with_two_values, error);
 		stack_length = split_line(input->text, length, &value);
-		if (length == input->length && (!stack_length || input->cut) &&
-		    profile->path_count > 1)
+		if (length == input->length && (!stack_length || input->cut) && lines) {
 			request->cut_line = input->line;
-		else if (!stack_length && input->text[0] != '#')
+		} else if (stack_length && (input->text[0] != '#' || input->text[1] != ' ')) {
+			if (add_stack(profile, input->text, stack_length,
+				      value * request->folded_unit_nanos, last, error))
+				return error_prefix(error, "line %zu", input->line);
+			lines++;
+			lines_with_two_values += folded_is_line(input->text, stack_length);
+		} else if (input->text[0] != '#') {
 			return error_set(
 				error,
 				"line %zu: neither JSON nor a folded stack such as 'a;b;c 100'; " REMEDY,
 				input->line);
-		else if (stack_length && strncmp(input->text, "# ", 2) != 0 &&
-			 add_stack(profile, input->text, stack_length,
-				   value * request->folded_unit_nanos, last, error))
-			return error_prefix(error, "line %zu", input->line);
+		}
 		input_consume(input, length);
 	}
 }

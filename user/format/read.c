@@ -9,12 +9,13 @@
 static bool is_json(const struct input *input)
 {
 	size_t length = input->length < SNIFF_BYTES ? input->length : SNIFF_BYTES;
-	const char *newline = memchr(input->text, '\n', length);
+	size_t line = 0;
 
 	if (input->text[0] != '{' && input->text[0] != '[')
 		return false;
-	length = newline ? (size_t)(newline - input->text) : length;
-	return memmem(input->text, length, "\":", 2) || !folded_is_line(input->text, length);
+	while (line < length && input->text[line] != '\n' && input->text[line] != '\r')
+		line++;
+	return memmem(input->text, line, "\":", 2) || !folded_is_line(input->text, line);
 }
 
 static int read_text(struct input *input, struct read_request *request, struct error *error)

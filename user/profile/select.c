@@ -93,8 +93,8 @@ static int decide(struct pruning *pruning, const struct profile *profile, uint32
 static int build(struct pruning *pruning, const struct selection *selection,
 		 const struct profile *profile, const bool *small, struct error *error)
 {
-	*pruning = (struct pruning){ profile_new(error),
-				     calloc(profile->path_count, sizeof(struct fate)) };
+	pruning->result = profile_new(error);
+	pruning->fates = calloc(profile->path_count, sizeof(struct fate));
 	if (!pruning->result || !pruning->fates)
 		return error_no_memory(error);
 	pruning->fates[0].role = selection->focus.count ? ROLE_OUTSIDE : ROLE_KEPT;

@@ -23,12 +23,15 @@ class Flame {
     this.rows = [];
     this.hues = model.names.map((name) => {
       let hash = 0;
-      for (let place = 0; place < name.length; place++) hash = (hash * 31 + name.charCodeAt(place)) % 65521;
+      for (let place = 0; place < name.length; place++)
+        hash = (hash * 31 + name.charCodeAt(place)) % 65521;
       return 8 + ((hash * 17) % 42);
     });
     this.box.addEventListener("scroll", () => this.draw());
     this.box.addEventListener("keydown", (event) => this.press(event));
-    this.canvas.addEventListener("mousemove", (event) => this.explain(this.pathAt(event), event.clientX, event.clientY));
+    this.canvas.addEventListener("mousemove", (event) =>
+      this.explain(this.pathAt(event), event.clientX, event.clientY),
+    );
     this.canvas.addEventListener("mouseleave", () => this.explain(-1, 0, 0));
     this.canvas.addEventListener("click", (event) => {
       if (this.pathAt(event) >= 0) this.zoom(this.pathAt(event));
@@ -44,11 +47,16 @@ class Flame {
 
   update() {
     const { model } = this;
-    while (this.zoomed && !(model.width[this.zoomed] > 0)) this.zoomed = model.parentOf[this.zoomed];
+    while (this.zoomed && !(model.width[this.zoomed] > 0))
+      this.zoomed = model.parentOf[this.zoomed];
     const width = this.box.clientWidth;
     const scale = width / (model.width[this.zoomed] || 1);
     this.rows = [];
-    for (let path = this.zoomed, depth = model.depthOf[path]; depth >= 0; path = model.parentOf[path], depth--) {
+    for (
+      let path = this.zoomed, depth = model.depthOf[path];
+      depth >= 0;
+      path = model.parentOf[path], depth--
+    ) {
       this.rows.push([{ path, left: 0, width }]);
     }
     this.rows.reverse();
@@ -109,8 +117,10 @@ class Flame {
       for (const { path, left, width } of row) {
         context.fillStyle = this.colour(path, dark);
         context.fillRect(left, top, width > 3 ? width - 1 : width, FRAME_HEIGHT - 1);
-        if (path >= 0 && width >= LABEL_WIDTH_MIN) this.label(context, this.model.name(path), left, top, width);
-        if (path === this.selected && path > 0) context.strokeRect(left + 1, top + 1, width - 3, FRAME_HEIGHT - 3);
+        if (path >= 0 && width >= LABEL_WIDTH_MIN)
+          this.label(context, this.model.name(path), left, top, width);
+        if (path === this.selected && path > 0)
+          context.strokeRect(left + 1, top + 1, width - 3, FRAME_HEIGHT - 3);
       }
     });
     element("status").textContent = this.summary(this.selected);
@@ -126,7 +136,10 @@ class Flame {
   label(context, name, left, top, width) {
     const room = width - 8;
     const needed = context.measureText(name).width;
-    const text = needed <= room ? name : `${name.slice(0, Math.max(1, (name.length * (room - 12)) / needed))}…`;
+    const text =
+      needed <= room
+        ? name
+        : `${name.slice(0, Math.max(1, (name.length * (room - 12)) / needed))}…`;
     context.fillStyle = "#17130d";
     context.fillText(text, left + 4, top + FRAME_HEIGHT / 2, room);
   }
@@ -140,7 +153,10 @@ class Flame {
   /** @param {MouseEvent} event */
   pathAt(event) {
     const row = this.rows[Math.floor((event.offsetY + this.box.scrollTop) / FRAME_HEIGHT)] ?? [];
-    return row.find(({ left, width }) => event.offsetX >= left && event.offsetX < left + width)?.path ?? -1;
+    return (
+      row.find(({ left, width }) => event.offsetX >= left && event.offsetX < left + width)?.path ??
+      -1
+    );
   }
 
   /**
@@ -155,14 +171,31 @@ class Flame {
     if (path <= 0) return;
     const figures = this.model.figures([path]);
     const list = document.createElement("dl");
-    list.append(textElement("dt", "share"), textElement("dd", showShare(this.model.width[path], this.model.width[0])));
+    list.append(
+      textElement("dt", "share"),
+      textElement("dd", showShare(this.model.width[path], this.model.width[0])),
+    );
     list.append(textElement("dt", "calls"), textElement("dd", showCount(figures.count)));
-    for (const name of /** @type {const} */ (["total", "net", "exclusive", "mean", "p50", "p90", "p99", "p999", "max"])) {
+    for (const name of /** @type {const} */ ([
+      "total",
+      "net",
+      "exclusive",
+      "mean",
+      "p50",
+      "p90",
+      "p99",
+      "p999",
+      "max",
+    ])) {
       if (Number.isNaN(figures[name])) continue;
-      list.append(textElement("dt", name === "p999" ? "p99.9" : name), textElement("dd", showTime(figures[name])));
+      list.append(
+        textElement("dt", name === "p999" ? "p99.9" : name),
+        textElement("dd", showTime(figures[name])),
+      );
     }
     tooltip.replaceChildren(textElement("strong", this.model.name(path)), list);
-    if (figures.total - figures.net > figures.total / 4) tooltip.append("Over a quarter of the total was the profiler's, so net is rough.");
+    if (figures.total - figures.net > figures.total / 4)
+      tooltip.append("Over a quarter of the total was the profiler's, so net is rough.");
     tooltip.style.left = `${Math.max(0, Math.min(x + 14, innerWidth - tooltip.offsetWidth - 8))}px`;
     tooltip.style.top = `${Math.max(0, Math.min(y + 14, innerHeight - tooltip.offsetHeight - 8))}px`;
   }
@@ -171,7 +204,8 @@ class Flame {
   press(event) {
     const { model } = this;
     const depth = model.depthOf[this.selected];
-    const real = (/** @type {number} */ level) => (this.rows[level] ?? []).filter(({ path }) => path >= 0);
+    const real = (/** @type {number} */ level) =>
+      (this.rows[level] ?? []).filter(({ path }) => path >= 0);
     const row = real(depth);
     const place = row.findIndex(({ path }) => path === this.selected);
     const children = real(depth + 1).filter(({ path }) => model.parentOf[path] === this.selected);
@@ -188,10 +222,17 @@ class Flame {
     else return;
     event.preventDefault();
     const top = model.depthOf[this.selected] * FRAME_HEIGHT;
-    this.box.scrollTop = Math.min(top, Math.max(this.box.scrollTop, top + FRAME_HEIGHT - this.box.clientHeight));
+    this.box.scrollTop = Math.min(
+      top,
+      Math.max(this.box.scrollTop, top + FRAME_HEIGHT - this.box.clientHeight),
+    );
     this.draw();
     const corner = this.box.getBoundingClientRect();
     const frame = real(model.depthOf[this.selected]).find(({ path }) => path === this.selected);
-    this.explain(this.selected, corner.left + (frame?.left ?? 0), corner.top + top - this.box.scrollTop + FRAME_HEIGHT / 2);
+    this.explain(
+      this.selected,
+      corner.left + (frame?.left ?? 0),
+      corner.top + top - this.box.scrollTop + FRAME_HEIGHT / 2,
+    );
   }
 }

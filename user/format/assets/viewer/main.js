@@ -52,9 +52,14 @@ class Viewer {
       this.model.search(this.search.value);
       this.update();
     });
-    for (const view of VIEWS) element(`tab-${view}`).addEventListener("click", () => this.show(view));
-    element("theme").addEventListener("click", () => this.setTheme(document.documentElement.dataset.theme !== "dark"));
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", (event) => this.setTheme(event.matches));
+    for (const view of VIEWS)
+      element(`tab-${view}`).addEventListener("click", () => this.show(view));
+    element("theme").addEventListener("click", () =>
+      this.setTheme(document.documentElement.dataset.theme !== "dark"),
+    );
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", (event) =>
+      this.setTheme(event.matches),
+    );
     addEventListener("resize", () => this.update());
     addEventListener("keydown", (event) => this.press(event));
   }
@@ -69,7 +74,8 @@ class Viewer {
   /** @param {(typeof VIEWS)[number]} view */
   show(view) {
     this.view = view;
-    for (const each of VIEWS) element(`tab-${each}`).setAttribute("aria-selected", String(each === view));
+    for (const each of VIEWS)
+      element(`tab-${each}`).setAttribute("aria-selected", String(each === view));
     this.flame.box.hidden = view !== "flame";
     this.table.box.hidden = view === "flame";
     if (view !== "flame") {
@@ -93,7 +99,8 @@ class Viewer {
   /** @param {KeyboardEvent} event */
   press(event) {
     const pane = () => (this.view === "flame" ? this.flame : this.table).box;
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement)
+      return;
     if (event.target === this.search) {
       if (event.key === "Enter" || (event.key === "Escape" && !this.search.value)) pane().focus();
     } else if (event.key === "/") {

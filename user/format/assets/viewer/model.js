@@ -24,6 +24,7 @@
 
 // Places in an entry, which is followed by its bins.
 const ENTRY = { path: 0, count: 1, total: 2, net: 3, exclusive: 4, max: 5, bins: 6, length: 7 };
+const BINS_MAX = 2048; // more than histogram.c's grid has
 /** @type {Metric[]} */
 const METRICS = ["net", "total", "exclusive", "count"];
 
@@ -57,7 +58,8 @@ function showTime(nanos) {
   let [value, unit] = [nanos, 0];
   for (; Math.abs(value) >= 999.5 && unit < 3; unit++) value /= 1000;
   const size = Math.abs(value);
-  const digits = size >= 99.95 || (unit === 0 && Number.isInteger(value)) ? 0 : size >= 9.995 ? 1 : 2;
+  const digits =
+    size >= 99.95 || (unit === 0 && Number.isInteger(value)) ? 0 : size >= 9.995 ? 1 : 2;
   return `${value.toFixed(digits)} ${["ns", "µs", "ms", "s"][unit]}`;
 }
 
@@ -120,7 +122,7 @@ class Model {
     this.metric = data.metric;
     this.self = column();
     this.width = column();
-    this.choices = 0; // changes whenever the figures do
+    this.bins = { nanos: new Float64Array(BINS_MAX), calls: new Float64Array(BINS_MAX) };
     this.searching = false;
     this.nameMatches = new Uint8Array(this.names.length);
     this.choose(0, data.slices.length - 1);
@@ -141,7 +143,11 @@ class Model {
    * @param {(place: number) => void} visit
    */
   static eachEntry({ entries }, visit) {
-    for (let place = 0; place < entries.length; place += ENTRY.length + 2 * entries[place + ENTRY.bins]) {
+    for (
+      let place = 0;
+      place < entries.length;
+      place += ENTRY.length + 2 * entries[place + ENTRY.bins]
+    ) {
       visit(place);
     }
   }
@@ -155,7 +161,6 @@ class Model {
     const { net, total, exclusive, count } = this.values;
     for (const column of [net, total, exclusive, count, this.max]) column.fill(0);
     this.sources = Array.from({ length: this.size }, () => []);
-    this.choices++;
     for (let index = first; index <= last; index++) {
       const { entries } = this.data.slices[index];
       Model.eachEntry(this.data.slices[index], (place) => {
@@ -201,11 +206,17 @@ class Model {
     const counts = new Uint8Array(this.size);
     for (let path = top; path < this.size; path++) {
       const above = this.parentOf[path];
-      counts[path] = Number(path === top || (counts[above] === 1 && (this.metric !== "total" || above === 0)));
+      counts[path] = Number(
+        path === top || (counts[above] === 1 && (this.metric !== "total" || above === 0)),
+      );
     }
     return this.data.slices.map((slice) => {
       let amount = 0;
-      Model.eachEntry(slice, (place) => (amount += counts[slice.entries[place + ENTRY.path]] * slice.entries[place + field]));
+      Model.eachEntry(
+        slice,
+        (place) =>
+          (amount += counts[slice.entries[place + ENTRY.path]] * slice.entries[place + field]),
+      );
       return amount;
     });
   }
@@ -232,31 +243,49 @@ class Model {
   }
 
   /**
+   * A function from thousandths to nanoseconds, good until the next call. It allocates next to
+   * nothing, because sorting a table calls it for every path.
    * @param {number[]} paths
-   * @returns {[number, number][]} bins of nanoseconds and calls, in order
    */
-  histogram(paths) {
-    /** @type {[number, number][]} */
-    const bins = [];
+  percentilesOf(paths) {
+    const { nanos, calls } = this.bins;
+    let length = 0;
+    let all = 0;
     for (const path of paths) {
       const sources = this.sources[path];
       for (let source = 0; source < sources.length; source += 2) {
         const { entries } = this.data.slices[sources[source]];
         const first = sources[source + 1] + ENTRY.length;
         const end = first + 2 * entries[sources[source + 1] + ENTRY.bins];
-        for (let bin = first; bin < end; bin += 2) bins.push([entries[bin], entries[bin + 1]]);
+        for (let bin = first, place = 0; bin < end; bin += 2) {
+          while (place < length && nanos[place] < entries[bin]) place++;
+          if (place === length || nanos[place] !== entries[bin]) {
+            for (let later = length++; later > place; later--) {
+              nanos[later] = nanos[later - 1];
+              calls[later] = calls[later - 1];
+            }
+            nanos[place] = entries[bin];
+            calls[place] = 0;
+          }
+          calls[place] += entries[bin + 1];
+          all += entries[bin + 1];
+        }
       }
     }
-    return bins.sort((a, b) => a[0] - b[0]);
+    return (/** @type {number} */ perMille) => {
+      for (let place = 0, below = 0; place < length; place++) {
+        if (1000 * (below += calls[place]) >= perMille * all * (1 - 1e-13)) return nanos[place];
+      }
+      return NaN;
+    };
   }
 
   /**
    * Time inside another path of the same list is in that one's total and net already.
    * @param {number[]} paths
-   * @param {boolean} withPercentiles which are the slow part
    * @returns {Figures}
    */
-  figures(paths, withPercentiles = true) {
+  figures(paths) {
     const { values } = this;
     const all = paths.length > 1 ? new Set(paths) : null;
     let [net, total, exclusive, count, max, callNanos] = [0, 0, 0, 0, 0, 0];
@@ -270,14 +299,10 @@ class Model {
       callNanos += values.net[path];
       max = Math.max(max, this.max[path]);
     }
-    const bins = withPercentiles ? this.histogram(paths) : [];
-    const calls = bins.reduce((sum, bin) => sum + bin[1], 0);
-    const [p50, p90, p99, p999] = [500, 900, 990, 999].map((perMille) => {
-      let below = 0;
-      const bin = bins.find((each) => 1000 * (below += each[1]) >= perMille * calls * (1 - 1e-13));
-      return bin ? Math.min(bin[0], max || Infinity) : NaN;
-    });
+    const percentile = this.percentilesOf(paths);
+    const at = (/** @type {number} */ perMille) => Math.min(percentile(perMille), max || Infinity);
     const mean = count > 0 ? callNanos / count : NaN;
+    const [p50, p90, p99, p999] = [at(500), at(900), at(990), at(999)];
     return { net, total, exclusive, count, mean, p50, p90, p99, p999, max: max || NaN };
   }
 

@@ -49,13 +49,13 @@ class Table {
     /** @type {Row[]} */
     this.rows = [];
     this.selected = 0;
-    /** @type {Map<string, Figures>} by row, worked out when they are first needed */
-    this.known = new Map();
-    this.knownFor = 0;
     this.headings = COLUMNS.map(([title, key]) => {
       const heading = document.createElement("div");
       const button = textElement(key ? "button" : "b", title);
-      if (key) button.addEventListener("click", () => this.sortBy(key, key === this.sortKey ? !this.ascending : key === "name"));
+      if (key)
+        button.addEventListener("click", () =>
+          this.sortBy(key, key === this.sortKey ? !this.ascending : key === "name"),
+        );
       heading.setAttribute("role", "columnheader");
       heading.append(button);
       return heading;
@@ -75,21 +75,16 @@ class Table {
     this.update();
   }
 
-  /** @param {Row} row */
-  figures(row) {
-    const figures = this.known.get(row.id) ?? this.model.figures(row.paths);
-    this.known.set(row.id, figures);
-    return figures;
-  }
-
   /** @param {Row[]} rows */
   sorted(rows) {
     const { model, sortKey } = this;
-    const sums = METRICS.includes(/** @type {Metric} */ (sortKey)) ? model.values[/** @type {Metric} */ (sortKey)] : null;
+    const sums = METRICS.includes(/** @type {Metric} */ (sortKey))
+      ? model.values[/** @type {Metric} */ (sortKey)]
+      : null;
     const keyOf = (/** @type {Row} */ row) => {
       if (sortKey === "name") return model.name(row.shown);
       if (sums && row.paths.length === 1) return sums[row.paths[0]];
-      return (sortKey[0] === "p" ? this.figures(row) : model.figures(row.paths, false))[sortKey] || 0;
+      return model.figures(row.paths)[sortKey] || 0;
     };
     const direction = this.ascending ? 1 : -1;
     return rows
@@ -110,7 +105,13 @@ class Table {
     callers.forEach((caller, place) => {
       if (!caller) return;
       const name = this.model.data.nameOf[caller];
-      const row = byName.get(name) ?? { id: `${above?.id ?? "c"}/${name}`, depth: above ? above.depth + 1 : 0, shown: caller, paths: [], callers: [] };
+      const row = byName.get(name) ?? {
+        id: `${above?.id ?? "c"}/${name}`,
+        depth: above ? above.depth + 1 : 0,
+        shown: caller,
+        paths: [],
+        callers: [],
+      };
       byName.set(name, row);
       row.paths.push(paths[place]);
       row.callers.push(caller);
@@ -124,11 +125,20 @@ class Table {
     const inside = new Uint8Array(model.size);
     const wanted = new Uint8Array(model.size);
     for (let path = 1; path < model.size; path++) {
-      inside[path] = Number(!model.searching || model.matches(path) || (this.kind === "paths" && inside[model.parentOf[path]] === 1));
-      wanted[path] = Number(inside[path] === 1 && model.data.nameOf[path] > 0 && (model.sources[path].length > 0 || model.data.slices.length < 2));
+      inside[path] = Number(
+        !model.searching ||
+          model.matches(path) ||
+          (this.kind === "paths" && inside[model.parentOf[path]] === 1),
+      );
+      wanted[path] = Number(
+        inside[path] === 1 &&
+          model.data.nameOf[path] > 0 &&
+          (model.sources[path].length > 0 || model.data.slices.length < 2),
+      );
     }
     if (this.kind === "paths") {
-      for (let path = model.size - 1; path > 0; path--) wanted[model.parentOf[path]] |= wanted[path];
+      for (let path = model.size - 1; path > 0; path--)
+        wanted[model.parentOf[path]] |= wanted[path];
     }
     return wanted;
   }
@@ -142,17 +152,26 @@ class Table {
     const { model } = this;
     if (this.kind === "paths") {
       const children = model.children[row?.shown ?? 0].filter((path) => wanted[path]);
-      return children.map((path) => ({ id: `p${path}`, depth: model.depthOf[path] - 1, shown: path, paths: [path], callers: [] }));
+      return children.map((path) => ({
+        id: `p${path}`,
+        depth: model.depthOf[path] - 1,
+        shown: path,
+        paths: [path],
+        callers: [],
+      }));
     }
-    if (row) return this.grouped(row, row.paths, row.callers.map((caller) => model.parentOf[caller]));
+    if (row)
+      return this.grouped(
+        row,
+        row.paths,
+        row.callers.map((caller) => model.parentOf[caller]),
+      );
     const paths = model.parentOf.map((_, path) => path).filter((path) => wanted[path]);
     return this.grouped(null, paths, paths);
   }
 
   update() {
     const { model } = this;
-    if (this.knownFor !== model.choices) this.known.clear();
-    this.knownFor = model.choices;
     const wanted = this.wanted();
     const selectedId = this.rows[this.selected]?.id;
     const waiting = this.sorted(this.below(null, wanted)).reverse();
@@ -163,12 +182,19 @@ class Table {
           ? model.children[row.shown].some((path) => wanted[path])
           : this.kind === "callers" && row.callers.some((caller) => model.parentOf[caller]);
       if (hasMore) row.open = (this.kind === "paths") !== this.toggled.has(row.id);
-      if (row.open) for (const next of this.sorted(this.below(row, wanted)).reverse()) waiting.push(next);
+      if (row.open)
+        for (const next of this.sorted(this.below(row, wanted)).reverse()) waiting.push(next);
       this.rows.push(row);
     }
-    this.selected = Math.max(0, this.rows.findIndex(({ id }) => id === selectedId));
+    this.selected = Math.max(
+      0,
+      this.rows.findIndex(({ id }) => id === selectedId),
+    );
     this.headings.forEach((heading, place) => {
-      heading.setAttribute("aria-sort", COLUMNS[place][1] !== this.sortKey ? "none" : this.ascending ? "ascending" : "descending");
+      heading.setAttribute(
+        "aria-sort",
+        COLUMNS[place][1] !== this.sortKey ? "none" : this.ascending ? "ascending" : "descending",
+      );
     });
     this.box.setAttribute("aria-rowcount", String(this.rows.length));
     element("table-space").style.height = `${this.rows.length * ROW_HEIGHT}px`;
@@ -181,14 +207,16 @@ class Table {
    */
   line(row, index) {
     const { model } = this;
-    const figures = this.figures(row);
+    const figures = model.figures(row.paths);
     const line = document.createElement("div");
     const cells = COLUMNS.map(([, key]) => {
       const cell = textElement(
         "div",
-        key === "name" ? model.name(row.shown)
-          : key === null ? showShare(figures[model.metric], model.width[0])
-          : (key === "count" ? showCount : showTime)(figures[key]),
+        key === "name"
+          ? model.name(row.shown)
+          : key === null
+            ? showShare(figures[model.metric], model.width[0])
+            : (key === "count" ? showCount : showTime)(figures[key]),
       );
       cell.setAttribute("role", "gridcell");
       return cell;
@@ -214,12 +242,17 @@ class Table {
     const first = Math.floor(this.box.scrollTop / ROW_HEIGHT);
     const shown = this.rows.slice(first, first + 2 + this.box.clientHeight / ROW_HEIGHT);
     const selected = this.rows[this.selected];
-    element("table-space").replaceChildren(...shown.map((row, offset) => this.line(row, first + offset)));
+    element("table-space").replaceChildren(
+      ...shown.map((row, offset) => this.line(row, first + offset)),
+    );
     this.box.setAttribute("aria-activedescendant", `row-${this.selected}`);
-    element("status").textContent = !selected ? "No span matches."
-      : this.kind === "paths" ? `${this.model.spell(selected.shown)}. Enter shows it in the flame graph.`
-      : this.kind === "names" ? "Each name, over all its paths. Recursion is not counted twice."
-      : "Below a name are its callers, each with the part of that name's figures that it caused.";
+    element("status").textContent = !selected
+      ? "No span matches."
+      : this.kind === "paths"
+        ? `${this.model.spell(selected.shown)}. Enter shows it in the flame graph.`
+        : this.kind === "names"
+          ? "Each name, over all its paths. Recursion is not counted twice."
+          : "Below a name are its callers, each with the part of that name's figures that it caused.";
   }
 
   /**
@@ -237,15 +270,27 @@ class Table {
     const row = this.rows[this.selected];
     const page = Math.floor(this.box.clientHeight / ROW_HEIGHT) - 1;
     /** @type {Record<string, number>} */
-    const moves = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -Infinity, End: Infinity };
+    const moves = {
+      ArrowUp: -1,
+      ArrowDown: 1,
+      PageUp: -page,
+      PageDown: page,
+      Home: -Infinity,
+      End: Infinity,
+    };
     if (!row) return;
-    if (event.key in moves) this.selected = Math.max(0, Math.min(this.rows.length - 1, this.selected + moves[event.key]));
-    else if (event.key === "ArrowLeft" || event.key === "ArrowRight") this.fold(row, event.key === "ArrowRight");
+    if (event.key in moves)
+      this.selected = Math.max(0, Math.min(this.rows.length - 1, this.selected + moves[event.key]));
+    else if (event.key === "ArrowLeft" || event.key === "ArrowRight")
+      this.fold(row, event.key === "ArrowRight");
     else if (event.key === "Enter" && this.kind === "paths") return this.showInFlame(row.shown);
     else return;
     event.preventDefault();
     const top = this.selected * ROW_HEIGHT;
-    this.box.scrollTop = Math.min(top, Math.max(this.box.scrollTop, top + 2 * ROW_HEIGHT - this.box.clientHeight));
+    this.box.scrollTop = Math.min(
+      top,
+      Math.max(this.box.scrollTop, top + 2 * ROW_HEIGHT - this.box.clientHeight),
+    );
     this.draw();
   }
 }

@@ -18,7 +18,9 @@ class Timeline {
     const lengths = this.slices.map((slice) => Math.max(1e-6, slice.endMillis - slice.startMillis));
     const whole = lengths.reduce((sum, length) => sum + length, 0);
     /** Where each bar ends, from 0 to 1. */
-    this.edges = lengths.map((_, index) => lengths.slice(0, index + 1).reduce((sum, length) => sum + length) / whole);
+    this.edges = lengths.map(
+      (_, index) => lengths.slice(0, index + 1).reduce((sum, length) => sum + length) / whole,
+    );
     this.lengths = lengths;
     element("timeline").hidden = this.slices.length < 2;
     element("all-time").addEventListener("click", () => this.select(0, this.slices.length - 1));
@@ -28,7 +30,8 @@ class Timeline {
       this.select(this.sliceAt(event), this.sliceAt(event));
     });
     this.canvas.addEventListener("pointermove", (event) => {
-      if (this.canvas.hasPointerCapture(event.pointerId)) this.select(this.anchor, this.sliceAt(event));
+      if (this.canvas.hasPointerCapture(event.pointerId))
+        this.select(this.anchor, this.sliceAt(event));
     });
   }
 
@@ -70,7 +73,9 @@ class Timeline {
   draw() {
     if (this.slices.length < 2) return;
     const [first, last] = this.range;
-    const rates = this.model.amountsUnder(this.path).map((amount, index) => amount / this.lengths[index]);
+    const rates = this.model
+      .amountsUnder(this.path)
+      .map((amount, index) => amount / this.lengths[index]);
     const highest = Math.max(...rates) || 1;
     const context = prepareCanvas(this.canvas);
     const { clientWidth: width, clientHeight: height } = this.canvas;
@@ -81,7 +86,8 @@ class Timeline {
       context.fillStyle = themeColour(index >= first && index <= last ? "accent" : "line");
       context.fillRect(left, height - tall - 1, across > 4 ? across - 1 : across, tall + 1);
     });
-    const clock = (/** @type {number} */ millis) => new Date(millis).toISOString().replace("T", " ").replace("Z", "");
+    const clock = (/** @type {number} */ millis) =>
+      new Date(millis).toISOString().replace("T", " ").replace("Z", "");
     const chosen = this.slices.slice(first, last + 1);
     const windows = chosen.reduce((sum, slice) => sum + slice.windows, 0);
     const covered = chosen.reduce((sum, slice) => sum + slice.endMillis - slice.startMillis, 0);
