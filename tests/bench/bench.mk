@@ -26,8 +26,8 @@ $(BENCH_DIR)/spans_shared: $(BENCH_INPUTS) $(BUILD)/libspanbpf.so
 
 $(BENCH_DIR)/spans_tracy: $(BENCH_INPUTS)
 	test -d $(TRACY) || micromamba create -y -q -p $(TRACY) -c conda-forge tracy-profiler-client=0.13.1
-	$(BENCH_CC) -DUSE_TRACY -DTRACY_ENABLE -I$(TRACY)/include/tracy $(BENCH_SOURCES) \
-		-L$(TRACY)/lib -lTracyClient -Wl,-rpath,$(TRACY)/lib -o $@
+	$(CXX) -O2 -DUSE_TRACY -DTRACY_ENABLE -I$(TRACY)/include/tracy -c -x c++ tests/bench/shapes.c -o $@.o
+	$(BENCH_CC) tests/bench/driver.c $@.o -L$(TRACY)/lib -lTracyClient -lstdc++ -Wl,-rpath,$(TRACY)/lib -o $@
 
 $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)

@@ -21,8 +21,9 @@
 #include "baseline.h"
 #define SPAN(id, body) { struct baseline_span span##id = baseline_enter(id); body baseline_leave(span##id); }
 #elif defined(USE_TRACY)
-#include <tracy/TracyC.h>
-#define SPAN(id, body) { TracyCZoneN(zone##id, #id, 1); body TracyCZoneEnd(zone##id); }
+/* Built as C++, where Tracy's zones are inline and cheapest. */
+#include <tracy/Tracy.hpp>
+#define SPAN(id, body) { ZoneNamedN(zone##id, #id, true); body }
 #elif defined(USE_UFTRACE)
 /* uftrace sees functions, so each span is one. */
 #define SPAN(id, body) { __attribute__((noipa)) void span##id(void) { body BARRIER } span##id(); }

@@ -25,7 +25,7 @@ from common import (
 
 SHAPES = {"narrow": 5, "wide": 25}
 THREADS = (1, 2, 4, 8, 16)
-ROUNDS = 5
+ROUNDS = 21
 FLOOR = "two clock reads"
 BPFTRACE = """
 usdt:PROGRAM:spanbpf:enter { @start[tid, arg3] = nsecs; }
@@ -57,12 +57,13 @@ class Row:
         self.thread_nanos[shape, threads].append(float(read_line(self.driver)))
         while self.drains:
             earlier = self.all_cpu_nanos()
-            time.sleep(0.03)
-            if self.all_cpu_nanos() - earlier < 3e6:
+            time.sleep(0.015)
+            if self.all_cpu_nanos() - earlier < 1.5e6:
                 break
         spans = trees * threads * SHAPES[shape]
         self.all_nanos[shape, threads].append((self.all_cpu_nanos() - before) / spans)
-        self.peak_mib[threads] = sum(memory_mib(pid) for pid in self.pids)
+        # From the first round, in which the number of threads has only risen.
+        self.peak_mib.setdefault(threads, sum(memory_mib(pid) for pid in self.pids))
 
     def nanos(self, shape: str, threads: int) -> float:
         return statistics.median(self.thread_nanos[shape, threads])
@@ -91,18 +92,18 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
     def attach(row: Row, *flags: Word) -> None:
         row.pids.append(stack.enter_context(attached(row.pids[0], "-w", "1s", *flags)).pid)
 
-    add(FLOOR, 4e6, "spans_clock")
-    add("compiled out", 1e8, "spans_disabled")
-    add("idle", 1e8, "spans_static")
-    add("idle, shared library", 1e8, "spans_shared")
-    add("idle, barriers between", 1e8, "spans_spaced")
-    attach(add("attached", 4e6, "spans_static"))
-    attach(add("attached again (noise)", 4e6, "spans_static"))
-    attach(add("attached, shared library", 4e6, "spans_shared"))
-    attach(add("--every-event", 4e4, "spans_static"), "--every-event")
-    add("MongoDB-design baseline", 4e6, "spans_baseline")
+    add(FLOOR, 1e6, "spans_clock")
+    add("compiled out", 2e7, "spans_disabled")
+    add("idle", 2e7, "spans_static")
+    add("idle, shared library", 2e7, "spans_shared")
+    add("idle, barriers between", 2e7, "spans_spaced")
+    attach(add("attached", 1e6, "spans_static"))
+    attach(add("attached again (noise)", 1e6, "spans_static"))
+    attach(add("attached, shared library", 1e6, "spans_shared"))
+    attach(add("--every-event", 1e4, "spans_static"), "--every-event")
+    add("MongoDB-design baseline", 1e6, "spans_baseline")
 
-    row = add("bpftrace", 4e4, "spans_static")
+    row = add("bpftrace", 1e4, "spans_static")
     script = BPFTRACE.replace("PROGRAM", str(PROGRAMS / "spans_static"))
     tracer = stack.enter_context(running("bpftrace", "-B", "none", "-p", row.pids[0], "-e", script))
     read_line(tracer, "ready")
@@ -111,7 +112,7 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
     data = stack.enter_context(tempfile.TemporaryDirectory())
     row = add(
         "uftrace",
-        5e5,
+        2e5,
         "spans_uftrace",
         "uftrace",
         "record",
@@ -126,7 +127,7 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
 
     if (PROGRAMS / "spans_tracy").exists():
         wrapper = ("unshare", "--net", sys.executable, str(HERE / "tracy_drain.py"))
-        add("Tracy", 2e6, "spans_tracy", *wrapper).drains = True
+        add("Tracy", 2e5, "spans_tracy", *wrapper).drains = True
     else:
         print("Tracy is left out: `make bench` installs it only where micromamba is on PATH.")
     return rows
@@ -153,8 +154,8 @@ def print_rows(rows: dict[str, Row]) -> None:
 def run() -> list[Verdict]:
     with contextlib.ExitStack() as stack:
         rows = start_rows(stack)
-        for threads in THREADS:
-            for _ in range(ROUNDS):
+        for _ in range(ROUNDS):
+            for threads in THREADS:
                 for shape in SHAPES:
                     for row in rows.values():
                         row.measure(shape, threads)
