@@ -4,13 +4,14 @@ PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: check test test-unit test-cli test-e2e test-sanitized test-aarch64 test-programs
+.PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-programs
 
 check:
 	$(MAKE) lint
 	$(MAKE) test-unit
 	$(MAKE) test-cli
 	$(MAKE) test-sanitized
+	$(MAKE) test-old-x86
 	$(MAKE) test-aarch64
 	$(MAKE) test-e2e
 
@@ -51,6 +52,10 @@ test-cli: $(BUILD)/spanbpf build/consumers/grafana.bundle.js
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit test-cli
+
+# On an emulated x86-64 too old for lzcnt, which the histogram uses where it can.
+test-old-x86: $(BUILD)/tests/test_timing
+	$(if $(filter x86,$(BPF_ARCH)),qemu-x86_64 -cpu Nehalem $<)
 
 # Emulation has no uprobes, so this proves the runtime and the reader, and compiles the rest.
 CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)

@@ -190,17 +190,14 @@ static inline struct arena_layout arena_layout(uint32_t shrink)
 	return layout;
 }
 
-/*
- * Row times ARENA_ROW_BUCKETS, plus the bucket. A double's exponent and first three fraction
- * bits are just that, and converting is cheaper than counting leading zeros on AMD cores.
+/* Row times ARENA_ROW_BUCKETS, plus the bucket: the top bit's place, and the three bits below it.
  */
-static inline __attribute__((always_inline)) uint64_t arena_bucket(uint64_t cycles)
+static inline uint64_t arena_bucket(uint64_t cycles)
 {
-	double value = (double)(int64_t)(cycles + ARENA_ROW_BUCKETS);
-	uint64_t bits;
+	uint64_t value = cycles + ARENA_ROW_BUCKETS;
+	uint64_t row = 60 - (uint64_t)__builtin_clzll(value);
 
-	__builtin_memcpy(&bits, &value, sizeof(bits));
-	return (bits >> 49) - (1023ULL + 3) * ARENA_ROW_BUCKETS;
+	return row * ARENA_ROW_BUCKETS + (value >> row) - ARENA_ROW_BUCKETS;
 }
 
 /* The shortest call that falls in a bucket. */

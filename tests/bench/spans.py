@@ -68,6 +68,10 @@ class Row:
     def nanos(self, shape: str, threads: int) -> float:
         return statistics.median(self.thread_nanos[shape, threads])
 
+    def best_nanos(self, shape: str) -> float:
+        """The round that the machine's other tenants disturbed least."""
+        return min(min(self.thread_nanos[shape, threads]) for threads in THREADS)
+
     def ratios(self, other: "Row", shapes: tuple[str, ...] = tuple(SHAPES)) -> list[float]:
         """For each shape and number of threads, the median over rounds of this over the other."""
         return [
@@ -136,7 +140,7 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
 def print_rows(rows: dict[str, Row]) -> None:
     ends = (THREADS[0], THREADS[-1])
     table = [
-        ["", "tree", *(f"ns, {count}" for count in THREADS), "x floor"]
+        ["", "tree", *(f"ns, {count}" for count in THREADS), "x floor", "at best"]
         + [f"all CPU ns, {count}" for count in ends]
         + [f"MiB, {count}" for count in ends]
     ]
@@ -145,10 +149,11 @@ def print_rows(rows: dict[str, Row]) -> None:
             table.append(
                 [row.name, shape, *(f"{row.nanos(shape, count):.2f}" for count in THREADS)]
                 + [f"{max(row.ratios(rows[FLOOR], (shape,))):.3f}"]
+                + [f"{row.best_nanos(shape) / rows[FLOOR].best_nanos(shape):.3f}"]
                 + [f"{statistics.median(row.all_nanos[shape, count]):.2f}" for count in ends]
                 + [f"{row.peak_mib[count]:.1f}" for count in ends]
             )
-    print_table("One span, by number of threads (x floor: the worst of them)", table)
+    print_table("One span, by number of threads: medians; x floor is the worst of them", table)
 
 
 def run() -> list[Verdict]:

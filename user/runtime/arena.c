@@ -75,6 +75,7 @@ bool spanbpf_arena_create(uint32_t flags)
 	process->nodes = (struct arena_node *)(arena + layout->nodes);
 	process->rows = (struct arena_row *)(arena + layout->rows);
 	process->names = arena + layout->names;
+	process->top_bit_flip = top_bit(1, 0);
 	*process->header = (struct arena_header){
 		.version = ARENA_VERSION,
 		.shrink = spanbpf_runtime.shrink,

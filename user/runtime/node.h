@@ -44,15 +44,17 @@ ALWAYS_INLINE uint64_t node_close(struct arena_node *node, uint64_t now)
 ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 {
 	uint64_t *pending = (uint64_t *)spanbpf_process.rows + node->pending_bucket;
-	uint64_t bucket = arena_bucket(cycles);
-	uint32_t row = node->rows[bucket / ARENA_ROW_BUCKETS];
+	/* arena_bucket, in the two parts that are needed. */
+	uint64_t value = cycles + ARENA_ROW_BUCKETS;
+	uint64_t power = top_bit(value, spanbpf_process.top_bit_flip) - 3;
+	uint32_t row = node->rows[power];
 
 	if (unlikely(!row))
 		return false;
 	/* Releases: the loader acquires these in reverse, and the node's time after them. */
 	ADD(*pending, 1);
 	__atomic_store_n(&node->pending_bucket,
-			 row * ARENA_ROW_BUCKETS + (uint32_t)bucket % ARENA_ROW_BUCKETS,
+			 (row - 1) * ARENA_ROW_BUCKETS + (uint32_t)(value >> power),
 			 __ATOMIC_RELEASE);
 	ADD(node->calls, 1);
 	return true;

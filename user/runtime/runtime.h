@@ -91,6 +91,7 @@ struct process {
 	uint64_t tuned_below[SPAN_CLOCK_KINDS];
 	struct arena_header *header; /* NULL: there is no arena, and nothing is timed */
 	struct arena_row *rows;
+	uint64_t top_bit_flip; /* see top_bit */
 	struct arena_control *control;
 	struct arena_shard *shards;
 	struct arena_node *nodes;
@@ -150,6 +151,21 @@ ALWAYS_INLINE struct thread *thread_of(struct spanbpf_frame *frame)
 ALWAYS_INLINE struct thread *current_thread(void)
 {
 	return spanbpf_top[-1].site ? thread_of(spanbpf_top) : NULL;
+}
+
+/*
+ * The place of the highest bit, given top_bit(1, 0) as `flip`. bsr is slow on AMD cores. lzcnt is
+ * not, and a core too old to have it runs it as bsr; the two results differ by an xor with 63.
+ */
+ALWAYS_INLINE uint64_t top_bit(uint64_t value, uint64_t flip)
+{
+#if defined(__x86_64__)
+	__asm__("lzcnt %0, %0" : "+r"(value) : : "cc");
+	return value ^ flip;
+#else
+	(void)flip;
+	return 63 - (uint64_t)__builtin_clzll(value);
+#endif
 }
 
 ALWAYS_INLINE bool probe_is_on(enum probe probe)
