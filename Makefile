@@ -86,7 +86,7 @@ $(BUILD)/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/collect/kernel.o: $(SKELETONS)
+$(BUILD)/collect/kernel.o $(BUILD)/collect/watcher.o: $(SKELETONS)
 $(BUILD)/collect/calibrate.o: override CFLAGS += -O2
 $(BUILD)/format/flame.o: user/format/assets/flame.js
 $(BUILD)/format/html.o: $(wildcard user/format/assets/viewer/*)

@@ -77,7 +77,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
-test-programs: $(addprefix $(BUILD)/tests/,work awkward mock_clock)
+test-programs: $(addprefix $(BUILD)/tests/,work awkward waits mock_clock)
 
 test-e2e: all examples test-programs
 	$(if $(filter 0,$(shell id -u)),,sudo) env $(PYTEST) tests/e2e

@@ -64,6 +64,7 @@ struct arena_header {
 	uint32_t dynamic_names;
 	uint32_t name_tree;
 	uint64_t losses[ARENA_LOSS_KINDS]; /* those of threads that have no shard */
+	uint64_t top_offset; /* of spanbpf_top from the thread pointer, the same in every thread */
 };
 
 /* Deadlines lapse by themselves, so a loader that is killed leaves nothing switched. */

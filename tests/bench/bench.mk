@@ -5,7 +5,7 @@ BENCH_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -pthread
 BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
 BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
 BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced shared baseline uftrace) \
-	$(BENCH_DIR)/parent
+	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BUILD)/examples/sqlite_workload
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
 $(BENCH_DIR)/spans_clock: VARIANT := -DUSE_CLOCK
@@ -38,7 +38,7 @@ $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
 bench-programs: $(BENCH_PROGRAMS)
 
 bench:
-	scripts/install-packages build bench
+	scripts/install-packages build demo bench
 	$(MAKE) all bench-programs
 	-! command -v micromamba >/dev/null || $(MAKE) $(BENCH_DIR)/spans_tracy
 	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/main.py $(BENCH)

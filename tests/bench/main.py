@@ -9,6 +9,7 @@ from collections.abc import Callable
 import accuracy
 import attaching
 import formats
+import sources
 import spans
 import viewer
 from common import Verdict, print_table
@@ -17,6 +18,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "spans": spans.run,
     "accuracy": accuracy.run,
     "attaching": attaching.run,
+    "sources": sources.run,
     "formats": formats.run,
     "viewer": viewer.run,
 }

@@ -9,6 +9,7 @@ from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf
 
 SOURCES = ROOT / "tests" / "e2e" / "programs"
 WORK = BUILD / "tests" / "work"
+WAITS = BUILD / "tests" / "waits"
 AWKWARD = BUILD / "tests" / "awkward"
 
 

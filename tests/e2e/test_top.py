@@ -171,3 +171,11 @@ def test_the_terminal_is_restored_however_top_ends(top, busy, tmp_path, ending):
 
 def test_top_without_a_terminal_says_what_to_use(busy):
     assert "attach -p PID -w" in error_of(spanbpf("top", "-p", busy.pid, status=2))
+
+
+def test_sched_adds_its_columns(top, start):
+    subject = start(WORK, "batches", 1).reach_checkpoint()
+    screen = top(subject.pid, "--sched")
+    screen.until(
+        lambda text: "blocked%" in text and re.search(r"loop .* 0\.0 +100\.0 +0\.0 ", text)
+    )

@@ -42,7 +42,7 @@ static struct profile *random_shape(uint64_t *seed)
 		path->values[METRIC_MAX] = fmaxl(path->values[METRIC_MAX], nanos);
 		assert_int_equal(histogram_add(&path->histogram, nanos, (double)calls, &error), 0);
 	}
-	profile->metrics = METRICS_ALL;
+	profile->metrics = METRICS_USUAL;
 	profile->has_histograms = true;
 	profile->calibration = (struct calibration){ 1e9, SPAN_NANOS, SPAN_NANOS, 800 };
 	return profile;

@@ -36,6 +36,10 @@ static const struct option_info table[] = {
 	  "one delta every T (default: one for the whole time)" },
 	{ "window", 'w', "T", COMMAND_TOP, parse_period, FIELD(window_nanos),
 	  "refresh every T (default: 1s)" },
+	{ "sched", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch, FIELD(session.sched),
+	  "split time into on CPU, blocked and waiting for a CPU" },
+	{ "faults", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch, FIELD(session.faults),
+	  "count minor and major page faults" },
 	{ "per-thread", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch,
 	  FIELD(session.per_thread), "keep each thread's tree apart" },
 	{ "every-event", 0, NULL, COMMANDS_COLLECT, parse_switch, FIELD(session.every_event),
@@ -64,7 +68,7 @@ static const struct option_info table[] = {
 	{ "format", 'f', "F", COMMAND_LIST | COMMAND_CALIBRATE, parse_text, FIELD(format_name),
 	  "text (default) or json" },
 	{ "metric", 'm', "M", COMMANDS_WRITE_PROFILES, parse_metric, FIELD(selection.metric),
-	  "net (default), total, exclusive or count" },
+	  "net (default), total, exclusive, count, on-cpu, off-cpu..." },
 	{ "normalize-count", 'n', "N|PATH", COMMANDS_READ, parse_text, FIELD(normalize),
 	  "divide by N, or by the count of the span at a.b.c" },
 	{ "focus", 0, "SPAN", COMMANDS_WRITE_PROFILES, parse_list, FIELD(selection.focus),
@@ -158,6 +162,9 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (info->parse(optarg, (char *)options + info->offset, error))
 			return error_prefix(error, "--%s", info->name);
 	}
+	/* Asking for a column is asking to collect it. */
+	options->session.sched |= (METRIC_BIT(options->selection.metric) & METRICS_SCHED) != 0;
+	options->session.faults |= (METRIC_BIT(options->selection.metric) & METRICS_FAULTS) != 0;
 	options->operands = argv + optind;
 	options->operand_count = (size_t)(argc - optind);
 	if (options->output_path && strcmp(options->output_path, "-") == 0)

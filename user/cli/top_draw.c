@@ -11,34 +11,58 @@
 #define NAME_COLUMNS_MIN 16
 #define LINE_BYTES 8192
 
-static const struct {
-	const char *title;
+struct heading {
+	char title[24];
 	int width;
-} columns[TOP_NAME + 1] = {
+};
+
+static const struct heading usual[TOP_NAME + 1] = {
 	[TOP_RATE] = { "calls/s", 12 },	  [TOP_NET] = { "net%", 7 },
 	[TOP_EXCLUSIVE] = { "excl%", 7 }, [TOP_MEAN] = { "mean", 8 },
 	[TOP_P99] = { "p99", 8 },	  [TOP_MAX] = { "max", 8 },
 	[TOP_OPEN] = { "open", 6 },	  [TOP_NAME] = { "span", 0 },
 };
 
+static struct heading heading_of(enum top_column column)
+{
+	struct heading heading = usual[column];
+
+	if (column >= TOP_OPTIONAL && column != TOP_NAME) {
+		const struct metric_info *metric = &metrics[top_metric(column)];
+
+		heading.width = 2 + snprintf(heading.title, sizeof(heading.title), "%s%s",
+					     metric->title, metric->is_time ? "%" : "/s");
+		heading.width = heading.width > 10 ? heading.width : 10;
+	}
+	return heading;
+}
+
 struct layout {
 	bool shown[TOP_NAME];
 	int name_width;
 };
 
-static struct layout lay_out(void)
+static void add_if_it_fits(struct layout *layout, enum top_column column)
 {
-	static const enum top_column most_needed[] = { TOP_NET,	      TOP_RATE, TOP_MEAN, TOP_P99,
-						       TOP_EXCLUSIVE, TOP_OPEN, TOP_MAX };
+	layout->shown[column] = layout->name_width - heading_of(column).width >= NAME_COLUMNS_MIN;
+	layout->name_width -= layout->shown[column] ? heading_of(column).width : 0;
+}
+
+/* Optional columns were asked for, so they come before the lesser usual ones. */
+static struct layout lay_out(const struct top_view *view)
+{
 	struct layout layout = { .name_width = COLS - 1 };
 
-	for (size_t next = 0;
-	     next < TOP_NAME &&
-	     layout.name_width - columns[most_needed[next]].width >= NAME_COLUMNS_MIN;
-	     next++) {
-		layout.shown[most_needed[next]] = true;
-		layout.name_width -= columns[most_needed[next]].width;
-	}
+	add_if_it_fits(&layout, TOP_NET);
+	add_if_it_fits(&layout, TOP_RATE);
+	add_if_it_fits(&layout, TOP_MEAN);
+	add_if_it_fits(&layout, TOP_P99);
+	for (int column = TOP_OPTIONAL; column < TOP_NAME; column++)
+		if (top_view_has(view, column))
+			add_if_it_fits(&layout, column);
+	add_if_it_fits(&layout, TOP_EXCLUSIVE);
+	add_if_it_fits(&layout, TOP_OPEN);
+	add_if_it_fits(&layout, TOP_MAX);
 	return layout;
 }
 
@@ -62,7 +86,9 @@ static struct quantity_text cell(const struct top_view *view, uint32_t index,
 
 	if (value < 0)
 		return text;
-	if (column == TOP_RATE || column == TOP_OPEN)
+	if (column >= TOP_OPTIONAL && metrics[top_metric(column)].is_time)
+		return quantity_fixed((double)value, 1, "");
+	if (column == TOP_RATE || column >= TOP_OPEN)
 		return quantity_count(value);
 	if (column != TOP_NET && column != TOP_EXCLUSIVE)
 		return quantity_time(value);
@@ -87,7 +113,7 @@ static void draw_row(const struct top_view *view, const struct layout *layout, i
 			 (size_t)layout->name_width, true);
 	for (int column = 0; column < TOP_NAME; column++)
 		if (layout->shown[column])
-			fprintf(out, " %*s", columns[column].width - 1,
+			fprintf(out, " %*s", heading_of(column).width - 1,
 				cell(view, index, column, whole_nanos).text);
 	fclose(out);
 	mvaddstr(row, 0, line);
@@ -99,7 +125,7 @@ static void draw_head(const struct top_view *view, const struct layout *layout, 
 
 	error_format(&title, "%s%s(PID %d)  sort: %s%s%s%s%s",
 		     view->window && view->window->command ? view->window->command : "",
-		     view->window ? " " : "", pid, columns[view->sort].title,
+		     view->window ? " " : "", pid, heading_of(view->sort).title,
 		     view->filter[0] ? "  filter: " : "", view->filter,
 		     view->paused ? "  PAUSED" : "", view->ended ? "  ENDED" : "");
 	draw_text(0, title.message);
@@ -107,7 +133,7 @@ static void draw_head(const struct top_view *view, const struct layout *layout, 
 	mvprintw(1, 0, "%-*s", layout->name_width, "  span");
 	for (int column = 0; column < TOP_NAME; column++)
 		if (layout->shown[column])
-			printw("%*s", columns[column].width, columns[column].title);
+			printw("%*s", heading_of(column).width, heading_of(column).title);
 	attrset(A_NORMAL);
 }
 
@@ -130,7 +156,7 @@ size_t top_draw(struct top_view *view, pid_t pid)
 	size_t page_rows = LINES > HEAD_ROWS + 1 ? (size_t)LINES - HEAD_ROWS - 1 : 1;
 	quantity whole_nanos = view->window ? profile_total(view->window, METRIC_NET) : 0;
 	size_t selected = top_view_selected_row(view);
-	struct layout layout = lay_out();
+	struct layout layout = lay_out(view);
 
 	if (view->first_row + page_rows > view->rows.count)
 		view->first_row = view->rows.count > page_rows ? view->rows.count - page_rows : 0;

@@ -11,6 +11,33 @@
 #define KEY_ESCAPE 27
 #define KEY_RUBOUT 127
 
+enum metric top_metric(enum top_column column)
+{
+	return METRIC_FIRST_OPTIONAL + (column - TOP_OPTIONAL);
+}
+
+bool top_view_has(const struct top_view *view, enum top_column column)
+{
+	return column < TOP_OPTIONAL || column == TOP_NAME ||
+	       (view->window && (view->window->metrics & METRIC_BIT(top_metric(column))) &&
+		metrics[top_metric(column)].title);
+}
+
+static quantity per_second(const struct top_view *view, quantity count)
+{
+	return count * NANOS_PER_SECOND / (view->window->window.duration_nanos + 1e-9L);
+}
+
+static quantity optional_value(const struct top_view *view, const struct path *path,
+			       enum metric metric)
+{
+	if (!metrics[metric].is_time)
+		return per_second(view, path->values[metric]);
+	return path->values[METRIC_TOTAL] > 0
+		       ? 100 * path->values[metric] / path->values[METRIC_TOTAL]
+		       : -1;
+}
+
 quantity top_view_value(const struct top_view *view, uint32_t index, enum top_column column)
 {
 	const struct path *path = &view->window->paths[index];
@@ -18,7 +45,7 @@ quantity top_view_value(const struct top_view *view, uint32_t index, enum top_co
 
 	switch (column) {
 	case TOP_RATE:
-		return calls * NANOS_PER_SECOND / (view->window->window.duration_nanos + 1e-9L);
+		return per_second(view, calls);
 	case TOP_MEAN:
 		return calls > 0 ? path->values[METRIC_NET] / calls : -1;
 	case TOP_P99:
@@ -27,8 +54,11 @@ quantity top_view_value(const struct top_view *view, uint32_t index, enum top_co
 		return calls > 0 ? path->values[METRIC_MAX] : -1;
 	case TOP_OPEN:
 		return path->values[METRIC_OPEN] > 0 ? path->values[METRIC_OPEN] : -1;
-	default:
+	case TOP_NET:
+	case TOP_EXCLUSIVE:
 		return path->values[column == TOP_EXCLUSIVE ? METRIC_EXCLUSIVE : METRIC_NET];
+	default:
+		return optional_value(view, path, top_metric(column));
 	}
 }
 
@@ -153,6 +183,13 @@ static void move_or_fold(struct top_view *view, int key, size_t page_rows)
 		view->selected = path->parent;
 }
 
+static void step_sort(struct top_view *view, unsigned int step)
+{
+	do
+		view->sort = (view->sort + step) % (TOP_NAME + 1);
+	while (!top_view_has(view, view->sort));
+}
+
 int top_view_press(struct top_view *view, int key, size_t page_rows, struct error *error)
 {
 	if (key == KEY_RESIZE)
@@ -167,7 +204,7 @@ int top_view_press(struct top_view *view, int key, size_t page_rows, struct erro
 	else if (key == 'p' || key == ' ')
 		view->paused = !view->paused;
 	else if (key == 's' || key == 'S')
-		view->sort = (view->sort + (key == 's' ? 1 : TOP_NAME)) % (TOP_NAME + 1);
+		step_sort(view, key == 's' ? 1 : TOP_NAME);
 	else if (view->rows.count)
 		move_or_fold(view, key, page_rows);
 	return view->window && arrange(view, error) ? -1 : TOP_NOTHING;

@@ -15,7 +15,8 @@ enum top_column {
 	TOP_P99,
 	TOP_MAX,
 	TOP_OPEN,
-	TOP_NAME
+	TOP_OPTIONAL, /* one for each optional metric */
+	TOP_NAME = TOP_OPTIONAL + METRIC_OPTIONAL_KINDS
 };
 enum top_action {
 	TOP_NOTHING,
@@ -44,7 +45,11 @@ int top_view_press(struct top_view *view, int key, size_t page_rows, struct erro
 void top_view_release(struct top_view *view);
 
 size_t top_view_selected_row(const struct top_view *view);
-/* Negative where a path has no such figure. */
+/* The metric of an optional column. */
+enum metric top_metric(enum top_column column);
+bool top_view_has(const struct top_view *view, enum top_column column);
+/* Optional times are shares of the path's total, and counts are for a second. Negative where a path
+ * has no such figure. */
 quantity top_view_value(const struct top_view *view, uint32_t index, enum top_column column);
 
 /* top_draw.c. Returns the number of rows that fit. */

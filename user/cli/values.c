@@ -6,6 +6,7 @@
 #include "profile/spread.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/types.h>
@@ -100,16 +101,21 @@ int parse_percent(const char *text, void *place, struct error *error)
 
 int parse_metric(const char *text, void *place, struct error *error)
 {
+	char names[512] = "";
+
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		if (metrics[metric].option_name &&
-		    (strcmp(text, metrics[metric].option_name) == 0 ||
-		     strcmp(text, metrics[metric].json_name) == 0)) {
+		const char *name = metrics[metric].option_name;
+
+		if (name &&
+		    (strcmp(text, name) == 0 || strcmp(text, metrics[metric].json_name) == 0)) {
 			*(enum metric *)place = metric;
 			return 0;
 		}
+		if (name)
+			snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
+				 names[0] ? ", " : "", name);
 	}
-	return error_set(error, "there is no metric '%s'; choose net, total, exclusive or count",
-			 text);
+	return error_set(error, "there is no metric '%s'; choose from %s", text, names);
 }
 
 int parse_statistic(const char *text, void *place, struct error *error)

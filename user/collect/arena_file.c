@@ -60,7 +60,7 @@ static int check_and_map(struct arena_file *arena, pid_t pid, struct error *erro
 	    (uint64_t)status.st_size != arena_layout(header.shrink).bytes)
 		return error_set(error, "the arena of process %d is damaged; restart the process",
 				 pid);
-	arena->inode = status.st_ino;
+	arena->top_offset = header.top_offset;
 	arena->clock = header.clock;
 	arena->flags = header.flags;
 	arena->semaphores_address = header.semaphores_address;
@@ -97,6 +97,7 @@ int arena_file_open(struct arena_file *arena, const struct process_handle *proce
 			       ? 0
 			       : error_from_errno(error, "open the arena of process %d",
 						  process->pid);
+	arena->address = mapping->start;
 	result = check_and_map(arena, process->pid, error);
 	if (result <= 0)
 		arena_file_close(arena);

@@ -14,13 +14,13 @@
 
 struct arena_file {
 	int descriptor;
-	uint64_t inode;
+	uint64_t address; /* in the process */
 	struct arena_view view;
 	struct arena_control *control;
 	/* Copied from the header, and checked. */
 	enum span_clock clock;
 	uint32_t flags;
-	uint64_t semaphores_address;
+	uint64_t semaphores_address, top_offset;
 };
 
 /* 1 if the mapping starts an arena, which is now open; 0 if it does not; or -1. */

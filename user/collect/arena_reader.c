@@ -319,6 +319,13 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_view *vie
 	return apply_losses(&pass);
 }
 
+uint32_t arena_reader_path(const struct arena_reader *reader, size_t node)
+{
+	return node < reader->node_capacity && reader->nodes[node].state == NODE_PATH
+		       ? reader->nodes[node].path
+		       : 0;
+}
+
 void arena_reader_release(struct arena_reader *reader)
 {
 	free(reader->nodes);

@@ -27,6 +27,8 @@ struct arena_reader {
 int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
 		       const struct capture *capture, enum snapshot_kind kind,
 		       double cycles_per_nano, struct tally *tally, struct error *error);
+/* 0 if the node is not known, or is a root. */
+uint32_t arena_reader_path(const struct arena_reader *reader, size_t node);
 void arena_reader_release(struct arena_reader *reader);
 
 /* Notes a call that is open at a snapshot of that kind. */

@@ -110,6 +110,13 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 	return 0;
 }
 
+uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard)
+{
+	const struct idle_stack *stack = shard < idle->capacity ? &idle->stacks[shard] : NULL;
+
+	return stack && stack->innermost != stack->thread_path ? stack->innermost : 0;
+}
+
 void idle_stacks_release(struct idle_stacks *idle)
 {
 	free(idle->stacks);

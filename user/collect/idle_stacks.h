@@ -20,6 +20,8 @@ struct idle_stacks {
 int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
 		      const struct capture *capture, enum snapshot_kind kind,
 		      double cycles_per_nano, struct tally *tally, struct error *error);
+/* The innermost span of a thread that is idle, or 0. */
+uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard);
 void idle_stacks_release(struct idle_stacks *idle);
 
 #endif

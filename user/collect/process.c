@@ -17,6 +17,7 @@
 
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
+	STAT_STATE = 3,
 	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_START = 22,
@@ -45,6 +46,7 @@ static bool read_stat(int directory, const char *name, uint64_t fields[STAT_FIEL
 
 	if (!next || strlen(next) < 3)
 		return false;
+	fields[STAT_STATE] = (unsigned char)next[2];
 	next += 3;
 	for (int field = STAT_PARENT; field < STAT_FIELDS; field++)
 		fields[field] = strtoull(next, &next, 10);
@@ -267,6 +269,15 @@ int process_open_mapping(const struct process_handle *process, const struct mapp
 	return file;
 }
 
+bool process_thread_is_asleep(const struct process_handle *process, pid_t tid)
+{
+	uint64_t fields[STAT_FIELDS];
+	char path[48];
+
+	snprintf(path, sizeof(path), "task/%d/stat", tid);
+	return read_stat(process->directory, path, fields) && fields[STAT_STATE] != 'R';
+}
+
 static void visit_thread(int threads, const char *tid, thread_visitor *visit, void *context)
 {
 	char path[NAME_MAX + 16], status[4096], name[64];
@@ -282,7 +293,10 @@ static void visit_thread(int threads, const char *tid, thread_visitor *visit, vo
 	ids = strstr(status, "\nNSpid:\t");
 	if (ids)
 		ids[1 + strcspn(ids + 1, "\n")] = '\0';
-	visit((uint32_t)strtoul(ids ? strrchr(ids, '\t') : tid, NULL, 10), name, context);
+	visit(&(struct thread_facts){ (pid_t)strtol(tid, NULL, 10),
+				      (uint32_t)strtoul(ids ? strrchr(ids, '\t') : tid, NULL, 10),
+				      name },
+	      context);
 }
 
 void process_visit_threads(const struct process_handle *process, thread_visitor *visit,

@@ -47,11 +47,16 @@ int process_visit_mappings(const struct process_handle *process, mapping_visitor
 int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
 			 int flags);
 
-/*
- * Calls `visit` for each live thread, with its id as the process itself knows it, which differs
- * inside a PID namespace, and its name.
- */
-typedef void thread_visitor(uint32_t own_tid, const char *name, void *context);
+struct thread_facts {
+	pid_t tid;
+	uint32_t own_tid; /* as the process itself knows it, which differs inside a PID namespace */
+	const char *name;
+};
+
+/* Neither running nor waiting for a CPU. */
+bool process_thread_is_asleep(const struct process_handle *process, pid_t tid);
+
+typedef void thread_visitor(const struct thread_facts *thread, void *context);
 void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
 			   void *context);
 

@@ -59,6 +59,36 @@ static void start_first_window(struct session *session, const struct instant *st
 	session->window_start_unix_nanos = clock_nanos(CLOCK_REALTIME) - ago;
 }
 
+static int start_watchers(struct session *session, struct error *error)
+{
+	static const unsigned int columns[WATCHER_KINDS] = { METRICS_SCHED, METRICS_FAULTS };
+	const bool wanted[WATCHER_KINDS] = { session->options.sched, session->options.faults };
+
+	for (int kind = 0; kind < WATCHER_KINDS; kind++) {
+		if (!wanted[kind])
+			continue;
+		session->collector.watchers[kind] = watcher_new(kind, error);
+		if (!session->collector.watchers[kind])
+			return -1;
+		session->collector.tally.window->metrics |= columns[kind];
+	}
+	return 0;
+}
+
+static int read_watchers(struct collector *collector, struct error *error)
+{
+	for (int kind = 0; kind < WATCHER_KINDS; kind++) {
+		if (!collector->watchers[kind])
+			continue;
+		collector->readings[kind] = watcher_read(collector->watchers[kind], error);
+		if (!collector->readings[kind] ||
+		    tally_lose(&collector->tally, LOSS_KERNEL_EVENTS,
+			       collector->readings[kind]->lost_events, error))
+			return -1;
+	}
+	return 0;
+}
+
 static int set_up(struct session *session, struct error *error)
 {
 	struct collector *collector = &session->collector;
@@ -74,7 +104,8 @@ static int set_up(struct session *session, struct error *error)
 	collector->closer = closer_new(error);
 	collector->kernel =
 		collector->closer ? kernel_new(session->options.every_event, error) : NULL;
-	if (!collector->kernel || calibrate_for(session, calibrate_default_clock(), error) ||
+	if (!collector->kernel || start_watchers(session, error) ||
+	    calibrate_for(session, calibrate_default_clock(), error) ||
 	    calibrate_trap(&collector->tally.window->calibration, &session->calibration_link,
 			   error))
 		return -1;
@@ -122,6 +153,8 @@ void session_free(struct session *session)
 		drop_source(session, &session->sources);
 	drop_calibration_link(session);
 	closer_free(session->collector.closer);
+	for (int kind = 0; kind < WATCHER_KINDS; kind++)
+		watcher_free(session->collector.watchers[kind]);
 	kernel_free(session->collector.kernel);
 	tally_release(&session->collector.tally);
 	if (session->endings >= 0)
@@ -155,7 +188,7 @@ static int snapshot(struct session *session, struct error *error)
 	struct tally *tally = tally_of(session);
 	struct kernel_reading reading;
 
-	if (kernel_read(collector->kernel, &reading, error) ||
+	if (kernel_read(collector->kernel, &reading, error) || read_watchers(collector, error) ||
 	    capture(session->sources, &session->last_snapshot, error))
 		return -1;
 	timebase_refine(&collector->timebase, &session->last_snapshot);
@@ -185,6 +218,9 @@ static int take_baseline(struct session *session, struct source *source, enum ar
 	struct kernel_reading before = { 0 }, after;
 	struct instant now;
 
+	if ((session->options.sched && capture(source, &now, error)) ||
+	    charges_start(source, collector, error) || read_watchers(collector, error))
+		return -1;
 	if ((arrival == ARRIVAL_NAMED && kernel_read(collector->kernel, &before, error)) ||
 	    capture(source, &now, error) || source_apply(source, collector, true, error))
 		return -1;

@@ -11,6 +11,7 @@
 struct session_options {
 	bool every_event;
 	bool per_thread;
+	bool sched, faults;
 	int64_t overhead_nanos; /* of a span, in place of the calibrated cost; negative for none */
 };
 

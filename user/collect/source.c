@@ -117,6 +117,8 @@ void source_free(struct source *source, struct collector *collector)
 		CONTROL_SET(&source->arena, attach_cycles, 0);
 		CONTROL_SET(&source->arena, pause_until, 0);
 	}
+	if (was_armed)
+		charges_stop(source, collector);
 	release(source);
 }
 
@@ -228,6 +230,7 @@ int source_capture(struct source *source, const struct instant *now, struct erro
 	uint64_t cycles = now->cycles[source->arena.clock];
 	uint64_t exit_cycles = source->ended ? arena_file_exit_cycles(&source->arena) : 0;
 
+	source->captured_nanos = now->cycles[SPAN_CLOCK_MONOTONIC];
 	arena_file_update_residency(&source->arena);
 	return capture_take(&source->capture, &source->arena.view,
 			    exit_cycles && exit_cycles < cycles ? exit_cycles : cycles, error);
@@ -251,6 +254,12 @@ int source_apply(struct source *source, struct collector *collector, bool baseli
 	if (arena_reader_apply(&source->reader, &source->arena.view, &source->capture, kind,
 			       cycles_per_nano, &collector->tally, error))
 		return -1;
-	return idle_stacks_apply(&source->idle, &source->process, &source->capture, kind,
-				 cycles_per_nano, &collector->tally, error);
+	/* Charges need the path of a thread that was idle: before it is dropped, once it is found.
+	 */
+	if (!baseline && charges_apply(source, collector, source->captured_nanos, false, error))
+		return -1;
+	if (idle_stacks_apply(&source->idle, &source->process, &source->capture, kind,
+			      cycles_per_nano, &collector->tally, error))
+		return -1;
+	return baseline ? charges_apply(source, collector, source->captured_nanos, true, error) : 0;
 }

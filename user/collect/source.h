@@ -4,6 +4,7 @@
 #define SPANBPF_COLLECT_SOURCE_H
 
 #include "collect/arena_file.h"
+#include "collect/charges.h"
 #include "collect/closer.h"
 #include "collect/idle_stacks.h"
 #include "collect/kernel.h"
@@ -13,6 +14,8 @@
 /* What a session lends to each of its sources. */
 struct collector {
 	struct kernel *kernel;
+	struct watcher *watchers[WATCHER_KINDS]; /* NULL if not asked for */
+	const struct watcher_reading *readings[WATCHER_KINDS];
 	struct closer *closer;
 	struct timebase timebase;
 	struct tally tally;
@@ -28,6 +31,8 @@ struct source {
 	struct arena_reader reader;
 	struct idle_stacks idle;
 	struct thread_list threads;
+	struct charge_book book;
+	uint64_t captured_nanos; /* CLOCK_MONOTONIC */
 	bool alone; /* no other loader is attached, and none can until this is given up */
 	bool ended; /* by exit or exec */
 	struct source *next;

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "profile/overhead.h"
+#include "profile/split.h"
 
 #include <math.h>
 #include <spanbpf/arena.h>
@@ -26,7 +27,8 @@ int tally_init(struct tally *tally, bool every_event, bool per_thread, struct er
 	if (!tally->window || array_reserve(tally->ledgers, tally->ledger_capacity, 1, error))
 		return -1;
 	/* The kernel counts by path alone. */
-	tally->window->metrics = METRICS_ALL & ~(per_thread ? METRIC_BIT(METRIC_KERNEL_COUNT) : 0);
+	tally->window->metrics =
+		METRICS_USUAL & ~(per_thread ? METRIC_BIT(METRIC_KERNEL_COUNT) : 0);
 	tally->window->has_histograms = true;
 	tally->window->window.merged = 1;
 	return reserve(tally, 1, error);
@@ -152,7 +154,10 @@ int tally_finish_window(struct tally *tally, struct error *error)
 			tally->window->paths[path->parent].values[METRIC_TOTAL] +=
 				quantity_round(path->values[METRIC_TOTAL]);
 	}
-	return overhead_subtract(tally->window, tally->measured_nanos, error);
+	if (overhead_subtract(tally->window, tally->measured_nanos, error))
+		return -1;
+	split_finish(tally->window);
+	return 0;
 }
 
 void tally_next_window(struct tally *tally)

@@ -16,15 +16,15 @@ struct naming {
 	struct key_table by_tid; /* to a shard's index plus 1 */
 };
 
-static void note_name(uint32_t tid, const char *name, void *context)
+static void note_name(const struct thread_facts *thread, void *context)
 {
 	struct naming *naming = context;
 	size_t cursor = 0;
 	uint32_t number;
 
-	while ((number = key_table_next(&naming->by_tid, tid, &cursor)))
+	while ((number = key_table_next(&naming->by_tid, thread->own_tid, &cursor)))
 		snprintf(naming->list->records[number - 1].name,
-			 sizeof(naming->list->records[0].name), "%s", name);
+			 sizeof(naming->list->records[0].name), "%s", thread->name);
 }
 
 static bool is_new(const struct thread_list *list, const struct capture *capture, size_t shard)

@@ -22,7 +22,7 @@ struct function {
 struct writer {
 	FILE *out;
 	const struct profile *profile;
-	struct weights weights;
+	struct weight_set set; /* one for each event */
 	struct name_table names;
 	struct function *functions; /* by path */
 	uint32_t *innermost;	    /* by name: the open path that has it, or 0 */
@@ -54,14 +54,24 @@ static int write_callee(struct writer *writer, uint32_t index, struct error *err
 	return key_table_add(&writer->ids, key, function->id, error);
 }
 
+static void write_costs(const struct writer *writer, const char *start, uint32_t index,
+			bool inclusive)
+{
+	fputs(start, writer->out);
+	for (const struct weights *event = writer->set.weights;
+	     event < writer->set.weights + writer->set.count; event++)
+		fprintf(writer->out, " %.0Lf", (inclusive ? event->inclusive : event->self)[index]);
+	putc('\n', writer->out);
+}
+
 static int write_paths(struct writer *writer, struct error *error)
 {
 	const struct path *paths = writer->profile->paths;
 	uint32_t open = 0;
 
 	writer->functions[0].id = ROOT_FUNCTION;
-	for (size_t step = 0; step < writer->weights.walk.count; step++) {
-		uint32_t index = writer->weights.walk.order[step];
+	for (size_t step = 0; step < writer->set.weights[0].walk.count; step++) {
+		uint32_t index = writer->set.weights[0].walk.order[step];
 		struct function *function = &writer->functions[index];
 		uint32_t *innermost = &writer->innermost[writer->names.numbers[index]];
 
@@ -75,10 +85,11 @@ static int write_paths(struct writer *writer, struct error *error)
 		if (write_callee(writer, index, error))
 			return -1;
 		/* With no calls, readers would give the time to the caller. */
-		fprintf(writer->out, "calls=%.0Lf 0\n0 %.0Lf\nfn=(%u)\n0 %.0Lf\n",
-			fmaxl(1, paths[index].values[METRIC_COUNT]),
-			writer->weights.inclusive[index], function->id,
-			writer->weights.self[index]);
+		fprintf(writer->out, "calls=%.0Lf 0\n",
+			fmaxl(1, paths[index].values[METRIC_COUNT]));
+		write_costs(writer, "0", index, true);
+		fprintf(writer->out, "fn=(%u)\n", function->id);
+		write_costs(writer, "0", index, false);
 	}
 	return 0;
 }
@@ -93,8 +104,11 @@ static void write_head(const struct writer *writer)
 		fputs("\ndesc: Lost: ", writer->out);
 		text_write_visible(writer->out, caption_of_loss(&profile->losses[index]).text, "");
 	}
-	fprintf(writer->out, "\nevents: ns\nsummary: %.0Lf\n\nfl=(1) spans\nfn=(%d) (all)\n0 0\n",
-		writer->weights.inclusive[0], ROOT_FUNCTION);
+	fputs("\nevents: ns", writer->out);
+	for (size_t event = 1; event < writer->set.count; event++)
+		fprintf(writer->out, " %s", metrics[writer->set.metrics[event]].json_name);
+	write_costs(writer, "\nsummary:", 0, true);
+	fprintf(writer->out, "\nfl=(1) spans\nfn=(%d) (all)\n0 0\n", ROOT_FUNCTION);
 }
 
 int callgrind_write(FILE *out, const struct profile *profile, const struct view *view,
@@ -109,9 +123,7 @@ int callgrind_write(FILE *out, const struct profile *profile, const struct view 
 	int result = writer.functions && writer.innermost ? 0 : error_no_memory(error);
 
 	if (result == 0)
-		result = weights_build(&writer.weights, profile,
-				       metrics[view->metric].is_time ? view->metric : METRIC_NET,
-				       WEIGHT_BY_NAME, true, error);
+		result = weight_set_build(&writer.set, profile, view->metric, error);
 	if (result == 0)
 		result = name_table_build(&writer.names, profile, error);
 	if (result == 0) {
@@ -120,7 +132,7 @@ int callgrind_write(FILE *out, const struct profile *profile, const struct view 
 	}
 	key_table_release(&writer.ids);
 	name_table_release(&writer.names);
-	weights_release(&writer.weights);
+	weight_set_release(&writer.set);
 	free(writer.functions);
 	free(writer.innermost);
 	return result;

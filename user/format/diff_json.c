@@ -17,7 +17,8 @@ static void write_side(FILE *out, const struct comparison *comparison, enum side
 
 	fprintf(out, ",\"%s\":{", side == OLD ? "old" : "new");
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		if (!(METRICS_BASIC & METRIC_BIT(metric)))
+		if (!((METRICS_BASIC | (comparison->sides[side]->metrics & METRICS_OPTIONAL)) &
+		      METRIC_BIT(metric)))
 			continue;
 		fprintf(out, "%s\"%s\":%s", separator, metrics[metric].json_name,
 			quantity_exact(values[metric]).text);

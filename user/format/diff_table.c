@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A comparison as a tree, with the largest change in net time first among siblings. */
+/* A comparison as a tree, with the largest change in the metric first among siblings. */
 #include "base/array.h"
 #include "format/caption.h"
 #include "format/diff.h"
@@ -15,11 +15,16 @@ enum column {
 	NEW_EACH,
 	EACH_CHANGE,
 	NOISE,
-	OLD_NET,
-	NEW_NET,
-	NET_CHANGE,
+	OLD_SUM,
+	NEW_SUM,
+	SUM_CHANGE,
 	VERDICT,
 	COLUMNS
+};
+
+struct subject {
+	const struct comparison *comparison;
+	enum metric metric; /* of the columns that are not for one call */
 };
 
 struct quantity_text diff_percent(double percent)
@@ -42,7 +47,8 @@ struct quantity_text diff_time(double nanos)
 
 static struct quantity_text cell(const void *context, uint32_t index, size_t column)
 {
-	const struct comparison *comparison = context;
+	const struct comparison *comparison = ((const struct subject *)context)->comparison;
+	enum metric metric = ((const struct subject *)context)->metric;
 	const struct change *change = &comparison->changes[index];
 	const quantity *old = comparison->sides[OLD]->paths[index].values,
 		       *new = comparison->sides[NEW]->paths[index].values;
@@ -61,11 +67,11 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 		text = diff_percent(change->noise_percent);
 		text.text[0] = isnan(change->noise_percent) ? '-' : ' ';
 		return text;
-	case OLD_NET:
-	case NEW_NET:
-		return quantity_time((column == OLD_NET ? old : new)[METRIC_NET]);
-	case NET_CHANGE:
-		return diff_percent(percent_change(old[METRIC_NET], new[METRIC_NET]));
+	case OLD_SUM:
+	case NEW_SUM:
+		return metric_text(metric, (column == OLD_SUM ? old : new)[metric]);
+	case SUM_CHANGE:
+		return diff_percent(percent_change(old[metric], new[metric]));
 	default:
 		if (change->verdict != VERDICT_SAME && change->verdict != VERDICT_UNKNOWN)
 			snprintf(text.text, sizeof(text.text), "%s",
@@ -75,7 +81,7 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 }
 
 static int order_by_change(struct walk *walk, const struct comparison *comparison,
-			   struct error *error)
+			   enum metric metric, struct error *error)
 {
 	const struct profile *old = comparison->sides[OLD], *new = comparison->sides[NEW];
 	quantity *changes = calloc(new->path_count, sizeof(*changes));
@@ -84,8 +90,8 @@ static int order_by_change(struct walk *walk, const struct comparison *compariso
 	if (!changes)
 		return error_no_memory(error);
 	for (size_t index = 1; index < new->path_count; index++)
-		changes[index] = fabsl(new->paths[index].values[METRIC_NET] -
-				       old->paths[index].values[METRIC_NET]);
+		changes[index] =
+			fabsl(new->paths[index].values[metric] - old->paths[index].values[metric]);
 	result = walk_build(walk, new, changes, error);
 	free(changes);
 	return result;
@@ -94,11 +100,11 @@ static int order_by_change(struct walk *walk, const struct comparison *compariso
 int diff_table_write(FILE *out, const struct comparison *comparison, const struct view *view,
 		     struct error *error)
 {
-	static const size_t least_needed[] = { OLD_NET, OLD_CALLS, NEW_CALLS, NEW_NET };
+	static const size_t least_needed[] = { OLD_SUM, OLD_CALLS, NEW_CALLS, NEW_SUM };
 	static const char *const labels[SIDES] = { "old: ", "new: " };
-	char old_each[16], new_each[16];
-	const char *titles[COLUMNS] = { "old calls", "new calls", old_each,  new_each, "change",
-					"noise",     "old net",	  "new net", "change", "" };
+	char old_each[16], new_each[16], old_sum[32], new_sum[32];
+	const char *titles[COLUMNS] = { "old calls", "new calls", old_each, new_each, "change",
+					"noise",     old_sum,	  new_sum,  "change", "" };
 	struct table table = {
 		.profile = comparison->sides[NEW],
 		.titles = titles,
@@ -106,12 +112,14 @@ int diff_table_write(FILE *out, const struct comparison *comparison, const struc
 		.least_needed = least_needed,
 		.least_needed_count = ARRAY_LENGTH(least_needed),
 		.cell = cell,
-		.context = comparison,
+		.context = &(struct subject){ comparison, view->metric },
 	};
 
+	snprintf(old_sum, sizeof(old_sum), "old %s", metrics[view->metric].option_name);
+	snprintf(new_sum, sizeof(new_sum), "new %s", metrics[view->metric].option_name);
 	snprintf(old_each, sizeof(old_each), "old %s", statistic_name(comparison->statistic));
 	snprintf(new_each, sizeof(new_each), "new %s", statistic_name(comparison->statistic));
-	if (order_by_change(&table.walk, comparison, error))
+	if (order_by_change(&table.walk, comparison, view->metric, error))
 		return -1;
 	for (int side = 0; side < SIDES; side++)
 		caption_write(out, labels[side], caption_of(comparison->sides[side], false));

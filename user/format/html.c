@@ -22,8 +22,8 @@ EMBED_TEXT(viewer_main, "user/format/assets/viewer/main.js");
 static const enum metric entry_metrics[] = { METRIC_COUNT, METRIC_TOTAL, METRIC_NET,
 					     METRIC_EXCLUSIVE, METRIC_MAX };
 
-/* Flat: the path, its metrics, the number of bins, then each bin's nanoseconds and calls. */
-static void write_entry(FILE *out, const struct timeline_entry *entry)
+/* Flat: the path, its metrics, its number of bins, the optional metrics, then the bins. */
+static void write_entry(FILE *out, const struct timeline_entry *entry, unsigned int present)
 {
 	const struct histogram *histogram = &entry->values.histogram;
 
@@ -34,6 +34,9 @@ static void write_entry(FILE *out, const struct timeline_entry *entry)
 			       out);
 	}
 	fprintf(out, ",%zu", histogram->count);
+	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++)
+		if (present & METRIC_BIT(metric))
+			fprintf(out, ",%s", quantity_exact(entry->values.values[metric]).text);
 	for (size_t bin = 0; bin < histogram->count; bin++)
 		fprintf(out, ",%" PRIu64 ",%s", histogram->bins[bin].nanos,
 			quantity_exact(histogram->bins[bin].calls).text);
@@ -56,7 +59,7 @@ static void write_slices(FILE *out, const struct profile *profile, const struct 
 			    profile->paths[slice->entries[entry].path].hidden)
 				continue;
 			fputs(separator, out);
-			write_entry(out, &slice->entries[entry]);
+			write_entry(out, &slice->entries[entry], profile->metrics);
 			separator = ",";
 		}
 		fputs("]}", out);
@@ -81,6 +84,23 @@ static void write_tree(FILE *out, const struct profile *profile, const struct na
 	putc(']', out);
 }
 
+static void write_optional_metrics(FILE *out, unsigned int present)
+{
+	const char *separator = "";
+
+	fputs(",\"optional\":[", out);
+	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++) {
+		if (!(present & METRIC_BIT(metric)))
+			continue;
+		fprintf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"isTime\":%s}", separator,
+			metrics[metric].option_name,
+			metrics[metric].title ? metrics[metric].title : "",
+			metrics[metric].is_time ? "true" : "false");
+		separator = ",";
+	}
+	putc(']', out);
+}
+
 static void write_data(FILE *out, const struct profile *profile, const struct view *view,
 		       const struct name_table *names)
 {
@@ -98,6 +118,7 @@ static void write_data(FILE *out, const struct profile *profile, const struct vi
 		"],\"calibration\":{\"cyclesPerSecond\":%.0f,\"narrowNanos\":%.2f,\"wideNanos\":%.2f,\"trapNanos\":%.0f}",
 		calibration->cycles_per_second, calibration->narrow_nanos, calibration->wide_nanos,
 		calibration->trap_nanos);
+	write_optional_metrics(out, profile->metrics);
 	write_tree(out, profile, names);
 	write_slices(out, profile, view->timeline);
 	putc('}', out);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * pprof: sample types calls/count and wall/nanoseconds. Protobuf messages that follow each other
- * merge, so the profile is written as many small ones and is never whole in memory.
+ * pprof: sample types calls/count, the optional columns, then wall/nanoseconds. Protobuf messages
+ * that follow each other merge, so the profile is written as many small ones and is never whole in
+ * memory.
  */
 #include "base/array.h"
 #include "base/text.h"
@@ -29,6 +30,7 @@ enum {
 struct writer {
 	ProtobufCBuffer buffer;
 	struct gzip gzip;
+	struct weight_set set;
 	int64_t strings; /* written so far */
 };
 
@@ -59,6 +61,30 @@ static int write_string(struct writer *writer, const char *text, struct error *e
 	return 0;
 }
 
+/* The last type is the default, which some readers cannot be told in any other way. */
+static int write_types(struct writer *writer, enum metric wanted, struct error *error)
+{
+	for (size_t place = 0; place <= writer->set.count; place++) {
+		bool optional = place > 0 && place < writer->set.count;
+		enum metric metric = optional ? writer->set.metrics[place]
+				     : place  ? METRIC_NET
+					      : METRIC_COUNT;
+		Pprof__Profile part = PPROF__PROFILE__INIT;
+		Pprof__Unit type = PPROF__UNIT__INIT;
+
+		type.type = optional ? writer->strings : place ? WALL : CALLS;
+		type.unit = metrics[metric].is_time ? NANOSECONDS : COUNT;
+		if (optional && write_string(writer, metrics[metric].json_name, error))
+			return -1;
+		part.n_sample_types = 1;
+		part.sample_types = (Pprof__Unit *[]){ &type };
+		part.default_sample_type =
+			metric == wanted && metric != METRIC_NET ? type.type : EMPTY;
+		pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	}
+	return 0;
+}
+
 static int write_head(struct writer *writer, const struct profile *profile, const struct view *view,
 		      struct error *error)
 {
@@ -66,7 +92,7 @@ static int write_head(struct writer *writer, const struct profile *profile, cons
 		"",	"calls",       "count",
 		"wall", "nanoseconds", profile->command ? profile->command : "spans"
 	};
-	Pprof__Unit calls = PPROF__UNIT__INIT, wall = PPROF__UNIT__INIT;
+	Pprof__Unit wall = PPROF__UNIT__INIT;
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	int64_t comments[PROFILE_LOSS_CAUSES_MAX];
@@ -79,8 +105,7 @@ static int write_head(struct writer *writer, const struct profile *profile, cons
 		if (write_string(writer, caption_of_loss(&profile->losses[index]).text, error))
 			return -1;
 	}
-	calls.type = CALLS;
-	calls.unit = COUNT;
+
 	wall.type = WALL;
 	wall.unit = NANOSECONDS;
 	/* A mapping that has its functions keeps pprof from looking for symbols. */
@@ -89,10 +114,6 @@ static int write_head(struct writer *writer, const struct profile *profile, cons
 	mapping.has_functions = true;
 	part.n_mappings = 1;
 	part.mappings = (Pprof__Mapping *[]){ &mapping };
-	/* The last type is the default, which some readers cannot be told in any other way. */
-	part.n_sample_types = 2;
-	part.sample_types = (Pprof__Unit *[]){ &calls, &wall };
-	part.default_sample_type = view->metric == METRIC_COUNT ? CALLS : EMPTY;
 	part.period_type = &wall;
 	part.period = 1;
 	part.start_unix_nanos = profile->window.start_unix_nanos;
@@ -100,7 +121,7 @@ static int write_head(struct writer *writer, const struct profile *profile, cons
 	part.n_comments = profile->loss_count;
 	part.comments = comments;
 	pprof__profile__pack_to_buffer(&part, &writer->buffer);
-	return 0;
+	return write_types(writer, view->metric, error);
 }
 
 /* With no system name, pprof leaves C++-looking names as they are. */
@@ -122,19 +143,27 @@ static int write_function(struct writer *writer, uint64_t id, const char *name, 
 	return write_string(writer, name[0] ? name : FORMAT_EMPTY_NAME, error);
 }
 
-static void write_sample(struct writer *writer, const struct profile *profile,
-			 const struct name_table *names, uint32_t index, quantity nanos)
+static int64_t whole(quantity value)
 {
+	return llrintl(fminl(value, INT64_MAX));
+}
+
+static void write_sample(struct writer *writer, const struct profile *profile,
+			 const struct name_table *names, uint32_t index)
+{
+	const struct weight_set *set = &writer->set;
+	int64_t values[ARRAY_LENGTH(set->weights) + 1] = { whole(
+		profile->paths[index].values[METRIC_COUNT]) };
 	uint64_t locations[PROFILE_DEPTH_MAX];
-	int64_t values[] = { llrintl(fminl(profile->paths[index].values[METRIC_COUNT], INT64_MAX)),
-			     llrintl(fminl(nanos, INT64_MAX)) };
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
+	for (size_t place = 1; place <= set->count; place++)
+		values[place] = whole(set->weights[place % set->count].self[index]);
 	for (; index; index = profile->paths[index].parent)
 		locations[sample.n_locations++] = names->numbers[index];
 	sample.locations = locations;
-	sample.n_values = ARRAY_LENGTH(values);
+	sample.n_values = set->count + 1;
 	sample.values = values;
 	part.n_samples = 1;
 	part.samples = (Pprof__Sample *[]){ &sample };
@@ -145,27 +174,21 @@ int pprof_write(FILE *out, const struct profile *profile, const struct view *vie
 		struct error *error)
 {
 	struct writer writer = { .buffer.append = append };
+	const struct walk *walk = &writer.set.weights[0].walk;
 	struct name_table names = { 0 };
-	struct weights weights;
-	int result;
+	int result = -1;
 
-	if (weights_build(&weights, profile,
-			  metrics[view->metric].is_time ? view->metric : METRIC_NET, WEIGHT_BY_NAME,
-			  true, error))
-		return -1;
-	result = name_table_build(&names, profile, error) || gzip_start(&writer.gzip, out, error)
-			 ? -1
-			 : 0;
-	if (result == 0) {
+	if (weight_set_build(&writer.set, profile, view->metric, error) == 0 &&
+	    name_table_build(&names, profile, error) == 0 &&
+	    gzip_start(&writer.gzip, out, error) == 0) {
 		result = write_head(&writer, profile, view, error);
 		for (size_t number = 1; result == 0 && number <= names.count; number++)
 			result = write_function(&writer, number, names.names[number], error);
-		for (size_t step = 0; step < weights.walk.count; step++)
-			write_sample(&writer, profile, &names, weights.walk.order[step],
-				     weights.self[weights.walk.order[step]]);
+		for (size_t step = 0; step < walk->count; step++)
+			write_sample(&writer, profile, &names, walk->order[step]);
 		gzip_finish(&writer.gzip);
 	}
 	name_table_release(&names);
-	weights_release(&weights);
+	weight_set_release(&writer.set);
 	return result;
 }

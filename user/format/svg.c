@@ -29,9 +29,7 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 	char *end = frame->details;
 
 	frame->colour = index ? colour_of(path->name) : 0xd9d4c7;
-	end = append(
-		end, "",
-		(metrics[view->metric].is_time ? quantity_time : quantity_count)(inclusive[index]));
+	end = append(end, "", metric_text(view->metric, inclusive[index]));
 	end = append(end, ", ",
 		     quantity_fixed(inclusive[0] > 0
 					    ? (double)(100 * inclusive[index] / inclusive[0])
@@ -52,20 +50,22 @@ int svg_write(FILE *out, const struct profile *profile, const struct view *view,
 	      struct error *error)
 {
 	struct caption caption = caption_of(profile, false);
+	char subtitle[100];
 	struct weights weights;
 	struct flame flame = {
 		.profile = profile,
 		.weights = &weights,
 		.title = caption.text[0] ? caption.text : "Flame graph",
-		.subtitle = !metrics[view->metric].is_time ? "Width is calls, with those below."
-			    : view->metric == METRIC_TOTAL
-				    ? "Width is total time, summed over threads."
-				    : "Width is net time, summed over threads.",
+		.subtitle = subtitle,
 		.describe = describe,
 		.context = view,
 	};
 	int result;
 
+	snprintf(subtitle, sizeof(subtitle),
+		 "Width is %s%s, with what is below, summed over threads.",
+		 metrics[view->metric == METRIC_EXCLUSIVE ? METRIC_NET : view->metric].option_name,
+		 metrics[view->metric].is_time ? " time" : "");
 	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_NAME, false, error))
 		return -1;
 	result = flame_write(out, &flame, error);

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#define TABLE_COLUMNS_MAX 16
+#define TABLE_COLUMNS_MAX (16 + METRIC_OPTIONAL_KINDS)
 
 struct table {
 	const struct profile *profile;

@@ -17,7 +17,8 @@ enum column {
 	P50,
 	P99,
 	MAX,
-	FLAG,
+	OPTIONAL, /* one for each optional metric */
+	FLAG = OPTIONAL + METRIC_OPTIONAL_KINDS,
 	COLUMNS
 };
 
@@ -35,6 +36,7 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	const struct path *path = &tree->profile->paths[index];
 	const quantity *values = path->values;
 	struct quantity_text text = { "-" };
+	enum metric metric;
 
 	switch (column) {
 	case CALLS:
@@ -63,24 +65,39 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	case FLAG:
 		return overhead_is_high(path) ? (struct quantity_text){ "~" }
 					      : (struct quantity_text){ "" };
-	default:
+	case TOTAL:
+	case NET:
+	case EXCLUSIVE:
 		return quantity_time(values[times[column]]);
+	default:
+		metric = METRIC_FIRST_OPTIONAL + (int)(column - OPTIONAL);
+		return metrics[metric].title && (tree->profile->metrics & METRIC_BIT(metric))
+			       ? metric_text(metric, values[metric])
+			       : text;
 	}
 }
 
 int tree_write(FILE *out, const struct profile *profile, const struct view *view,
 	       struct error *error)
 {
-	static const char *const titles[COLUMNS] = { "calls", "open", "total", "net",
-						     "excl",  "net%", "mean",  "p50",
-						     "p99",   "max",  "" };
-	static const size_t least_needed[] = { P50, TOTAL, MEAN };
+	const char *titles[COLUMNS] = { "calls", "open", "total", "net", "excl",     "net%",
+					"mean",	 "p50",	 "p99",	  "max", [FLAG] = "" };
+	static const size_t least_needed[] = {
+		P50,
+		TOTAL,
+		MEAN,
+		SHARE,
+		OPTIONAL + METRIC_INVOLUNTARY_SWITCHES - METRIC_FIRST_OPTIONAL,
+		EXCLUSIVE
+	};
 	struct tree tree = { profile, profile_total(profile, METRIC_NET) };
 	struct table table = { profile, { 0 },	      titles,
 			       COLUMNS, least_needed, ARRAY_LENGTH(least_needed),
 			       cell,	&tree };
 	bool flagged = false;
 
+	for (int extra = 0; extra < METRIC_OPTIONAL_KINDS; extra++)
+		titles[OPTIONAL + extra] = metrics[METRIC_FIRST_OPTIONAL + extra].title;
 	if (walk_build_by(&table.walk, profile, view->metric, error))
 		return -1;
 	if (view->continued)

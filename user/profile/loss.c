@@ -32,6 +32,8 @@ static const struct {
 				    "programs with spans could not be attached to" },
 	[LOSS_MIXED_THREADS] = { "mixedThreads",
 				 "threads came and went too fast to keep apart, and are shown in later ones" },
+	[LOSS_KERNEL_EVENTS] = { "kernelEvents",
+				 "context switches or page faults are missing: a BPF map had no room" },
 };
 
 const char *loss_name(enum loss_cause cause)

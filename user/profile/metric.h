@@ -3,7 +3,7 @@
 #ifndef SPANBPF_PROFILE_METRIC_H
 #define SPANBPF_PROFILE_METRIC_H
 
-#include <stdbool.h>
+#include "base/quantity.h"
 
 enum metric {
 	METRIC_TOTAL,
@@ -13,11 +13,26 @@ enum metric {
 	METRIC_KERNEL_COUNT,
 	METRIC_OPEN,
 	METRIC_MAX,
+	/* Those that an option adds. Each includes its children's. */
+	METRIC_ON_CPU,
+	METRIC_BLOCKED,
+	METRIC_RUN_QUEUE,
+	METRIC_OFF_CPU,
+	METRIC_VOLUNTARY_SWITCHES,
+	METRIC_INVOLUNTARY_SWITCHES,
+	METRIC_MINOR_FAULTS,
+	METRIC_MAJOR_FAULTS,
 	METRIC_KINDS
 };
 
+#define METRIC_FIRST_OPTIONAL METRIC_ON_CPU
+#define METRIC_OPTIONAL_KINDS (METRIC_KINDS - METRIC_FIRST_OPTIONAL)
+
 #define METRIC_BIT(metric) (1U << (metric))
-#define METRICS_ALL (METRIC_BIT(METRIC_KINDS) - 1)
+#define METRICS_USUAL (METRIC_BIT(METRIC_FIRST_OPTIONAL) - 1)
+#define METRICS_OPTIONAL (METRIC_BIT(METRIC_KINDS) - METRIC_BIT(METRIC_FIRST_OPTIONAL))
+#define METRICS_SCHED (METRIC_BIT(METRIC_MINOR_FAULTS) - METRIC_BIT(METRIC_ON_CPU))
+#define METRICS_FAULTS (METRIC_BIT(METRIC_MINOR_FAULTS) | METRIC_BIT(METRIC_MAJOR_FAULTS))
 #define METRICS_TIMES \
 	(METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRIC_BIT(METRIC_EXCLUSIVE))
 /* Those of MongoDB's tracing profiler, which every TSV starts with. */
@@ -36,9 +51,14 @@ struct metric_info {
 	enum metric_kind kind;
 	bool is_time;
 	bool may_be_negative; /* in MongoDB's files, which do not clamp */
+	const char *title;  /* short, for a table; NULL if tables leave it out or have their own */
+	const char *source; /* the option that collects it, or NULL */
 };
 
 extern const struct metric_info metrics[METRIC_KINDS];
+
+/* For people: as a time, or as a count. */
+struct quantity_text metric_text(enum metric metric, quantity value);
 
 /* Columns that are worked out from a path's histogram. */
 enum percentile {

@@ -45,6 +45,11 @@ static bool matches_any(const struct profile *profile, uint32_t index,
 int selection_check(const struct selection *selection, const struct profile *profile,
 		    struct error *error)
 {
+	if (metrics[selection->metric].source &&
+	    !(profile->metrics & METRIC_BIT(selection->metric)))
+		return error_set(error, "the profile has no %s; collect it with %s",
+				 metrics[selection->metric].json_name,
+				 metrics[selection->metric].source);
 	for (size_t place = 0; place < selection->focus.count; place++) {
 		uint32_t index = 1;
 
@@ -60,17 +65,17 @@ int selection_check(const struct selection *selection, const struct profile *pro
 uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path *values)
 {
 	const struct fate *fate = &pruning->fates[index];
-	quantity net = values->values[METRIC_NET], total = values->values[METRIC_TOTAL];
+	bool outermost = fate->role == ROLE_PRUNED_OUTERMOST;
+	quantity net = values->values[METRIC_NET];
 
-	if (fate->role == ROLE_PRUNED || fate->role == ROLE_PRUNED_OUTERMOST) {
-		memset(values->values, 0, sizeof(values->values));
-		values->histogram.count = 0;
-		values->values[METRIC_EXCLUSIVE] = net;
-	}
-	if (fate->role == ROLE_PRUNED_OUTERMOST) {
-		values->values[METRIC_NET] = net;
-		values->values[METRIC_TOTAL] = total;
-	}
+	if (!outermost && fate->role != ROLE_PRUNED)
+		return fate->target;
+	/* A parent has the columns that include children already. */
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (!outermost || !((METRICS_TIMES | METRICS_OPTIONAL) & METRIC_BIT(metric)))
+			values->values[metric] = 0;
+	values->values[METRIC_EXCLUSIVE] = net;
+	values->histogram.count = 0;
 	return fate->target;
 }
 

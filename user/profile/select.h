@@ -27,7 +27,7 @@ struct pruning {
 };
 
 bool selection_is_empty(const struct selection *selection);
-/* Fails, with near names, if a pattern of `focus` matches nothing. */
+/* Fails if the profile lacks the metric or, with near names, if a `focus` matches nothing. */
 int selection_check(const struct selection *selection, const struct profile *profile,
 		    struct error *error);
 

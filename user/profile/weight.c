@@ -8,7 +8,7 @@ static quantity self_of(const struct profile *profile, uint32_t index, enum metr
 	quantity self =
 		profile->paths[index].values[metric == METRIC_NET ? METRIC_EXCLUSIVE : metric];
 
-	if (metric == METRIC_TOTAL)
+	if (metric == METRIC_TOTAL || metric >= METRIC_FIRST_OPTIONAL)
 		profile_for_each_child(child, profile, index)
 			self -= profile->paths[child].hidden ? 0
 							     : profile->paths[child].values[metric];
@@ -46,4 +46,26 @@ void weights_release(struct weights *weights)
 	free(weights->inclusive);
 	walk_release(&weights->walk);
 	*weights = (struct weights){ 0 };
+}
+
+int weight_set_build(struct weight_set *set, const struct profile *profile, enum metric wanted,
+		     struct error *error)
+{
+	*set = (struct weight_set){
+		.metrics = { wanted == METRIC_TOTAL ? METRIC_TOTAL : METRIC_NET }, .count = 1
+	};
+	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++)
+		if (profile->metrics & METRIC_BIT(metric))
+			set->metrics[set->count++] = metric;
+	for (size_t index = 0; index < set->count; index++)
+		if (weights_build(&set->weights[index], profile, set->metrics[index],
+				  WEIGHT_BY_NAME, true, error))
+			return -1;
+	return 0;
+}
+
+void weight_set_release(struct weight_set *set)
+{
+	while (set->count)
+		weights_release(&set->weights[--set->count]);
 }

@@ -21,4 +21,16 @@ int weights_build(struct weights *weights, const struct profile *profile, enum m
 		  enum weight_order order, bool whole, struct error *error);
 void weights_release(struct weights *weights);
 
+/* A time, then each optional column that the profile has, as whole numbers. */
+struct weight_set {
+	enum metric metrics[1 + METRIC_OPTIONAL_KINDS];
+	struct weights weights[1 + METRIC_OPTIONAL_KINDS];
+	size_t count;
+};
+
+/* The time is total if `wanted` is, and else net. Call weight_set_release even on failure. */
+int weight_set_build(struct weight_set *set, const struct profile *profile, enum metric wanted,
+		     struct error *error);
+void weight_set_release(struct weight_set *set);
+
 #endif

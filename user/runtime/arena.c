@@ -55,6 +55,18 @@ static char *map_arena(const struct arena_layout *layout, uint32_t flags)
 	return NULL;
 }
 
+static uintptr_t thread_pointer(void)
+{
+	uintptr_t pointer;
+
+#if defined(__x86_64__)
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+	__asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+	return pointer;
+}
+
 void spanbpf_forget_arena(void)
 {
 	memset(&spanbpf_process, 0, sizeof(spanbpf_process));
@@ -81,6 +93,7 @@ bool spanbpf_arena_create(uint32_t flags)
 		.shrink = spanbpf_runtime.shrink,
 		.flags = flags,
 		.semaphores_address = (uintptr_t)&spanbpf_semaphores,
+		.top_offset = (uintptr_t)&spanbpf_top - thread_pointer(),
 		.nodes_used = 1,
 		.rows_used = SCRATCH_ROW + 1,
 		.name_bytes_used = 8,

@@ -193,6 +193,13 @@ class Flame {
         textElement("dd", showTime(figures[name])),
       );
     }
+    for (const { name, title } of this.model.data.optional) {
+      if (title)
+        list.append(
+          textElement("dt", title),
+          textElement("dd", this.model.show(figures[name], name)),
+        );
+    }
     tooltip.replaceChildren(textElement("strong", this.model.name(path)), list);
     if (figures.total - figures.net > figures.total / 4)
       tooltip.append("Over a quarter of the total was the profiler's, so net is rough.");

@@ -41,6 +41,7 @@ class Viewer {
 
   listen() {
     const metric = /** @type {HTMLSelectElement} */ (element("metric"));
+    for (const { name } of this.model.data.optional) metric.add(new Option(name, name));
     metric.value = this.model.metric;
     metric.addEventListener("change", () => {
       this.model.weigh(/** @type {Metric} */ (metric.value));

@@ -2,13 +2,14 @@
 // The profile, summed over a range of slices. The viewer's scripts share one scope.
 "use strict";
 
-/** @typedef {"net" | "total" | "exclusive" | "count"} Metric */
+/** @typedef {string} Metric net, total, exclusive, count, or the name of an optional one */
 /** @typedef {{startMillis: number, endMillis: number, windows: number, entries: number[]}} Slice */
 /**
  * What html.c writes.
  * @typedef {object} Data
  * @property {string} title
  * @property {Metric} metric
+ * @property {{name: string, title: string, isTime: boolean}[]} optional each includes children
  * @property {number} divisor
  * @property {string[]} losses
  * @property {{cyclesPerSecond: number, narrowNanos: number, wideNanos: number, trapNanos: number}} calibration
@@ -18,15 +19,13 @@
  * @property {Slice[]} slices
  */
 /**
- * Of one path, or of several together. NaN where there is no such figure.
- * @typedef {Record<Metric | "mean" | "p50" | "p90" | "p99" | "p999" | "max", number>} Figures
+ * Of one path, or of several together. Each metric, mean, p50 to p999, and max; NaN for none.
+ * @typedef {Record<string, number>} Figures
  */
 
-// Places in an entry, which is followed by its bins.
-const ENTRY = { path: 0, count: 1, total: 2, net: 3, exclusive: 4, max: 5, bins: 6, length: 7 };
+// Places in an entry. The optional metrics follow, and then the bins.
+const ENTRY = { path: 0, count: 1, total: 2, net: 3, exclusive: 4, max: 5, bins: 6, optional: 7 };
 const BINS_MAX = 2048; // more than histogram.c's grid has
-/** @type {Metric[]} */
-const METRICS = ["net", "total", "exclusive", "count"];
 
 /** @param {string} id */
 function element(id) {
@@ -114,7 +113,12 @@ class Model {
     for (const siblings of this.children) {
       if (siblings.length > 1) siblings.sort((a, b) => (this.name(a) < this.name(b) ? -1 : 1));
     }
-    this.values = { net: column(), total: column(), exclusive: column(), count: column() };
+    const { net, total, exclusive, count } = ENTRY;
+    /** @type {Record<Metric, number>} where each is in an entry */
+    this.fields = { net, total, exclusive, count };
+    data.optional.forEach(({ name }, place) => (this.fields[name] = ENTRY.optional + place));
+    this.firstBin = ENTRY.optional + data.optional.length;
+    this.values = Object.fromEntries(Object.keys(this.fields).map((name) => [name, column()]));
     this.max = column();
     /** @type {number[][]} by path, pairs of a slice and a place in its entries */
     this.sources = [];
@@ -142,11 +146,11 @@ class Model {
    * @param {Slice} slice
    * @param {(place: number) => void} visit
    */
-  static eachEntry({ entries }, visit) {
+  eachEntry({ entries }, visit) {
     for (
       let place = 0;
       place < entries.length;
-      place += ENTRY.length + 2 * entries[place + ENTRY.bins]
+      place += this.firstBin + 2 * entries[place + ENTRY.bins]
     ) {
       visit(place);
     }
@@ -158,17 +162,17 @@ class Model {
    * @param {number} last
    */
   choose(first, last) {
-    const { net, total, exclusive, count } = this.values;
-    for (const column of [net, total, exclusive, count, this.max]) column.fill(0);
+    const columns = Object.values(this.values);
+    const fields = Object.values(this.fields);
+    for (const column of [...columns, this.max]) column.fill(0);
     this.sources = Array.from({ length: this.size }, () => []);
     for (let index = first; index <= last; index++) {
       const { entries } = this.data.slices[index];
-      Model.eachEntry(this.data.slices[index], (place) => {
+      this.eachEntry(this.data.slices[index], (place) => {
         const path = entries[place + ENTRY.path];
-        count[path] += entries[place + ENTRY.count] / this.data.divisor;
-        total[path] += entries[place + ENTRY.total] / this.data.divisor;
-        net[path] += entries[place + ENTRY.net] / this.data.divisor;
-        exclusive[path] += entries[place + ENTRY.exclusive] / this.data.divisor;
+        for (let each = 0; each < columns.length; each++) {
+          columns[each][path] += entries[place + fields[each]] / this.data.divisor;
+        }
         this.max[path] = Math.max(this.max[path], entries[place + ENTRY.max]);
         this.sources[path].push(index, place);
       });
@@ -185,16 +189,27 @@ class Model {
     this.self.set(this.values[metric === "net" ? "exclusive" : metric]);
     this.width.fill(0);
     for (let path = this.size - 1; path > 0; path--) {
-      if (metric === "total") this.self[this.parentOf[path]] -= this.values.total[path];
+      if (this.includesChildren) this.self[this.parentOf[path]] -= this.values[metric][path];
       this.self[path] = Math.max(0, this.self[path]);
       this.width[path] += this.self[path];
       this.width[this.parentOf[path]] += this.width[path];
     }
   }
 
-  /** @param {number} value of the metric */
-  show(value) {
-    return this.metric === "count" ? showCount(value) : showTime(value);
+  /** Whether the column that is weighed does; for net time that is the exclusive one. */
+  get includesChildren() {
+    return this.metric === "total" || this.fields[this.metric] >= ENTRY.optional;
+  }
+
+  /**
+   * @param {number} value
+   * @param {string} figure what it is of
+   */
+  show(value, figure = this.metric) {
+    const isCount =
+      figure === "count" ||
+      this.data.optional.some(({ name, isTime }) => name === figure && !isTime);
+    return isCount ? showCount(value) : showTime(value);
   }
 
   /**
@@ -202,17 +217,17 @@ class Model {
    * @param {number} top
    */
   amountsUnder(top) {
-    const field = ENTRY[this.metric === "net" ? "exclusive" : this.metric];
+    const field = this.fields[this.metric === "net" ? "exclusive" : this.metric];
     const counts = new Uint8Array(this.size);
     for (let path = top; path < this.size; path++) {
       const above = this.parentOf[path];
       counts[path] = Number(
-        path === top || (counts[above] === 1 && (this.metric !== "total" || above === 0)),
+        path === top || (counts[above] === 1 && (!this.includesChildren || above === 0)),
       );
     }
     return this.data.slices.map((slice) => {
       let amount = 0;
-      Model.eachEntry(
+      this.eachEntry(
         slice,
         (place) =>
           (amount += counts[slice.entries[place + ENTRY.path]] * slice.entries[place + field]),
@@ -255,7 +270,7 @@ class Model {
       const sources = this.sources[path];
       for (let source = 0; source < sources.length; source += 2) {
         const { entries } = this.data.slices[sources[source]];
-        const first = sources[source + 1] + ENTRY.length;
+        const first = sources[source + 1] + this.firstBin;
         const end = first + 2 * entries[sources[source + 1] + ENTRY.bins];
         for (let bin = first, place = 0; bin < end; bin += 2) {
           while (place < length && nanos[place] < entries[bin]) place++;
@@ -289,12 +304,16 @@ class Model {
     const { values } = this;
     const all = paths.length > 1 ? new Set(paths) : null;
     let [net, total, exclusive, count, max, callNanos] = [0, 0, 0, 0, 0, 0];
+    /** @type {Figures} */
+    const optional = {};
     for (const path of paths) {
       let outer = all ? this.parentOf[path] : 0;
       while (outer && !all?.has(outer)) outer = this.parentOf[outer];
       net += outer ? 0 : values.net[path];
       total += outer ? 0 : values.total[path];
       exclusive += values.exclusive[path];
+      for (const { name } of this.data.optional)
+        optional[name] = (optional[name] ?? 0) + (outer ? 0 : values[name][path]);
       count += values.count[path];
       callNanos += values.net[path];
       max = Math.max(max, this.max[path]);
@@ -303,7 +322,8 @@ class Model {
     const at = (/** @type {number} */ perMille) => Math.min(percentile(perMille), max || Infinity);
     const mean = count > 0 ? callNanos / count : NaN;
     const [p50, p90, p99, p999] = [at(500), at(900), at(990), at(999)];
-    return { net, total, exclusive, count, mean, p50, p90, p99, p999, max: max || NaN };
+    const usual = { net, total, exclusive, count, mean, p50, p90, p99, p999, max: max || NaN };
+    return Object.assign(usual, optional);
   }
 
   /** @param {number} path */

@@ -5,7 +5,7 @@ const ROW_HEIGHT = 24;
 const INDENT_LEVELS_MAX = 30;
 
 /** @typedef {"paths" | "names" | "callers"} TableKind */
-/** @typedef {keyof Figures | "name"} SortKey */
+/** @typedef {string} SortKey a figure, or "name" */
 /**
  * @typedef {object} Row
  * @property {string} id the same from one update to the next
@@ -49,7 +49,10 @@ class Table {
     /** @type {Row[]} */
     this.rows = [];
     this.selected = 0;
-    this.headings = COLUMNS.map(([title, key]) => {
+    const optional = model.data.optional.filter(({ title }) => title);
+    this.columns = [...COLUMNS, ...optional.map(({ title, name }) => [title, name])];
+    this.box.style.setProperty("--figures", String(this.columns.length - 1));
+    this.headings = this.columns.map(([title, key]) => {
       const heading = document.createElement("div");
       const button = textElement(key ? "button" : "b", title);
       if (key)
@@ -78,9 +81,7 @@ class Table {
   /** @param {Row[]} rows */
   sorted(rows) {
     const { model, sortKey } = this;
-    const sums = METRICS.includes(/** @type {Metric} */ (sortKey))
-      ? model.values[/** @type {Metric} */ (sortKey)]
-      : null;
+    const sums = model.values[sortKey];
     const keyOf = (/** @type {Row} */ row) => {
       if (sortKey === "name") return model.name(row.shown);
       if (sums && row.paths.length === 1) return sums[row.paths[0]];
@@ -193,7 +194,11 @@ class Table {
     this.headings.forEach((heading, place) => {
       heading.setAttribute(
         "aria-sort",
-        COLUMNS[place][1] !== this.sortKey ? "none" : this.ascending ? "ascending" : "descending",
+        this.columns[place][1] !== this.sortKey
+          ? "none"
+          : this.ascending
+            ? "ascending"
+            : "descending",
       );
     });
     this.box.setAttribute("aria-rowcount", String(this.rows.length));
@@ -209,14 +214,14 @@ class Table {
     const { model } = this;
     const figures = model.figures(row.paths);
     const line = document.createElement("div");
-    const cells = COLUMNS.map(([, key]) => {
+    const cells = this.columns.map(([, key]) => {
       const cell = textElement(
         "div",
         key === "name"
           ? model.name(row.shown)
           : key === null
             ? showShare(figures[model.metric], model.width[0])
-            : (key === "count" ? showCount : showTime)(figures[key]),
+            : model.show(figures[key], key),
       );
       cell.setAttribute("role", "gridcell");
       return cell;

@@ -1,0 +1,109 @@
+"""--sched and --faults, against programs whose truth is known and the kernel's own counts.
+
+Time on a CPU is compared loosely from above: a hypervisor or an interrupt can take a CPU from a
+thread without a context switch, which counts as on CPU here but not in the thread's CPU clock.
+"""
+
+import os
+import tempfile
+import time
+
+import pytest
+from harness import WAITS, WORK, profile_command
+from support import BUILD, SPANBPF, by_path, command, error_of, losses, parse_windows, summed
+
+PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")
+
+
+def totals(windows, path):
+    assert losses(windows) == {}
+    for span in (span for window in windows for span in window["spans"]):
+        assert sum(span[part] for part in PARTS) == span["totalNanos"]
+        assert span["offCpuNanos"] == span["blockedNanos"] + span["runQueueNanos"]
+    fields = (*PARTS, "totalNanos", "voluntarySwitches", "involuntarySwitches")
+    return {field: summed(windows, field)[path] for field in fields}
+
+
+@pytest.mark.parametrize("flags", [[], ["-w", "7ms"], ["--every-event"]])
+def test_spinning_20_ms_and_sleeping_30_are_told_apart(flags):
+    windows, done = profile_command(WAITS, "spin_and_sleep", 20, flags=["--sched", *flags])
+    (own,) = parse_windows(done.stdout)
+    whole, sleep = totals(windows, "round"), totals(windows, "round>sleep")
+    assert 0.97 * own["cpu"] <= whole["onCpuNanos"] <= 1.25 * own["cpu"]
+    assert 0.97 * 600e6 <= sleep["blockedNanos"] <= whole["blockedNanos"] * 1.02
+    assert sleep["onCpuNanos"] < 0.05 * sleep["totalNanos"]
+    assert 20 <= sleep["voluntarySwitches"] <= whole["voluntarySwitches"] <= own["sleeps"]
+
+
+def test_three_spinners_on_one_cpu_wait_for_it():
+    windows, done = profile_command(WAITS, "one_cpu", 3, flags=["--sched"])
+    own, spin = parse_windows(done.stdout), totals(windows, "spin")
+    cpu, preempts = (sum(each[field] for each in own) for field in ("cpu", "preempts"))
+    assert 0.97 * cpu <= spin["onCpuNanos"] <= 1.25 * cpu
+    assert spin["runQueueNanos"] > 1.5 * cpu and spin["blockedNanos"] < 0.02 * cpu
+    assert preempts - 6 <= spin["involuntarySwitches"] <= preempts
+
+
+def test_five_threads_on_one_mutex_are_blocked_in_turn():
+    windows, _ = profile_command(WAITS, "one_mutex", 5, flags=["--sched", "-w", "30ms"])
+    wait, hold = totals(windows, "wait"), totals(windows, "hold")
+    assert wait["blockedNanos"] >= 0.9 * (1 + 2 + 3 + 4) * 100e6
+    assert wait["onCpuNanos"] < 0.02 * wait["totalNanos"] and hold["blockedNanos"] >= 0.98 * 500e6
+
+
+@pytest.mark.parametrize("attached_before", [False, True])
+def test_a_thread_asleep_since_before_the_attach_is_blocked_in_every_window(
+    start, attach, attached_before
+):
+    subject = start(WORK, "in_flight", 1).reach_checkpoint()
+    if attached_before:
+        loader = attach(subject.pid)
+        subject.step()
+        loader.stop()
+    time.sleep(0.1)
+    for window in attach(subject.pid, "--sched", "-w", "100ms", "-d", "400ms").wait():
+        for path in ("loop", "worker", "worker>table 7>lock"):
+            span = by_path(window)[path]
+            assert span["blockedNanos"] == pytest.approx(span["totalNanos"], abs=100e3)
+
+
+def test_a_thread_that_passes_no_site_is_still_split(start, attach):
+    subject = start(WAITS, "unmarked_loop").reach_checkpoint()
+    loader = attach(subject.pid, "--sched", "--per-thread")
+    subject.go()
+    time.sleep(0.5)
+    poll = totals(loader.stop(), f"[thread {subject.pid} waits]>poll")
+    sleeps = poll["voluntarySwitches"]
+    assert (
+        sleeps > 5
+        and poll["blockedNanos"] >= 9e6 * (sleeps - 1)
+        and poll["onCpuNanos"] >= 1e6 * (sleeps - 1)
+    )
+
+
+def test_programs_that_follow_each_other_are_each_watched():
+    script = '"$0" spin_and_sleep 2; "$0" spin_and_sleep 3'
+    windows, _ = profile_command("sh", "-c", script, WAITS, flags=["-m", "off-cpu"])
+    assert totals(windows, "round>sleep")["blockedNanos"] >= 0.98 * 5 * 30e6
+
+
+def test_a_thousand_fresh_pages_are_a_thousand_minor_faults():
+    windows, _ = profile_command(WAITS, "fresh_pages", 1000, flags=["--faults"])
+    faults = summed(windows, "minorFaults")
+    assert faults["outer>touch"] == 1000 and 1000 <= faults["outer"] <= 1003
+    assert "onCpuNanos" not in windows[0]["spans"][0]
+
+
+def test_major_faults_are_those_of_getrusage():
+    with tempfile.NamedTemporaryFile(dir=BUILD) as file:
+        file.write(os.urandom(50 * os.sysconf("SC_PAGESIZE")))
+        file.flush()
+        windows, done = profile_command(WAITS, "pages_on_disk", 50, flags=["--faults"], stdin=file)
+    (own,) = parse_windows(done.stdout)
+    assert summed(windows, "majorFaults") == {"touch": own["major"]}
+    assert own["major"] + summed(windows, "minorFaults")["touch"] > 0
+
+
+def test_inside_a_pid_namespace_the_remedy_is_named():
+    words = ["unshare", "--pid", "--fork", "--mount-proc", SPANBPF, "run", "--sched", "true"]
+    assert "on the host" in error_of(command(*words, status=1))
