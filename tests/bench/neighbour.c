@@ -10,7 +10,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define OPERATIONS 10000L
+/* The fastest of many short batches is the one that nothing else disturbed. */
+#define BATCHES 400
+#define OPERATIONS 100L
 #define PAGE_BYTES 4096L
 
 static void pass(int from, int to)
@@ -21,34 +23,42 @@ static void pass(int from, int to)
 		exit(0);
 }
 
-static uint64_t ping_pong(void)
-{
-	int there[2], back[2];
-	uint64_t start;
+static int there[2], back[2];
+static volatile char *page;
 
+static void start_partner(void)
+{
 	if (pipe(there) != 0 || pipe(back) != 0 || write(there[1], "", 1) != 1)
 		exit(1);
 	if (fork() == 0)
 		for (close(there[1]);;)
 			pass(there[0], back[1]);
-	pass(back[0], there[1]);
-	start = span_clock_read(SPAN_CLOCK_MONOTONIC);
-	for (long trip = 0; trip < OPERATIONS; trip++)
-		pass(back[0], there[1]);
-	return span_clock_read(SPAN_CLOCK_MONOTONIC) - start;
 }
 
-static uint64_t faults(void)
+static void round_trip(void)
 {
-	volatile char *page =
-		mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t start = span_clock_read(SPAN_CLOCK_MONOTONIC);
+	pass(back[0], there[1]);
+}
 
-	for (long fault = 0; fault < OPERATIONS; fault++) {
-		*page = 1;
-		madvise((void *)page, PAGE_BYTES, MADV_DONTNEED);
+static void fault(void)
+{
+	*page = 1;
+	madvise((void *)page, PAGE_BYTES, MADV_DONTNEED);
+}
+
+static double best_nanos(void (*operation)(void))
+{
+	uint64_t best = UINT64_MAX;
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		uint64_t nanos = span_clock_read(SPAN_CLOCK_MONOTONIC);
+
+		for (long done = 0; done < OPERATIONS; done++)
+			operation();
+		nanos = span_clock_read(SPAN_CLOCK_MONOTONIC) - nanos;
+		best = nanos < best ? nanos : best;
 	}
-	return span_clock_read(SPAN_CLOCK_MONOTONIC) - start;
+	return (double)best / OPERATIONS;
 }
 
 int main(int argc, char **argv)
@@ -59,6 +69,8 @@ int main(int argc, char **argv)
 	CPU_ZERO(&cpus);
 	CPU_SET(0, &cpus);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
-	printf("%f\n", (double)(argc > 1 ? faults() : ping_pong()) / OPERATIONS);
+	page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	start_partner();
+	printf("%f\n", best_nanos(argc > 1 ? fault : round_trip));
 	return 0;
 }

@@ -20,14 +20,17 @@ OPTIONS: dict[str, list[str]] = {
 
 
 def sqlite_nanos(pid: int) -> float:
-    """Wall time for each write system call that the example makes: a fixed share of its work."""
+    """Wall time for each write that the example makes, a fixed share of its work; at best."""
 
     def writes() -> int:
         return int(pathlib.Path(f"/proc/{pid}/io").read_text().split("syscw: ")[1].split()[0])
 
-    before, start = writes(), time.perf_counter_ns()
-    time.sleep(0.4)
-    return (time.perf_counter_ns() - start) / (writes() - before)
+    samples = []
+    for _ in range(10):
+        before, start = writes(), time.perf_counter_ns()
+        time.sleep(0.05)
+        samples.append((time.perf_counter_ns() - start) / (writes() - before))
+    return min(samples)
 
 
 def compare(
@@ -49,7 +52,7 @@ def compare(
 
 
 def neighbour(*words: str) -> float:
-    return min(float(output_of(PROGRAMS / "neighbour", *words)) for _ in range(4))
+    return min(float(output_of(PROGRAMS / "neighbour", *words)) for _ in range(2))
 
 
 def run() -> list[Verdict]:
