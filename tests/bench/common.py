@@ -26,6 +26,7 @@ class Verdict:
     limit: float
     unit: str
     at_least: bool = False
+    noise: float = 0  # a result this near the limit says nothing
 
     @property
     def met(self) -> bool:
@@ -37,7 +38,11 @@ class Verdict:
             self.name,
             f"{bound} {self.limit:g}{self.unit}",
             f"{self.measured:.3g}{self.unit}",
-            "met" if self.met else "MISSED",
+            "too noisy to tell"
+            if abs(self.measured - self.limit) < self.noise
+            else "met"
+            if self.met
+            else "MISSED",
         ]
 
 

@@ -76,7 +76,9 @@ def run() -> list[Verdict]:
             [name, *(f"{mid:+.1f}% ({low:+.1f} to {high:+.1f})" for low, mid, high in quartiles)]
         )
     print_table(f"Slowdown over a plain attach: median of {ROUNDS} rounds, and quartiles", table)
-    return [
-        Verdict(f"--sched, {name}", statistics.median(slowdowns[name]["--sched"]), limit, "%")
-        for name, limit in (("ping-pong elsewhere", 3), ("SQLite example", 2))
-    ]
+    verdicts = []
+    for name, limit in (("ping-pong elsewhere", 3), ("SQLite example", 2)):
+        low, _, high = statistics.quantiles(slowdowns[name]["plain again (noise)"])
+        slowdown = statistics.median(slowdowns[name]["--sched"])
+        verdicts.append(Verdict(f"--sched, {name}", slowdown, limit, "%", noise=(high - low) / 2))
+    return verdicts

@@ -5,9 +5,12 @@
 
 #include <unistd.h>
 
-static int take_window(struct profile *window, void *sink, struct error *error)
+static int take_window(struct profile *window, void *context, struct error *error)
 {
-	return sink_add(sink, window, error);
+	struct sink *sink = context;
+
+	return sink->timeline ? sink_add(sink, window, error)
+			      : merger_take(sink->merger, window, error);
 }
 
 static int convert(const struct options *options, struct sink *sink, struct error *error)

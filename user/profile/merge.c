@@ -193,6 +193,34 @@ int merger_add(struct merger *merger, const struct profile *window, const uint32
 	return keep_levels(merger, window, error);
 }
 
+static void move_paths(struct profile *into, const struct profile *from)
+{
+	into->paths = from->paths;
+	into->path_count = from->path_count;
+	into->path_capacity = from->path_capacity;
+	into->by_key = from->by_key;
+}
+
+int merger_take(struct merger *merger, struct profile *window, struct error *error)
+{
+	struct profile *sum = merger->sum;
+	struct profile empty;
+
+	if (sum->path_count > 1)
+		return merger_add(merger, window, NULL, error);
+	if (add_metadata(merger, window, error) ||
+	    array_reserve(merger->places, merger->place_capacity, window->path_count, error))
+		return -1;
+	for (uint32_t index = 0; index < window->path_count; index++)
+		merger->places[index] = index;
+	if (keep_levels(merger, window, error))
+		return -1;
+	empty = *sum;
+	move_paths(sum, window);
+	move_paths(window, &empty);
+	return 0;
+}
+
 static int compare_starts(const void *first, const void *second)
 {
 	const struct interval *left = first, *right = second;

@@ -17,6 +17,9 @@ void merger_free(struct merger *merger);
 int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
 	       struct error *error);
 
+/* The same, but may take the window's paths instead of copying them. It has none hidden. */
+int merger_take(struct merger *merger, struct profile *window, struct error *error);
+
 /* The sum so far, which the merger owns. */
 struct profile *merger_sum(struct merger *merger);
 /* The sum, which the caller now owns. The merger can only be freed afterwards. */

@@ -130,8 +130,10 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, const char *byt
 	name = repaired_copy(bytes, length, error);
 	if (!name)
 		return 0;
-	if (strlen(name) != length)
+	if (strlen(name) != length) {
+		key = key_of(profile, parent, name, strlen(name));
 		index = find(profile, parent, key, name, strlen(name));
+	}
 	if (!index && append(profile, parent, key, name, error) == 0)
 		return (uint32_t)profile->path_count - 1;
 	free(name);

@@ -72,7 +72,7 @@ void profile_free(struct profile *profile);
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, const char *name);
 /*
  * The child with that name, added if it is new; 0 on failure. `bytes` need not be UTF-8 or end
- * in NUL: the key is that of the bytes, and the name is their repaired form.
+ * in NUL: the name is their repaired form.
  */
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
 		       struct error *error);
