@@ -16,13 +16,13 @@ static __always_inline int count_fault(enum charge kind)
 }
 
 SEC("perf_event")
-int on_minor_fault(void *event)
+int on_minor_fault(void)
 {
 	return count_fault(CHARGE_MINOR_FAULTS);
 }
 
 SEC("perf_event")
-int on_major_fault(void *event)
+int on_major_fault(void)
 {
 	return count_fault(CHARGE_MAJOR_FAULTS);
 }

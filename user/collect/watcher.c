@@ -30,7 +30,7 @@ struct listing {
 struct watcher {
 	struct sched_bpf *sched;
 	struct faults_bpf *faults;
-	struct bpf_link **links;
+	void **links; /* struct bpf_link */
 	size_t link_count, link_capacity;
 	struct charge_globals *globals;
 	int processes;
