@@ -34,6 +34,12 @@ def test_programs_started_by_a_wrapper_script_are_whole(script, count):
     assert losses(windows) == {} and windows[0]["command"] == "work"
 
 
+def test_programs_whose_parents_exit_as_they_start_are_whole():
+    script = '(for n in $(seq 40); do sh -c \'"$0" quick 1 & /bin/true\' "$0"; done) | cat'
+    windows, _ = profile_command("sh", "-c", script, WORK)
+    assert summed(windows) == requests(40) and losses(windows) == {}
+
+
 def test_a_wrapper_may_close_every_descriptor():
     script = "import subprocess, sys; subprocess.run(sys.argv[1:], close_fds=True, check=True)"
     windows, _ = profile_command(sys.executable, "-c", script, WORK, "quick", 9)

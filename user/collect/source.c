@@ -117,8 +117,7 @@ void source_free(struct source *source, struct collector *collector)
 		CONTROL_SET(&source->arena, attach_cycles, 0);
 		CONTROL_SET(&source->arena, pause_until, 0);
 	}
-	if (was_armed)
-		charges_stop(source, collector);
+	charges_stop(source, collector);
 	release(source);
 }
 

@@ -49,13 +49,22 @@ static int listen_for_runtimes(struct started *started, struct error *error)
 	return 0;
 }
 
-/* Anyone can connect. Orphans pass to the loader, so the command's programs all lead to it. */
+/*
+ * Anyone can connect. Orphans pass to the loader, so the command's programs all lead to it; but an
+ * ancestor can exit under the search, which then starts again.
+ */
 static bool is_descendant(pid_t pid)
 {
-	for (int generation = 0; pid > 0 && generation < GENERATIONS_MAX; generation++) {
-		pid = process_parent_of(pid);
-		if (pid == getpid())
+	pid_t ancestor = pid;
+
+	for (int step = 0; step < GENERATIONS_MAX; step++) {
+		pid_t parent = process_parent_of(ancestor);
+
+		if (parent == getpid())
 			return true;
+		if (parent <= 0 && (ancestor == pid || ancestor == 1))
+			break;
+		ancestor = parent > 0 ? parent : pid;
 	}
 	return false;
 }
