@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct observer {
@@ -53,6 +54,11 @@ static inline void observer_attach(struct observer *observer, uint64_t now)
 		.view = { (char *)spanbpf_process.header, spanbpf_runtime.layout, UINT32_MAX },
 		.cycles_per_nano = 1,
 	};
+	/* The loader has a mapping of its own. In this one, a slot is claimed before it is opened.
+	 */
+	if (mprotect(spanbpf_process.header, spanbpf_runtime.layout.bytes,
+		     PROT_READ | PROT_WRITE) != 0)
+		abort();
 	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
 	observer_check(observer, tally_init(&observer->tally, false, false, &observer->error));
 	spanbpf_semaphores = 1;
