@@ -97,6 +97,25 @@ TEST(path_that_only_the_kernel_has_is_reported)
 	assert_int_equal(tally.window->losses[0].count, 7);
 }
 
+TEST(blocked_time_that_comes_a_window_early_is_not_lost)
+{
+	quantity *values;
+
+	start(false);
+	tally.window->metrics |= METRICS_SCHED;
+	values = tally.window->paths[1].values;
+	values[METRIC_TOTAL] = 100;
+	values[METRIC_BLOCKED] = 130;
+	assert_int_equal(tally_finish_window(&tally, &error), 0);
+	assert_int_equal(values[METRIC_BLOCKED], 100);
+	tally_next_window(&tally);
+	values[METRIC_TOTAL] = 100;
+	values[METRIC_BLOCKED] = 50;
+	assert_int_equal(tally_finish_window(&tally, &error), 0);
+	assert_int_equal(values[METRIC_BLOCKED], 80);
+	assert_int_equal(values[METRIC_ON_CPU], 20);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -106,6 +125,8 @@ int main(void)
 		cmocka_unit_test_teardown(thread_stopped_inside_a_trap_is_excused, finish),
 		cmocka_unit_test_teardown(kernel_ahead_of_the_runtime_is_reported, finish),
 		cmocka_unit_test_teardown(calls_from_before_the_attach_are_not_shown, finish),
+		cmocka_unit_test_teardown(blocked_time_that_comes_a_window_early_is_not_lost,
+					  finish),
 		cmocka_unit_test_teardown(every_event_owes_every_call, finish),
 		cmocka_unit_test_teardown(path_that_only_the_kernel_has_is_reported, finish),
 	};

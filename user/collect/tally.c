@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "profile/overhead.h"
-#include "profile/split.h"
 
 #include <math.h>
 #include <spanbpf/arena.h>
@@ -13,7 +12,8 @@
 
 static int reserve(struct tally *tally, size_t paths, struct error *error)
 {
-	if (array_reserve(tally->open_at_death, tally->open_capacity, paths, error))
+	if (array_reserve(tally->open_at_death, tally->open_capacity, paths, error) ||
+	    array_reserve(tally->carries, tally->carry_capacity, paths, error))
 		return -1;
 	return array_reserve(tally->measured_nanos, tally->measured_capacity, paths, error);
 }
@@ -40,6 +40,7 @@ void tally_release(struct tally *tally)
 	key_table_release(&tally->ledger_by_key);
 	free(tally->ledgers);
 	free(tally->open_at_death);
+	free(tally->carries);
 	free(tally->measured_nanos);
 	*tally = (struct tally){ 0 };
 }
@@ -156,7 +157,7 @@ int tally_finish_window(struct tally *tally, struct error *error)
 	}
 	if (overhead_subtract(tally->window, tally->measured_nanos, error))
 		return -1;
-	split_finish(tally->window);
+	split_finish(tally->window, tally->carries);
 	return 0;
 }
 

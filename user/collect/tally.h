@@ -7,7 +7,7 @@
 #define SPANBPF_COLLECT_TALLY_H
 
 #include "profile/loss.h"
-#include "profile/profile.h"
+#include "profile/split.h"
 
 /* Calls, wrapping like the counters that they come from. */
 struct ledger {
@@ -30,9 +30,10 @@ struct tally {
 	struct ledger *ledgers; /* the first gathers keys that the runtime's tree does not have */
 	size_t ledger_count, ledger_capacity;
 	struct key_table ledger_by_key;
-	double *measured_nanos;	 /* by path: see overhead_subtract */
-	uint32_t *open_at_death; /* by path: in programs that ended in this window */
-	size_t measured_capacity, open_capacity;
+	double *measured_nanos;	     /* by path: see overhead_subtract */
+	uint32_t *open_at_death;     /* by path: in programs that ended in this window */
+	struct split_carry *carries; /* by path */
+	size_t measured_capacity, open_capacity, carry_capacity;
 	bool per_thread; /* each outermost path stands for a thread */
 	bool every_event;
 	uint64_t calls_in_traps; /* added up over the snapshot being taken */
