@@ -39,6 +39,7 @@ static __always_inline void settle_absence(struct task_struct *task, int has_cpu
 	uint32_t tid = task->pid;
 	struct absence *known = bpf_map_lookup_elem(&absences, &tid);
 	struct absence absence;
+	struct charges *charges;
 	uint64_t now;
 
 	if (!known || !known->since_nanos)
@@ -47,12 +48,16 @@ static __always_inline void settle_absence(struct task_struct *task, int has_cpu
 	now = bpf_ktime_get_ns();
 	known->since_nanos = has_cpu ? 0 : now;
 	known->charge = CHARGE_RUN_QUEUE_NANOS;
-	if (now < absence.since_nanos)
+	charges = now < absence.since_nanos ? 0 : charges_at(&absence.place);
+	if (!charges)
 		return;
+	charges->settled_nanos = now;
 	if (absence.charge == CHARGE_BLOCKED_NANOS)
-		charge(&absence.place, CHARGE_BLOCKED_NANOS, now - absence.since_nanos);
+		__sync_fetch_and_add(&charges->amounts[CHARGE_BLOCKED_NANOS],
+				     now - absence.since_nanos);
 	else
-		charge(&absence.place, CHARGE_RUN_QUEUE_NANOS, now - absence.since_nanos);
+		__sync_fetch_and_add(&charges->amounts[CHARGE_RUN_QUEUE_NANOS],
+				     now - absence.since_nanos);
 }
 
 /* Arguments: whether it was preempted, the task that leaves, the one that comes, the old state. */

@@ -34,6 +34,7 @@ struct place {
 
 struct charges {
 	uint64_t amounts[CHARGE_KINDS];
+	uint64_t settled_nanos; /* absences that began before this are in the amounts */
 };
 
 /* A thread that is off its CPU. It cannot change its place meanwhile. */

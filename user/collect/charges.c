@@ -124,6 +124,7 @@ static int gather(struct source *source, const struct watcher_reading *reading, 
 			return -1;
 		for (int kind = 0; kind < CHARGE_KINDS; kind++)
 			record->now.amounts[kind] += reading->charges[index].amounts[kind];
+		record->now.settled_nanos += reading->charges[index].settled_nanos;
 	}
 	for (size_t index = 0; index < reading->absence_count; index++) {
 		const struct absence *absence = &reading->absences[index];
@@ -134,10 +135,11 @@ static int gather(struct source *source, const struct watcher_reading *reading, 
 		record = record_at(&source->book, absence->place.address, error);
 		if (!record)
 			return -1;
-		record->now.amounts[absence->charge == CHARGE_BLOCKED_NANOS
-					    ? CHARGE_BLOCKED_NANOS
-					    : CHARGE_RUN_QUEUE_NANOS] +=
-			now_nanos - absence->since_nanos;
+		if (absence->since_nanos >= record->now.settled_nanos)
+			record->now.amounts[absence->charge == CHARGE_BLOCKED_NANOS
+						    ? CHARGE_BLOCKED_NANOS
+						    : CHARGE_RUN_QUEUE_NANOS] +=
+				now_nanos - absence->since_nanos;
 	}
 	return 0;
 }

@@ -190,13 +190,13 @@ static int list(struct listing *listing, struct error *error)
 	return 0;
 }
 
-/* Totals first: an absence that ends in between is then missed until next time, not doubled. */
+/* Absences first: one that ends in between is then in the totals, which say so. */
 const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error)
 {
 	/* Relaxed: a plain counter. */
 	uint64_t lost_events = __atomic_load_n(&watcher->globals->lost_events, __ATOMIC_RELAXED);
 
-	if (list(&watcher->places, error) || list(&watcher->absences, error))
+	if (list(&watcher->absences, error) || list(&watcher->places, error))
 		return NULL;
 	watcher->reading = (struct watcher_reading){
 		.places = (void *)watcher->places.keys,

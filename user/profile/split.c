@@ -11,7 +11,7 @@ static quantity fit(quantity amount, quantity room, double *carry)
 	return given;
 }
 
-/* The kernel's maps and the arena are read a moment apart, so an absence can be a window off. */
+/* The kernel's maps and the arena are read a moment apart, so a little can spill over. */
 static void split_total(quantity *values, struct split_carry *carry)
 {
 	values[METRIC_BLOCKED] =
