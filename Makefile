@@ -8,6 +8,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
+LIBDIR_FROM_BINDIR := $(shell realpath -ms --relative-to="$(BINDIR)" "$(LIBDIR)")
 
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
@@ -20,7 +21,8 @@ PACKAGES := libbpf libelf jansson zlib libprotobuf-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 RUNTIME_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden
-LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto -DSPANBPF_VERSION='"$(VERSION)"' \
+LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
+	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
@@ -37,15 +39,17 @@ EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/
 CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/collect/*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/bpf/%.skel.h,$(wildcard bpf/*.bpf.c))
-GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h
+SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch)
+# These share their maps, so they are linked into one object.
+WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c))
+GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h $(BUILD)/proto/syscall_names.inc
 
 .PHONY: all runtime examples install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/spanbpf runtime
-runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so
+runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so $(BUILD)/libspanbpf_alloc.so
 
 $(BUILD)/runtime/%.o: user/runtime/%.c
 	@mkdir -p $(@D)
@@ -66,14 +70,30 @@ $(BUILD)/$(SONAME): $(RUNTIME_OBJECTS) user/runtime/libspanbpf.map
 $(BUILD)/libspanbpf.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
+# Exceptions pass through its operator new, and the compiler must not turn its malloc into calloc.
+$(BUILD)/libspanbpf_alloc.so: $(wildcard user/alloc/*) include/spanbpf/alloc_link.h
+	@mkdir -p $(@D)
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -fexceptions -fno-builtin -shared $(LDFLAGS) \
+		-Wl,-soname,$(@F),-z,nodelete,-z,now $(filter %.c,$^) -ldl -o $@
+
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c $< -o $@
 
 # Linking drops the DWARF and keeps the BTF.
-$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
-	$(BPFTOOL) gen object $(<:.bpf.o=.linked.o) $<
-	$(BPFTOOL) gen skeleton $(<:.bpf.o=.linked.o) name $*_bpf > $@
+$(BUILD)/bpf/%.linked.o: $(BUILD)/bpf/%.bpf.o
+	$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/bpf/watch.linked.o: $(WATCH_OBJECTS)
+	$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.linked.o
+	$(BPFTOOL) gen skeleton $< name $*_bpf > $@
+
+$(BUILD)/proto/syscall_names.inc:
+	@mkdir -p $(@D)
+	echo '#include <sys/syscall.h>' | $(CC) -dM -E - | \
+		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort > $@
 
 $(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/format/%.proto
 	@mkdir -p $(@D)
@@ -86,7 +106,8 @@ $(BUILD)/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/collect/kernel.o $(BUILD)/collect/watcher.o: $(SKELETONS)
+$(addprefix $(BUILD)/collect/,kernel.o watcher.o watch_programs.o): $(SKELETONS)
+$(BUILD)/collect/syscall_names.o: $(BUILD)/proto/syscall_names.inc
 $(BUILD)/collect/calibrate.o: override CFLAGS += -O2
 $(BUILD)/format/flame.o: user/format/assets/flame.js
 $(BUILD)/format/html.o: $(wildcard user/format/assets/viewer/*)
@@ -112,6 +133,7 @@ install: all
 	install -Dm644 $(BUILD)/libspanbpf.a "$(DESTDIR)$(LIBDIR)/libspanbpf.a"
 	install -Dm755 $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libspanbpf.so"
+	install -Dm755 $(BUILD)/libspanbpf_alloc.so "$(DESTDIR)$(LIBDIR)/libspanbpf_alloc.so"
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|; s|@RPATH@|$(RPATH)|' user/runtime/spanbpf.pc.in \
@@ -123,11 +145,12 @@ RPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(COMMA)-rpath$(COMMA)$${libdir})
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/spanbpf" "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h"
-	cd "$(DESTDIR)$(LIBDIR)" && rm -f libspanbpf.a libspanbpf.so $(SONAME) pkgconfig/spanbpf.pc
+	cd "$(DESTDIR)$(LIBDIR)" && rm -f libspanbpf.a libspanbpf.so libspanbpf_alloc.so $(SONAME) \
+		pkgconfig/spanbpf.pc
 
 clean:
 	rm -rf $(BUILD)
 
 include tests/tests.mk tests/lint.mk tests/bench/bench.mk
 
--include $(wildcard $(BUILD)/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/bpf/*/*.d)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /*
  * --every-event: rebuilds each thread's nesting from enter and leave, as a check on the runtime's
- * tree. The runtime's own keys are used only for spans that were entered before the attach.
+ * tree. The runtime's own keys are used only under labels, and spans from before the attach.
  */
 #include "ledger.bpf.h"
 
@@ -35,7 +35,8 @@ int on_enter(struct pt_regs *registers)
 	__asm__ __volatile__("" : "+r"(parent));
 	if (!stack || parent >= PATH_DEPTH_MAX)
 		return 0;
-	if (parent == 0 || stack->depth != parent) {
+	/* A parent that BPF did not see enter may be another one by now, if it is a label. */
+	if (parent == 0 || stack->depth != parent || stack->base == parent) {
 		stack->base = parent;
 		stack->keys[parent] = parent ? PT_REGS_PARM3(registers) : PATH_KEY_ROOT;
 	}

@@ -7,12 +7,18 @@
  *   SPANBPF_ENTER(var, "name");   the same, with a guard called var
  *   SPANBPF_LEAVE(var);           ends that span now; a second call does nothing
  *   SPANBPF_SPAN_DYNAMIC(str);    a span named at run time; the text is copied
+ *   SPANBPF_LABEL("key", str);    labels the spans entered in the rest of the block
+ *   SPANBPF_ID(number);           a request id for the open span, kept only with slow calls
+ *   SPANBPF_WAIT("name");         a span that waits for work; views leave its time out
+ *   SPANBPF_RECORD("name", t);    a wait that began at t = SPANBPF_NOW(), on any thread
  *
  * With -DSPANBPF_DISABLE they compile to nothing and need no library.
  * The macros are the interface. Everything else here is what they expand to.
  */
 #ifndef SPANBPF_H
 #define SPANBPF_H
+
+#include <stdint.h>
 
 #ifdef SPANBPF_DISABLE
 
@@ -21,6 +27,11 @@
 #define SPANBPF_ENTER(var, name) ((void)sizeof(name))
 #define SPANBPF_LEAVE(var) ((void)0)
 #define SPANBPF_SPAN_DYNAMIC(str) ((void)sizeof(!(str)))
+#define SPANBPF_LABEL(key, str) ((void)sizeof(key), (void)sizeof(!(str)))
+#define SPANBPF_ID(number) ((void)sizeof(!(number)))
+#define SPANBPF_WAIT(name) ((void)sizeof(name))
+#define SPANBPF_RECORD(name, start) ((void)sizeof(name), (void)sizeof(!(start)))
+#define SPANBPF_NOW() UINT64_C(0)
 
 #else
 
@@ -32,14 +43,19 @@
 #pragma GCC system_header
 #endif
 
-#include <stdint.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* `spanbpf list` finds the sites in an ELF file's data by this word. */
 #define SPANBPF_SITE_MAGIC 0x31d7b9e5f3a8c6a1ULL
+
+/* The low byte of a site's flags. */
+enum {
+	SPANBPF_KIND_SPAN_,
+	SPANBPF_KIND_WAIT_,
+	SPANBPF_KIND_RECORD_
+};
 
 /* A place in the source. */
 struct spanbpf_site {
@@ -75,6 +91,12 @@ SPANBPF_EXPORT_ void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark)
 SPANBPF_EXPORT_ void spanbpf_enter_dynamic(const char *name, uintptr_t mark)
 	__attribute__((__nothrow__));
 SPANBPF_EXPORT_ void spanbpf_leave(uintptr_t mark) __attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_enter_label(const char *key, const char *value, uintptr_t mark)
+	__attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_id(uint64_t id) __attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_record(struct spanbpf_site *site, uint64_t start)
+	__attribute__((__nothrow__));
+SPANBPF_EXPORT_ uint64_t spanbpf_now(void) __attribute__((__nothrow__));
 
 #ifdef __cplusplus
 }
@@ -96,11 +118,13 @@ SPANBPF_EXPORT_ void spanbpf_leave(uintptr_t mark) __attribute__((__nothrow__));
 #ifdef __cplusplus
 #define SPANBPF_INLINE_ inline __attribute__((__always_inline__, __no_instrument_function__))
 #define SPANBPF_ADDRESS_(object) reinterpret_cast<uintptr_t>(&(object))
+#define SPANBPF_NUMBER_(number) static_cast<uint64_t>(number)
 #else
 #define SPANBPF_INLINE_   \
 	extern __inline__ \
 		__attribute__((__gnu_inline__, __always_inline__, __no_instrument_function__))
 #define SPANBPF_ADDRESS_(object) ((uintptr_t)(&(object)))
+#define SPANBPF_NUMBER_(number) ((uint64_t)(number))
 #endif
 
 /* Returns the frame that was free. */
@@ -137,6 +161,38 @@ SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_dynamic_(struct spanbpf_site 
 	__asm__ __volatile__("" : : "r"(site));
 	spanbpf_enter_dynamic(name, mark);
 	return frame;
+}
+
+SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_label_(const char *key, const char *value,
+							  uintptr_t mark)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+
+	spanbpf_enter_label(key, value, mark);
+	return frame;
+}
+
+SPANBPF_INLINE_ int spanbpf_may_be_watched_(void)
+{
+	return !SPANBPF_INLINE_PATH_ || __builtin_expect(*spanbpf_top->gate != 0, 0);
+}
+
+SPANBPF_INLINE_ void spanbpf_id_(uint64_t id)
+{
+	if (spanbpf_may_be_watched_())
+		spanbpf_id(id);
+}
+
+SPANBPF_INLINE_ void spanbpf_record_(struct spanbpf_site *site, uint64_t start)
+{
+	if (spanbpf_may_be_watched_())
+		spanbpf_record(site, start);
+}
+
+/* 0 while idle, which a record takes for the moment of the attach. */
+SPANBPF_INLINE_ uint64_t spanbpf_now_(void)
+{
+	return spanbpf_may_be_watched_() ? spanbpf_now() : 0;
 }
 
 /* Its own address is never taken, so that it lives in registers; hence the separate mark. */
@@ -183,10 +239,10 @@ private:
 };
 
 /* constexpr refuses a name that is not constant; C++ would otherwise keep the first one. */
-#define SPANBPF_SITE_(id, text)                                                                \
-	constexpr const char *SPANBPF_JOIN_(spanbpf_name_, id) = text;                         \
-	static spanbpf_site SPANBPF_JOIN_(spanbpf_site_, id) = {                               \
-		SPANBPF_SITE_MAGIC, 0, SPANBPF_JOIN_(spanbpf_name_, id), __FILE__, __LINE__, 0 \
+#define SPANBPF_SITE_(id, text, kind)                                                             \
+	constexpr const char *SPANBPF_JOIN_(spanbpf_name_, id) = text;                            \
+	static spanbpf_site SPANBPF_JOIN_(spanbpf_site_, id) = {                                  \
+		SPANBPF_SITE_MAGIC, 0, SPANBPF_JOIN_(spanbpf_name_, id), __FILE__, __LINE__, kind \
 	};
 #define SPANBPF_GUARD_(var, frame, mark) spanbpf_scope var(frame, mark)
 #define SPANBPF_LEAVE(var) (var).leave()
@@ -202,13 +258,13 @@ private:
 #define SPANBPF_QUIET_(declaration) declaration
 #endif
 
-#define SPANBPF_SITE_VALUE_(text)                                  \
-	{                                                          \
-		SPANBPF_SITE_MAGIC, 0, text, __FILE__, __LINE__, 0 \
+#define SPANBPF_SITE_VALUE_(text, kind)                               \
+	{                                                             \
+		SPANBPF_SITE_MAGIC, 0, text, __FILE__, __LINE__, kind \
 	}
-#define SPANBPF_SITE_(id, text)                                                      \
+#define SPANBPF_SITE_(id, text, kind)                                                \
 	SPANBPF_QUIET_(static struct spanbpf_site SPANBPF_JOIN_(spanbpf_site_, id) = \
-			       SPANBPF_SITE_VALUE_(text);)
+			       SPANBPF_SITE_VALUE_(text, kind);)
 #define SPANBPF_GUARD_(var, frame, mark) \
 	struct spanbpf_guard var         \
 		__attribute__((__cleanup__(spanbpf_pop_), __unused__)) = { frame, mark }
@@ -217,24 +273,39 @@ private:
 #endif
 
 #define SPANBPF_MARK_(id) SPANBPF_ADDRESS_(SPANBPF_JOIN_(spanbpf_mark_, id))
-#define SPANBPF_ENTER_(id, var, text)                                                            \
-	SPANBPF_SITE_(id, text)                                                                  \
+#define SPANBPF_ENTER_(id, var, text, kind)                                                      \
+	SPANBPF_SITE_(id, text, kind)                                                            \
 	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                   \
 	SPANBPF_GUARD_(var, spanbpf_push_(&SPANBPF_JOIN_(spanbpf_site_, id), SPANBPF_MARK_(id)), \
 		       SPANBPF_MARK_(id))
-#define SPANBPF_SPAN_(id, text) SPANBPF_ENTER_(id, SPANBPF_JOIN_(spanbpf_guard_, id), text)
+#define SPANBPF_SPAN_(id, text, kind) \
+	SPANBPF_ENTER_(id, SPANBPF_JOIN_(spanbpf_guard_, id), text, kind)
 #define SPANBPF_DYNAMIC_(id, str)                                                                 \
-	SPANBPF_SITE_(id, "[dynamic]")                                                            \
+	SPANBPF_SITE_(id, "[dynamic]", SPANBPF_KIND_SPAN_)                                        \
 	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                    \
 	SPANBPF_GUARD_(                                                                           \
 		SPANBPF_JOIN_(spanbpf_guard_, id),                                                \
 		spanbpf_push_dynamic_(&SPANBPF_JOIN_(spanbpf_site_, id), str, SPANBPF_MARK_(id)), \
 		SPANBPF_MARK_(id))
+#define SPANBPF_LABEL_(id, key, str)                      \
+	char SPANBPF_JOIN_(spanbpf_mark_, id);            \
+	SPANBPF_GUARD_(SPANBPF_JOIN_(spanbpf_guard_, id), \
+		       spanbpf_push_label_(key, str, SPANBPF_MARK_(id)), SPANBPF_MARK_(id))
+#define SPANBPF_RECORD_(id, text, start)                                   \
+	do {                                                               \
+		SPANBPF_SITE_(id, text, SPANBPF_KIND_RECORD_)              \
+		spanbpf_record_(&SPANBPF_JOIN_(spanbpf_site_, id), start); \
+	} while (0)
 
-#define SPANBPF_SPAN(name) SPANBPF_SPAN_(__COUNTER__, name)
-#define SPANBPF_FUNC() SPANBPF_SPAN_(__COUNTER__, __func__)
-#define SPANBPF_ENTER(var, name) SPANBPF_ENTER_(__COUNTER__, var, name)
+#define SPANBPF_SPAN(name) SPANBPF_SPAN_(__COUNTER__, name, SPANBPF_KIND_SPAN_)
+#define SPANBPF_FUNC() SPANBPF_SPAN_(__COUNTER__, __func__, SPANBPF_KIND_SPAN_)
+#define SPANBPF_ENTER(var, name) SPANBPF_ENTER_(__COUNTER__, var, name, SPANBPF_KIND_SPAN_)
 #define SPANBPF_SPAN_DYNAMIC(str) SPANBPF_DYNAMIC_(__COUNTER__, str)
+#define SPANBPF_LABEL(key, str) SPANBPF_LABEL_(__COUNTER__, key, str)
+#define SPANBPF_ID(number) spanbpf_id_(SPANBPF_NUMBER_(number))
+#define SPANBPF_WAIT(name) SPANBPF_SPAN_(__COUNTER__, name, SPANBPF_KIND_WAIT_)
+#define SPANBPF_RECORD(name, start) SPANBPF_RECORD_(__COUNTER__, name, start)
+#define SPANBPF_NOW() spanbpf_now_()
 
 #endif /* SPANBPF_DISABLE */
 #endif /* SPANBPF_H */

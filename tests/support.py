@@ -22,7 +22,16 @@ def command(*words, status=0, **options):
         [str(word) for word in words], capture_output=True, timeout=PATIENCE, **options
     )
     assert done.returncode == status, done.stderr
+    if options["text"]:
+        done.stderr, done.hint = without_hint(done.stderr)
     return done
+
+
+def without_hint(messages):
+    """Any call can be held up on a busy machine, and draw the hint of --why."""
+    lines = messages.splitlines(keepends=True)
+    hints = [line for line in lines if line.startswith("spanbpf: hint: ")]
+    return "".join(line for line in lines if line not in hints), "".join(hints)
 
 
 def spanbpf(*words, **options):
@@ -41,10 +50,16 @@ def parse_windows(text):
 
 
 def by_path(window):
-    """Maps "a>b>c" to its span. Fails if a child comes before its parent."""
-    names, spans = {0: ()}, {}
+    """Maps "a>b {key=value}>c [kind]" to its span. Fails if a child comes before its parent."""
+    names, labels, spans = {0: ()}, {0: {}}, {}
     for span in window["spans"]:
-        names[span["id"]] = names[span["parentId"]] + (span["name"],)
+        labels[span["id"]] = span.get("labels", {})
+        own = sorted(labels[span["id"]].items() - labels[span["parentId"]].items())
+        title = span["name"]
+        if span.get("kind") != "group":
+            title += f" [{span['kind']}]" if "kind" in span else ""
+            title += " {" + ", ".join(f"{key}={value}" for key, value in own) + "}" if own else ""
+        names[span["id"]] = names[span["parentId"]] + (title,)
         spans[">".join(names[span["id"]])] = span
     assert len(spans) == len(window["spans"])
     return spans

@@ -60,13 +60,16 @@ test-old-x86: $(BUILD)/tests/test_timing
 # Emulation has no uprobes, so this proves the runtime and the reader, and compiles the rest.
 CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)
 PORTABLE_SOURCES := tests/unit/portable.c $(RUNTIME_SOURCES) $(wildcard user/base/*.c user/profile/*.c) \
-	$(addprefix user/collect/,arena_reader.c capture.c idle_stacks.c process.c tally.c timebase.c)
+	$(addprefix user/collect/,arena_calls.c arena_reader.c capture.c idle_stacks.c process.c tally.c timebase.c)
 
 test-aarch64: $(SKELETONS)
 	@mkdir -p $(BUILD)/aarch64
 	$(CROSS_CC) $(BASE_FLAGS) -Werror -Iuser -O2 -static $(PORTABLE_SOURCES) -lm -o $(BUILD)/aarch64/portable
 	SPANBPF_CLOCK=counter $(if $(filter x86,$(BPF_ARCH)),qemu-aarch64) $(BUILD)/aarch64/portable
-	$(CROSS_CC) $(LOADER_FLAGS) -Werror -idirafter /usr/include -fsyntax-only user/collect/*.c user/cli/*.c
+	$(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS_CC) WERROR=1 $(BUILD)/aarch64/proto/syscall_names.inc \
+		$(BUILD)/aarch64/libspanbpf_alloc.so
+	$(CROSS_CC) -I$(BUILD)/aarch64/proto $(LOADER_FLAGS) -Werror -idirafter /usr/include -fsyntax-only \
+		user/collect/*.c user/cli/*.c
 	$(MAKE) BUILD=$(BUILD)/aarch64 BPF_ARCH=arm64 $(SKELETONS:$(BUILD)/%=$(BUILD)/aarch64/%)
 
 $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a
@@ -77,7 +80,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
-test-programs: $(addprefix $(BUILD)/tests/,work awkward waits mock_clock)
+test-programs: $(addprefix $(BUILD)/tests/,work awkward waits causes labelled leaks mock_clock)
 
 test-e2e: all examples test-programs
 	$(if $(filter 0,$(shell id -u)),,sudo) env $(PYTEST) tests/e2e

@@ -12,6 +12,7 @@ typedef long long __s64;
 typedef __u16 __be16;
 typedef __u32 __be32;
 typedef __u32 __wsum;
+typedef __u16 uint16_t;
 typedef __u32 uint32_t;
 typedef __u64 uint64_t;
 
@@ -19,6 +20,7 @@ enum {
 	BPF_MAP_TYPE_HASH = 1,
 	BPF_MAP_TYPE_PERCPU_HASH = 5,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_RINGBUF = 27,
 	BPF_MAP_TYPE_TASK_STORAGE = 29,
 };
 
@@ -31,6 +33,14 @@ enum {
 };
 enum {
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1
+};
+
+enum {
+	BPF_RB_NO_WAKEUP = 1,
+	BPF_RB_FORCE_WAKEUP = 2
+};
+enum {
+	BPF_RB_AVAIL_DATA = 0
 };
 
 #define PF_EXITING 0x4
@@ -51,6 +61,7 @@ struct thread_struct {
 #endif
 
 struct task_struct {
+	void *stack;
 	unsigned int flags;
 	int pid, tgid;
 	struct thread_struct thread;
@@ -62,12 +73,32 @@ struct pt_regs {
 	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
 	unsigned long orig_ax, ip, cs, flags, sp, ss;
 };
+/* The number is negative in an interrupt or a fault. */
+#define SYSCALL_NUMBER(registers) ((int)(registers)->orig_ax)
+#define SYSCALL_ARGUMENT(registers) ((registers)->di)
+#define SYSCALL_FUTEX 202
 #else
-struct pt_regs;
 struct user_pt_regs {
 	__u64 regs[31];
 	__u64 sp, pc, pstate;
 };
+struct pt_regs {
+	struct user_pt_regs user_regs;
+	__u64 orig_x0;
+	int syscallno;
+};
+#define SYSCALL_NUMBER(registers) ((registers)->syscallno)
+#define SYSCALL_ARGUMENT(registers) ((registers)->orig_x0)
+#define SYSCALL_FUTEX 98
 #endif
+
+struct bpf_perf_event_data {
+#if defined(__TARGET_ARCH_x86)
+	struct pt_regs regs;
+#else
+	struct user_pt_regs regs;
+#endif
+	__u64 sample_period;
+};
 
 #endif

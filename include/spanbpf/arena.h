@@ -41,12 +41,15 @@ enum arena_loss {
 	ARENA_LOSS_HISTOGRAM,
 	ARENA_LOSS_UNBALANCED,
 	ARENA_LOSS_INTERRUPTED,
+	ARENA_LOSS_LABELS,
+	ARENA_LOSS_BLOCKS,
 	ARENA_LOSS_KINDS
 };
 
 enum arena_flag {
-	ARENA_ANNOUNCED = 1, /* the runtime waits for `spanbpf run` before its first span */
-	ARENA_FORKED = 2,    /* made in the child of a fork */
+	ARENA_ANNOUNCED = 1,   /* the runtime waits for `spanbpf run` before its first span */
+	ARENA_FORKED = 2,      /* made in the child of a fork */
+	ARENA_SEES_MALLOC = 4, /* the program's allocations pass through libspanbpf_alloc */
 };
 
 struct arena_header {
@@ -63,8 +66,17 @@ struct arena_header {
 	uint32_t name_bytes_used;
 	uint32_t dynamic_names;
 	uint32_t name_tree;
+	/* Of two thread-local words from the thread pointer, the same in every thread. */
+	uint64_t top_offset, long_calls_offset;
 	uint64_t losses[ARENA_LOSS_KINDS]; /* those of threads that have no shard */
-	uint64_t top_offset; /* of spanbpf_top from the thread pointer, the same in every thread */
+};
+
+#define ARENA_SLOW_RULES 256U
+
+/* A call is slow if it is over `cycles`, and over `ratio` times its path's median. */
+struct arena_slow_rule {
+	uint64_t name_hash; /* 0: any */
+	uint64_t cycles, ratio;
 };
 
 /* Deadlines lapse by themselves, so a loader that is killed leaves nothing switched. */
@@ -75,6 +87,14 @@ struct arena_control {
 	/* Until the deadline, a shard freed after `read_cycles` passes on only if no other can. */
 	uint64_t keep_apart_until;
 	uint64_t read_cycles;
+	/* These matter only while the semaphores are up. A loader that is alone sets them afresh.
+	 */
+	uint64_t window_cycles;	   /* when a window last began: calls compete anew to be slowest */
+	uint64_t long_call_cycles; /* see struct long_calls; 0: keep none */
+	uint64_t alloc_generation; /* non-zero: count allocations. Blocks of another are not in use
+				    */
+	uint64_t slow_rule_count;
+	struct arena_slow_rule slow_rules[ARENA_SLOW_RULES];
 };
 
 /* A deadline further off than this is not the loader's, and is ignored. */
@@ -100,7 +120,7 @@ struct arena_shard {
 	uint64_t owners; /* how many threads have had it. Release, after tid; the loader acquires
 			    it. */
 	uint64_t freed_cycles;
-	uint64_t spare[7];
+	uint64_t spare[5];
 	uint64_t losses[ARENA_LOSS_KINDS];
 };
 
@@ -116,6 +136,17 @@ struct arena_row {
 	uint64_t calls[ARENA_ROW_BUCKETS];
 };
 
+#define ARENA_SLOWEST 3
+#define ARENA_CALL_HAS_ID (1ULL << 63)
+
+struct arena_call {
+	uint64_t start;	 /* 0 while the rest is being written */
+	uint64_t cycles; /* with ARENA_CALL_HAS_ID */
+	uint64_t id;
+	uint32_t tid;
+	uint32_t ordinal; /* the low bits of the node's count, with this call in it */
+};
+
 /* One path of one shard. Only the shard's thread writes it. */
 struct arena_node {
 	/*
@@ -125,7 +156,8 @@ struct arena_node {
 	uint64_t time;
 	uint64_t start_cycles; /* of the open call; stored before `time` */
 	uint64_t calls;
-	uint64_t max_cycles;
+	uint64_t
+		notable_cycles; /* a longer call needs more than counting; never above max_cycles */
 	uint64_t name_hash;
 	struct arena_node *last_child; /* pointers are the runtime's alone */
 	struct arena_node *successor;  /* the sibling that followed this one last time */
@@ -148,17 +180,31 @@ struct arena_node {
 	uint32_t branches[4];
 
 	uint32_t rows[ARENA_NODE_ROWS];
+
+	uint64_t max_cycles;
+	uint64_t id, id_start; /* SPANBPF_ID, for the call whose start_cycles is id_start - 1 */
+	uint32_t kind;	       /* enum name_kind */
+	uint32_t next_notable; /* in the thread's list, or 0 if it is not there */
+	struct arena_call slowest[ARENA_SLOWEST];
+
+	uint64_t allocations, allocated_bytes;
+	uint64_t in_use_bytes; /* the one word that any thread may change */
+	int64_t bytes_to_sample;
+	uint32_t trail_place;
+	uint32_t spare[23];
 };
 
 struct arena_name {
 	uint64_t hash;
 	uint32_t branches[4];
 	uint32_t length;
-	char text[]; /* ends in NUL */
+	uint32_t kind;
+	uint32_t values; /* of a label's key */
+	char text[];	 /* ends in NUL */
 };
 
 _Static_assert(sizeof(struct arena_shard) == 192, "a shard is whole cache lines");
-_Static_assert(sizeof(struct arena_node) == 320, "a node is whole cache lines");
+_Static_assert(sizeof(struct arena_node) == 576, "an odd number of lines, to use every cache set");
 
 /* Offsets and capacities. */
 struct arena_layout {

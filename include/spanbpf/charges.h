@@ -13,9 +13,10 @@
 /* A byte for each PID modulo this, so that other processes' events cost one load. */
 #define CHARGE_FILTER_BYTES 4096
 
-/* In struct spanbpf_frame. */
+/* In struct spanbpf_frame and struct arena_node. */
 #define FRAME_BYTES 32
 #define FRAME_NODE_OFFSET 24
+#define NODE_START_OFFSET 8
 
 enum charge {
 	CHARGE_BLOCKED_NANOS,
@@ -24,12 +25,19 @@ enum charge {
 	CHARGE_INVOLUNTARY_SWITCHES,
 	CHARGE_MINOR_FAULTS,
 	CHARGE_MAJOR_FAULTS,
+	CHARGE_CYCLES,
+	CHARGE_INSTRUCTIONS,
+	CHARGE_CACHE_MISSES,
+	CHARGE_BRANCH_MISSES,
+	CHARGE_CPU_CLOCK_NANOS,
 	CHARGE_KINDS
 };
 
 struct place {
-	uint64_t pid;
 	uint64_t address; /* 0: none */
+	uint32_t pid;
+	uint16_t syscall; /* its number plus 1, for the leaf of a system call; else 0 */
+	uint16_t bucket;  /* of durations, in the map of system calls; else 0 */
 };
 
 struct charges {
@@ -37,17 +45,33 @@ struct charges {
 	uint64_t settled_nanos; /* absences that began before this are in the amounts */
 };
 
-/* A thread that is off its CPU. It cannot change its place meanwhile. */
-struct absence {
-	struct place place;
-	uint64_t since_nanos; /* CLOCK_MONOTONIC; 0 while it is on a CPU */
-	uint64_t charge;      /* blocked, or on a run queue */
+struct syscall_totals {
+	uint64_t calls, nanos;
+	uint64_t settled_nanos; /* likewise */
+};
+
+/* Offsets of the runtime's thread-local words from a thread pointer. */
+struct watched_process {
+	uint64_t top_offset, long_calls_offset;
+};
+
+/* Times are CLOCK_MONOTONIC. A thread cannot change its place while it is in the kernel. */
+struct watched_thread {
+	struct place place;	/* where it left its CPU, or began its system call */
+	uint64_t absent_since;	/* 0 while it is on a CPU */
+	uint64_t syscall_since; /* 0 outside a system call, or if those are not watched */
+	uint64_t futex;		/* the address that it is blocked on, or 0 */
+	uint64_t long_calls_sent;
+	uint32_t blocked; /* or else on a run queue */
+	uint32_t syscall; /* its number plus 1, or 0 */
 };
 
 /* The programs' global variables, which the loader maps. */
-struct charge_globals {
-	uint64_t lost_events;
+struct watch_globals {
 	unsigned char filter[CHARGE_FILTER_BYTES];
+	uint32_t syscalls_are_leaves, syscalls_are_events;
+	uint64_t lost_events __attribute__((aligned(64)));
+	uint64_t lost_slow_calls;
 };
 
 #endif

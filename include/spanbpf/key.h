@@ -17,6 +17,21 @@
 #define NAME_BYTES_MAX 255
 #define NAME_OTHER "[other]"
 
+/* The first three are also the header's. Names of different kinds are different names. */
+enum name_kind {
+	NAME_SPAN,
+	NAME_WAIT,
+	NAME_RECORD,
+	NAME_LABEL,	/* a key, LABEL_SEPARATOR, and a value */
+	NAME_LABEL_KEY, /* only counts that key's values */
+	NAME_KINDS
+};
+
+#define SITE_KIND_MASK 0xffU
+#define LABEL_SEPARATOR '\xff' /* never in UTF-8 */
+#define LABEL_KEY_BYTES_MAX 63
+#define LABEL_VALUES_MAX 256 /* for each key */
+
 /* A bijection, so that no step of a chain loses information. */
 static inline uint64_t key_mix(uint64_t value)
 {
@@ -46,6 +61,12 @@ static inline uint64_t name_hash(const char *text, size_t length)
 	for (word = 0; length > 0; length--)
 		word = word << 8 | (unsigned char)text[length - 1];
 	return key_mix(hash ^ word) | 1ULL << 63;
+}
+
+static inline uint64_t name_hash_of_kind(const char *text, size_t length, enum name_kind kind)
+{
+	return kind == NAME_SPAN ? name_hash(text, length)
+				 : path_key(name_hash(text, length), kind);
 }
 
 /* How much of a name is kept: at most NAME_BYTES_MAX, cut between UTF-8 characters. */

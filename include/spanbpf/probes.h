@@ -6,8 +6,9 @@
  *   count(path key, calls)
  *   enter(name, name hash, parent's key, depth)
  *   leave(name, path key, depth, counted)
+ *   slow(struct slow_report *, struct trail_call *, how many of those)
  *
- * A thread's outermost span has depth 1.
+ * A thread's outermost span has depth 1. A label takes a level too, but fires no probe.
  */
 #ifndef SPANBPF_PROBES_H
 #define SPANBPF_PROBES_H
@@ -19,6 +20,7 @@ enum probe {
 	PROBE_COUNT,
 	PROBE_ENTER,
 	PROBE_LEAVE,
+	PROBE_SLOW,
 	PROBE_KINDS
 };
 

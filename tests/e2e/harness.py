@@ -5,11 +5,14 @@ import struct
 import subprocess
 import tempfile
 
-from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf
+from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf, without_hint
 
 SOURCES = ROOT / "tests" / "e2e" / "programs"
 WORK = BUILD / "tests" / "work"
 WAITS = BUILD / "tests" / "waits"
+CAUSES = BUILD / "tests" / "causes"
+LABELLED = BUILD / "tests" / "labelled"
+LEAKS = BUILD / "tests" / "leaks"
 AWKWARD = BUILD / "tests" / "awkward"
 
 
@@ -33,6 +36,11 @@ def checked(text):
             assert 0 <= span["exclusiveNanos"] <= span["netNanos"] <= span["totalNanos"]
             assert span["netNanos"] == span["exclusiveNanos"] + below.get(span["id"], 0)
             assert sum(calls for _, calls in span["histogram"]) == span["count"]
+            slowest = [call["durationNanos"] for call in span.get("slowest", [])]
+            assert slowest == sorted(slowest, reverse=True) and len(slowest) <= min(
+                3, span["count"]
+            )
+            assert all(nanos <= span["maxNanos"] for nanos in slowest)
             assert span["p50Nanos"] <= span["p90Nanos"] <= span["p99Nanos"] <= span["p999Nanos"]
     return windows
 
@@ -103,7 +111,7 @@ class Loader:
         self.messages = ""
 
     def wait(self):
-        self.messages = self.process.communicate(timeout=PATIENCE)[1]
+        self.messages, self.hint = without_hint(self.process.communicate(timeout=PATIENCE)[1])
         assert self.process.returncode == 0, self.messages
         self.output.seek(0)
         return checked(self.output.read())

@@ -1,6 +1,7 @@
 """The header under each compiler and language, and the library as users link it."""
 
 import os
+import re
 import shlex
 
 import pytest
@@ -22,6 +23,9 @@ C_CALLS = {
     "recurse": 1,
     "recurse>recurse": 1,
     "recurse>recurse>recurse": 1,
+    "idle [wait]": 1,
+    "queued [record] {kind=job}": 1,
+    "job {kind=job}": 1,
 }
 TEMPORARY = "a temporary string, too long to be inline"
 CPP_CALLS = {
@@ -36,6 +40,9 @@ CPP_CALLS = {
     f"{TEMPORARY}>shared_inline": 1,
     "shared_inline": 2,
     "twice": 3,
+    "idle [wait]": 1,
+    "queued [record] {kind=job}": 1,
+    "job {kind=job}": 1,
 }
 
 
@@ -67,7 +74,7 @@ def test_c_scopes_end_however_they_are_left(tmp_path, compiler, flags):
     macros = [
         number
         for number, line in enumerate(lines, 1)
-        if "SPANBPF_" in line and "SPANBPF_LEAVE" not in line
+        if re.search("SPANBPF_(SPAN|FUNC|ENTER|WAIT|RECORD)", line)
     ]
     assert [(site["file"], site["line"]) for site in sites(program)] == [
         (str(source), number) for number in macros
@@ -165,7 +172,7 @@ def test_sanitizers_report_nothing_of_ours_and_lto_changes_nothing(tmp_path, fla
     assert summed(windows) == requests(8 * 2000) and losses(windows) == {} and not done.stderr
 
 
-def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
+def test_the_shared_runtime_needs_libc_alone_and_exports_only_what_the_macros_call():
     library = BUILD / "libspanbpf.so"
     needed = [
         line for line in command("readelf", "-d", library).stdout.splitlines() if "NEEDED" in line
@@ -176,7 +183,11 @@ def test_the_shared_runtime_needs_libc_alone_and_exports_four_names():
         "spanbpf_top",
         "spanbpf_enter",
         "spanbpf_enter_dynamic",
+        "spanbpf_enter_label",
         "spanbpf_leave",
+        "spanbpf_id",
+        "spanbpf_record",
+        "spanbpf_now",
     }
     in_archive = command("nm", "-g", "--defined-only", "-j", BUILD / "libspanbpf.a").stdout.split()
     assert {name for name in in_archive if not name.startswith("spanbpf_")} == {"_.stapsdt.base"}

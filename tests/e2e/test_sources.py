@@ -1,10 +1,12 @@
-"""--sched and --faults, against programs whose truth is known and the kernel's own counts.
+"""--sched, --faults and --counters, against programs whose truth is known and the kernel's own counts.
 
 Time on a CPU is compared loosely from above: a hypervisor or an interrupt can take a CPU from a
 thread without a context switch, which counts as on CPU here but not in the thread's CPU clock.
 """
 
+import glob
 import os
+import shutil
 import tempfile
 import time
 
@@ -102,6 +104,48 @@ def test_major_faults_are_those_of_getrusage():
     (own,) = parse_windows(done.stdout)
     assert summed(windows, "majorFaults") == {"touch": own["major"]}
     assert own["major"] + summed(windows, "minorFaults")["touch"] > 0
+
+
+def perf_stat(events, *words, flags):
+    """Runs a program under both; returns our windows and what perf counted, by event."""
+    perf = (glob.glob("/usr/lib/linux-tools/*/perf") or [shutil.which("perf")])[0]
+    windows, done = profile_command(perf, "stat", "-x,", "-e", events, *words, flags=flags)
+    rows = (
+        line.split(",") for line in done.stderr.splitlines() if not line.startswith("spanbpf: ")
+    )
+    return windows, {row[2]: row[0] for row in rows}, done
+
+
+def test_switches_and_faults_are_those_of_perf_stat():
+    """It also counts the program's start, which is outside any span."""
+    windows, perf, _ = perf_stat(
+        "context-switches,task-clock", WAITS, "many_naps", 500, flags=["--sched"]
+    )
+    naps = totals(windows, "naps")
+    switches = naps["voluntarySwitches"] + naps["involuntarySwitches"]
+    assert 490 <= switches <= int(perf["context-switches"]) <= switches + 30
+    assert 0.9 <= naps["onCpuNanos"] / 1e6 / float(perf["task-clock"]) <= 1.25
+    windows, perf, _ = perf_stat("minor-faults", WAITS, "fresh_pages", 20_000, flags=["--faults"])
+    assert 0 <= int(perf["minor-faults"]) - summed(windows, "minorFaults")["outer"] < 300
+
+
+def test_counters_are_those_of_perf_stat_or_are_said_to_be_missing():
+    """cpu-clock is a software event, so it runs the same code on any machine."""
+    windows, perf, done = perf_stat(
+        "cpu-clock,instructions", WAITS, "spin_and_sleep", 20, flags=["--counters"]
+    )
+    clock = summed(windows, "cpuClockNanos")
+    assert clock["round"] / 1e6 == pytest.approx(float(perf["cpu-clock"]), rel=0.15)
+    assert clock["round>sleep"] < 0.05 * clock["round"]
+    if perf["instructions"].isdigit():
+        assert summed(windows, "instructions")["round"] == pytest.approx(
+            int(perf["instructions"]), rel=0.15
+        )
+    else:
+        assert (
+            "no free counter for cycles, instructions, cache-misses, branch-misses" in done.stderr
+        )
+        assert "instructions" not in windows[0]["spans"][0]
 
 
 def test_inside_a_pid_namespace_the_remedy_is_named():

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from harness import WORK, checked, requests
+from harness import CAUSES, WORK, checked, requests
 from support import SPANBPF, command, error_of, spanbpf, summed
 
 # Runs top as its own PID, and says afterwards whether the terminal's settings are as before.
@@ -179,3 +179,13 @@ def test_sched_adds_its_columns(top, start):
     screen.until(
         lambda text: "blocked%" in text and re.search(r"loop .* 0\.0 +100\.0 +0\.0 ", text)
     )
+
+
+def test_why_shows_blame_and_slow_calls_and_ends_with_findings(start, top):
+    screen = top(start(CAUSES, "convoy_asleep", 100_000).pid, "--why", "--slow", "10ms")
+    screen.tmux("resize-window", "-x", 170, "-y", 30)
+    screen.until(lambda text: re.search(r"victim .* \d+% holder > doze in", text))
+    screen.press("c")
+    screen.shows("% blocked in victim, behind holder > doze in clock_nanosleep")
+    screen.press("q")
+    assert "1. victim: " in screen.shows("restored, status 0")

@@ -10,7 +10,7 @@ static struct error error;
 static void start(bool every_event)
 {
 	assert_int_equal(tally_init(&tally, every_event, false, &error), 0);
-	assert_int_equal(tally_child(&tally, 0, "span", 4, &error), 1);
+	assert_int_equal(tally_child(&tally, 0, "span", 4, PATH_SPAN, &error), 1);
 	assert_int_equal(tally_ledger(&tally, tally.window->paths[1].key, 1, &error), 1);
 	ledger = &tally.ledgers[1];
 }

@@ -64,3 +64,12 @@ void error_format_prefix(struct error *error, const char *context, ...)
 	va_end(arguments);
 	append(error, ": ", cause.message);
 }
+
+void warnings_add(struct warnings *warnings, const struct error *warning)
+{
+	for (unsigned int index = 0; index < warnings->count; index++)
+		if (strcmp(warnings->items[index].message, warning->message) == 0)
+			return;
+	if (warnings->count < sizeof(warnings->items) / sizeof(*warning))
+		warnings->items[warnings->count++] = *warning;
+}

@@ -10,6 +10,16 @@ struct error {
 	char message[1024];
 };
 
+/* Things that the user should know, though the work goes on. All zeros is none. */
+struct warnings {
+	struct error items[8];
+	unsigned int count;
+	unsigned int shown; /* by whoever prints them */
+};
+
+/* Unless it is there already, or there are too many. */
+void warnings_add(struct warnings *warnings, const struct error *warning);
+
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
 void error_format(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);

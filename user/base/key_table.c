@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/key_table.h"
 
+#include "base/array.h"
+
 #include <spanbpf/key.h>
-#include <stdlib.h>
 
 struct key_slot {
 	uint64_t key;
@@ -64,4 +65,23 @@ void key_table_release(struct key_table *table)
 {
 	free(table->slots);
 	*table = (struct key_table){ 0 };
+}
+
+void *keyed_array_place(void *items_address, size_t *count, size_t *capacity,
+			struct key_table *by_key, size_t item_bytes, uint64_t key,
+			struct error *error)
+{
+	size_t number = key_table_find(by_key, key);
+	char *items;
+
+	if (!number) {
+		number = *count + 1;
+		if ((number > *capacity &&
+		     array_grow(items_address, capacity, number, item_bytes, error)) ||
+		    key_table_add(by_key, key, (uint32_t)number, error))
+			return NULL;
+		*count = number;
+	}
+	memcpy(&items, items_address, sizeof(items));
+	return items + (number - 1) * item_bytes;
 }

@@ -7,6 +7,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* All zeros is an empty table. */
 struct key_table {
@@ -20,5 +22,26 @@ uint32_t key_table_next(const struct key_table *table, uint64_t key, size_t *cur
 /* The first index stored under `key`, or 0. */
 uint32_t key_table_find(const struct key_table *table, uint64_t key);
 void key_table_release(struct key_table *table);
+
+/* Records in the order in which their keys were first seen. All zeros is an empty one. */
+#define KEYED_ARRAY(type)                                             \
+	struct {                                                      \
+		type *items; /* NOLINT(bugprone-macro-parentheses) */ \
+		size_t count, capacity;                               \
+		struct key_table by_key; /* to an index plus 1 */     \
+	}
+
+void *keyed_array_place(void *items_address, size_t *count, size_t *capacity,
+			struct key_table *by_key, size_t item_bytes, uint64_t key,
+			struct error *error);
+
+/* The record for a key, added as zeros if it is new; NULL on failure. Adding may move the rest. */
+#define keyed_array_at(array, key, error)                                                    \
+	((__typeof__((array)->items))keyed_array_place(&(array)->items, &(array)->count,     \
+						       &(array)->capacity, &(array)->by_key, \
+						       sizeof(*(array)->items), key, error))
+#define keyed_array_release(array)                                  \
+	(key_table_release(&(array)->by_key), free((array)->items), \
+	 memset(array, 0, sizeof(*(array))))
 
 #endif

@@ -99,6 +99,19 @@ struct quantity_text quantity_time(quantity nanos)
 	return quantity_fixed(nanos < 0 ? -value : value, decimals, units[unit]);
 }
 
+struct quantity_text quantity_bytes(quantity bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; fabs(value) >= 999.5 && unit + 1 < ARRAY_LENGTH(units); unit++)
+		value /= 1024;
+	if (fabs(value) >= 99.95 || (unit == 0 && value == rint(value)))
+		return quantity_fixed(value, 0, units[unit]);
+	return quantity_fixed(value, fabs(value) >= 9.995 ? 1 : 2, units[unit]);
+}
+
 int quantity_scan(const char *text, quantity *value)
 {
 	quantity digits = 0, divisor = 1;

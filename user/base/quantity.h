@@ -27,6 +27,8 @@ struct quantity_text quantity_fixed(double value, int decimals, const char *unit
 struct quantity_text quantity_count(quantity value);
 /* For people: "812ns", "1.25ms", "61.0s". */
 struct quantity_text quantity_time(quantity nanos);
+/* For people: "512B", "1.50MiB". */
+struct quantity_text quantity_bytes(quantity bytes);
 
 quantity quantity_round(quantity value);
 

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -128,6 +129,20 @@ size_t text_write_clipped(FILE *out, const char *text, size_t columns)
 			fputs_unlocked(shown, out);
 	}
 	return used;
+}
+
+char *text_repaired_copy(const char *bytes, size_t length, struct error *error)
+{
+	bool ascii = text_is_ascii(bytes, length);
+	char *roomy = ascii ? NULL : malloc(4 * length + 1);
+	char *copy = ascii   ? strndup(bytes, length)
+		     : roomy ? strndup(roomy, text_repair(roomy, bytes, length))
+			     : NULL;
+
+	free(roomy);
+	if (!copy)
+		(void)error_no_memory(error);
+	return copy;
 }
 
 size_t text_distance(const char *first, const char *second)

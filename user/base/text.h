@@ -3,6 +3,8 @@
 #ifndef SPANBPF_BASE_TEXT_H
 #define SPANBPF_BASE_TEXT_H
 
+#include "base/error.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +17,8 @@ size_t text_decode(const char *text, size_t length, uint32_t *code_point);
 bool text_is_ascii(const char *bytes, size_t length);
 /* Copies bytes as UTF-8, with \xNN for a NUL or a stray byte. `out` holds 4 * length + 1. */
 size_t text_repair(char *out, const char *bytes, size_t length);
+/* The same, in memory that the caller frees; NULL on failure. */
+char *text_repaired_copy(const char *bytes, size_t length, struct error *error);
 
 #define TEXT_ESCAPE_BYTES 8
 

@@ -13,14 +13,14 @@
 
 /* One file. Windows are pruned as they come, so that the spread is of the paths that remain. */
 struct reading {
+	struct sink *sink;
 	struct selection selection;
 	struct merger *whole, *selected; /* the same one if nothing is selected */
 	struct spread *spread;
 };
 
-static int take_window(struct profile *window, void *context, struct error *error)
+static int add_window(struct reading *reading, struct profile *window, struct error *error)
 {
-	struct reading *reading = context;
 	struct pruning pruning = { 0 };
 	const uint32_t *places;
 	int result = 0;
@@ -34,6 +34,16 @@ static int take_window(struct profile *window, void *context, struct error *erro
 		 spread_add(reading->spread, window, places, error);
 	pruning_release(&pruning);
 	return result ? -1 : 0;
+}
+
+static int take_window(struct profile *window, void *context, struct error *error)
+{
+	struct reading *reading = context;
+	struct profile *reshaped = sink_reshape(reading->sink, window, error);
+	int result = reshaped ? add_window(reading, reshaped, error) : -1;
+
+	profile_free(reshaped == window ? NULL : reshaped);
+	return result;
 }
 
 static int read_file(struct reading *reading, const struct options *options, const char *path,
@@ -57,10 +67,11 @@ static int read_file(struct reading *reading, const struct options *options, con
 	return 0;
 }
 
-static struct profile *read_side(const struct options *options, const char *path,
-				 struct spread *spread, struct error *error)
+static struct profile *read_side(struct sink *sink, const char *path, struct spread *spread,
+				 struct error *error)
 {
-	struct reading reading = { options->selection, merger_new(error), NULL, spread };
+	const struct options *options = sink->options;
+	struct reading reading = { sink, options->selection, merger_new(error), NULL, spread };
 	struct profile *sum = NULL;
 
 	reading.selection.min_percent = 0;
@@ -74,16 +85,16 @@ static struct profile *read_side(const struct options *options, const char *path
 	return sum;
 }
 
-static int compare_files(const struct options *options, struct comparison *comparison,
-			 struct error *error)
+static int compare_files(struct sink *sink, struct comparison *comparison, struct error *error)
 {
+	const struct options *options = sink->options;
 	struct spread spreads[SIDES] = { { .statistic = options->statistic },
 					 { .statistic = options->statistic } };
 	struct profile *profiles[SIDES] = { 0 };
 	int result = 0;
 
 	for (int side = 0; result == 0 && side < SIDES; side++) {
-		profiles[side] = read_side(options, options->operands[side], &spreads[side], error);
+		profiles[side] = read_side(sink, options->operands[side], &spreads[side], error);
 		result = profiles[side] ? 0 : -1;
 	}
 	if (result == 0)
@@ -145,8 +156,9 @@ static int run(const struct options *options)
 	if (options->operand_count != SIDES)
 		return report_usage("diff needs two profiles; write `spanbpf diff OLD NEW`");
 	status = sink_open(&sink, options, SINK_COMPARISON);
-	if (status == 0 && (compare_files(options, &comparison, &error) ||
-			    write_comparison(&sink, &comparison, &error)))
+	if (status == 0 &&
+	    (compare_files(&sink, &comparison, &error) || sink_check_labels(&sink, &error) ||
+	     write_comparison(&sink, &comparison, &error)))
 		status = report_failure(&error);
 	if (status == 0 && comparison.regressions) {
 		report_regressions(&comparison);

@@ -7,10 +7,7 @@
 
 static int take_window(struct profile *window, void *context, struct error *error)
 {
-	struct sink *sink = context;
-
-	return sink->timeline ? sink_add(sink, window, error)
-			      : merger_take(sink->merger, window, error);
+	return sink_add(context, window, true, error);
 }
 
 static int convert(const struct options *options, struct sink *sink, struct error *error)
@@ -25,7 +22,7 @@ static int convert(const struct options *options, struct sink *sink, struct erro
 			return -1;
 	if (!options->inputs.count && !options->operand_count && inputs_read(&inputs, "-", error))
 		return -1;
-	if (inputs_check(&inputs, error) ||
+	if (inputs_check(&inputs, error) || sink_check_labels(sink, error) ||
 	    selection_check(&options->selection, merger_sum(sink->merger), error))
 		return -1;
 	return sink_finish(sink, error);
@@ -42,6 +39,8 @@ static int run(const struct options *options)
 	status = sink_open(&sink, options, SINK_SUM);
 	if (status == 0 && convert(options, &sink, &error))
 		status = report_failure(&error);
+	if (status == 0)
+		sink_report_findings(&sink);
 	sink_close(&sink);
 	return status;
 }

@@ -36,12 +36,24 @@ static const struct option_info table[] = {
 	  "one delta every T (default: one for the whole time)" },
 	{ "window", 'w', "T", COMMAND_TOP, parse_period, FIELD(window_nanos),
 	  "refresh every T (default: 1s)" },
-	{ "sched", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch, FIELD(session.sched),
-	  "split time into on CPU, blocked and waiting for a CPU" },
-	{ "faults", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch, FIELD(session.faults),
+	{ "why", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.why),
+	  "--sched, --syscalls and slow calls, then say what was found" },
+	{ "why", 0, NULL, COMMAND_FORMAT, parse_switch, FIELD(session.why),
+	  "say what stands out in a profile collected with --why" },
+	{ "sched", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.sched),
+	  "time on CPU, waiting for one, and blocked, and by whom" },
+	{ "syscalls", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.syscalls),
+	  "show system calls as leaves" },
+	{ "slow", 0, "[PATH=]T", COMMANDS_WATCH, parse_slow, FIELD(session.slow),
+	  "record each call over T, and explain it; repeatable" },
+	{ "faults", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.faults),
 	  "count minor and major page faults" },
-	{ "per-thread", 0, NULL, COMMANDS_COLLECT | COMMAND_TOP, parse_switch,
-	  FIELD(session.per_thread), "keep each thread's tree apart" },
+	{ "alloc", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.alloc),
+	  "count allocations, and the bytes still in use" },
+	{ "counters", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.counters),
+	  "sample cycles, instructions, cache and branch misses" },
+	{ "per-thread", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.per_thread),
+	  "keep each thread's tree apart" },
 	{ "every-event", 0, NULL, COMMANDS_COLLECT, parse_switch, FIELD(session.every_event),
 	  "trap on each enter and leave, as a check; slow" },
 	{ "overhead", 0, "T", COMMANDS_COLLECT, parse_time, FIELD(session.overhead_nanos),
@@ -79,6 +91,14 @@ static const struct option_info table[] = {
 	  "the same for paths deeper than N" },
 	{ "min-percent", 0, "P", COMMANDS_WRITE_PROFILES, parse_percent,
 	  FIELD(selection.min_percent), "the same for paths under P% of the whole" },
+	{ "label", 0, "KEY=VALUE", COMMANDS_WRITE_PROFILES, parse_label, FIELD(grouping.filters),
+	  "keep only spans with that label, a glob; repeatable" },
+	{ "group-by", 0, "KEY", COMMANDS_WRITE_PROFILES, parse_list, FIELD(grouping.keys),
+	  "one tree for each value of a label; repeatable" },
+	{ "no-labels", 0, NULL, COMMANDS_WRITE_PROFILES, parse_switch, FIELD(grouping.drop_labels),
+	  "add up the paths that labels have split" },
+	{ "waits", 0, NULL, COMMANDS_WRITE_PROFILES | COMMAND_TOP, parse_switch, FIELD(keep_waits),
+	  "show the time that was spent waiting for work" },
 	{ "keep-empty", 'e', NULL, COMMANDS_COLLECT | COMMAND_FORMAT, parse_switch,
 	  FIELD(keep_empty), "keep paths with no calls and no time" },
 	{ "help", 'h', NULL, ~0U, parse_switch, FIELD(help), "show this" },
@@ -140,6 +160,19 @@ static int refuse(const struct command *command, int code, const char *word, str
 			 command->name);
 }
 
+/* Asking for a column is asking to collect it. */
+static void imply_sources(struct options *options)
+{
+	struct session_options *session = &options->session;
+	unsigned int column = METRIC_BIT(options->selection.metric);
+
+	session->sched |= (column & METRICS_SCHED) || session->why || session->slow.count;
+	session->syscalls |= session->why;
+	session->faults |= (column & METRICS_FAULTS) != 0;
+	session->alloc |= (column & METRICS_ALLOC) != 0;
+	session->counters |= (column & METRICS_COUNTERS) != 0;
+}
+
 int options_parse(struct options *options, const struct command *command, int argc, char **argv,
 		  struct error *error)
 {
@@ -162,9 +195,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (info->parse(optarg, (char *)options + info->offset, error))
 			return error_prefix(error, "--%s", info->name);
 	}
-	/* Asking for a column is asking to collect it. */
-	options->session.sched |= (METRIC_BIT(options->selection.metric) & METRICS_SCHED) != 0;
-	options->session.faults |= (METRIC_BIT(options->selection.metric) & METRICS_FAULTS) != 0;
+	imply_sources(options);
 	options->operands = argv + optind;
 	options->operand_count = (size_t)(argc - optind);
 	if (options->output_path && strcmp(options->output_path, "-") == 0)
@@ -174,6 +205,11 @@ int options_parse(struct options *options, const struct command *command, int ar
 
 void options_release(struct options *options)
 {
+	while (options->session.slow.count)
+		free(options->session.slow.items[--options->session.slow.count].path);
+	free(options->session.slow.items);
+	free(options->grouping.filters.items);
+	free(options->grouping.keys.items);
 	free(options->inputs.items);
 	free(options->selection.focus.items);
 	free(options->selection.ignore.items);

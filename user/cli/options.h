@@ -6,6 +6,7 @@
 #include "cli/moment.h"
 #include "collect/session.h"
 #include "format/format.h"
+#include "profile/regroup.h"
 #include "profile/select.h"
 
 enum {
@@ -24,6 +25,7 @@ enum command_bit {
 };
 
 #define COMMANDS_COLLECT (COMMAND_ATTACH | COMMAND_RUN)
+#define COMMANDS_WATCH (COMMANDS_COLLECT | COMMAND_TOP)
 #define COMMANDS_READ (COMMAND_FORMAT | COMMAND_DIFF)
 #define COMMANDS_WRITE_PROFILES (COMMANDS_COLLECT | COMMANDS_READ)
 
@@ -37,7 +39,8 @@ struct options {
 	const char *output_path; /* NULL: standard output */
 	const char *format_name;
 	const char *normalize;
-	bool keep_empty;
+	bool keep_empty, keep_waits;
+	struct grouping grouping;
 	struct selection selection; /* its metric is also the view's */
 	struct moment from, to;
 	int64_t folded_unit_nanos;

@@ -49,6 +49,16 @@ static int show_progress(struct recording *recording, int64_t now, struct error 
 	return 0;
 }
 
+static void report_warnings(struct recording *recording)
+{
+	struct warnings *warnings = session_warnings(recording->target->session);
+
+	while (warnings->shown < warnings->count) {
+		clear_progress(recording);
+		report_note("warning: %s", warnings->items[warnings->shown++].message);
+	}
+}
+
 static int end_window(struct recording *recording, bool last, struct error *error)
 {
 	struct profile *window = session_end_window(recording->target->session, last, error);
@@ -63,7 +73,7 @@ static int end_window(struct recording *recording, bool last, struct error *erro
 	if (!window->pid)
 		window->pid = recording->target->pid;
 	recording->windows++;
-	return sink_add(&recording->sink, window, error);
+	return sink_add(&recording->sink, window, false, error);
 }
 
 static void take_signals(struct recording *recording)
@@ -110,6 +120,7 @@ static int collect(struct recording *recording, struct error *error)
 	while (!recording->sink.output.reader_left) {
 		int64_t now;
 
+		report_warnings(recording);
 		wait_for_work(recording);
 		take_signals(recording);
 		if (recording->target->tend(recording->target, error))
@@ -143,10 +154,16 @@ static void start_clocks(struct recording *recording)
 	recording->next_progress = progress ? recording->start : NEVER;
 }
 
-static void report_ending(const struct recording *recording)
+static void report_ending(struct recording *recording)
 {
+	const struct session_options *collected = &recording->options->session;
 	const struct target *target = recording->target;
+	struct caption hint = { "" };
+	struct error warning;
 
+	report_warnings(recording);
+	if (sink_check_labels(&recording->sink, &warning))
+		report_note("warning: %s", warning.message);
 	if (target->warning.message[0])
 		report_note("warning: %s", target->warning.message);
 	report_losses(recording->losses);
@@ -157,6 +174,11 @@ static void report_ending(const struct recording *recording)
 		report_note("process %d has ended", target->pid);
 	if (recording->options->output_path && isatty(STDERR_FILENO))
 		report_note("wrote %s", recording->options->output_path);
+	if (!collected->why && !collected->slow.count)
+		hint = findings_hint(merger_sum(recording->sink.merger));
+	if (hint.text[0])
+		report_note("hint: %s", hint.text);
+	sink_report_findings(&recording->sink);
 }
 
 /* What was collected is written even after a failure, if it can be. */

@@ -4,6 +4,7 @@
 #include "cli/report.h"
 #include "profile/normalize.h"
 #include "profile/timeline.h"
+#include "profile/waits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,10 +49,11 @@ static int prepare_sum(struct sink *sink, struct error *error)
 	return sink->timeline ? 0 : error_no_memory(error);
 }
 
-int sink_open(struct sink *sink, const struct options *options, enum sink_use use)
+int sink_prepare(struct sink *sink, const struct options *options, enum sink_use use)
 {
+	/* Findings and the hint of --why need the sum. With --slow alone, it would only grow. */
+	bool advises = options->session.why || !options->session.slow.count;
 	struct error error;
-	bool streams;
 	int status;
 
 	*sink = (struct sink){ .options = options,
@@ -60,12 +62,22 @@ int sink_open(struct sink *sink, const struct options *options, enum sink_use us
 	status = choose_format(sink, use);
 	if (status)
 		return status;
-	streams = use == SINK_WINDOWS && (sink->format->traits & FORMAT_STREAMS);
-	sink->view.windowed = streams && options->window_nanos;
-	if ((use != SINK_SUM_LATER && output_open(&sink->output, options->output_path, &error)) ||
-	    (!streams && use != SINK_COMPARISON && prepare_sum(sink, &error)))
+	sink->streams = use == SINK_WINDOWS && (sink->format->traits & FORMAT_STREAMS);
+	sink->is_view = use == SINK_COMPARISON || !(sink->format->traits & FORMAT_DATA);
+	sink->view.windowed = sink->streams && options->window_nanos;
+	if (use != SINK_COMPARISON && (advises || !sink->streams) && prepare_sum(sink, &error))
 		return report_failure(&error);
 	return 0;
+}
+
+int sink_open(struct sink *sink, const struct options *options, enum sink_use use)
+{
+	int status = sink_prepare(sink, options, use);
+	struct error error;
+
+	if (status == 0 && output_open(&sink->output, options->output_path, &error))
+		return report_failure(&error);
+	return status;
 }
 
 void sink_close(struct sink *sink)
@@ -85,7 +97,7 @@ static int write_whole(struct sink *sink, struct profile *profile, struct error 
 		profile_hide_empty(profile);
 	if (!stream || sink->format->write(stream, profile, &sink->view, error))
 		return -1;
-	sink->view.continued = !sink->merger;
+	sink->view.continued = sink->streams;
 	return output_flush(&sink->output, error);
 }
 
@@ -105,29 +117,94 @@ static int write_selected(struct sink *sink, struct profile *profile, struct err
 	return result;
 }
 
-int sink_add(struct sink *sink, struct profile *window, struct error *error)
+struct profile *sink_reshape(struct sink *sink, struct profile *window, struct error *error)
+{
+	const struct options *options = sink->options;
+	struct profile *result = grouping_is_empty(&options->grouping)
+					 ? window
+					 : regroup(window, &options->grouping, error);
+
+	if (!result)
+		return NULL;
+	sink->label_matched |= result->path_count > 1;
+	if (!sink->is_view || options->keep_waits || waits_leave_out(result, error) == 0)
+		return result;
+	profile_free(result == window ? NULL : result);
+	return NULL;
+}
+
+int sink_check_labels(const struct sink *sink, struct error *error)
+{
+	if (sink->label_matched || !sink->options->grouping.filters.count)
+		return 0;
+	return error_set(
+		error,
+		"no span has the labels that --label asks for; without it, the tree shows each span's");
+}
+
+static int add_to_sum(struct sink *sink, struct profile *window, bool spent, struct error *error)
 {
 	const uint32_t *places;
 
-	if (!sink->merger)
-		return write_selected(sink, window, error);
+	if (spent && !sink->timeline && !sink->streams)
+		return merger_take(sink->merger, window, error);
 	if (merger_add(sink->merger, window, &places, error))
 		return -1;
 	return sink->timeline ? timeline_add(sink->timeline, window, places, error) : 0;
 }
 
-int sink_finish(struct sink *sink, struct error *error)
+int sink_add(struct sink *sink, struct profile *window, bool spent, struct error *error)
 {
-	struct profile *sum = sink->merger ? merger_sum(sink->merger) : NULL;
+	struct profile *reshaped = sink_reshape(sink, window, error);
+	int result = reshaped ? 0 : -1;
 
-	if (!sum)
-		return 0;
+	if (result == 0 && sink->merger)
+		result = add_to_sum(sink, reshaped, spent, error);
+	if (result == 0 && sink->streams)
+		result = write_selected(sink, reshaped, error);
+	profile_free(reshaped == window ? NULL : reshaped);
+	return result;
+}
+
+static int write_sum(struct sink *sink, struct profile *sum, struct error *error)
+{
 	if (sink->options->normalize) {
 		if (normalize_divisor(sum, sink->options->normalize, &sink->view.divisor, error))
 			return -1;
 		profile_divide(sum, sink->view.divisor);
 	}
 	return write_selected(sink, sum, error);
+}
+
+int sink_finish(struct sink *sink, struct error *error)
+{
+	struct profile *sum = sink->merger ? merger_sum(sink->merger) : NULL;
+	FILE *out;
+
+	if (sum && sink->options->session.why) {
+		if (findings_make(&sink->findings, sum, error))
+			return -1;
+		sink->view.findings = &sink->findings;
+	}
+	if (sum && !sink->streams && write_sum(sink, sum, error))
+		return -1;
+	if (!sink->view.findings || !(sink->format->traits & FORMAT_PROSE))
+		return 0;
+	out = output_stream(&sink->output, error);
+	if (!out)
+		return -1;
+	putc('\n', out);
+	findings_write(out, &sink->findings, sink->view.columns);
+	return output_flush(&sink->output, error);
+}
+
+void sink_report_findings(const struct sink *sink)
+{
+	if (!sink->view.findings ||
+	    ((sink->format->traits & FORMAT_PROSE) && !sink->options->output_path))
+		return;
+	fputs("spanbpf: ", stderr);
+	findings_write(stderr, sink->view.findings, 0);
 }
 
 int sink_wants_json(const struct options *options, bool *json)

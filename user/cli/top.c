@@ -25,13 +25,16 @@ struct top {
 static int end_window(struct top *top, bool last, struct error *error)
 {
 	struct profile *window = session_end_window(top->target->session, last, error);
+	struct warnings *warnings = session_warnings(top->target->session);
 
 	top->next_window =
 		last ? INT64_MAX : clock_nanos(CLOCK_MONOTONIC) + top->options.window_nanos;
 	top->view.ended = last;
-	if (!window || sink_add(&top->sink, window, error))
+	if (!window || top_view_show(&top->view, window, error))
 		return -1;
-	return top_view_show(&top->view, window, error);
+	if (warnings->shown < warnings->count)
+		top->view.message = warnings->items[warnings->shown++];
+	return sink_add(&top->sink, window, false, error);
 }
 
 /* A failure is news for the screen, not the end. */
@@ -70,6 +73,8 @@ static void wait_for_work(struct top *top)
 		{ .fd = STDIN_FILENO, .events = POLLIN },
 		{ .fd = top->signals.descriptor, .events = POLLIN },
 		{ .fd = top->view.ended ? -1 : top->target->descriptor, .events = POLLIN },
+		{ .fd = top->view.ended ? -1 : session_descriptor(top->target->session),
+		  .events = POLLIN },
 	};
 	int64_t nanos = top->next_window - clock_nanos(CLOCK_MONOTONIC);
 	bool from_terminal;
@@ -120,7 +125,12 @@ static int attach_and_show(struct top *top, struct error *error)
 	terminal_close(&terminal);
 	if (top->saved)
 		report_note("wrote %s", top->options.output_path);
-	return result;
+	if (result || !top->options.session.why)
+		return result;
+	if (findings_make(&top->sink.findings, merger_sum(top->sink.merger), error))
+		return -1;
+	findings_write(stdout, &top->sink.findings, output_columns(NULL));
+	return 0;
 }
 
 static int open_sink(struct top *top)
@@ -139,12 +149,14 @@ static int open_sink(struct top *top)
 		 stamp, format ? format->extensions[0] : "");
 	top->options.output_path = top->default_name;
 	/* A directory that takes no files is no reason not to watch. */
-	return sink_open(&top->sink, &top->options, SINK_SUM_LATER);
+	return sink_prepare(&top->sink, &top->options, SINK_SUM);
 }
 
 static int run(const struct options *options)
 {
-	struct top top = { .options = *options, .signals.descriptor = -1, .view.sort = TOP_NET };
+	struct top top = { .options = *options,
+			   .signals.descriptor = -1,
+			   .view = { .sort = TOP_NET, .keep_waits = options->keep_waits } };
 	struct error error;
 	int status;
 
@@ -173,7 +185,8 @@ const struct command top_command = {
 	.usage = "top -p PID [OPTION]...",
 	.description =
 		"Shows the call tree of the last window. Needs root.\n"
-		"Keys: arrows move and fold, s sorts, / filters, p pauses, w saves, q quits.",
+		"Keys: arrows move and fold, s sorts, / filters, c shows calls, p pauses, w saves,\n"
+		"q quits.",
 	.example = "sudo spanbpf top -p \"$(pgrep -n server)\"",
 	.run = run,
 };

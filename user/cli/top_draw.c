@@ -2,13 +2,16 @@
 /* Draws `top`: a title, the rows that fit, and a line of help or news. */
 #include "base/text.h"
 #include "cli/top_view.h"
-#include "format/caption.h"
+#include "format/calls.h"
+#include "format/explain.h"
 #include "format/table.h"
 
 #include <curses.h>
 
 #define HEAD_ROWS 2
+#define CALL_ROWS 8
 #define NAME_COLUMNS_MIN 16
+#define BLAME_COLUMNS 30
 #define LINE_BYTES 8192
 
 struct heading {
@@ -20,7 +23,8 @@ static const struct heading usual[TOP_NAME + 1] = {
 	[TOP_RATE] = { "calls/s", 12 },	  [TOP_NET] = { "net%", 7 },
 	[TOP_EXCLUSIVE] = { "excl%", 7 }, [TOP_MEAN] = { "mean", 8 },
 	[TOP_P99] = { "p99", 8 },	  [TOP_MAX] = { "max", 8 },
-	[TOP_OPEN] = { "open", 6 },	  [TOP_NAME] = { "span", 0 },
+	[TOP_AGE] = { "age", 8 },	  [TOP_OPEN] = { "open", 6 },
+	[TOP_NAME] = { "span", 0 },
 };
 
 static struct heading heading_of(enum top_column column)
@@ -30,8 +34,11 @@ static struct heading heading_of(enum top_column column)
 	if (column >= TOP_OPTIONAL && column != TOP_NAME) {
 		const struct metric_info *metric = &metrics[top_metric(column)];
 
-		heading.width = 2 + snprintf(heading.title, sizeof(heading.title), "%s%s",
-					     metric->title, metric->is_time ? "%" : "/s");
+		heading.width =
+			2 + snprintf(heading.title, sizeof(heading.title), "%s%s", metric->title,
+				     metric->unit == UNIT_NANOS	    ? "%"
+				     : metric->kind == METRIC_LEVEL ? ""
+								    : "/s");
 		heading.width = heading.width > 10 ? heading.width : 10;
 	}
 	return heading;
@@ -39,6 +46,7 @@ static struct heading heading_of(enum top_column column)
 
 struct layout {
 	bool shown[TOP_NAME];
+	bool shows_blame;
 	int name_width;
 };
 
@@ -60,9 +68,14 @@ static struct layout lay_out(const struct top_view *view)
 	for (int column = TOP_OPTIONAL; column < TOP_NAME; column++)
 		if (top_view_has(view, column))
 			add_if_it_fits(&layout, column);
+	layout.shows_blame =
+		top_view_has(view, TOP_OPTIONAL + METRIC_BLOCKED - METRIC_FIRST_OPTIONAL) &&
+		layout.name_width - BLAME_COLUMNS >= NAME_COLUMNS_MIN;
+	layout.name_width -= layout.shows_blame ? BLAME_COLUMNS : 0;
 	add_if_it_fits(&layout, TOP_EXCLUSIVE);
 	add_if_it_fits(&layout, TOP_OPEN);
 	add_if_it_fits(&layout, TOP_MAX);
+	add_if_it_fits(&layout, TOP_AGE);
 	return layout;
 }
 
@@ -86,9 +99,11 @@ static struct quantity_text cell(const struct top_view *view, uint32_t index,
 
 	if (value < 0)
 		return text;
-	if (column >= TOP_OPTIONAL && metrics[top_metric(column)].is_time)
+	if (column >= TOP_OPTIONAL && metrics[top_metric(column)].unit == UNIT_NANOS)
 		return quantity_fixed((double)value, 1, "");
-	if (column == TOP_RATE || column >= TOP_OPEN)
+	if (column >= TOP_OPTIONAL)
+		return metric_text(top_metric(column), value);
+	if (column == TOP_RATE || column == TOP_OPEN)
 		return quantity_count(value);
 	if (column != TOP_NET && column != TOP_EXCLUSIVE)
 		return quantity_time(value);
@@ -115,6 +130,10 @@ static void draw_row(const struct top_view *view, const struct layout *layout, i
 		if (layout->shown[column])
 			fprintf(out, " %*s", heading_of(column).width - 1,
 				cell(view, index, column, whole_nanos).text);
+	if (layout->shows_blame) {
+		fputs("  ", out);
+		text_write_clipped(out, caption_of_blame(path).text, BLAME_COLUMNS - 2);
+	}
 	fclose(out);
 	mvaddstr(row, 0, line);
 }
@@ -134,7 +153,43 @@ static void draw_head(const struct top_view *view, const struct layout *layout, 
 	for (int column = 0; column < TOP_NAME; column++)
 		if (layout->shown[column])
 			printw("%*s", heading_of(column).width, heading_of(column).title);
+	addstr(layout->shows_blame ? "  blocked by" : "");
 	attrset(A_NORMAL);
+}
+
+static void draw_call(const struct top_view *view, int *row, const struct listed_call *item)
+{
+	struct caption line = { "" }, why = { "" };
+	struct error ignored;
+
+	caption_append(&line, "", "%8s %s %s", quantity_time(item->call->duration_nanos).text,
+		       item->open ? "open" : "    ", calls_describe(view->window, item).text);
+	draw_text((*row)++, line.text);
+	if (item->slow)
+		explain_call(item->slow, &why, &ignored);
+	line.text[0] = '\0';
+	caption_append(&line, "", "%14s%s", "", why.text);
+	if (why.text[0] && *row < LINES - 1)
+		draw_text((*row)++, line.text);
+}
+
+static void draw_calls(const struct top_view *view, uint32_t path)
+{
+	struct caption head = caption_of_blame(&view->window->paths[path]), line = { "" };
+	int row = LINES - 1 - CALL_ROWS;
+	struct call_list list;
+	struct error ignored;
+
+	caption_append(&line, "", "its longest calls%s%s", head.text[0] ? "; blocked by " : "",
+		       head.text);
+	attrset(A_BOLD);
+	draw_text(row++, line.text);
+	attrset(A_NORMAL);
+	call_list_build(&list, view->window, CALLS_ALL, &ignored);
+	for (size_t index = 0; index < list.count && row < LINES - 1; index++)
+		if (list.items[index].path == path)
+			draw_call(view, &row, &list.items[index]);
+	free(list.items);
 }
 
 static void draw_foot(const struct top_view *view)
@@ -145,15 +200,18 @@ static void draw_foot(const struct top_view *view)
 		error_format(&foot, "/%s_", view->filter);
 	else if (!foot.message[0] && view->window && view->window->loss_count)
 		error_format(&foot, "lost: %s", caption_of_loss(&view->window->losses[0]).text);
-	draw_text(LINES - 1,
-		  foot.message[0]
-			  ? foot.message
-			  : "arrows move and fold  s sort  / filter  p pause  w save  q quit");
+	draw_text(
+		LINES - 1,
+		foot.message[0]
+			? foot.message
+			: "arrows move and fold  s sort  / filter  c calls  p pause  w save  q quit");
 }
 
 size_t top_draw(struct top_view *view, pid_t pid)
 {
-	size_t page_rows = LINES > HEAD_ROWS + 1 ? (size_t)LINES - HEAD_ROWS - 1 : 1;
+	bool calls = view->shows_calls && view->rows.count && LINES > HEAD_ROWS + CALL_ROWS + 2;
+	int free_rows = LINES - HEAD_ROWS - 1 - (calls ? CALL_ROWS : 0);
+	size_t page_rows = free_rows > 0 ? (size_t)free_rows : 1;
 	quantity whole_nanos = view->window ? profile_total(view->window, METRIC_NET) : 0;
 	size_t selected = top_view_selected_row(view);
 	struct layout layout = lay_out(view);
@@ -177,6 +235,8 @@ size_t top_draw(struct top_view *view, pid_t pid)
 			 view->rows.order[row], whole_nanos);
 	}
 	attrset(A_NORMAL);
+	if (calls && view->window)
+		draw_calls(view, view->rows.order[selected]);
 	draw_foot(view);
 	refresh();
 	return page_rows;

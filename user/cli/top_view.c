@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "profile/merge.h"
+#include "profile/waits.h"
 
 #include <curses.h>
 #include <stdlib.h>
@@ -31,7 +32,9 @@ static quantity per_second(const struct top_view *view, quantity count)
 static quantity optional_value(const struct top_view *view, const struct path *path,
 			       enum metric metric)
 {
-	if (!metrics[metric].is_time)
+	if (metrics[metric].kind == METRIC_LEVEL)
+		return path->values[metric];
+	if (metrics[metric].unit != UNIT_NANOS)
 		return per_second(view, path->values[metric]);
 	return path->values[METRIC_TOTAL] > 0
 		       ? 100 * path->values[metric] / path->values[METRIC_TOTAL]
@@ -47,11 +50,15 @@ quantity top_view_value(const struct top_view *view, uint32_t index, enum top_co
 	case TOP_RATE:
 		return per_second(view, calls);
 	case TOP_MEAN:
-		return calls > 0 ? path->values[METRIC_NET] / calls : -1;
+		return calls > 0 ? path_call_nanos(path) / calls : -1;
 	case TOP_P99:
 		return calls > 0 ? path_percentile(path, PERCENTILE_99) : -1;
 	case TOP_MAX:
 		return calls > 0 ? path->values[METRIC_MAX] : -1;
+	case TOP_AGE:
+		return path->notes && path->notes->open.count
+			       ? path->notes->open.calls[0].duration_nanos
+			       : -1;
 	case TOP_OPEN:
 		return path->values[METRIC_OPEN] > 0 ? path->values[METRIC_OPEN] : -1;
 	case TOP_NET:
@@ -72,7 +79,7 @@ static void hide_rows(struct top_view *view, bool *wanted)
 	for (size_t index = 1; index < count; index++)
 		wanted[index] =
 			!paths[index].hidden && (wanted[paths[index].parent] ||
-						 strcasestr(paths[index].name, view->filter));
+						 strcasestr(paths[index].title, view->filter));
 	for (size_t index = count - 1; index > 0; index--)
 		wanted[paths[index].parent] |= wanted[index];
 	for (size_t index = 1; index < count; index++)
@@ -113,7 +120,9 @@ int top_view_show(struct top_view *view, const struct profile *window, struct er
 	if (result == 0) {
 		profile_free(view->window);
 		view->window = merger_finish(copier);
-		result = arrange(view, error);
+		result = !view->keep_waits && waits_leave_out(view->window, error)
+				 ? -1
+				 : arrange(view, error);
 	}
 	merger_free(copier);
 	return result;
@@ -201,6 +210,8 @@ int top_view_press(struct top_view *view, int key, size_t page_rows, struct erro
 		return key == 'q' ? TOP_QUIT : TOP_SAVE;
 	else if (key == '/')
 		view->typing_filter = true;
+	else if (key == 'c')
+		view->shows_calls = !view->shows_calls;
 	else if (key == 'p' || key == ' ')
 		view->paused = !view->paused;
 	else if (key == 's' || key == 'S')

@@ -14,6 +14,7 @@ enum top_column {
 	TOP_MEAN,
 	TOP_P99,
 	TOP_MAX,
+	TOP_AGE,
 	TOP_OPEN,
 	TOP_OPTIONAL, /* one for each optional metric */
 	TOP_NAME = TOP_OPTIONAL + METRIC_OPTIONAL_KINDS
@@ -34,7 +35,8 @@ struct top_view {
 	uint32_t selected; /* a path, so that it stays selected as rows move */
 	size_t first_row;  /* on the screen */
 	char filter[128];
-	bool typing_filter, paused, ended;
+	bool typing_filter, paused, ended, keep_waits;
+	bool shows_calls;     /* of the selected path, below the rows */
 	struct error message; /* shown until the next key */
 };
 
@@ -48,8 +50,8 @@ size_t top_view_selected_row(const struct top_view *view);
 /* The metric of an optional column. */
 enum metric top_metric(enum top_column column);
 bool top_view_has(const struct top_view *view, enum top_column column);
-/* Optional times are shares of the path's total, and counts are for a second. Negative where a path
- * has no such figure. */
+/* Optional times are shares of the path's total, and other flows are for a second. Negative
+ * where a path has no such figure. */
 quantity top_view_value(const struct top_view *view, uint32_t index, enum top_column column);
 
 /* top_draw.c. Returns the number of rows that fit. */

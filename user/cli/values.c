@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "cli/moment.h"
+#include "collect/session.h"
 #include "profile/spread.h"
 
 #include <limits.h>
@@ -34,6 +35,33 @@ int parse_list(const char *text, void *place, struct error *error)
 	if (array_reserve(list->items, list->capacity, list->count + 1, error))
 		return -1;
 	return parse_text(text, &list->items[list->count++], error);
+}
+
+int parse_label(const char *text, void *place, struct error *error)
+{
+	if (!strchr(text, '='))
+		return error_set(error, "'%s' has no value; write KEY=VALUE, or use --group-by KEY",
+				 text);
+	return parse_list(text, place, error);
+}
+
+/* A name may hold an equals sign, and a time cannot. */
+int parse_slow(const char *text, void *place, struct error *error)
+{
+	struct slow_rule_list *list = place;
+	const char *sign = strrchr(text, '=');
+	struct slow_rule rule = { 0 };
+
+	if (sign == text)
+		return error_set(error, "'%s' has no path; write PATH=T, or T alone", text);
+	if (quantity_parse_duration(sign ? sign + 1 : text, &rule.nanos, error) ||
+	    array_reserve(list->items, list->capacity, list->count + 1, error))
+		return -1;
+	rule.path = sign ? strndup(text, (size_t)(sign - text)) : NULL;
+	if (sign && !rule.path)
+		return error_no_memory(error);
+	list->items[list->count++] = rule;
+	return 0;
 }
 
 int parse_pid(const char *text, void *place, struct error *error)

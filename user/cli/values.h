@@ -10,6 +10,8 @@ typedef int value_parser(const char *text, void *place, struct error *error);
 value_parser parse_switch;    /* bool */
 value_parser parse_text;      /* const char * */
 value_parser parse_list;      /* struct text_list */
+value_parser parse_label;     /* the same, of KEY=VALUE */
+value_parser parse_slow;      /* struct slow_rule_list */
 value_parser parse_pid;	      /* pid_t */
 value_parser parse_time;      /* int64_t nanoseconds, 0 or more */
 value_parser parse_unit;      /* the same, above 0 */

@@ -61,6 +61,7 @@ static int check_and_map(struct arena_file *arena, pid_t pid, struct error *erro
 		return error_set(error, "the arena of process %d is damaged; restart the process",
 				 pid);
 	arena->top_offset = header.top_offset;
+	arena->long_calls_offset = header.long_calls_offset;
 	arena->clock = header.clock;
 	arena->flags = header.flags;
 	arena->semaphores_address = header.semaphores_address;

@@ -20,7 +20,7 @@ struct arena_file {
 	/* Copied from the header, and checked. */
 	enum span_clock clock;
 	uint32_t flags;
-	uint64_t semaphores_address, top_offset;
+	uint64_t semaphores_address, top_offset, long_calls_offset;
 };
 
 /* 1 if the mapping starts an arena, which is now open; 0 if it does not; or -1. */
@@ -35,8 +35,8 @@ bool arena_file_try_alone(struct arena_file *arena);
 /* Waits a bounded time for a loader that is alone, since the application could hold the lock. */
 void arena_file_share(struct arena_file *arena);
 
-/* Relaxed: the runtime reads each setting by itself. */
+/* Release: the runtime acquires window_cycles before the settings that it brings into force. */
 #define CONTROL_SET(arena, setting, value) \
-	__atomic_store_n(&(arena)->control->setting, value, __ATOMIC_RELAXED)
+	__atomic_store_n(&(arena)->control->setting, value, __ATOMIC_RELEASE)
 
 #endif

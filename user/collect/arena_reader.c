@@ -2,6 +2,7 @@
 #include "collect/arena_reader.h"
 
 #include "base/array.h"
+#include "collect/arena_calls.h"
 
 #include <spanbpf/key.h>
 #include <stdlib.h>
@@ -13,6 +14,7 @@ enum node_state {
 	NODE_UNSEEN,
 	NODE_ROOT,
 	NODE_PATH,
+	NODE_LABEL,
 	NODE_CORRUPT
 };
 
@@ -21,10 +23,13 @@ struct node_record {
 	enum node_state state;
 	uint32_t parent, shard, depth, ledger;
 	uint64_t key;
-	uint32_t path, thread_path; /* where it is in the tree, and what that hangs from */
-	bool was_open;
+	struct tally_place place;
+	uint32_t thread_path; /* what its place hangs from */
+	bool was_open, has_id;
+	uint64_t id;	 /* of the open call, or one around it */
 	bool needs_base; /* its time could not be read at the baseline */
 	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
+	uint64_t calls, allocations, allocated_bytes, in_use_base;
 };
 
 struct pass {
@@ -49,6 +54,7 @@ static const enum loss_cause loss_causes[ARENA_LOSS_KINDS] = {
 	[ARENA_LOSS_THREADS] = LOSS_THREADS,	   [ARENA_LOSS_NAMES] = LOSS_NAMES,
 	[ARENA_LOSS_LONG_NAMES] = LOSS_LONG_NAMES, [ARENA_LOSS_HISTOGRAM] = LOSS_HISTOGRAM,
 	[ARENA_LOSS_UNBALANCED] = LOSS_UNBALANCED, [ARENA_LOSS_INTERRUPTED] = LOSS_INTERRUPTED,
+	[ARENA_LOSS_LABELS] = LOSS_LABELS,	   [ARENA_LOSS_BLOCKS] = LOSS_BLOCKS,
 };
 
 /* Moves `*last` up to `now`, and returns by how much. */
@@ -64,7 +70,8 @@ static uint64_t advance(struct pass *pass, uint64_t *last, uint64_t now)
 }
 
 /* Copies before it looks, so the text cannot change under the checks. Returns its length, or -1. */
-static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX])
+static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX],
+		     uint32_t *kind)
 {
 	const struct arena_name *name;
 	uint32_t length;
@@ -73,7 +80,8 @@ static int copy_name(const struct arena_view *view, uint32_t offset, char text[N
 		return -1;
 	name = (const void *)(view->memory + view->layout.names + offset);
 	length = SHARED_READ(name->length);
-	if (length > NAME_BYTES_MAX ||
+	*kind = SHARED_READ(name->kind);
+	if (length > NAME_BYTES_MAX || *kind > NAME_LABEL ||
 	    length > view->layout.name_capacity - offset - offsetof(struct arena_name, text))
 		return -1;
 	memcpy(text, name->text, length);
@@ -85,25 +93,31 @@ static int place(struct pass *pass, struct node_record *record, const struct are
 {
 	const struct node_record *parent = &pass->reader->nodes[record->parent];
 	char text[NAME_BYTES_MAX];
+	uint32_t kind;
 	int length;
 
 	record->thread_path = pass->capture->thread_paths[record->shard];
 	if (record->state == NODE_ROOT) {
-		record->path = record->thread_path;
+		record->place.path = record->thread_path;
 		return 0;
 	}
-	length = copy_name(pass->view, SHARED_READ(node->name), text);
+	length = copy_name(pass->view, SHARED_READ(node->name), text, &kind);
 	if (length < 0 || parent->state == NODE_CORRUPT) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
 		return 0;
 	}
-	record->path = tally_child(pass->tally, parent->path, text, (size_t)length, pass->error);
-	if (record->path && !record->ledger) {
-		record->key = path_key(parent->key, name_hash(text, (size_t)length));
-		record->ledger = tally_ledger(pass->tally, record->key, record->path, pass->error);
-	}
-	return record->path && record->ledger ? 0 : -1;
+	words_drop(record->place.labels);
+	record->place =
+		(struct tally_place){ parent->place.path, words_hold(parent->place.labels) };
+	record->state = kind == NAME_LABEL ? NODE_LABEL : NODE_PATH;
+	record->key = path_key(parent->key, name_hash_of_kind(text, (size_t)length, kind));
+	if (tally_descend(pass->tally, &record->place, text, (size_t)length, kind, pass->error))
+		return -1;
+	if (record->state == NODE_PATH && !record->ledger)
+		record->ledger =
+			tally_ledger(pass->tally, record->key, record->place.path, pass->error);
+	return record->state == NODE_LABEL || record->ledger ? 0 : -1;
 }
 
 /* Takes in a new node. One whose parent is not ready yet waits for the next snapshot. */
@@ -186,11 +200,11 @@ static uint64_t gain_cycles(struct pass *pass, struct node_record *record,
 }
 
 /*
- * The longest call since the last snapshot. The node's own maximum is exact if it lies in the
- * top bucket that grew and is new; otherwise that bucket bounds it.
+ * The longest call since the last snapshot. The node's own maximum, if it is new, or the slowest
+ * call that it kept is exact if it lies in the top bucket that grew; else that bucket bounds it.
  */
 static double longest_cycles(struct node_record *record, const struct node_sample *sample,
-			     const struct gain *gain)
+			     const struct gain *gain, uint64_t slowest_cycles)
 {
 	double floor, ceiling, longest;
 
@@ -203,6 +217,8 @@ static double longest_cycles(struct node_record *record, const struct node_sampl
 		record->max_cycles = sample->max_cycles;
 		return longest;
 	}
+	if ((double)slowest_cycles >= floor)
+		return (double)slowest_cycles;
 	if (longest < floor || longest > bucket_middle(gain->top_bucket))
 		longest = bucket_middle(gain->top_bucket);
 	/* Calls that began since the last snapshot are no longer than all of them together. */
@@ -212,51 +228,112 @@ static double longest_cycles(struct node_record *record, const struct node_sampl
 	return longest;
 }
 
-void snapshot_note_open(enum snapshot_kind kind, struct tally *tally, uint32_t path)
+static int apply_calls(struct pass *pass, struct node_record *record,
+		       const struct node_sample *sample, const struct arena_node *node,
+		       const struct gain *gain)
 {
-	if (kind != SNAPSHOT_BASELINE)
-		tally->window->paths[path].values[METRIC_OPEN]++;
-	if (kind == SNAPSHOT_LAST)
-		tally->open_at_death[path]++;
+	struct path *path = &pass->tally->window->paths[record->place.path];
+	uint64_t slowest = 0;
+	quantity longest;
+
+	if (gain->calls && !notes_make(&path->notes, pass->error))
+		return -1;
+	if (gain->calls)
+		slowest = arena_calls_rank(&path->notes->slowest, node, record->calls, gain->calls,
+					   pass->capture, 1 / pass->nanos_per_cycle);
+	longest = quantity_round(longest_cycles(record, sample, gain, slowest) *
+				 pass->nanos_per_cycle);
+	if (slowest && path->notes->slowest.calls[0].duration_nanos > longest)
+		longest = path->notes->slowest.calls[0].duration_nanos;
+	if (longest > path->values[METRIC_MAX])
+		path->values[METRIC_MAX] = longest;
+	path->values[METRIC_TOTAL] += (quantity)gain->cycles * pass->nanos_per_cycle;
+	path->values[METRIC_COUNT] += gain->calls;
+	pass->tally->all_calls += gain->calls;
+	return 0;
 }
 
-static int apply_node(struct pass *pass, struct node_record *record,
+static int apply_open_call(struct pass *pass, struct node_record *record,
+			   const struct node_sample *sample, const struct arena_node *node)
+{
+	const struct capture *capture = pass->capture;
+	uint64_t start = sample->start_cycles;
+	struct call call = arena_calls_make(
+		capture, 1 / pass->nanos_per_cycle, capture->shards[record->shard].tid, start,
+		start < capture->now_cycles ? capture->now_cycles - start : 0);
+
+	record->has_id |= arena_calls_id(node, start, &record->id);
+	call.has_id = record->has_id;
+	call.id = record->id;
+	return tally_note_open(pass->tally, record->place.path, &call, pass->kind == SNAPSHOT_LAST,
+			       pass->error);
+}
+
+static int apply_span(struct pass *pass, struct node_record *record,
 		      const struct node_sample *sample, const struct arena_node *node)
 {
-	struct path *path = &pass->tally->window->paths[record->path];
+	struct path *path = &pass->tally->window->paths[record->place.path];
 	struct ledger *ledger = &pass->tally->ledgers[record->ledger];
 	bool baseline = pass->kind == SNAPSHOT_BASELINE;
 	struct gain gain = { .cycles = gain_cycles(pass, record, sample), .top_bucket = -1 };
 	uint64_t reported = advance(pass, &record->reported_calls, sample->reported_calls);
-	uint64_t overhead = advance(pass, &record->overhead_cycles, sample->overhead_cycles);
 
 	/* The count is the histogram's, so that the two always agree. */
 	if (sample->row_copies != record->row_copies &&
 	    gain_calls(pass, node, baseline ? NULL : &path->histogram, &gain))
 		return -1;
 	gain.calls += advance(pass, &record->unbinned_calls, sample->unbinned_calls);
+	record->calls += gain.calls;
 	record->row_copies = sample->row_copies;
 	if (baseline) {
 		ledger->earlier += gain.calls - reported;
 		record->max_cycles = sample->max_cycles;
 	} else {
-		quantity longest = quantity_round(longest_cycles(record, sample, &gain) *
-						  pass->nanos_per_cycle);
-
-		path->values[METRIC_TOTAL] += (quantity)gain.cycles * pass->nanos_per_cycle;
-		path->values[METRIC_COUNT] += gain.calls;
-		if (longest > path->values[METRIC_MAX])
-			path->values[METRIC_MAX] = longest;
-		pass->tally->measured_nanos[record->path] +=
-			(double)overhead * pass->nanos_per_cycle;
-		pass->tally->all_calls += gain.calls;
 		ledger->calls += gain.calls;
 		ledger->reported += reported;
+		if (apply_calls(pass, record, sample, node, &gain))
+			return -1;
 	}
 	record->was_open = sample->open;
-	if (sample->open)
-		snapshot_note_open(pass->kind, pass->tally, record->path);
-	return 0;
+	return sample->open && !baseline ? apply_open_call(pass, record, sample, node) : 0;
+}
+
+static void apply_allocations(struct pass *pass, struct node_record *record,
+			      const struct arena_node *node)
+{
+	quantity *values = pass->tally->window->paths[record->place.path].values;
+	uint64_t allocations = advance(pass, &record->allocations, SHARED_READ(node->allocations));
+	uint64_t bytes =
+		advance(pass, &record->allocated_bytes, SHARED_READ(node->allocated_bytes));
+	uint64_t in_use = SHARED_READ(node->in_use_bytes) - record->in_use_base;
+
+	if (pass->kind == SNAPSHOT_BASELINE)
+		record->in_use_base += in_use;
+	if (pass->kind == SNAPSHOT_BASELINE || record->place.path == record->thread_path)
+		return;
+	/* It is below its base if blocks from before the baseline have been freed. */
+	in_use = in_use <= GAIN_MAX ? in_use : 0;
+	values[METRIC_ALLOCATIONS] += allocations;
+	values[METRIC_ALLOCATED] += bytes;
+	values[METRIC_IN_USE] += in_use;
+	if (pass->kind == SNAPSHOT_LAST)
+		pass->tally->extras[record->place.path].in_use_at_death += in_use;
+}
+
+static int apply_node(struct pass *pass, struct node_record *record,
+		      const struct node_sample *sample, const struct arena_node *node)
+{
+	const struct node_record *parent = &pass->reader->nodes[record->parent];
+	uint64_t overhead = advance(pass, &record->overhead_cycles, sample->overhead_cycles);
+
+	if (pass->kind != SNAPSHOT_BASELINE)
+		pass->tally->measured_nanos[record->place.path] +=
+			(double)overhead * pass->nanos_per_cycle;
+	if (pass->tally->window->metrics & METRICS_ALLOC)
+		apply_allocations(pass, record, node);
+	record->has_id = parent->has_id;
+	record->id = parent->id;
+	return record->state == NODE_PATH ? apply_span(pass, record, sample, node) : 0;
 }
 
 static void apply_shards(struct pass *pass)
@@ -290,6 +367,11 @@ static int apply_losses(struct pass *pass)
 	return tally_lose(pass->tally, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);
 }
 
+static bool has_place(const struct node_record *record)
+{
+	return record->state == NODE_PATH || record->state == NODE_LABEL;
+}
+
 int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
 		       const struct capture *capture, enum snapshot_kind kind,
 		       double cycles_per_nano, struct tally *tally, struct error *error)
@@ -301,33 +383,46 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_view *vie
 	if (array_reserve(reader->nodes, reader->node_capacity, capture->node_count, error) ||
 	    array_reserve(reader->rows, reader->row_capacity, capture->row_count, error))
 		return -1;
+	reader->nodes_known = 1;
 	for (uint32_t index = 1; index < capture->node_count; index++) {
 		struct node_record *record = &reader->nodes[index];
 
 		if (record->state == NODE_UNSEEN && capture->nodes[index].ready &&
 		    adopt(&pass, index, &nodes[index]))
 			return -1;
-		if ((record->state == NODE_PATH || record->state == NODE_ROOT) &&
+		if (record->state != NODE_UNSEEN && record->state != NODE_CORRUPT &&
 		    record->thread_path != capture->thread_paths[record->shard] &&
 		    place(&pass, record, &nodes[index]))
 			return -1;
-		if (record->state == NODE_PATH &&
+		if (has_place(record) &&
 		    apply_node(&pass, record, &capture->nodes[index], &nodes[index]))
 			return -1;
+		reader->nodes_known += reader->nodes_known == index && record->state != NODE_UNSEEN;
 	}
 	apply_shards(&pass);
 	return apply_losses(&pass);
 }
 
+bool arena_reader_is_current(const struct arena_reader *reader, const struct arena_view *view)
+{
+	return reader->nodes_known ==
+	       SHARED_READ(((const struct arena_header *)view->memory)->nodes_used);
+}
+
 uint32_t arena_reader_path(const struct arena_reader *reader, size_t node)
 {
-	return node < reader->node_capacity && reader->nodes[node].state == NODE_PATH
-		       ? reader->nodes[node].path
+	const struct node_record *record =
+		node < reader->node_capacity ? &reader->nodes[node] : NULL;
+
+	return record && has_place(record) && record->place.path != record->thread_path
+		       ? record->place.path
 		       : 0;
 }
 
 void arena_reader_release(struct arena_reader *reader)
 {
+	for (size_t index = 0; index < reader->node_capacity; index++)
+		words_drop(reader->nodes[index].place.labels);
 	free(reader->nodes);
 	free(reader->rows);
 	*reader = (struct arena_reader){ 0 };

@@ -22,16 +22,16 @@ struct arena_reader {
 	size_t node_capacity, row_capacity;
 	uint64_t losses[ARENA_LOSS_KINDS];
 	uint64_t bursts;
+	uint32_t nodes_known; /* every node below this has been taken in */
 };
 
 int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
 		       const struct capture *capture, enum snapshot_kind kind,
 		       double cycles_per_nano, struct tally *tally, struct error *error);
-/* 0 if the node is not known, or is a root. */
+/* Whether the arena has no node that the reader does not know. */
+bool arena_reader_is_current(const struct arena_reader *reader, const struct arena_view *view);
+/* 0 if the node is not known, or is in no span. A label stands for the span around it. */
 uint32_t arena_reader_path(const struct arena_reader *reader, size_t node);
 void arena_reader_release(struct arena_reader *reader);
-
-/* Notes a call that is open at a snapshot of that kind. */
-void snapshot_note_open(enum snapshot_kind kind, struct tally *tally, uint32_t path);
 
 #endif

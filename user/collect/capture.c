@@ -28,6 +28,7 @@ static void sample_time(struct node_sample *sample, const struct arena_node *nod
 		uint64_t time = SHARED_READ(node->time);
 
 		sample->open = time & 1;
+		sample->start_cycles = start;
 		sample->cycles =
 			(sample->open ? time - 1 + 2 * (start > now ? start : now) : time) / 2;
 		sample->blurred = sample->open && start != SHARED_READ(node->start_cycles);

@@ -19,7 +19,8 @@ struct arena_view {
 };
 
 struct node_sample {
-	uint64_t cycles; /* with the open call's so far */
+	uint64_t cycles;       /* with the open call's so far */
+	uint64_t start_cycles; /* of the open call */
 	uint64_t max_cycles, overhead_cycles, reported_calls, unbinned_calls;
 	uint64_t calls_copied; /* the node's count when its rows were last copied whole */
 	uint64_t row_copies;   /* how often they have been copied */
@@ -29,6 +30,9 @@ struct node_sample {
 
 struct capture {
 	uint64_t now_cycles;
+	/* Set by the caller, to tell of single calls: whose they are, and when `now_cycles` was. */
+	uint32_t pid;
+	int64_t now_unix_nanos;
 	struct node_sample *nodes;
 	struct arena_row *rows;
 	struct arena_shard *shards;

@@ -1,187 +1,197 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/charges.h"
 
-#include "base/array.h"
 #include "collect/source.h"
+#include "collect/syscall_names.h"
 
-#include <spanbpf.h>
-#include <spanbpf/key.h>
-#include <stdlib.h>
+#include <math.h>
 
-_Static_assert(sizeof(struct spanbpf_frame) == FRAME_BYTES &&
-		       offsetof(struct spanbpf_frame, node) == FRAME_NODE_OFFSET,
-	       "BPF reads frames");
-
-/*
- * `now` holds absences that have not ended, which a reading can catch early or miss, so it can
- * seem to fall. `shown` only rises.
- */
-struct charge_record {
-	uint64_t address;
-	uint32_t idle_path; /* what a frame's address stood for, kept after its thread has woken */
-	struct charges now, shown;
+/* After the kernel's own, for the leaf of a system call. */
+enum {
+	AMOUNT_SYSCALL_NANOS = CHARGE_KINDS,
+	AMOUNT_KINDS
 };
 
-static const enum metric charged_metrics[CHARGE_KINDS] = {
+/*
+ * `now` holds absences and system calls that have not ended, which a reading can catch early or
+ * miss, so it can seem to fall. `shown` only rises.
+ */
+struct charge_record {
+	struct place place;
+	uint64_t now[AMOUNT_KINDS], shown[AMOUNT_KINDS];
+	uint64_t absences_settled_nanos, syscalls_settled_nanos;
+};
+
+struct pass {
+	struct source *source;
+	struct tally *tally;
+	bool baseline;
+	struct error *error;
+};
+
+static const enum metric charged_metrics[AMOUNT_KINDS] = {
 	[CHARGE_BLOCKED_NANOS] = METRIC_BLOCKED,
 	[CHARGE_RUN_QUEUE_NANOS] = METRIC_RUN_QUEUE,
 	[CHARGE_VOLUNTARY_SWITCHES] = METRIC_VOLUNTARY_SWITCHES,
 	[CHARGE_INVOLUNTARY_SWITCHES] = METRIC_INVOLUNTARY_SWITCHES,
 	[CHARGE_MINOR_FAULTS] = METRIC_MINOR_FAULTS,
 	[CHARGE_MAJOR_FAULTS] = METRIC_MAJOR_FAULTS,
+	[CHARGE_CYCLES] = METRIC_CYCLES,
+	[CHARGE_INSTRUCTIONS] = METRIC_INSTRUCTIONS,
+	[CHARGE_CACHE_MISSES] = METRIC_CACHE_MISSES,
+	[CHARGE_BRANCH_MISSES] = METRIC_BRANCH_MISSES,
+	[CHARGE_CPU_CLOCK_NANOS] = METRIC_CPU_CLOCK,
+	[AMOUNT_SYSCALL_NANOS] = METRIC_TOTAL,
 };
 
-static uint64_t read_word(const struct source *source, uint64_t address)
+static bool is_ours(const struct pass *pass, const struct place *place)
 {
-	uint64_t word;
-
-	return process_read(&source->process, address, &word, sizeof(word)) == sizeof(word) ? word
-											    : 0;
+	return place->pid == (uint32_t)pass->source->process.pid;
 }
 
-struct seeding {
-	struct source *source;
-	struct watcher *watcher;
-	struct key_table by_tid; /* to a shard's index plus 1 */
-};
-
-/* The scheduler will say nothing of a sleeping thread until it wakes, which may be never. */
-static void seed_thread(const struct thread_facts *thread, void *context)
+static struct charge_record *record_at(const struct pass *pass, const struct place *place)
 {
-	struct seeding *seeding = context;
-	const struct source *source = seeding->source;
-	uint32_t number = key_table_find(&seeding->by_tid, thread->own_tid);
-	uint64_t top =
-		number ? read_word(source, source->capture.shards[number - 1].top_address) : 0;
-	uint64_t node = top ? read_word(source, top - FRAME_BYTES + FRAME_NODE_OFFSET) : 0;
-	struct absence absence = { { (uint64_t)source->process.pid, node ? node : top },
-				   (uint64_t)clock_nanos(CLOCK_MONOTONIC),
-				   CHARGE_BLOCKED_NANOS };
+	struct charge_record *record = keyed_array_at(
+		&pass->source->book.records, path_key(place->address, place->syscall), pass->error);
 
-	if (!top || !process_thread_is_asleep(&source->process, thread->tid))
-		return;
-	watcher_add_absence(seeding->watcher, thread->tid, &absence);
-	if (!process_thread_is_asleep(&source->process, thread->tid))
-		watcher_drop_absence(seeding->watcher, thread->tid, &absence);
+	if (record)
+		record->place = *place;
+	return record;
 }
 
-int charges_start(struct source *source, struct collector *collector, struct error *error)
+/* Sets `*path` to 0 if the place is in no span, or if this is the baseline. */
+static int find_path(const struct pass *pass, const struct place *place, uint32_t *path)
 {
-	struct seeding seeding = { .source = source,
-				   .watcher = collector->watchers[WATCHER_SCHED] };
-	int result = 0;
+	char name[SYSCALL_NAME_BYTES];
 
-	for (int kind = 0; kind < WATCHER_KINDS; kind++)
-		if (collector->watchers[kind] &&
-		    watcher_add_process(collector->watchers[kind], source->process.pid,
-					source->arena.top_offset, error))
+	*path = pass->baseline ? 0 : source_path_at(pass->source, place->address);
+	if (!*path || !place->syscall)
+		return 0;
+	syscall_name(place->syscall, name);
+	*path = tally_child(pass->tally, *path, name, strlen(name), PATH_SYSCALL, pass->error);
+	return *path ? 0 : -1;
+}
+
+static int gather_charges(const struct pass *pass, const struct place *place,
+			  const struct charges *charges)
+{
+	struct charge_record *record = record_at(pass, place);
+
+	if (!record)
+		return -1;
+	memcpy(record->now, charges->amounts, sizeof(charges->amounts));
+	record->absences_settled_nanos = charges->settled_nanos;
+	return 0;
+}
+
+/* The calls of one bucket are within an eighth of each other, so their mean stands for them. */
+static int add_calls(const struct pass *pass, const struct place *place, uint64_t calls,
+		     uint64_t nanos)
+{
+	quantity mean_nanos = quantity_round((quantity)nanos / calls);
+	struct path *leaf;
+	uint32_t path;
+
+	if (find_path(pass, place, &path))
+		return -1;
+	if (!path)
+		return 0;
+	leaf = &pass->tally->window->paths[path];
+	leaf->values[METRIC_COUNT] += calls;
+	leaf->values[METRIC_KERNEL_COUNT] += pass->tally->per_thread ? 0 : calls;
+	leaf->values[METRIC_MAX] = fmaxl(leaf->values[METRIC_MAX], mean_nanos);
+	return histogram_add(&leaf->histogram, mean_nanos, (double)calls, pass->error);
+}
+
+static int gather_syscalls(const struct pass *pass, const struct place *place,
+			   const struct syscall_totals *totals)
+{
+	uint64_t key = path_key(place->address, (uint64_t)place->bucket << 16 | place->syscall);
+	struct syscall_totals *shown =
+		keyed_array_at(&pass->source->book.buckets, key, pass->error);
+	struct charge_record *record = record_at(pass, place);
+	struct syscall_totals before;
+
+	if (!shown || !record)
+		return -1;
+	record->now[AMOUNT_SYSCALL_NANOS] += totals->nanos;
+	if (totals->settled_nanos > record->syscalls_settled_nanos)
+		record->syscalls_settled_nanos = totals->settled_nanos;
+	if (totals->calls <= shown->calls)
+		return 0;
+	before = *shown;
+	*shown = *totals;
+	return add_calls(pass, place, totals->calls - before.calls, totals->nanos - before.nanos);
+}
+
+static int gather_unfinished(const struct pass *pass, const struct watched_thread *thread)
+{
+	struct charge_record *record = record_at(pass, &thread->place);
+	uint64_t now = pass->source->captured_nanos;
+	uint32_t path;
+
+	if (!record)
+		return -1;
+	if (thread->absent_since && thread->absent_since <= now &&
+	    thread->absent_since >= record->absences_settled_nanos)
+		record->now[thread->blocked ? CHARGE_BLOCKED_NANOS : CHARGE_RUN_QUEUE_NANOS] +=
+			now - thread->absent_since;
+	if (!thread->place.syscall || !thread->syscall_since || thread->syscall_since > now ||
+	    thread->syscall_since < record->syscalls_settled_nanos)
+		return 0;
+	record->now[AMOUNT_SYSCALL_NANOS] += now - thread->syscall_since;
+	if (find_path(pass, &thread->place, &path))
+		return -1;
+	if (path)
+		pass->tally->window->paths[path].values[METRIC_OPEN]++;
+	return 0;
+}
+
+static int show(const struct pass *pass, struct charge_record *record)
+{
+	uint32_t path = 0;
+
+	for (int kind = 0; kind < AMOUNT_KINDS; kind++) {
+		if (record->now[kind] <= record->shown[kind])
+			continue;
+		if (!path && find_path(pass, &record->place, &path))
 			return -1;
-	for (size_t shard = 0;
-	     seeding.watcher && result == 0 && shard < source->capture.shard_count; shard++)
-		if (source->capture.shards[shard].top_address)
-			result = key_table_add(&seeding.by_tid, source->capture.shards[shard].tid,
-					       (uint32_t)shard + 1, error);
-	if (seeding.by_tid.count)
-		process_visit_threads(&source->process, seed_thread, &seeding);
-	key_table_release(&seeding.by_tid);
-	return result;
-}
-
-void charges_stop(struct source *source, struct collector *collector)
-{
-	for (int kind = 0; kind < WATCHER_KINDS; kind++)
-		if (collector->watchers[kind])
-			watcher_drop_process(collector->watchers[kind], source->process.pid);
-	key_table_release(&source->book.by_address);
-	free(source->book.records);
-}
-
-static struct charge_record *record_at(struct charge_book *book, uint64_t address,
-				       struct error *error)
-{
-	uint32_t number = key_table_find(&book->by_address, address);
-
-	if (!number) {
-		number = (uint32_t)book->count + 1;
-		if (array_reserve(book->records, book->capacity, number, error) ||
-		    key_table_add(&book->by_address, address, number, error))
-			return NULL;
-		book->records[book->count++].address = address;
+		if (path)
+			pass->tally->window->paths[path].values[charged_metrics[kind]] +=
+				record->now[kind] - record->shown[kind];
+		record->shown[kind] = record->now[kind];
 	}
-	return &book->records[number - 1];
+	memset(record->now, 0, sizeof(record->now));
+	return 0;
 }
 
-static int gather(struct source *source, const struct watcher_reading *reading, uint64_t now_nanos,
+int charges_apply(struct source *source, struct collector *collector, bool baseline,
 		  struct error *error)
 {
-	struct charge_record *record;
+	const struct pass pass = { source, &collector->tally, baseline, error };
+	const struct watcher_reading *reading = collector->reading;
 
-	for (size_t index = 0; index < reading->place_count; index++) {
-		if (reading->places[index].pid != (uint64_t)source->process.pid)
-			continue;
-		record = record_at(&source->book, reading->places[index].address, error);
-		if (!record)
+	for (size_t index = 0; index < reading->place_count; index++)
+		if (is_ours(&pass, &reading->places[index]) &&
+		    gather_charges(&pass, &reading->places[index], &reading->charges[index]))
 			return -1;
-		for (int kind = 0; kind < CHARGE_KINDS; kind++)
-			record->now.amounts[kind] += reading->charges[index].amounts[kind];
-		record->now.settled_nanos += reading->charges[index].settled_nanos;
-	}
-	for (size_t index = 0; index < reading->absence_count; index++) {
-		const struct absence *absence = &reading->absences[index];
-
-		if (absence->place.pid != (uint64_t)source->process.pid || !absence->since_nanos ||
-		    absence->since_nanos > now_nanos)
-			continue;
-		record = record_at(&source->book, absence->place.address, error);
-		if (!record)
+	for (size_t index = 0; index < reading->syscall_count; index++)
+		if (is_ours(&pass, &reading->syscall_places[index]) &&
+		    gather_syscalls(&pass, &reading->syscall_places[index],
+				    &reading->syscalls[index]))
 			return -1;
-		if (absence->since_nanos >= record->now.settled_nanos)
-			record->now.amounts[absence->charge == CHARGE_BLOCKED_NANOS
-						    ? CHARGE_BLOCKED_NANOS
-						    : CHARGE_RUN_QUEUE_NANOS] +=
-				now_nanos - absence->since_nanos;
-	}
+	for (size_t index = 0; index < reading->thread_count; index++)
+		if (is_ours(&pass, &reading->threads[index].place) &&
+		    gather_unfinished(&pass, &reading->threads[index]))
+			return -1;
+	for (size_t index = 0; index < source->book.records.count; index++)
+		if (show(&pass, &source->book.records.items[index]))
+			return -1;
 	return 0;
 }
 
-static uint32_t path_of(const struct source *source, struct charge_record *record)
+void charges_release(struct charge_book *book)
 {
-	const struct arena_layout *layout = &source->arena.view.layout;
-	uint64_t offset = record->address - source->arena.address - layout->nodes;
-
-	if (offset < layout->node_capacity * sizeof(struct arena_node))
-		return arena_reader_path(&source->reader, offset / sizeof(struct arena_node));
-	for (size_t shard = 0; !record->idle_path && shard < source->capture.shard_count; shard++)
-		if (record->address - source->capture.shards[shard].frames_address <=
-		    (uint64_t)PATH_DEPTH_MAX * FRAME_BYTES)
-			record->idle_path = idle_stacks_path(&source->idle, shard);
-	return record->idle_path;
-}
-
-int charges_apply(struct source *source, struct collector *collector, uint64_t now_nanos,
-		  bool baseline, struct error *error)
-{
-	struct charge_book *book = &source->book;
-
-	for (size_t index = 0; index < book->count; index++)
-		book->records[index].now = (struct charges){ 0 };
-	for (int kind = 0; kind < WATCHER_KINDS; kind++)
-		if (collector->readings[kind] &&
-		    gather(source, collector->readings[kind], now_nanos, error))
-			return -1;
-	for (size_t index = 0; index < book->count; index++) {
-		struct charge_record *record = &book->records[index];
-		uint32_t path = path_of(source, record);
-
-		for (int kind = 0; kind < CHARGE_KINDS; kind++) {
-			if (record->now.amounts[kind] <= record->shown.amounts[kind])
-				continue;
-			if (path && !baseline)
-				collector->tally.window->paths[path]
-					.values[charged_metrics[kind]] +=
-					record->now.amounts[kind] - record->shown.amounts[kind];
-			record->shown.amounts[kind] = record->now.amounts[kind];
-		}
-	}
-	return 0;
+	keyed_array_release(&book->records);
+	keyed_array_release(&book->buckets);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds what the watchers have charged to one program's places to the paths that they stand for. */
+/* Adds what the kernel has charged to one program's places to the paths that they stand for. */
 #ifndef SPANBPF_COLLECT_CHARGES_H
 #define SPANBPF_COLLECT_CHARGES_H
 
@@ -9,18 +9,15 @@
 struct source;
 struct collector;
 
-/* All zeros is a new one. */
+/* All zeros is a new one. Both are by a hash of the place. */
 struct charge_book {
-	struct charge_record *records;
-	size_t count, capacity;
-	struct key_table by_address; /* to a record's index plus 1 */
+	KEYED_ARRAY(struct charge_record) records;
+	KEYED_ARRAY(struct syscall_totals) buckets; /* as last shown */
 };
 
-/* Starts watching a source that has been captured, with the threads that are asleep in it. */
-int charges_start(struct source *source, struct collector *collector, struct error *error);
-/* Uses the collector's readings. Absences that have not ended count up to `now_nanos`. */
-int charges_apply(struct source *source, struct collector *collector, uint64_t now_nanos,
-		  bool baseline, struct error *error);
-void charges_stop(struct source *source, struct collector *collector);
+/* Uses the collector's reading. What has not ended counts up to the source's last capture. */
+int charges_apply(struct source *source, struct collector *collector, bool baseline,
+		  struct error *error);
+void charges_release(struct charge_book *book);
 
 #endif

@@ -9,7 +9,7 @@
 #define NOTE_OWNER "stapsdt"
 #define NOTE_PROBE 3
 
-static const char *const probe_names[PROBE_KINDS] = { "count", "enter", "leave" };
+static const char *const probe_names[PROBE_KINDS] = { "count", "enter", "leave", "slow" };
 
 static int read_loads(struct elf_file *file, struct error *error)
 {

@@ -2,6 +2,7 @@
 #include "collect/idle_stacks.h"
 
 #include "base/array.h"
+#include "collect/arena_calls.h"
 
 #include <spanbpf/frames.h>
 #include <spanbpf/key.h>
@@ -12,6 +13,7 @@ struct idle_stack {
 	uint64_t fingerprint; /* of the frames that `innermost` was worked out from */
 	uint32_t innermost;   /* a path; `thread_path` if the thread is active or in no span */
 	uint32_t thread_path;
+	uint32_t last_span; /* `innermost` when it was last worked out, or 0 if that was no span */
 };
 
 /* Returns the depth, or -1 if the memory is gone. */
@@ -33,15 +35,17 @@ static ssize_t read_frames(const struct process_handle *process, const struct ar
 }
 
 static const char *read_name(const struct process_handle *process,
-			     const struct spanbpf_frame *frame, char text[NAME_BYTES_MAX + 2])
+			     const struct spanbpf_frame *frame, char text[NAME_BYTES_MAX + 2],
+			     enum name_kind *kind)
 {
 	struct spanbpf_site site;
 	ssize_t length = 0;
 
 	if (process_read(process, (uintptr_t)frame->site, &site, sizeof(site)) == sizeof(site))
 		length = process_read(process, (uintptr_t)site.name, text, NAME_BYTES_MAX + 1);
-	if (length <= 0)
+	if (length <= 0 || (site.flags & SITE_KIND_MASK) > NAME_LABEL)
 		return NAME_OTHER;
+	*kind = site.flags & SITE_KIND_MASK;
 	text[length] = '\0';
 	return text;
 }
@@ -53,7 +57,9 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 	struct spanbpf_frame frames[PATH_DEPTH_MAX];
 	ssize_t depth = read_frames(process, shard, frames);
 	uint64_t fingerprint = PATH_KEY_ROOT + thread_path;
+	struct tally_place place = { thread_path, NULL };
 	char text[NAME_BYTES_MAX + 2];
+	int result = 0;
 
 	for (ssize_t level = 0; level < depth; level++)
 		fingerprint =
@@ -61,20 +67,21 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 	if (depth < 0 || fingerprint == stack->fingerprint)
 		return 0;
 	stack->fingerprint = fingerprint;
-	stack->innermost = stack->thread_path = thread_path;
-	for (ssize_t level = 0; level < depth; level++) {
+	for (ssize_t level = 0; result == 0 && level < depth; level++) {
+		enum name_kind kind = NAME_SPAN;
 		const char *name = level + 1 == PATH_DEPTH_MAX
 					   ? NAME_OTHER
-					   : read_name(process, &frames[level], text);
+					   : read_name(process, &frames[level], text, &kind);
 
-		stack->innermost =
-			tally_child(tally, stack->innermost, name, name_kept_bytes(name), error);
-		if (!stack->innermost)
-			return -1;
+		result = tally_descend(tally, &place, name, name_kept_bytes(name), kind, error);
 		if (strcmp(name, NAME_OTHER) == 0)
 			break;
 	}
-	return 0;
+	words_drop(place.labels);
+	stack->thread_path = thread_path;
+	stack->innermost = result ? thread_path : place.path;
+	stack->last_span = stack->innermost == thread_path ? 0 : stack->innermost;
+	return result;
 }
 
 int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
@@ -83,6 +90,8 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 {
 	if (array_reserve(idle->stacks, idle->capacity, capture->shard_count, error))
 		return -1;
+	if (kind == SNAPSHOT_BASELINE)
+		idle->timed_from_cycles = capture->now_cycles;
 	for (size_t index = 0; index < capture->shard_count; index++) {
 		const struct arena_shard *shard = &capture->shards[index];
 		struct idle_stack *stack = &idle->stacks[index];
@@ -90,6 +99,11 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 		uint64_t until = woke && shard->woke_cycles < capture->now_cycles
 					 ? shard->woke_cycles
 					 : capture->now_cycles;
+		struct call call = arena_calls_make(
+			capture, cycles_per_nano, shard->tid, idle->timed_from_cycles,
+			capture->now_cycles > idle->timed_from_cycles
+				? capture->now_cycles - idle->timed_from_cycles
+				: 0);
 
 		for (uint32_t path = stack->innermost;
 		     path != stack->thread_path && until > idle->timed_to_cycles;
@@ -97,14 +111,17 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 			tally->window->paths[path].values[METRIC_TOTAL] +=
 				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
 		if (woke)
-			*stack = (struct idle_stack){ .phase = shard->phase };
+			*stack = (struct idle_stack){ .phase = shard->phase,
+						      .last_span = stack->last_span };
 		if (!(shard->phase & 1) && kind != SNAPSHOT_LAST &&
 		    find_innermost(stack, process, shard, capture->thread_paths[index], tally,
 				   error))
 			return -1;
-		for (uint32_t path = stack->innermost; path != stack->thread_path;
+		for (uint32_t path = stack->innermost;
+		     kind != SNAPSHOT_BASELINE && path != stack->thread_path;
 		     path = tally->window->paths[path].parent)
-			snapshot_note_open(kind, tally, path);
+			if (tally_note_open(tally, path, &call, kind == SNAPSHOT_LAST, error))
+				return -1;
 	}
 	idle->timed_to_cycles = capture->now_cycles;
 	return 0;
@@ -112,9 +129,7 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 
 uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard)
 {
-	const struct idle_stack *stack = shard < idle->capacity ? &idle->stacks[shard] : NULL;
-
-	return stack && stack->innermost != stack->thread_path ? stack->innermost : 0;
+	return shard < idle->capacity ? idle->stacks[shard].last_span : 0;
 }
 
 void idle_stacks_release(struct idle_stacks *idle)

@@ -14,13 +14,13 @@
 struct idle_stacks {
 	struct idle_stack *stacks; /* by shard */
 	size_t capacity;
-	uint64_t timed_to_cycles;
+	uint64_t timed_from_cycles, timed_to_cycles;
 };
 
 int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
 		      const struct capture *capture, enum snapshot_kind kind,
 		      double cycles_per_nano, struct tally *tally, struct error *error);
-/* The innermost span of a thread that is idle, or 0. */
+/* The innermost span of a thread that is idle, or of one that has woken as it was then; or 0. */
 uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard);
 void idle_stacks_release(struct idle_stacks *idle);
 

@@ -2,6 +2,7 @@
 #include "collect/kernel.h"
 
 #include "base/array.h"
+#include "collect/map_listing.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -11,7 +12,6 @@
 #include "count.skel.h"
 #include "nest.skel.h"
 
-#define BATCH_PATHS 1024
 #define REMEDY \
 	"allow bpf and perf_event_open in any seccomp filter or security module (SPANBPF_DEBUG=1 shows libbpf's log)"
 
@@ -19,10 +19,10 @@ struct kernel {
 	struct count_bpf *count;
 	struct nest_bpf *nest;
 	struct bpf_program *programs[PROBE_KINDS];
-	int calls_map, losses_map;
+	struct map_listing calls; /* each value is one for each possible CPU */
+	int losses_map;
 	size_t cpus;
-	uint64_t keys[BATCH_PATHS];
-	uint64_t *values; /* for each key of a batch, one for each possible CPU */
+	uint64_t *losses; /* room for one cause's */
 	struct kernel_count *counts;
 	size_t count_capacity;
 };
@@ -33,7 +33,7 @@ static int load_count(struct kernel *kernel)
 	if (!kernel->count)
 		return -1;
 	kernel->programs[PROBE_COUNT] = kernel->count->progs.on_count;
-	kernel->calls_map = bpf_map__fd(kernel->count->maps.path_calls);
+	kernel->calls.map = bpf_map__fd(kernel->count->maps.path_calls);
 	kernel->losses_map = bpf_map__fd(kernel->count->maps.losses);
 	return 0;
 }
@@ -45,7 +45,7 @@ static int load_nest(struct kernel *kernel)
 		return -1;
 	kernel->programs[PROBE_ENTER] = kernel->nest->progs.on_enter;
 	kernel->programs[PROBE_LEAVE] = kernel->nest->progs.on_leave;
-	kernel->calls_map = bpf_map__fd(kernel->nest->maps.path_calls);
+	kernel->calls.map = bpf_map__fd(kernel->nest->maps.path_calls);
 	kernel->losses_map = bpf_map__fd(kernel->nest->maps.losses);
 	return 0;
 }
@@ -60,8 +60,10 @@ static int load(struct kernel *kernel, bool every_event, struct error *error)
 	if (cpus <= 0)
 		return error_set(error, "cannot count the CPUs; mount /sys");
 	kernel->cpus = (size_t)cpus;
-	kernel->values = calloc(BATCH_PATHS * kernel->cpus, sizeof(*kernel->values));
-	if (!kernel->values)
+	kernel->calls.key_bytes = sizeof(uint64_t);
+	kernel->calls.value_bytes = kernel->cpus * sizeof(uint64_t);
+	kernel->losses = calloc(kernel->cpus, sizeof(*kernel->losses));
+	if (!kernel->losses)
 		return error_no_memory(error);
 	if (every_event ? load_nest(kernel) : load_count(kernel))
 		return error_set(error, "the kernel refused the BPF programs (%s); " REMEDY,
@@ -87,9 +89,15 @@ void kernel_free(struct kernel *kernel)
 		return;
 	count_bpf__destroy(kernel->count);
 	nest_bpf__destroy(kernel->nest);
-	free(kernel->values);
+	map_listing_release(&kernel->calls);
+	free(kernel->losses);
 	free(kernel->counts);
 	free(kernel);
+}
+
+void kernel_use_program(struct kernel *kernel, enum probe probe, struct bpf_program *program)
+{
+	kernel->programs[probe] = program;
 }
 
 int kernel_attach(struct kernel *kernel, pid_t tid, int file, const struct probe_places *places,
@@ -114,40 +122,32 @@ int kernel_attach(struct kernel *kernel, pid_t tid, int file, const struct probe
 	return 0;
 }
 
-static uint64_t sum_over_cpus(const struct kernel *kernel, size_t key)
+static uint64_t sum_over_cpus(const struct kernel *kernel, const uint64_t *values)
 {
 	uint64_t sum = 0;
 
 	for (size_t cpu = 0; cpu < kernel->cpus; cpu++)
-		sum += kernel->values[key * kernel->cpus + cpu];
+		sum += values[cpu];
 	return sum;
 }
 
 static int read_calls(struct kernel *kernel, struct kernel_reading *reading, struct error *error)
 {
-	uint64_t position = 0;
-	int status = 0;
+	struct map_listing *listing = &kernel->calls;
 
-	for (bool first = true; status == 0; first = false) {
-		uint32_t count = BATCH_PATHS;
+	if (map_listing_read(listing, error) ||
+	    array_reserve(kernel->counts, kernel->count_capacity, listing->count, error))
+		return -1;
+	for (size_t index = 0; index < listing->count; index++) {
+		uint64_t calls =
+			sum_over_cpus(kernel, (uint64_t *)listing->values + index * kernel->cpus);
 
-		status =
-			bpf_map_lookup_batch(kernel->calls_map, first ? NULL : &position, &position,
-					     kernel->keys, kernel->values, &count, NULL);
-		if (status && errno != ENOENT)
-			return error_from_errno(error, "read the BPF map of path counts");
-		if (array_reserve(kernel->counts, kernel->count_capacity, reading->count + count,
-				  error))
-			return -1;
-		for (size_t key = 0; key < count; key++) {
-			uint64_t calls = sum_over_cpus(kernel, key);
-
-			kernel->counts[reading->count++] =
-				(struct kernel_count){ kernel->keys[key], calls };
-			reading->all_calls += calls;
-		}
+		kernel->counts[index] =
+			(struct kernel_count){ ((uint64_t *)listing->keys)[index], calls };
+		reading->all_calls += calls;
 	}
 	reading->counts = kernel->counts;
+	reading->count = listing->count;
 	return 0;
 }
 
@@ -155,9 +155,9 @@ int kernel_read(struct kernel *kernel, struct kernel_reading *reading, struct er
 {
 	*reading = (struct kernel_reading){ 0 };
 	for (uint32_t cause = 0; cause < KERNEL_LOSS_KINDS; cause++) {
-		if (bpf_map_lookup_elem(kernel->losses_map, &cause, kernel->values))
+		if (bpf_map_lookup_elem(kernel->losses_map, &cause, kernel->losses))
 			return error_from_errno(error, "read the BPF map of losses");
-		reading->losses[cause] = sum_over_cpus(kernel, 0);
+		reading->losses[cause] = sum_over_cpus(kernel, kernel->losses);
 	}
 	return read_calls(kernel, reading, error);
 }

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 struct bpf_link;
+struct bpf_program;
 struct kernel;
 
 struct kernel_reading {
@@ -20,6 +21,8 @@ struct kernel_reading {
 
 struct kernel *kernel_new(bool every_event, struct error *error);
 void kernel_free(struct kernel *kernel);
+/* For a probe that the ledger does not use. The program stays its owner's. */
+void kernel_use_program(struct kernel *kernel, enum probe probe, struct bpf_program *program);
 
 /*
  * Puts the programs on the probes in `file`, in the process of thread `tid` alone. The caller

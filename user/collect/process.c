@@ -269,6 +269,18 @@ int process_open_mapping(const struct process_handle *process, const struct mapp
 	return file;
 }
 
+long process_thread_syscall(const struct process_handle *process, pid_t tid, uint64_t *argument)
+{
+	char path[48], text[256], *rest;
+	long number;
+
+	snprintf(path, sizeof(path), "task/%d/syscall", tid);
+	read_small_file(process->directory, path, text, sizeof(text));
+	number = strtol(text, &rest, 10);
+	*argument = strtoull(rest, NULL, 16);
+	return rest == text ? -1 : number;
+}
+
 bool process_thread_is_asleep(const struct process_handle *process, pid_t tid)
 {
 	uint64_t fields[STAT_FIELDS];

@@ -55,6 +55,8 @@ struct thread_facts {
 
 /* Neither running nor waiting for a CPU. */
 bool process_thread_is_asleep(const struct process_handle *process, pid_t tid);
+/* The number of the system call that it is asleep in, and its first argument; or -1. */
+long process_thread_syscall(const struct process_handle *process, pid_t tid, uint64_t *argument);
 
 typedef void thread_visitor(const struct thread_facts *thread, void *context);
 void process_visit_threads(const struct process_handle *process, thread_visitor *visit,

@@ -8,10 +8,22 @@
 
 #include <sys/types.h>
 
+struct slow_rule {
+	char *path; /* NULL: any */
+	int64_t nanos;
+};
+
+struct slow_rule_list {
+	struct slow_rule *items;
+	size_t count, capacity;
+};
+
 struct session_options {
 	bool every_event;
 	bool per_thread;
-	bool sched, faults;
+	bool sched, syscalls, faults, alloc, counters;
+	struct slow_rule_list slow; /* it outlasts the session */
+	bool why;		    /* calls are also slow if they are unusual for their path */
 	int64_t overhead_nanos; /* of a span, in place of the calibrated cost; negative for none */
 };
 
@@ -36,7 +48,9 @@ bool session_has(const struct session *session, pid_t pid);
 size_t session_programs_seen(const struct session *session);
 int session_lose(struct session *session, enum loss_cause cause, struct error *error);
 
-/* Readable when a program has ended, so that session_check can stop its clocks promptly. */
+struct warnings *session_warnings(struct session *session);
+
+/* Readable when session_check is wanted at once: a program has ended, or events are piling up. */
 int session_descriptor(const struct session *session);
 /* Takes the last of programs that have ended, and keeps the others attached. Call it often. */
 int session_check(struct session *session, struct error *error);

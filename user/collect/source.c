@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/source.h"
 
+#include "collect/slow_rules.h"
+
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,6 +10,8 @@
 
 /* How long the runtime heeds a hold or a pause if the loader dies before it lifts them. */
 #define DEADLINE_NANOS (2 * NANOS_PER_SECOND)
+/* With --sched, a shorter span that held a lock is blamed as part of the span around it. */
+#define LONG_CALL_NANOS 10000
 
 static int visit_for_arena(const struct mapping *mapping, void *context, struct error *error)
 {
@@ -37,6 +41,7 @@ static int visit_for_runtime(const struct mapping *mapping, void *context, struc
 
 static void release(struct source *source)
 {
+	charges_release(&source->book);
 	thread_list_release(&source->threads);
 	idle_stacks_release(&source->idle);
 	arena_reader_release(&source->reader);
@@ -117,7 +122,8 @@ void source_free(struct source *source, struct collector *collector)
 		CONTROL_SET(&source->arena, attach_cycles, 0);
 		CONTROL_SET(&source->arena, pause_until, 0);
 	}
-	charges_stop(source, collector);
+	if (collector->watcher)
+		watcher_drop_process(collector->watcher, source->process.pid);
 	release(source);
 }
 
@@ -169,6 +175,29 @@ static int attach_probes(struct source *source, struct collector *collector, str
 	return 0;
 }
 
+/* Another loader's settings are added to, and never taken away. */
+static int install_settings(struct source *source, struct collector *collector, struct error *error)
+{
+	const struct session_options *options = collector->options;
+	struct arena_file *arena = &source->arena;
+	double cycles_per_nano = collector->timebase.cycles_per_nano[arena->clock];
+	uint16_t semaphores[PROBE_KINDS] = { 0 };
+
+	if (source->alone) {
+		CONTROL_SET(arena, long_call_cycles, 0);
+		CONTROL_SET(arena, alloc_generation, 0);
+	}
+	if (options->sched)
+		CONTROL_SET(arena, long_call_cycles,
+			    (uint64_t)(LONG_CALL_NANOS * cycles_per_nano) + 1);
+	if (options->alloc && !SHARED_READ(arena->control->alloc_generation))
+		CONTROL_SET(arena, alloc_generation, (uint32_t)span_clock_read(arena->clock) | 1);
+	if (!options->slow.count && !options->why)
+		return 0;
+	process_read(&source->process, arena->semaphores_address, semaphores, sizeof(semaphores));
+	return slow_rules_install(options, arena, cycles_per_nano, !semaphores[PROBE_SLOW], error);
+}
+
 int source_arm(struct source *source, struct collector *collector, struct error *error)
 {
 	source->alone = arena_file_try_alone(&source->arena);
@@ -181,7 +210,8 @@ int source_arm(struct source *source, struct collector *collector, struct error 
 		source_pause(source, collector);
 	else
 		CONTROL_SET(&source->arena, hold_until, deadline(source, collector));
-	return attach_probes(source, collector, error);
+	return install_settings(source, collector, error) ? -1
+							  : attach_probes(source, collector, error);
 }
 
 void source_go(struct source *source)
@@ -224,15 +254,39 @@ int source_check(struct source *source, struct collector *collector, struct erro
 	return tally_lose(&collector->tally, LOSS_LATE_ATTACH, 1, error);
 }
 
-int source_capture(struct source *source, const struct instant *now, struct error *error)
+int source_capture(struct source *source, const struct timebase *timebase,
+		   const struct instant *now, struct error *error)
 {
-	uint64_t cycles = now->cycles[source->arena.clock];
+	enum span_clock clock = source->arena.clock;
+	uint64_t cycles = now->cycles[clock];
 	uint64_t exit_cycles = source->ended ? arena_file_exit_cycles(&source->arena) : 0;
 
+	cycles = exit_cycles && exit_cycles < cycles ? exit_cycles : cycles;
 	source->captured_nanos = now->cycles[SPAN_CLOCK_MONOTONIC];
+	source->capture.pid = (uint32_t)source->process.pid;
+	source->capture.now_unix_nanos =
+		timebase_nanos(timebase, clock, cycles) + timebase->unix_offset_nanos;
 	arena_file_update_residency(&source->arena);
-	return capture_take(&source->capture, &source->arena.view,
-			    exit_cycles && exit_cycles < cycles ? exit_cycles : cycles, error);
+	return capture_take(&source->capture, &source->arena.view, cycles, error);
+}
+
+void source_begin_window(struct source *source)
+{
+	CONTROL_SET(&source->arena, window_cycles, source->capture.now_cycles);
+}
+
+uint32_t source_path_at(const struct source *source, uint64_t address)
+{
+	const struct arena_layout *layout = &source->arena.view.layout;
+	uint64_t offset = address - source->arena.address - layout->nodes;
+
+	if (offset < layout->node_capacity * sizeof(struct arena_node))
+		return arena_reader_path(&source->reader, offset / sizeof(struct arena_node));
+	for (size_t shard = 0; address && shard < source->capture.shard_count; shard++)
+		if (address - source->capture.shards[shard].frames_address <=
+		    (uint64_t)PATH_DEPTH_MAX * FRAME_BYTES)
+			return idle_stacks_path(&source->idle, shard);
+	return 0;
 }
 
 int source_apply(struct source *source, struct collector *collector, bool baseline,
@@ -253,12 +307,8 @@ int source_apply(struct source *source, struct collector *collector, bool baseli
 	if (arena_reader_apply(&source->reader, &source->arena.view, &source->capture, kind,
 			       cycles_per_nano, &collector->tally, error))
 		return -1;
-	/* Charges need the path of a thread that was idle: before it is dropped, once it is found.
-	 */
-	if (!baseline && charges_apply(source, collector, source->captured_nanos, false, error))
-		return -1;
 	if (idle_stacks_apply(&source->idle, &source->process, &source->capture, kind,
 			      cycles_per_nano, &collector->tally, error))
 		return -1;
-	return baseline ? charges_apply(source, collector, source->captured_nanos, true, error) : 0;
+	return collector->watcher ? charges_apply(source, collector, baseline, error) : 0;
 }

@@ -6,16 +6,22 @@
 #include "collect/arena_file.h"
 #include "collect/charges.h"
 #include "collect/closer.h"
+#include "collect/history.h"
 #include "collect/idle_stacks.h"
 #include "collect/kernel.h"
+#include "collect/session.h"
 #include "collect/threads.h"
 #include "collect/timebase.h"
 
 /* What a session lends to each of its sources. */
 struct collector {
+	const struct session_options *options;
+	struct warnings warnings;
 	struct kernel *kernel;
-	struct watcher *watchers[WATCHER_KINDS]; /* NULL if not asked for */
-	const struct watcher_reading *readings[WATCHER_KINDS];
+	struct watcher *watcher; /* NULL if no option needs it */
+	const struct watcher_reading *reading;
+	struct history history;
+	uint64_t slow_events;
 	struct closer *closer;
 	struct timebase timebase;
 	struct tally tally;
@@ -32,7 +38,7 @@ struct source {
 	struct idle_stacks idle;
 	struct thread_list threads;
 	struct charge_book book;
-	uint64_t captured_nanos; /* CLOCK_MONOTONIC */
+	uint64_t baseline_nanos, captured_nanos; /* CLOCK_MONOTONIC */
 	bool alone; /* no other loader is attached, and none can until this is given up */
 	bool ended; /* by exit or exec */
 	struct source *next;
@@ -57,7 +63,12 @@ bool source_pause(struct source *source, struct collector *collector);
 /* Notices that the program has ended, and puts back probes that went with a thread. */
 int source_check(struct source *source, struct collector *collector, struct error *error);
 
-int source_capture(struct source *source, const struct instant *now, struct error *error);
+int source_capture(struct source *source, const struct timebase *timebase,
+		   const struct instant *now, struct error *error);
+/* Tells the runtime that a window began at the last capture. */
+void source_begin_window(struct source *source);
+/* The path that the address of a place stands for, or 0. */
+uint32_t source_path_at(const struct source *source, uint64_t address);
 /* Adds the last capture to the tally. */
 int source_apply(struct source *source, struct collector *collector, bool baseline,
 		 struct error *error);

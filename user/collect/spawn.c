@@ -4,11 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <pwd.h>
 #include <spanbpf/arena.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define ALLOC_LIBRARY "libspanbpf_alloc.so"
 
 struct failure {
 	bool in_exec;
@@ -58,13 +62,48 @@ static int explain(const struct failure *failure, const char *name, const struct
 	return error_from_errno(error, "run %s", name);
 }
 
-pid_t spawn(char *const *command, const char *socket_name, const sigset_t *mask,
+/* It is beside the loader in a build, and in LIBDIR once that is installed. */
+static int preload_alloc_library(struct error *error)
+{
+	static const char *const places[] = { "", "/" SPANBPF_LIBDIR_FROM_BINDIR };
+	char directory[PATH_MAX] = "", path[2 * PATH_MAX], *value;
+	const char *others = getenv("LD_PRELOAD");
+	size_t place = 0;
+	int result;
+
+	if (readlink("/proc/self/exe", directory, sizeof(directory) - 1) <= 0)
+		return error_from_errno(error, "find where spanbpf is");
+	*strrchr(directory, '/') = '\0';
+	do
+		snprintf(path, sizeof(path), "%s%s/" ALLOC_LIBRARY, directory, places[place]);
+	while (access(path, R_OK) != 0 && ++place < sizeof(places) / sizeof(*places));
+	if (access(path, R_OK) != 0)
+		return error_set(error,
+				 "--alloc needs " ALLOC_LIBRARY
+				 ", which is not at %s; run `make install`",
+				 path);
+	if (strpbrk(path, " :"))
+		return error_set(
+			error,
+			"--alloc cannot preload %s, as its path has a space or a colon; install spanbpf elsewhere",
+			path);
+	if (asprintf(&value, "%s%s%s", path, others && others[0] ? ":" : "", others ? others : "") <
+	    0)
+		return error_no_memory(error);
+	result = setenv("LD_PRELOAD", value, 1);
+	free(value);
+	return result ? error_no_memory(error) : 0;
+}
+
+pid_t spawn(char *const *command, const char *socket_name, bool preload_alloc, const sigset_t *mask,
 	    const struct invoker *invoker, struct error *error)
 {
 	struct failure failure;
 	int report[2];
 	pid_t pid;
 
+	if (preload_alloc && preload_alloc_library(error))
+		return -1;
 	if (pipe2(report, O_CLOEXEC) != 0)
 		return error_from_errno(error, "start %s", command[0]);
 	pid = fork();

@@ -2,7 +2,9 @@
 #include "collect/tally.h"
 
 #include "base/array.h"
+#include "profile/labels.h"
 #include "profile/overhead.h"
+#include "profile/walk.h"
 
 #include <math.h>
 #include <spanbpf/arena.h>
@@ -12,7 +14,7 @@
 
 static int reserve(struct tally *tally, size_t paths, struct error *error)
 {
-	if (array_reserve(tally->open_at_death, tally->open_capacity, paths, error) ||
+	if (array_reserve(tally->extras, tally->extra_capacity, paths, error) ||
 	    array_reserve(tally->carries, tally->carry_capacity, paths, error))
 		return -1;
 	return array_reserve(tally->measured_nanos, tally->measured_capacity, paths, error);
@@ -36,21 +38,84 @@ int tally_init(struct tally *tally, bool every_event, bool per_thread, struct er
 
 void tally_release(struct tally *tally)
 {
+	for (size_t index = 0; index < tally->extra_capacity; index++)
+		words_drop(tally->extras[index].spelling);
 	profile_free(tally->window);
 	key_table_release(&tally->ledger_by_key);
 	free(tally->ledgers);
-	free(tally->open_at_death);
+	free(tally->extras);
 	free(tally->carries);
 	free(tally->measured_nanos);
 	*tally = (struct tally){ 0 };
 }
 
-uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
-		     struct error *error)
+static uint32_t child_as(struct tally *tally, uint32_t parent, struct path_identity identity,
+			 struct error *error)
 {
 	if (reserve(tally, tally->window->path_count + 1, error))
 		return 0;
-	return profile_child(tally->window, parent, bytes, length, error);
+	return profile_child_as(tally->window, parent, identity, error);
+}
+
+uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
+		     enum path_kind kind, struct error *error)
+{
+	struct path_identity identity = { bytes, length, kind,
+					  tally->window->paths[parent].labels };
+
+	return child_as(tally, parent, identity, error);
+}
+
+int tally_descend(struct tally *tally, struct tally_place *place, const char *bytes, size_t length,
+		  enum name_kind kind, struct error *error)
+{
+	static const enum path_kind kinds[NAME_KINDS] = {
+		[NAME_WAIT] = PATH_WAIT, [NAME_RECORD] = PATH_RECORD
+	};
+	const char *separator = kind == NAME_LABEL ? memchr(bytes, LABEL_SEPARATOR, length) : NULL;
+	struct path_identity identity = { bytes, length, kinds[kind], place->labels };
+
+	if (separator)
+		return labels_set(&place->labels, bytes, (size_t)(separator - bytes), separator + 1,
+				  length - (size_t)(separator + 1 - bytes), error);
+	place->path = child_as(tally, place->path, identity, error);
+	return place->path ? 0 : -1;
+}
+
+int tally_spell(struct tally *tally, uint32_t path, struct words **spelling, struct error *error)
+{
+	uint32_t line[PROFILE_DEPTH_MAX];
+	size_t depth = tally->extras[path].spelling ? 0 : walk_ancestry(tally->window, path, line);
+	struct words *words = NULL;
+
+	for (size_t level = 0; level < depth; level++) {
+		const char *name = tally->window->paths[line[level]].name;
+
+		if (words_append(&words, name, strlen(name), error)) {
+			words_drop(words);
+			return -1;
+		}
+	}
+	if (depth)
+		tally->extras[path].spelling = words;
+	*spelling = tally->extras[path].spelling;
+	return 0;
+}
+
+int tally_note_open(struct tally *tally, uint32_t path, const struct call *call, bool at_death,
+		    struct error *error)
+{
+	struct notes *notes = notes_make(&tally->window->paths[path].notes, error);
+
+	if (!notes)
+		return -1;
+	tally->window->paths[path].values[METRIC_OPEN]++;
+	call_rank(&notes->open, call);
+	if (at_death) {
+		tally->extras[path].open_at_death++;
+		call_rank(&tally->extras[path].open_calls_at_death, call);
+	}
+	return 0;
 }
 
 uint32_t tally_ledger(struct tally *tally, uint64_t key, uint32_t path, struct error *error)
@@ -86,8 +151,14 @@ void tally_set_kernel_base(struct tally *tally, uint64_t calls_before,
 void tally_begin_snapshot(struct tally *tally)
 {
 	tally->calls_in_traps = 0;
-	for (size_t index = 1; index < tally->window->path_count; index++)
-		tally->window->paths[index].values[METRIC_OPEN] = tally->open_at_death[index];
+	for (size_t index = 1; index < tally->window->path_count; index++) {
+		struct path *path = &tally->window->paths[index];
+
+		path->values[METRIC_OPEN] = tally->extras[index].open_at_death;
+		path->values[METRIC_IN_USE] = tally->extras[index].in_use_at_death;
+		if (path->notes)
+			path->notes->open = tally->extras[index].open_calls_at_death;
+	}
 }
 
 static uint64_t surplus(uint64_t amount, uint64_t over)
@@ -151,14 +222,13 @@ int tally_finish_window(struct tally *tally, struct error *error)
 	for (size_t index = 1; tally->per_thread && index < tally->window->path_count; index++) {
 		const struct path *path = &tally->window->paths[index];
 
-		if (path->depth == 2)
+		if (path->depth == 2 && path->kind != PATH_RECORD)
 			tally->window->paths[path->parent].values[METRIC_TOTAL] +=
 				quantity_round(path->values[METRIC_TOTAL]);
 	}
 	if (overhead_subtract(tally->window, tally->measured_nanos, error))
 		return -1;
-	split_finish(tally->window, tally->carries);
-	return 0;
+	return split_finish(tally->window, tally->carries, error);
 }
 
 void tally_next_window(struct tally *tally)
@@ -167,6 +237,7 @@ void tally_next_window(struct tally *tally)
 	tally->window->window.index++;
 	for (size_t index = 0; index < tally->window->path_count; index++) {
 		tally->measured_nanos[index] = 0;
-		tally->open_at_death[index] = 0;
+		tally->extras[index] =
+			(struct path_extra){ .spelling = tally->extras[index].spelling };
 	}
 }

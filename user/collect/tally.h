@@ -9,6 +9,8 @@
 #include "profile/loss.h"
 #include "profile/split.h"
 
+#include <spanbpf/key.h>
+
 /* Calls, wrapping like the counters that they come from. */
 struct ledger {
 	uint64_t calls;	   /* by the runtime's histograms */
@@ -25,15 +27,29 @@ struct kernel_count {
 	uint64_t key, calls;
 };
 
+struct path_extra {
+	/* The levels of programs that ended in this window. */
+	uint32_t open_at_death;
+	uint64_t in_use_at_death;
+	struct call_ranking open_calls_at_death;
+	struct words *spelling; /* NULL until it is needed */
+};
+
+/* Where a thread is: in a path, and under labels that the path itself may not have. */
+struct tally_place {
+	uint32_t path;
+	struct words *labels; /* held */
+};
+
 struct tally {
 	struct profile *window;
 	struct ledger *ledgers; /* the first gathers keys that the runtime's tree does not have */
 	size_t ledger_count, ledger_capacity;
 	struct key_table ledger_by_key;
 	double *measured_nanos;	     /* by path: see overhead_subtract */
-	uint32_t *open_at_death;     /* by path: in programs that ended in this window */
+	struct path_extra *extras;   /* by path */
 	struct split_carry *carries; /* by path */
-	size_t measured_capacity, open_capacity, carry_capacity;
+	size_t measured_capacity, extra_capacity, carry_capacity;
 	bool per_thread; /* each outermost path stands for a thread */
 	bool every_event;
 	uint64_t calls_in_traps; /* added up over the snapshot being taken */
@@ -49,9 +65,17 @@ struct tally {
 int tally_init(struct tally *tally, bool every_event, bool per_thread, struct error *error);
 void tally_release(struct tally *tally);
 
-/* Like profile_child. */
+/* Like profile_child_as, for a path that has no labels of its own. */
 uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
-		     struct error *error);
+		     enum path_kind kind, struct error *error);
+/* Moves a place into a span, or under a label, that is named as the runtime names it. */
+int tally_descend(struct tally *tally, struct tally_place *place, const char *bytes, size_t length,
+		  enum name_kind kind, struct error *error);
+/* The names from the outermost path down to this one, which the tally holds. */
+int tally_spell(struct tally *tally, uint32_t path, struct words **spelling, struct error *error);
+/* A call that is open at this snapshot, or was when its program ended. */
+int tally_note_open(struct tally *tally, uint32_t path, const struct call *call, bool at_death,
+		    struct error *error);
 /* The index of the ledger for a key, added if it is new; 0 on failure. */
 uint32_t tally_ledger(struct tally *tally, uint64_t key, uint32_t path, struct error *error);
 int tally_lose(struct tally *tally, enum loss_cause cause, uint64_t count, struct error *error);

@@ -70,7 +70,8 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 		length = snprintf(label, sizeof(label), "[thread %u%s%s]",
 				  capture->shards[shard].tid, record->name[0] ? " " : "",
 				  record->name);
-		capture->thread_paths[shard] = tally_child(tally, 0, label, (size_t)length, error);
+		capture->thread_paths[shard] =
+			tally_child(tally, 0, label, (size_t)length, PATH_SPAN, error);
 		if (!capture->thread_paths[shard] ||
 		    (!baseline && arrivals > 1 &&
 		     tally_lose(tally, LOSS_MIXED_THREADS, arrivals - 1, error)))

@@ -3,6 +3,8 @@
 
 #include "base/quantity.h"
 
+#include <math.h>
+
 #define PAIRING_TRIES 4
 
 int64_t clock_nanos(clockid_t clock)
@@ -37,6 +39,7 @@ void timebase_start(struct timebase *timebase)
 {
 	struct instant now;
 
+	timebase->unix_offset_nanos = clock_nanos(CLOCK_REALTIME) - clock_nanos(CLOCK_MONOTONIC);
 	timebase->origin = instant_now();
 	do
 		now = instant_now();
@@ -50,7 +53,17 @@ void timebase_refine(struct timebase *timebase, const struct instant *now)
 	double nanos = (double)(now->cycles[SPAN_CLOCK_MONOTONIC] -
 				timebase->origin.cycles[SPAN_CLOCK_MONOTONIC]);
 
+	timebase->latest = *now;
 	for (int kind = 0; kind < SPAN_CLOCK_KINDS; kind++)
 		timebase->cycles_per_nano[kind] =
 			(double)(now->cycles[kind] - timebase->origin.cycles[kind]) / nanos;
+}
+
+int64_t timebase_nanos(const struct timebase *timebase, enum span_clock clock, uint64_t cycles)
+{
+	double ago = (double)(int64_t)(timebase->latest.cycles[clock] - cycles) /
+		     timebase->cycles_per_nano[clock];
+
+	return (int64_t)timebase->latest.cycles[SPAN_CLOCK_MONOTONIC] -
+	       llrint(fmax(-0x1p61, fmin(0x1p61, ago)));
 }

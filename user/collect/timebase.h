@@ -12,6 +12,8 @@ struct instant {
 struct timebase {
 	struct instant origin;
 	double cycles_per_nano[SPAN_CLOCK_KINDS];
+	struct instant latest;
+	int64_t unix_offset_nanos; /* from CLOCK_MONOTONIC */
 };
 
 struct instant instant_now(void);
@@ -21,5 +23,7 @@ int64_t clock_nanos(clockid_t clock);
 void timebase_start(struct timebase *timebase);
 /* Betters the rate with the time that has passed since the start. */
 void timebase_refine(struct timebase *timebase, const struct instant *now);
+/* A recent reading of a clock, as CLOCK_MONOTONIC. */
+int64_t timebase_nanos(const struct timebase *timebase, enum span_clock clock, uint64_t cycles);
 
 #endif

@@ -1,47 +1,60 @@
 /* SPDX-License-Identifier: MIT */
-/* A BPF program that sees the whole machine's events, and charges the watched processes' places. */
+/* What the kernel has seen of the watched processes: its maps, and its ring of events. */
 #ifndef SPANBPF_COLLECT_WATCHER_H
 #define SPANBPF_COLLECT_WATCHER_H
 
-#include "base/error.h"
+#include "collect/watch_programs.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
 #include <spanbpf/charges.h>
+#include <spanbpf/events.h>
 
-enum watcher_kind {
-	WATCHER_SCHED,
-	WATCHER_FAULTS,
-	WATCHER_KINDS
-};
-
+struct bpf_program;
 struct watcher;
 
-struct watcher_reading {
-	struct place *places;
-	struct charges *charges; /* cumulative, for each of the places */
-	size_t place_count;
-	struct absence *absences;
-	size_t absence_count;
-	uint64_t lost_events; /* since the last reading */
+struct watcher_request {
+	unsigned int watches;
+	bool syscalls_are_leaves;
 };
 
-struct watcher *watcher_new(enum watcher_kind kind, struct error *error);
-void watcher_free(struct watcher *watcher);
+/* Amounts are cumulative. */
+struct watcher_reading {
+	const struct place *places, *syscall_places;
+	const struct charges *charges;
+	const struct syscall_totals *syscalls;
+	const struct watched_thread *threads;
+	size_t place_count, syscall_count, thread_count;
+	uint64_t lost_events, lost_slow_calls; /* since the last reading */
+};
 
-int watcher_add_process(struct watcher *watcher, pid_t pid, uint64_t top_offset,
+struct watcher *watcher_new(const struct watcher_request *request, struct warnings *warnings,
+			    struct error *error);
+void watcher_free(struct watcher *watcher);
+const struct watch_programs *watcher_programs(const struct watcher *watcher);
+/* For spanbpf:slow; NULL if slow calls are not watched. */
+struct bpf_program *watcher_slow_program(const struct watcher *watcher);
+
+int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
 			struct error *error);
-/* Also forgets its places and absences. */
+/* Also forgets its places and threads. */
 void watcher_drop_process(struct watcher *watcher, pid_t pid);
 
 /* Tells of a thread that was blocked before it was watched, unless it has been seen since. */
-void watcher_add_absence(struct watcher *watcher, pid_t tid, const struct absence *absence);
+void watcher_add_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
 /* Takes that back, if it still stands. */
-void watcher_drop_absence(struct watcher *watcher, pid_t tid, const struct absence *absence);
+void watcher_drop_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
 
 /* Good until the next call; NULL on failure. */
 const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error);
+
+/* Signals, as an edge, that the ring is filling. */
+int watcher_descriptor(const struct watcher *watcher);
+/* Moves the ring's events to the end of those that wait. */
+int watcher_drain(struct watcher *watcher, struct error *error);
+/* The next that waits, which is good until the next drain; or NULL. */
+const struct event *watcher_next_event(struct watcher *watcher);
 
 #endif

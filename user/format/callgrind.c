@@ -33,7 +33,7 @@ struct writer {
 static int write_callee(struct writer *writer, uint32_t index, struct error *error)
 {
 	struct function *function = &writer->functions[index];
-	const char *name = writer->profile->paths[index].name;
+	const char *name = writer->profile->paths[index].title;
 	uint64_t key = (uint64_t)function->level << 32 | writer->names.numbers[index];
 
 	function->id = key_table_find(&writer->ids, key);
@@ -47,7 +47,7 @@ static int write_callee(struct writer *writer, uint32_t index, struct error *err
 	for (; *name == ' '; name++)
 		fputs("\\x20", writer->out);
 	text_write_visible(writer->out,
-			   writer->profile->paths[index].name[0] ? name : FORMAT_EMPTY_NAME, "");
+			   writer->profile->paths[index].title[0] ? name : FORMAT_EMPTY_NAME, "");
 	if (function->level > 1)
 		fprintf(writer->out, "'%u", function->level);
 	putc('\n', writer->out);
@@ -125,7 +125,7 @@ int callgrind_write(FILE *out, const struct profile *profile, const struct view 
 	if (result == 0)
 		result = weight_set_build(&writer.set, profile, view->metric, error);
 	if (result == 0)
-		result = name_table_build(&writer.names, profile, error);
+		result = name_table_build(&writer.names, profile, true, error);
 	if (result == 0) {
 		write_head(&writer);
 		result = write_paths(&writer, error);

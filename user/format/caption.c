@@ -2,16 +2,17 @@
 #include "format/caption.h"
 
 #include "base/text.h"
+#include "profile/labels.h"
 #include "profile/loss.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-static PRINTF_LIKE(3, 4) void append(struct caption *caption, const char *separator,
-				     const char *format, ...)
+void caption_append(struct caption *caption, const char *separator, const char *format, ...)
 {
 	size_t length = strlen(caption->text);
 	va_list arguments;
@@ -33,20 +34,21 @@ struct caption caption_of(const struct profile *profile, bool windowed)
 	struct tm parts;
 
 	if (profile->command)
-		append(&caption, "", "%.200s", profile->command);
+		caption_append(&caption, "", "%.200s", profile->command);
 	if (profile->pid)
-		append(&caption, " ", "(PID %" PRId64 ")", profile->pid);
+		caption_append(&caption, " ", "(PID %" PRId64 ")", profile->pid);
 	if (windowed)
-		append(&caption, ", ", "window %" PRId64, window->index);
+		caption_append(&caption, ", ", "window %" PRId64, window->index);
 	if (window->merged > 1)
-		append(&caption, ", ", "%" PRId64 " windows", window->merged);
+		caption_append(&caption, ", ", "%" PRId64 " windows", window->merged);
 	if (window->merged)
-		append(&caption, ", ", "%s", quantity_time(window->duration_nanos).text);
+		caption_append(&caption, ", ", "%s", quantity_time(window->duration_nanos).text);
 	if (seconds && gmtime_r(&seconds, &parts) &&
 	    strftime(start, sizeof(start), "%F %T UTC", &parts))
-		append(&caption, " ", "from %s", start);
+		caption_append(&caption, " ", "from %s", start);
 	if (profile->divisor != 1)
-		append(&caption, ", ", "divided by %s", quantity_count(profile->divisor).text);
+		caption_append(&caption, ", ", "divided by %s",
+			       quantity_count(profile->divisor).text);
 	return caption;
 }
 
@@ -54,8 +56,49 @@ struct caption caption_of_loss(const struct loss *loss)
 {
 	struct caption caption = { "" };
 
-	append(&caption, "", "%s %s (%.100s)", quantity_count(loss->count).text,
-	       loss_meaning(loss->cause), loss->cause);
+	caption_append(&caption, "", "%s %s (%.100s)", quantity_count(loss->count).text,
+		       loss_meaning(loss->cause), loss->cause);
+	return caption;
+}
+
+struct caption caption_of_blame(const struct path *path)
+{
+	const struct blame *blame =
+		path->notes && path->notes->blocked_by.count ? path->notes->blocked_by.items : NULL;
+	struct caption caption = { "" };
+
+	/* A wait is blamed when it ends, and some of its time may have passed in an earlier window.
+	 */
+	if (blame)
+		caption_append(&caption, "", "%.0Lf%% %s",
+			       100 * blame->nanos /
+				       fmaxl(blame->nanos, path->values[METRIC_BLOCKED]),
+			       blame_spell(blame).text);
+	return caption;
+}
+
+struct caption caption_of_call(const struct call *call)
+{
+	time_t seconds = call->start_unix_nanos / NANOS_PER_SECOND;
+	struct caption caption = { "" };
+	struct tm parts;
+
+	if (gmtime_r(&seconds, &parts))
+		caption_append(&caption, "", "at %02d:%02d:%02d.%06d", parts.tm_hour, parts.tm_min,
+			       parts.tm_sec,
+			       (int)(call->start_unix_nanos % NANOS_PER_SECOND / 1000));
+	caption_append(&caption, ", ", "thread %u", call->tid);
+	if (call->has_id)
+		caption_append(&caption, ", ", "id %" PRIu64, call->id);
+	return caption;
+}
+
+struct caption caption_of_labels(const struct words *labels)
+{
+	struct caption caption = { "" };
+
+	labels_for_each(key, labels)
+		caption_append(&caption, ", ", "%s=%s", key, label_value(key));
 	return caption;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The words that head a profile wherever people read one. */
+/* The words that describe a profile, and things in it, wherever people read one. */
 #ifndef SPANBPF_FORMAT_CAPTION_H
 #define SPANBPF_FORMAT_CAPTION_H
 
@@ -9,7 +9,7 @@
 
 /* Raw text, which the format must escape. */
 struct caption {
-	char text[512];
+	char text[1024];
 };
 
 /* "server (PID 42), 10.0s from 2026-12-25 07:00:00 UTC"; empty if the profile says nothing. */
@@ -17,6 +17,16 @@ struct caption caption_of(const struct profile *profile, bool windowed);
 /* "12 calls went to [other]: ... (paths)" */
 struct caption caption_of_loss(const struct loss *loss);
 
+/* What blocked a path most, and its share of the blocked time; empty if nothing did. */
+struct caption caption_of_blame(const struct path *path);
+/* "at 07:00:01.250000, thread 4243, id 17" */
+struct caption caption_of_call(const struct call *call);
+/* "route=/a, tenant=b" */
+struct caption caption_of_labels(const struct words *labels);
+
+/* Adds to the end, after the separator unless it is empty so far. What does not fit is cut. */
+void caption_append(struct caption *caption, const char *separator, const char *format, ...)
+	PRINTF_LIKE(3, 4);
 /* As a line of plain text, unless it is empty. */
 void caption_write(FILE *out, const char *start, struct caption caption);
 

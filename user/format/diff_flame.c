@@ -49,8 +49,7 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 {
 	const struct sides *sides = flame->context;
 	const struct weights *old = &sides->weights[OLD], *new = &sides->weights[NEW];
-	struct quantity_text (*show)(quantity) =
-		metrics[sides->view->metric].is_time ? quantity_time : quantity_count;
+	enum metric metric = sides->view->metric;
 	const struct change *change = &sides->comparison->changes[index];
 	double strength =
 		sides->largest_change > 0
@@ -64,9 +63,11 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 				       : 0xe8e8e8;
 	length = snprintf(
 		frame->details, sizeof(frame->details) / 2, "%s to %s, %s; its own %s to %s",
-		show(old->inclusive[index]).text, show(new->inclusive[index]).text,
+		metric_text(metric, old->inclusive[index]).text,
+		metric_text(metric, new->inclusive[index]).text,
 		diff_percent(percent_change(old->inclusive[index], new->inclusive[index])).text,
-		show(old->self[index]).text, show(new->self[index]).text);
+		metric_text(metric, old->self[index]).text,
+		metric_text(metric, new->self[index]).text);
 	if (index && length < (int)sizeof(frame->details) / 2)
 		snprintf(frame->details + length, sizeof(frame->details) / 2, "; %s %s to %s, %s",
 			 statistic_name(sides->comparison->statistic),

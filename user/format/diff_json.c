@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A comparison for programs: one object. A figure that does not exist is null. */
 #include "format/diff.h"
+#include "format/json_notes.h"
 #include "format/json_text.h"
 
 #include <math.h>
@@ -12,7 +13,7 @@ static void write_real(FILE *out, const char *name, double value)
 
 static void write_side(FILE *out, const struct comparison *comparison, enum side side, size_t index)
 {
-	const quantity *values = comparison->sides[side]->paths[index].values;
+	const struct path *path = &comparison->sides[side]->paths[index];
 	const char *separator = "";
 
 	fprintf(out, ",\"%s\":{", side == OLD ? "old" : "new");
@@ -21,9 +22,11 @@ static void write_side(FILE *out, const struct comparison *comparison, enum side
 		      METRIC_BIT(metric)))
 			continue;
 		fprintf(out, "%s\"%s\":%s", separator, metrics[metric].json_name,
-			quantity_exact(values[metric]).text);
+			quantity_exact(path->values[metric]).text);
 		separator = ",";
 	}
+	if (path->notes)
+		json_write_blame(out, &path->notes->blocked_by);
 	write_real(out, "perCallNanos", comparison->changes[index].nanos[side]);
 	putc('}', out);
 }
@@ -49,6 +52,7 @@ int diff_json_write(FILE *out, const struct comparison *comparison, const struct
 		fprintf(out, "%s{\"id\":%zu,\"name\":", separator, index);
 		json_text_write(out, new->paths[index].name);
 		fprintf(out, ",\"parentId\":%u", new->paths[index].parent);
+		json_write_kind_and_labels(out, &new->paths[index]);
 		write_side(out, comparison, OLD, index);
 		write_side(out, comparison, NEW, index);
 		write_real(out, "perCallChangePercent", change->percent);

@@ -82,7 +82,7 @@ static void write_label(FILE *out, const char *name, double width)
 static void write_frame(FILE *out, const struct flame *flame, uint32_t index, double left,
 			double width, int top)
 {
-	const char *name = index ? flame->profile->paths[index].name : "all";
+	const char *name = index ? flame->profile->paths[index].title : "all";
 	struct flame_frame frame;
 
 	flame->describe(flame, index, &frame);

@@ -41,7 +41,7 @@ void folded_write_stack(FILE *out, const struct profile *profile, uint32_t index
 	for (size_t level = 0; level < depth; level++) {
 		if (level)
 			putc_unlocked(';', out);
-		write_frame(out, profile->paths[line[level]].name);
+		write_frame(out, profile->paths[line[level]].title);
 	}
 }
 

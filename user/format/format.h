@@ -13,10 +13,12 @@
 #define FORMAT_EMPTY_NAME "(empty)"
 
 struct comparison;
+struct findings;
 struct timeline;
 
 struct view {
 	const struct timeline *timeline; /* for a format that wants one; it has not been divided */
+	const struct findings *findings; /* likewise; NULL without --why */
 	quantity divisor;
 	enum metric metric; /* what a flame graph's widths are */
 	bool windowed;	    /* this is one window of several that go to the same stream */
@@ -34,6 +36,8 @@ enum format_trait {
 	FORMAT_STREAMS = 1, /* windows can follow each other; otherwise they are merged first */
 	FORMAT_TIMELINE = 2,
 	FORMAT_BINARY = 4,
+	FORMAT_DATA = 8,   /* it is not a view, so waiting for work stays in */
+	FORMAT_PROSE = 16, /* findings can follow it */
 };
 
 struct format {
@@ -53,6 +57,6 @@ const struct format *format_named(const char *name);
 const struct format *format_for_file(const char *path);
 
 format_writer json_write, tree_write, tsv_write, folded_write, svg_write, html_write, pprof_write,
-	callgrind_write, speedscope_write, grafana_write;
+	callgrind_write, speedscope_write, grafana_write, calls_write, trace_write;
 
 #endif

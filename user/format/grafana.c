@@ -15,7 +15,8 @@ static void write_column(FILE *out, const struct walk *walk, const quantity *val
 int grafana_write(FILE *out, const struct profile *profile, const struct view *view,
 		  struct error *error)
 {
-	const char *unit = metrics[view->metric].is_time ? "ns" : "short";
+	static const char *const units[UNIT_KINDS] = { "short", "ns", "bytes" };
+	const char *unit = units[metrics[view->metric].unit];
 	struct weights weights;
 
 	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_SIZE, false, error))
@@ -35,7 +36,7 @@ int grafana_write(FILE *out, const struct profile *profile, const struct view *v
 	fputs(",[\"total\"", out);
 	for (size_t step = 0; step < weights.walk.count; step++) {
 		putc(',', out);
-		json_text_write(out, profile->paths[weights.walk.order[step]].name);
+		json_text_write(out, profile->paths[weights.walk.order[step]].title);
 	}
 	fputs("]]}}\n", out);
 	weights_release(&weights);

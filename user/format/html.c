@@ -3,6 +3,7 @@
 #include "base/embed.h"
 #include "format/caption.h"
 #include "format/format.h"
+#include "format/html_calls.h"
 #include "format/json_text.h"
 #include "format/names.h"
 #include "profile/timeline.h"
@@ -16,6 +17,7 @@ EMBED_TEXT(viewer_model, "user/format/assets/viewer/model.js");
 EMBED_TEXT(viewer_flame, "user/format/assets/viewer/flame.js");
 EMBED_TEXT(viewer_table, "user/format/assets/viewer/table.js");
 EMBED_TEXT(viewer_timeline, "user/format/assets/viewer/timeline.js");
+EMBED_TEXT(viewer_calls, "user/format/assets/viewer/calls.js");
 EMBED_TEXT(viewer_main, "user/format/assets/viewer/main.js");
 
 /* The order in which the script expects them. */
@@ -54,12 +56,12 @@ static void write_slices(FILE *out, const struct profile *profile, const struct 
 			",\"entries\":[",
 			index ? "," : "", (quantity)slice->start_unix_nanos / NANOS_PER_MILLI,
 			(quantity)slice->end_unix_nanos / NANOS_PER_MILLI, slice->windows);
-		for (size_t entry = 0; entry < slice->count; entry++) {
-			if (!slice->entries[entry].path ||
-			    profile->paths[slice->entries[entry].path].hidden)
+		for (size_t entry = 0; entry < slice->entries.count; entry++) {
+			if (!slice->entries.items[entry].path ||
+			    profile->paths[slice->entries.items[entry].path].hidden)
 				continue;
 			fputs(separator, out);
-			write_entry(out, &slice->entries[entry], profile->metrics);
+			write_entry(out, &slice->entries.items[entry], profile->metrics);
 			separator = ",";
 		}
 		fputs("]}", out);
@@ -81,6 +83,10 @@ static void write_tree(FILE *out, const struct profile *profile, const struct na
 	fputs("],\"parentOf\":[0", out);
 	for (size_t index = 1; index < profile->path_count; index++)
 		fprintf(out, ",%u", profile->paths[index].parent);
+	fputs("],\"records\":[0", out);
+	for (size_t index = 1; index < profile->path_count; index++)
+		if (profile->paths[index].kind == PATH_RECORD)
+			fprintf(out, ",%zu", index);
 	putc(']', out);
 }
 
@@ -92,17 +98,18 @@ static void write_optional_metrics(FILE *out, unsigned int present)
 	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++) {
 		if (!(present & METRIC_BIT(metric)))
 			continue;
-		fprintf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"isTime\":%s}", separator,
-			metrics[metric].option_name,
+		fprintf(out, "%s{\"name\":\"%s\",\"title\":\"%s\",\"unit\":\"%s\",\"isLevel\":%s}",
+			separator, metrics[metric].option_name,
 			metrics[metric].title ? metrics[metric].title : "",
-			metrics[metric].is_time ? "true" : "false");
+			unit_names[metrics[metric].unit],
+			metrics[metric].kind == METRIC_LEVEL ? "true" : "false");
 		separator = ",";
 	}
 	putc(']', out);
 }
 
-static void write_data(FILE *out, const struct profile *profile, const struct view *view,
-		       const struct name_table *names)
+static int write_data(FILE *out, const struct profile *profile, const struct view *view,
+		      const struct name_table *names, struct error *error)
 {
 	const struct calibration *calibration = &profile->calibration;
 
@@ -121,7 +128,11 @@ static void write_data(FILE *out, const struct profile *profile, const struct vi
 	write_optional_metrics(out, profile->metrics);
 	write_tree(out, profile, names);
 	write_slices(out, profile, view->timeline);
+	fprintf(out, ",\"waitsNanos\":%s", quantity_exact(profile->waits_nanos).text);
+	if (html_calls_write(out, profile, view->findings, error))
+		return -1;
 	putc('}', out);
+	return 0;
 }
 
 /* Copies the page up to a marker, and returns what follows it. */
@@ -136,21 +147,22 @@ static const char *write_until(FILE *out, const char *page, const char *marker)
 int html_write(FILE *out, const struct profile *profile, const struct view *view,
 	       struct error *error)
 {
-	const char *const scripts[] = { viewer_model, viewer_flame, viewer_table, viewer_timeline,
-					viewer_main };
+	const char *const scripts[] = { viewer_model,	 viewer_flame, viewer_table,
+					viewer_timeline, viewer_calls, viewer_main };
 	const char *page = viewer_page;
 	struct name_table names;
+	int result;
 
-	if (name_table_build(&names, profile, error))
+	if (name_table_build(&names, profile, true, error))
 		return -1;
 	page = write_until(out, page, "/* STYLE */");
 	fputs(viewer_style, out);
 	page = write_until(out, page, "/* DATA */");
-	write_data(out, profile, view, &names);
+	result = write_data(out, profile, view, &names, error);
 	page = write_until(out, page, "/* SCRIPTS */");
 	for (size_t index = 0; index < ARRAY_LENGTH(scripts); index++)
 		fputs(scripts[index], out);
 	fputs(page, out);
 	name_table_release(&names);
-	return 0;
+	return result;
 }

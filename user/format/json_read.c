@@ -19,6 +19,7 @@ static const char *const metadata_fields[] = { "version",     "pid",	"command", 
 /* An object being read. Its other fields mean something only if it turns out to have spans. */
 struct candidate {
 	struct profile *profile;
+	struct json_spans spans;
 	json_t *fields;
 	size_t lines[ARRAY_LENGTH(metadata_fields)];
 };
@@ -128,33 +129,38 @@ static int deliver(struct candidate *candidate, struct read_request *request, st
 		if (read_field(candidate->fields, metadata_fields[index], candidate->profile,
 			       error))
 			return error_prefix(error, "line %zu", candidate->lines[index]);
+	if (json_spans_finish(&candidate->spans, candidate->profile, error))
+		return -1;
 	request->windows++;
 	return request->take(candidate->profile, request->context, error);
 }
 
-static int read_spans(struct json_stream *stream, struct candidate *candidate, struct error *error)
+static int expect_array(struct json_stream *stream, const char *field, struct error *error)
 {
 	int next = json_stream_peek(stream, error);
-	json_t *value;
+	json_t *value = next < 0 || next == '[' ? NULL : json_stream_value(stream, error);
 
-	if (next < 0)
-		return -1;
+	if (!value)
+		return next == '[' ? 0 : -1;
+	json_field_wrong_type(value, field, "an array", error);
+	json_decref(value);
+	return error_prefix(error, "line %zu", stream->value_line);
+}
+
+static int read_spans(struct json_stream *stream, struct candidate *candidate, struct error *error)
+{
 	if (candidate->profile)
 		return error_set(error, "line %zu: \"spans\" comes twice in one window; remove one",
 				 stream->input->line);
 	/* Before the spans, which a later version may have changed. */
 	if (check_version(candidate->fields, error))
 		return error_prefix(error, "line %zu", candidate->lines[0]);
-	if (next == '[') {
-		candidate->profile = profile_new(error);
-		return candidate->profile ? json_spans_read(stream, candidate->profile, error) : -1;
-	}
-	value = json_stream_value(stream, error);
-	if (!value)
+	if (expect_array(stream, "spans", error))
 		return -1;
-	json_field_wrong_type(value, "spans", "an array", error);
-	json_decref(value);
-	return error_prefix(error, "line %zu", stream->value_line);
+	candidate->profile = profile_new(error);
+	return candidate->profile
+		       ? json_spans_read(&candidate->spans, stream, candidate->profile, error)
+		       : -1;
 }
 
 static int search(struct json_stream *stream, int depth, struct read_request *request,
@@ -167,6 +173,10 @@ static int read_member(struct json_stream *stream, const char *key, int depth,
 {
 	if (strcmp(key, "spans") == 0)
 		return read_spans(stream, candidate, error);
+	if (strcmp(key, "slowCalls") == 0)
+		return expect_array(stream, key, error)
+			       ? -1
+			       : json_spans_read_calls(&candidate->spans, stream, error);
 	for (size_t index = 0; index < ARRAY_LENGTH(metadata_fields); index++) {
 		json_t *value;
 
@@ -203,6 +213,7 @@ static int search_object(struct json_stream *stream, int depth, struct read_requ
 	}
 	if (result == 0 && candidate.profile)
 		result = deliver(&candidate, request, error);
+	json_spans_release(&candidate.spans);
 	profile_free(candidate.profile);
 	json_decref(candidate.fields);
 	return result;

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "format/json_field.h"
+#include "format/json_notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,12 +11,19 @@
 #define REMEDY "correct it, or save the profile again"
 
 struct span {
-	struct path values; /* only the values and the histogram */
+	struct path values; /* only the values, the histogram and the notes */
+	struct path_identity identity;
 	int64_t id, parent_id;
 	size_t parent_line;
 	json_t *name;
 	uint32_t place; /* in the profile; 0 while its parent is not there */
 	uint32_t waiting_child;
+};
+
+struct loose_call {
+	struct slow_call *slow;
+	int64_t span_id;
+	size_t line;
 };
 
 /* Span 0 is not used, so that an index of 0 means none. */
@@ -70,6 +78,11 @@ static int read_fields(const json_t *object, struct span *span, struct profile *
 	if (!json_is_string(value))
 		return json_field_wrong_type(value, *field, "a string", error);
 	span->name = json_incref(value);
+	span->identity.bytes = json_string_value(value);
+	span->identity.length = json_string_length(value);
+	if (json_read_kind_and_labels(object, &span->identity, field, error) ||
+	    json_read_notes(object, &span->values.notes, field, error))
+		return -1;
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
 		unsigned int rules = (METRICS_BASIC & METRIC_BIT(metric) ? 0 : JSON_OPTIONAL) |
 				     (metrics[metric].may_be_negative ? JSON_SIGNED : 0);
@@ -145,16 +158,18 @@ static int place_span(struct span_list *list, uint32_t index, struct profile *pr
 	for (; index; index = list->spans[index].waiting_child) {
 		struct span *span = &list->spans[index];
 
-		place = profile_child(profile, place, json_string_value(span->name),
-				      json_string_length(span->name), error);
+		place = profile_child_as(profile, place, span->identity, error);
 		if (!place || path_add(&profile->paths[place], &span->values, error))
 			return error_prefix(error, "line %zu: span %u", span->parent_line, index);
 		span->place = place;
+		notes_free(span->values.notes);
+		span->values.notes = NULL;
 	}
 	return 0;
 }
 
-int json_spans_read(struct json_stream *stream, struct profile *profile, struct error *error)
+int json_spans_read(struct json_spans *spans, struct json_stream *stream, struct profile *profile,
+		    struct error *error)
 {
 	struct span_list list = { .count = 1 };
 	size_t count = 0;
@@ -168,10 +183,85 @@ int json_spans_read(struct json_stream *stream, struct profile *profile, struct 
 		if (!list.spans[index].place)
 			result = place_span(&list, index, profile, error);
 	for (size_t index = 1; index < list.count; index++) {
+		if (result == 0)
+			result = key_table_add(&spans->places, (uint64_t)list.spans[index].id,
+					       list.spans[index].place, error);
 		json_decref(list.spans[index].name);
+		words_drop(list.spans[index].identity.labels);
+		notes_free(list.spans[index].values.notes);
 		histogram_release(&list.spans[index].values.histogram);
 	}
 	key_table_release(&list.by_id);
 	free(list.spans);
 	return result;
+}
+
+static int read_call(struct json_spans *spans, struct json_stream *stream, struct error *error)
+{
+	struct loose_call *call;
+	json_t *object;
+	int result;
+
+	if (array_reserve(spans->calls, spans->call_capacity, spans->call_count + 1, error))
+		return -1;
+	call = &spans->calls[spans->call_count++];
+	call->slow = slow_call_new(error);
+	object = call->slow ? json_stream_value(stream, error) : NULL;
+	if (!object)
+		return -1;
+	call->line = stream->value_line;
+	result = json_read_slow_call(object, call->slow, &call->span_id, error);
+	json_decref(object);
+	return result ? error_prefix(error, "line %zu: slow call %zu", call->line,
+				     spans->call_count)
+		      : 0;
+}
+
+int json_spans_read_calls(struct json_spans *spans, struct json_stream *stream, struct error *error)
+{
+	size_t count = 0;
+	int result;
+
+	while ((result = json_stream_next(stream, ']', &count, error)) > 0)
+		if (read_call(spans, stream, error))
+			return -1;
+	return result;
+}
+
+static void fill_in_pid(struct call_ranking *ranking, int64_t pid)
+{
+	for (size_t index = 0; index < ranking->count; index++)
+		if (!ranking->calls[index].pid)
+			ranking->calls[index].pid = (uint32_t)pid;
+}
+
+int json_spans_finish(struct json_spans *spans, struct profile *profile, struct error *error)
+{
+	for (size_t index = 0; index < spans->call_count; index++) {
+		const struct loose_call *call = &spans->calls[index];
+		uint32_t place = key_table_find(&spans->places, (uint64_t)call->span_id);
+
+		if (!place)
+			return error_set(error,
+					 "line %zu: slow call %zu: \"spanId\" %" PRId64
+					 " is no span's id; " REMEDY,
+					 call->line, index + 1, call->span_id);
+		if (notes_add_slow_call(&profile->paths[place].notes, call->slow, error))
+			return -1;
+	}
+	for (size_t index = 1; index < profile->path_count; index++) {
+		if (!profile->paths[index].notes)
+			continue;
+		fill_in_pid(&profile->paths[index].notes->slowest, profile->pid);
+		fill_in_pid(&profile->paths[index].notes->open, profile->pid);
+	}
+	return 0;
+}
+
+void json_spans_release(struct json_spans *spans)
+{
+	while (spans->call_count)
+		slow_call_drop(spans->calls[--spans->call_count].slow);
+	key_table_release(&spans->places);
+	free(spans->calls);
 }

@@ -1,12 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads a window's "spans" array into a tree. Spans may come in any order. */
+/* Reads a window's "spans" and "slowCalls", which may come in either order. */
 #ifndef SPANBPF_FORMAT_JSON_SPANS_H
 #define SPANBPF_FORMAT_JSON_SPANS_H
 
 #include "format/json_stream.h"
 #include "profile/profile.h"
 
-/* The array's opening bracket is next in the stream. */
-int json_spans_read(struct json_stream *stream, struct profile *profile, struct error *error);
+/* All zeros is a new one. */
+struct json_spans {
+	struct key_table places; /* from an id to its path */
+	struct loose_call *calls;
+	size_t call_count, call_capacity;
+};
+
+/* Each takes the array that is next in the stream. */
+int json_spans_read(struct json_spans *spans, struct json_stream *stream, struct profile *profile,
+		    struct error *error);
+int json_spans_read_calls(struct json_spans *spans, struct json_stream *stream,
+			  struct error *error);
+
+/* Gives the slow calls to their paths, and the window's PID to calls that have none. */
+int json_spans_finish(struct json_spans *spans, struct profile *profile, struct error *error);
+void json_spans_release(struct json_spans *spans);
 
 #endif

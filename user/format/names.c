@@ -19,7 +19,8 @@ static int number_path(struct name_table *table, struct key_table *by_hash, size
 	return number ? 0 : key_table_add(by_hash, hash, table->numbers[index], error);
 }
 
-int name_table_build(struct name_table *table, const struct profile *profile, struct error *error)
+int name_table_build(struct name_table *table, const struct profile *profile, bool with_labels,
+		     struct error *error)
 {
 	struct key_table by_hash = { 0 };
 	int result;
@@ -29,7 +30,11 @@ int name_table_build(struct name_table *table, const struct profile *profile, st
 	result = table->numbers && table->names ? 0 : error_no_memory(error);
 	for (size_t index = 1; result == 0 && index < profile->path_count; index++)
 		if (!profile->paths[index].hidden)
-			result = number_path(table, &by_hash, index, profile->paths[index].name,
+			result = number_path(table, &by_hash, index,
+					     with_labels || profile->paths[index].kind ==
+								     PATH_SYSCALL
+						     ? profile->paths[index].title
+						     : profile->paths[index].name,
 					     error);
 	key_table_release(&by_hash);
 	if (result)

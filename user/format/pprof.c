@@ -11,19 +11,20 @@
 #include "format/gzip.h"
 #include "format/names.h"
 #include "pprof.pb-c.h"
+#include "profile/labels.h"
 #include "profile/weight.h"
 
 #include <math.h>
+#include <spanbpf/key.h>
 #include <stdlib.h>
 
 enum {
 	EMPTY,
 	CALLS,
-	COUNT,
 	WALL,
-	NANOSECONDS,
 	COMMAND,
-	FIXED_STRINGS
+	UNITS,
+	FIXED_STRINGS = UNITS + UNIT_KINDS
 };
 #define MAPPING_ID 1
 
@@ -31,7 +32,8 @@ struct writer {
 	ProtobufCBuffer buffer;
 	struct gzip gzip;
 	struct weight_set set;
-	int64_t strings; /* written so far */
+	int64_t strings;		/* written so far */
+	struct key_table label_strings; /* by hash */
 };
 
 static void append(ProtobufCBuffer *buffer, size_t length, const uint8_t *bytes)
@@ -73,7 +75,7 @@ static int write_types(struct writer *writer, enum metric wanted, struct error *
 		Pprof__Unit type = PPROF__UNIT__INIT;
 
 		type.type = optional ? writer->strings : place ? WALL : CALLS;
-		type.unit = metrics[metric].is_time ? NANOSECONDS : COUNT;
+		type.unit = UNITS + metrics[metric].unit;
 		if (optional && write_string(writer, metrics[metric].json_name, error))
 			return -1;
 		part.n_sample_types = 1;
@@ -88,17 +90,16 @@ static int write_types(struct writer *writer, enum metric wanted, struct error *
 static int write_head(struct writer *writer, const struct profile *profile, const struct view *view,
 		      struct error *error)
 {
-	const char *strings[FIXED_STRINGS] = {
-		"",	"calls",       "count",
-		"wall", "nanoseconds", profile->command ? profile->command : "spans"
-	};
+	const char *strings[UNITS] = { "", "calls", "wall",
+				       profile->command ? profile->command : "spans" };
 	Pprof__Unit wall = PPROF__UNIT__INIT;
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	int64_t comments[PROFILE_LOSS_CAUSES_MAX];
 
 	for (size_t index = 0; index < FIXED_STRINGS; index++)
-		if (write_string(writer, strings[index], error))
+		if (write_string(writer, index < UNITS ? strings[index] : unit_names[index - UNITS],
+				 error))
 			return -1;
 	for (size_t index = 0; index < profile->loss_count; index++) {
 		comments[index] = writer->strings;
@@ -107,7 +108,7 @@ static int write_head(struct writer *writer, const struct profile *profile, cons
 	}
 
 	wall.type = WALL;
-	wall.unit = NANOSECONDS;
+	wall.unit = UNITS + UNIT_NANOS;
 	/* A mapping that has its functions keeps pprof from looking for symbols. */
 	mapping.id = MAPPING_ID;
 	mapping.file = COMMAND;
@@ -148,9 +149,25 @@ static int64_t whole(quantity value)
 	return llrintl(fminl(value, INT64_MAX));
 }
 
-static void write_sample(struct writer *writer, const struct profile *profile,
-			 const struct name_table *names, uint32_t index)
+/* Readers drop a label whose text is empty. */
+static int label_string(struct writer *writer, const char *text, int64_t *number,
+			struct error *error)
 {
+	uint64_t hash = name_hash(text, strlen(text));
+
+	*number = key_table_find(&writer->label_strings, hash);
+	if (*number)
+		return 0;
+	*number = writer->strings;
+	if (key_table_add(&writer->label_strings, hash, (uint32_t)*number, error))
+		return -1;
+	return write_string(writer, text[0] ? text : FORMAT_EMPTY_NAME, error);
+}
+
+static int write_sample(struct writer *writer, const struct profile *profile,
+			const struct name_table *names, uint32_t index, struct error *error)
+{
+	Pprof__Label labels[LABELS_MAX], *label_list[LABELS_MAX];
 	const struct weight_set *set = &writer->set;
 	int64_t values[ARRAY_LENGTH(set->weights) + 1] = { whole(
 		profile->paths[index].values[METRIC_COUNT]) };
@@ -160,6 +177,16 @@ static void write_sample(struct writer *writer, const struct profile *profile,
 
 	for (size_t place = 1; place <= set->count; place++)
 		values[place] = whole(set->weights[place % set->count].self[index]);
+	labels_for_each(key, profile->paths[index].labels) {
+		Pprof__Label *label = label_list[sample.n_labels] = &labels[sample.n_labels];
+
+		pprof__label__init(label);
+		sample.n_labels++;
+		if (label_string(writer, key, &label->key, error) ||
+		    label_string(writer, label_value(key), &label->text, error))
+			return -1;
+	}
+	sample.labels = label_list;
 	for (; index; index = profile->paths[index].parent)
 		locations[sample.n_locations++] = names->numbers[index];
 	sample.locations = locations;
@@ -168,6 +195,7 @@ static void write_sample(struct writer *writer, const struct profile *profile,
 	part.n_samples = 1;
 	part.samples = (Pprof__Sample *[]){ &sample };
 	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return 0;
 }
 
 int pprof_write(FILE *out, const struct profile *profile, const struct view *view,
@@ -179,15 +207,16 @@ int pprof_write(FILE *out, const struct profile *profile, const struct view *vie
 	int result = -1;
 
 	if (weight_set_build(&writer.set, profile, view->metric, error) == 0 &&
-	    name_table_build(&names, profile, error) == 0 &&
+	    name_table_build(&names, profile, false, error) == 0 &&
 	    gzip_start(&writer.gzip, out, error) == 0) {
 		result = write_head(&writer, profile, view, error);
 		for (size_t number = 1; result == 0 && number <= names.count; number++)
 			result = write_function(&writer, number, names.names[number], error);
-		for (size_t step = 0; step < walk->count; step++)
-			write_sample(&writer, profile, &names, walk->order[step]);
+		for (size_t step = 0; result == 0 && step < walk->count; step++)
+			result = write_sample(&writer, profile, &names, walk->order[step], error);
 		gzip_finish(&writer.gzip);
 	}
+	key_table_release(&writer.label_strings);
 	name_table_release(&names);
 	weight_set_release(&writer.set);
 	return result;

@@ -36,7 +36,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct view
 
 	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_SIZE, false, error))
 		return -1;
-	if (name_table_build(&names, profile, error)) {
+	if (name_table_build(&names, profile, true, error)) {
 		weights_release(&weights);
 		return -1;
 	}
@@ -50,7 +50,8 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct view
 	fputs("]},\"profiles\":[{\"type\":\"sampled\",\"name\":", out);
 	json_text_write(out, caption.text[0] ? caption.text : "spans");
 	fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%s,",
-		metrics[view->metric].is_time ? "nanoseconds" : "none",
+		metrics[view->metric].unit == UNIT_COUNT ? "none"
+							 : unit_names[metrics[view->metric].unit],
 		quantity_exact(weights.inclusive[0]).text);
 	write_stacks(out, profile, &weights, &names);
 	fputs("}]}\n", out);

@@ -40,7 +40,7 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 	if (path->values[METRIC_COUNT] > 0) {
 		end = append(end, "; calls ", quantity_count(path->values[METRIC_COUNT]));
 		end = append(end, ", mean ",
-			     quantity_time(path->values[METRIC_NET] / path->values[METRIC_COUNT]));
+			     quantity_time(path_call_nanos(path) / path->values[METRIC_COUNT]));
 	}
 	if (path->histogram.count)
 		append(end, ", p99 ", quantity_time(path_percentile(path, PERCENTILE_99)));
@@ -65,7 +65,7 @@ int svg_write(FILE *out, const struct profile *profile, const struct view *view,
 	snprintf(subtitle, sizeof(subtitle),
 		 "Width is %s%s, with what is below, summed over threads.",
 		 metrics[view->metric == METRIC_EXCLUSIVE ? METRIC_NET : view->metric].option_name,
-		 metrics[view->metric].is_time ? " time" : "");
+		 metrics[view->metric].unit == UNIT_NANOS ? " time" : "");
 	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_NAME, false, error))
 		return -1;
 	result = flame_write(out, &flame, error);

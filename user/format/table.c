@@ -2,12 +2,14 @@
 #include "format/table.h"
 
 #include "base/text.h"
+#include "format/caption.h"
 
 #include <string.h>
 
 #define WIDTH_MIN 4
 #define WIDTH_SQUEEZED 24
 #define WIDTH_MAX 80
+#define BLAME_WIDTH_WANTED 28
 /* Deeper paths show their depth as a number instead of being pushed off the page. */
 #define INDENT_DEPTH_MAX 24
 
@@ -36,8 +38,8 @@ static size_t name_width(const struct profile *profile, const struct walk *walk,
 
 	for (size_t step = 0; step < walk->count && width < room; step++) {
 		const struct path *path = &profile->paths[walk->order[step]];
-		size_t needed =
-			write_indent(NULL, path, room) + text_write_clipped(NULL, path->name, room);
+		size_t needed = write_indent(NULL, path, room) +
+				text_write_clipped(NULL, path->title, room);
 		size_t for_indent = 3UL * (path->depth - 1);
 
 		needed = needed > for_indent ? needed : for_indent;
@@ -53,13 +55,13 @@ void table_write_name(FILE *out, const struct path *path, const char *prefix, si
 
 	used += text_write_clipped(out, prefix, SIZE_MAX);
 
-	if (clip && used + text_write_clipped(NULL, path->name, SIZE_MAX) > width) {
-		used += text_write_clipped(out, path->name,
+	if (clip && used + text_write_clipped(NULL, path->title, SIZE_MAX) > width) {
+		used += text_write_clipped(out, path->title,
 					   width > used + 2 ? width - used - 2 : 0) +
 			2;
 		fputs("..", out);
 	} else {
-		used += text_write_clipped(out, path->name, SIZE_MAX);
+		used += text_write_clipped(out, path->title, SIZE_MAX);
 	}
 	fprintf(out, "%*s", used < width ? (int)(width - used) : 0, "");
 }
@@ -81,36 +83,65 @@ static size_t column_width(const struct table *table, size_t column)
 }
 
 /* An empty cell, which only the last column has, leaves no blanks at the end of the line. */
-static void write_cell(FILE *out, const char *text, size_t width)
+static void write_cell(FILE *out, const char *text, size_t width, const char *blame)
 {
-	if (width && text[0])
+	if (width && (text[0] || blame[0]))
 		fprintf(out, "%*s", (int)width, text);
+}
+
+static void end_row(FILE *out, const char *blame, size_t room)
+{
+	if (blame[0]) {
+		fputs("  ", out);
+		text_write_clipped(out, blame, room - 2);
+	}
+	putc('\n', out);
+}
+
+static size_t blame_width(const struct table *table)
+{
+	for (size_t step = 0; step < table->walk.count; step++) {
+		const struct notes *notes = table->profile->paths[table->walk.order[step]].notes;
+
+		if (notes && notes->blocked_by.count)
+			return BLAME_WIDTH_WANTED;
+	}
+	return 0;
 }
 
 void table_write(FILE *out, const struct table *table, size_t columns)
 {
 	size_t wanted = name_width(table->profile, &table->walk, WIDTH_SQUEEZED, 0);
-	size_t widths[TABLE_COLUMNS_MAX] = { 0 }, all = 0, first_width;
+	size_t widths[TABLE_COLUMNS_MAX] = { 0 }, all = 0, first_width, room = blame_width(table);
+	struct caption blame = { "" };
 
 	for (size_t column = 0; column < table->column_count; column++)
 		all += widths[column] = column_width(table, column);
-	for (size_t next = 0; columns && all + wanted > columns && next < table->least_needed_count;
-	     next++) {
+	for (size_t next = 0;
+	     columns && all + wanted + room > columns && next < table->least_needed_count; next++) {
 		all -= widths[table->least_needed[next]];
 		widths[table->least_needed[next]] = 0;
 	}
-	first_width = name_width(table->profile, &table->walk, columns, all);
+	first_width = name_width(table->profile, &table->walk, columns, all + room);
+	if (room)
+		room = !columns ? SIZE_MAX
+		       : columns > all + first_width + WIDTH_SQUEEZED / 2
+			       ? columns - all - first_width
+			       : 0;
 	fprintf(out, "%-*s", (int)first_width, "span");
 	for (size_t column = 0; column < table->column_count; column++)
-		write_cell(out, table->titles[column], widths[column]);
-	putc('\n', out);
+		write_cell(out, table->titles[column], widths[column],
+			   room ? table->blame_title : "");
+	end_row(out, room ? table->blame_title : "", room);
 	for (size_t step = 0; step < table->walk.count; step++) {
 		uint32_t index = table->walk.order[step];
 
+		if (room)
+			blame = caption_of_blame(&table->profile->paths[index]);
 		table_write_name(out, &table->profile->paths[index], "", first_width, columns != 0);
 		for (size_t column = 0; column < table->column_count; column++)
 			write_cell(out, table->cell(table->context, index, column).text,
-				   widths[column]);
-		putc('\n', out);
+				   widths[column], blame.text);
+		end_row(out, blame.text, room);
 	}
 }

@@ -20,6 +20,8 @@ struct table {
 	/* A column that is "-" or empty in every row is left out. */
 	struct quantity_text (*cell)(const void *context, uint32_t index, size_t column);
 	const void *context;
+	/* Ends each row with what blocked that path of `profile`, if anything did. */
+	const char *blame_title;
 };
 
 /* `columns` is the terminal's width. With 0, nothing is cut or left out for room. */

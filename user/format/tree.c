@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* The call tree as a table, with the largest sibling first. */
 #include "base/array.h"
+#include "format/calls.h"
 #include "format/caption.h"
 #include "format/format.h"
 #include "format/table.h"
 #include "profile/overhead.h"
 
+#define SLOW_CALLS_SHOWN 3
+#define OPTIONAL_COLUMN(metric) (OPTIONAL + (metric)-METRIC_FIRST_OPTIONAL)
+
 enum column {
 	CALLS,
 	OPEN,
+	AGE,
 	TOTAL,
 	NET,
 	EXCLUSIVE,
@@ -38,6 +43,13 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	struct quantity_text text = { "-" };
 	enum metric metric;
 
+	/* A record has only a total, and a wait that has been left out has only calls. */
+	if (column > AGE && column != FLAG && !values[METRIC_TOTAL] &&
+	    (path->kind == PATH_WAIT || tree->profile->paths[path->parent].kind == PATH_WAIT))
+		return text;
+	if (path->kind == PATH_RECORD &&
+	    ((column >= NET && column <= SHARE) || (column >= OPTIONAL && column != FLAG)))
+		return text;
 	switch (column) {
 	case CALLS:
 		return values[METRIC_COUNT] > 0 || values[METRIC_OPEN] > 0
@@ -45,6 +57,10 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 			       : text;
 	case OPEN:
 		return values[METRIC_OPEN] > 0 ? quantity_count(values[METRIC_OPEN]) : text;
+	case AGE:
+		return path->notes && path->notes->open.count
+			       ? quantity_time(path->notes->open.calls[0].duration_nanos)
+			       : text;
 	case SHARE:
 		if (tree->whole_nanos > 0)
 			snprintf(text.text, sizeof(text.text), "%.1f",
@@ -52,7 +68,7 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 		return text;
 	case MEAN:
 		return values[METRIC_COUNT] > 0
-			       ? quantity_time(values[METRIC_NET] / values[METRIC_COUNT])
+			       ? quantity_time(path_call_nanos(path) / values[METRIC_COUNT])
 			       : text;
 	case P50:
 	case P99:
@@ -80,20 +96,20 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 int tree_write(FILE *out, const struct profile *profile, const struct view *view,
 	       struct error *error)
 {
-	const char *titles[COLUMNS] = { "calls", "open", "total", "net", "excl",     "net%",
-					"mean",	 "p50",	 "p99",	  "max", [FLAG] = "" };
-	static const size_t least_needed[] = {
-		P50,
-		TOTAL,
-		MEAN,
-		SHARE,
-		OPTIONAL + METRIC_INVOLUNTARY_SWITCHES - METRIC_FIRST_OPTIONAL,
-		EXCLUSIVE
-	};
+	const char *titles[COLUMNS] = { "calls", "open", "age", "total", "net", "excl",
+					"net%",	 "mean", "p50", "p99",	 "max", [FLAG] = "" };
+	static const size_t least_needed[] = { P50,
+					       MEAN,
+					       SHARE,
+					       OPTIONAL_COLUMN(METRIC_INVOLUNTARY_SWITCHES),
+					       OPTIONAL_COLUMN(METRIC_VOLUNTARY_SWITCHES),
+					       TOTAL,
+					       EXCLUSIVE,
+					       AGE };
 	struct tree tree = { profile, profile_total(profile, METRIC_NET) };
 	struct table table = { profile, { 0 },	      titles,
 			       COLUMNS, least_needed, ARRAY_LENGTH(least_needed),
-			       cell,	&tree };
+			       cell,	&tree,	      "blocked by" };
 	bool flagged = false;
 
 	for (int extra = 0; extra < METRIC_OPTIONAL_KINDS; extra++)
@@ -112,8 +128,11 @@ int tree_write(FILE *out, const struct profile *profile, const struct view *view
 	if (flagged)
 		fputs("~ over a quarter of the total was the profiler's own work, so net is rough\n",
 		      out);
+	if (profile->waits_nanos > 0)
+		fprintf(out, "%s of waiting for work is left out; --waits shows it\n",
+			quantity_time(profile->waits_nanos).text);
 	for (size_t index = 0; index < profile->loss_count; index++)
 		caption_write(out, "lost: ", caption_of_loss(&profile->losses[index]));
 	walk_release(&table.walk);
-	return 0;
+	return calls_write_worst(out, profile, SLOW_CALLS_SHOWN, error);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A row for each path. The first seven columns are those of MongoDB's tracing profiler. */
 #include "base/text.h"
+#include "format/caption.h"
 #include "format/format.h"
 
 #include <inttypes.h>
@@ -16,7 +17,27 @@ static void write_name(FILE *out, const char *name)
 	text_write_visible(out, name, "");
 }
 
-static void write_header(FILE *out, const struct profile *profile, const struct view *view)
+/* Windows that follow each other share a heading, so they have these columns in any case. */
+static bool has_kinds_or_labels(const struct profile *profile, const struct view *view)
+{
+	for (size_t index = 1; index < profile->path_count; index++)
+		if (profile->paths[index].kind != PATH_SPAN || profile->paths[index].labels)
+			return true;
+	return view->windowed;
+}
+
+static void write_blame(FILE *out, const struct path *path)
+{
+	const struct blame *blame =
+		path->notes && path->notes->blocked_by.count ? path->notes->blocked_by.items : NULL;
+
+	putc('\t', out);
+	write_name(out, blame ? blame_spell(blame).text : "");
+	fprintf(out, "\t%s", quantity_exact(blame ? blame->nanos : 0).text);
+}
+
+static void write_header(FILE *out, const struct profile *profile, const struct view *view,
+			 bool kinds)
 {
 	fputs("id\tname\tparentId", out);
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
@@ -25,15 +46,19 @@ static void write_header(FILE *out, const struct profile *profile, const struct 
 	for (int percentile = 0; profile->has_histograms && percentile < PERCENTILE_KINDS;
 	     percentile++)
 		fprintf(out, "\t%s", percentiles[percentile].field);
+	fputs(profile->metrics & METRICS_SCHED ? "\tblockedBy\tblockedByNanos" : "", out);
+	fputs(kinds ? "\tkind\tlabels" : "", out);
 	fputs(view->windowed ? "\twindow\n" : "\n", out);
 }
 
 int tsv_write(FILE *out, const struct profile *profile, const struct view *view,
 	      struct error *error)
 {
+	bool kinds = has_kinds_or_labels(profile, view);
+
 	(void)error;
 	if (!view->continued)
-		write_header(out, profile, view);
+		write_header(out, profile, view, kinds);
 	for (size_t index = 1; index < profile->path_count; index++) {
 		const struct path *path = &profile->paths[index];
 
@@ -49,6 +74,12 @@ int tsv_write(FILE *out, const struct profile *profile, const struct view *view,
 		     percentile++)
 			fprintf(out, "\t%s",
 				quantity_exact(path_percentile(path, percentile)).text);
+		if (profile->metrics & METRICS_SCHED)
+			write_blame(out, path);
+		if (kinds) {
+			fprintf(out, "\t%s\t", path_kind_names[path->kind]);
+			write_name(out, caption_of_labels(path->labels).text);
+		}
 		if (view->windowed)
 			fprintf(out, "\t%" PRId64, profile->window.index);
 		putc('\n', out);

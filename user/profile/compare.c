@@ -35,12 +35,12 @@ static int join(struct judge *judge, enum side side, const struct profile *profi
 
 	for (uint32_t index = 1; result == 0 && index < profile->path_count; index++) {
 		const struct path *path = &profile->paths[index];
-		uint32_t place = profile_child(sides[OLD], places[path->parent], path->name,
-					       strlen(path->name), error);
+		uint32_t place = profile_child_as(sides[OLD], places[path->parent],
+						  path_identity(path), error);
 
 		places[index] = place;
-		if (!place || !profile_child(sides[NEW], places[path->parent], path->name,
-					     strlen(path->name), error))
+		if (!place ||
+		    !profile_child_as(sides[NEW], places[path->parent], path_identity(path), error))
 			result = -1;
 		else
 			result = path_add(&sides[side]->paths[place], path, error);

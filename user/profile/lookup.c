@@ -38,22 +38,35 @@ enum match lookup_match(const struct profile *profile, uint32_t index, const cha
 }
 
 /* The end of the path, as much as fits. */
-static const char *spell(const struct profile *profile, uint32_t index, char separator,
-			 char buffer[SPELLING_BYTES])
+static const char *spell_with(const struct profile *profile, uint32_t index, const char *separator,
+			      bool titles, char buffer[SPELLING_BYTES])
 {
 	char *first = buffer + SPELLING_BYTES - 1;
+	size_t gap = strlen(separator);
 
 	*first = '\0';
 	for (; index; index = profile->paths[index].parent) {
-		size_t length = strlen(profile->paths[index].name);
+		const char *name =
+			titles ? profile->paths[index].title : profile->paths[index].name;
+		size_t length = strlen(name);
 
-		if (length + 4 > (size_t)(first - buffer))
+		if (length + gap + 3 > (size_t)(first - buffer) && !*first) {
+			snprintf(buffer, SPELLING_BYTES, "%.*s...", (int)SPELLING_BYTES - 4, name);
+			return buffer;
+		}
+		if (length + gap + 3 > (size_t)(first - buffer))
 			return memcpy(first - 3, "...", 3);
-		first = memcpy(first - length, profile->paths[index].name, length);
+		first = memcpy(first - length, name, length);
 		if (profile->paths[index].parent)
-			*--first = separator;
+			first = memcpy(first - gap, separator, gap);
 	}
 	return first;
+}
+
+static const char *spell(const struct profile *profile, uint32_t index, char separator,
+			 char buffer[SPELLING_BYTES])
+{
+	return spell_with(profile, index, (char[]){ separator, '\0' }, false, buffer);
 }
 
 static const char *list_paths(const struct profile *profile, const uint32_t indexes[SUGGESTIONS],
@@ -99,6 +112,15 @@ int lookup_suggest(const struct profile *profile, const char *text, struct error
 			 list_paths(profile, nearest, '.', list));
 }
 
+static bool is_found(const struct profile *profile, uint32_t index,
+		     const uint32_t found[SUGGESTIONS])
+{
+	for (size_t place = 0; place < SUGGESTIONS && found[place]; place++)
+		if (profile_same_but_for_labels(profile, index, found[place]))
+			return true;
+	return false;
+}
+
 /* Returns how many paths match best, and the first few of them. */
 static size_t find_matches(const struct profile *profile, const char *text,
 			   uint32_t found[SUGGESTIONS])
@@ -114,7 +136,7 @@ static size_t find_matches(const struct profile *profile, const char *text,
 			count = 0;
 			memset(found, 0, SUGGESTIONS * sizeof(*found));
 		}
-		if (match == best && count++ < SUGGESTIONS)
+		if (match == best && !is_found(profile, index, found) && count++ < SUGGESTIONS)
 			found[count - 1] = index;
 	}
 	return count;
@@ -138,6 +160,15 @@ struct path_text lookup_spell(const struct profile *profile, uint32_t index)
 {
 	struct path_text result;
 	const char *text = spell(profile, index, '.', result.text);
+
+	memmove(result.text, text, strlen(text) + 1);
+	return result;
+}
+
+struct path_text lookup_title(const struct profile *profile, uint32_t index)
+{
+	struct path_text result;
+	const char *text = spell_with(profile, index, " > ", true, result.text);
 
 	memmove(result.text, text, strlen(text) + 1);
 	return result;

@@ -33,7 +33,14 @@ static const struct {
 	[LOSS_MIXED_THREADS] = { "mixedThreads",
 				 "threads came and went too fast to keep apart, and are shown in later ones" },
 	[LOSS_KERNEL_EVENTS] = { "kernelEvents",
-				 "context switches or page faults are missing: a BPF map had no room" },
+				 "of the kernel's events are missing: a BPF map had no room" },
+	[LOSS_LABELS] = { "labels", "labels became [other]: their key has too many values" },
+	[LOSS_SLOW_CALLS] = { "slowCalls",
+			      "slow calls were not kept: there were too many; raise --slow, or use -w" },
+	[LOSS_SLOW_STEPS] = { "slowSteps",
+			      "slow calls lack their earliest steps: there were too many to remember" },
+	[LOSS_BLOCKS] = { "blocks",
+			  "blocks are missing from the bytes in use: there were too many to remember" },
 };
 
 const char *loss_name(enum loss_cause cause)

@@ -2,6 +2,7 @@
 #include "profile/merge.h"
 
 #include "base/array.h"
+#include "profile/call_list.h"
 
 #include <spanbpf/key.h>
 #include <stdlib.h>
@@ -17,6 +18,11 @@ struct process_levels {
 	int64_t start_unix_nanos;
 	struct level *levels;
 	size_t count, capacity;
+	struct open_calls {
+		uint32_t path;
+		struct call_ranking ranking;
+	} * open;
+	size_t open_count, open_capacity;
 };
 
 struct interval {
@@ -28,9 +34,7 @@ struct merger {
 	size_t added, calibrations;
 	uint32_t *places;
 	size_t place_capacity;
-	struct process_levels *processes;
-	size_t process_count, process_capacity;
-	struct key_table by_process;
+	KEYED_ARRAY(struct process_levels) processes;
 	struct interval *intervals;
 	size_t interval_count, interval_capacity;
 };
@@ -54,11 +58,12 @@ void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
-	for (size_t index = 0; index < merger->process_count; index++)
-		free(merger->processes[index].levels);
-	key_table_release(&merger->by_process);
+	for (size_t index = 0; index < merger->processes.count; index++) {
+		free(merger->processes.items[index].levels);
+		free(merger->processes.items[index].open);
+	}
+	keyed_array_release(&merger->processes);
 	profile_free(merger->sum);
-	free(merger->processes);
 	free(merger->intervals);
 	free(merger->places);
 	free(merger);
@@ -116,6 +121,7 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 	if (sum->command && (!window->command || strcmp(sum->command, window->command) != 0))
 		profile_set_command(sum, NULL, error);
 	sum->metrics |= window->metrics;
+	sum->waits_nanos += window->waits_nanos;
 	sum->has_histograms |= window->has_histograms;
 	sum->window.merged += window->window.merged;
 	average_calibration(merger, &window->calibration);
@@ -126,53 +132,49 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 	return window->window.merged ? add_interval(merger, &window->window, error) : 0;
 }
 
-static struct process_levels *process_of(struct merger *merger, const struct profile *window,
-					 struct error *error)
+static int keep_path_levels(struct process_levels *process, const struct path *path, uint32_t place,
+			    struct error *error)
 {
-	const char *command = window->command ? window->command : "";
-	uint64_t key = path_key((uint64_t)window->pid, name_hash(command, strlen(command)));
-	uint32_t number = key_table_find(&merger->by_process, key);
-
-	if (!number) {
-		number = (uint32_t)merger->process_count + 1;
-		if (array_reserve(merger->processes, merger->process_capacity, number, error) ||
-		    key_table_add(&merger->by_process, key, number, error))
-			return NULL;
-		merger->process_count++;
+	for (int metric = 0; metric < METRIC_KINDS; metric++) {
+		if (metrics[metric].kind != METRIC_LEVEL || path->values[metric] == 0)
+			continue;
+		if (array_reserve(process->levels, process->capacity, process->count + 1, error))
+			return -1;
+		process->levels[process->count++] =
+			(struct level){ place, metric, path->values[metric] };
 	}
-	return &merger->processes[number - 1];
+	if (!path->notes || !path->notes->open.count)
+		return 0;
+	if (array_reserve(process->open, process->open_capacity, process->open_count + 1, error))
+		return -1;
+	process->open[process->open_count++] = (struct open_calls){ place, path->notes->open };
+	return 0;
 }
 
 static int keep_levels(struct merger *merger, const struct profile *window, struct error *error)
 {
-	struct process_levels *process = process_of(merger, window, error);
+	const char *command = window->command ? window->command : "";
+	uint64_t key = path_key((uint64_t)window->pid, name_hash(command, strlen(command)));
+	struct process_levels *process = keyed_array_at(&merger->processes, key, error);
 
 	if (!process)
 		return -1;
 	if (window->window.start_unix_nanos < process->start_unix_nanos)
 		return 0;
 	process->start_unix_nanos = window->window.start_unix_nanos;
-	process->count = 0;
-	for (size_t index = 1; index < window->path_count; index++) {
-		for (int metric = 0; metric < METRIC_KINDS; metric++) {
-			quantity value = window->paths[index].values[metric];
-
-			if (metrics[metric].kind != METRIC_LEVEL || value == 0 ||
-			    !merger->places[index])
-				continue;
-			if (array_reserve(process->levels, process->capacity, process->count + 1,
-					  error))
-				return -1;
-			process->levels[process->count++] =
-				(struct level){ merger->places[index], metric, value };
-		}
-	}
+	process->count = process->open_count = 0;
+	for (size_t index = 1; index < window->path_count; index++)
+		if (merger->places[index] &&
+		    keep_path_levels(process, &window->paths[index], merger->places[index], error))
+			return -1;
 	return 0;
 }
 
 int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
 	       struct error *error)
 {
+	bool has_slow_calls = false;
+
 	if (add_metadata(merger, window, error) ||
 	    array_reserve(merger->places, merger->place_capacity, window->path_count, error))
 		return -1;
@@ -181,13 +183,16 @@ int merger_add(struct merger *merger, const struct profile *window, const uint32
 		uint32_t place = 0;
 
 		if (!path->hidden) {
-			place = profile_child(merger->sum, merger->places[path->parent], path->name,
-					      strlen(path->name), error);
+			place = profile_child_as(merger->sum, merger->places[path->parent],
+						 path_identity(path), error);
 			if (!place || path_add(&merger->sum->paths[place], path, error))
 				return -1;
 		}
 		merger->places[index] = place;
+		has_slow_calls |= path->notes && path->notes->slow_count;
 	}
+	if (has_slow_calls && call_list_trim(merger->sum, error))
+		return -1;
 	if (places)
 		*places = merger->places;
 	return keep_levels(merger, window, error);
@@ -259,9 +264,18 @@ static void settle_levels(struct merger *merger)
 		     metrics[metric].kind == METRIC_LEVEL && index < merger->sum->path_count;
 		     index++)
 			paths[index].values[metric] = 0;
-	for (size_t index = 0; index < merger->process_count; index++) {
-		const struct process_levels *process = &merger->processes[index];
+	for (size_t index = 0; index < merger->sum->path_count; index++)
+		if (paths[index].notes)
+			paths[index].notes->open.count = 0;
+	for (size_t index = 0; index < merger->processes.count; index++) {
+		const struct process_levels *process = &merger->processes.items[index];
 
+		for (const struct open_calls *open = process->open;
+		     open != NULL && open < process->open + process->open_count; open++)
+			for (size_t call = 0; paths[open->path].notes && call < open->ranking.count;
+			     call++)
+				call_rank(&paths[open->path].notes->open,
+					  &open->ranking.calls[call]);
 		for (const struct level *level = process->levels;
 		     level != NULL && level < process->levels + process->count; level++)
 			paths[level->path].values[level->metric] += level->value;

@@ -22,6 +22,14 @@ enum metric {
 	METRIC_INVOLUNTARY_SWITCHES,
 	METRIC_MINOR_FAULTS,
 	METRIC_MAJOR_FAULTS,
+	METRIC_ALLOCATIONS,
+	METRIC_ALLOCATED,
+	METRIC_IN_USE,
+	METRIC_CYCLES,
+	METRIC_INSTRUCTIONS,
+	METRIC_CACHE_MISSES,
+	METRIC_BRANCH_MISSES,
+	METRIC_CPU_CLOCK,
 	METRIC_KINDS
 };
 
@@ -31,8 +39,12 @@ enum metric {
 #define METRIC_BIT(metric) (1U << (metric))
 #define METRICS_USUAL (METRIC_BIT(METRIC_FIRST_OPTIONAL) - 1)
 #define METRICS_OPTIONAL (METRIC_BIT(METRIC_KINDS) - METRIC_BIT(METRIC_FIRST_OPTIONAL))
-#define METRICS_SCHED (METRIC_BIT(METRIC_MINOR_FAULTS) - METRIC_BIT(METRIC_ON_CPU))
-#define METRICS_FAULTS (METRIC_BIT(METRIC_MINOR_FAULTS) | METRIC_BIT(METRIC_MAJOR_FAULTS))
+#define METRICS_FROM(first, last) (2 * METRIC_BIT(last) - METRIC_BIT(first))
+#define METRICS_SCHED METRICS_FROM(METRIC_ON_CPU, METRIC_INVOLUNTARY_SWITCHES)
+#define METRICS_FAULTS METRICS_FROM(METRIC_MINOR_FAULTS, METRIC_MAJOR_FAULTS)
+#define METRICS_ALLOC METRICS_FROM(METRIC_ALLOCATIONS, METRIC_IN_USE)
+#define METRICS_COUNTERS METRICS_FROM(METRIC_CYCLES, METRIC_CPU_CLOCK)
+#define METRICS_INCLUSIVE (METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRICS_OPTIONAL)
 #define METRICS_TIMES \
 	(METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRIC_BIT(METRIC_EXCLUSIVE))
 /* Those of MongoDB's tracing profiler, which every TSV starts with. */
@@ -44,12 +56,22 @@ enum metric_kind {
 	METRIC_PEAK,  /* the greatest stands */
 };
 
+enum unit {
+	UNIT_COUNT,
+	UNIT_NANOS,
+	UNIT_BYTES,
+	UNIT_KINDS
+};
+
+/* As pprof and speedscope write them. */
+extern const char *const unit_names[UNIT_KINDS];
+
 struct metric_info {
 	const char *option_name; /* for --metric; NULL if it cannot be chosen */
 	const char *json_name;
 	const char *tsv_name;
 	enum metric_kind kind;
-	bool is_time;
+	enum unit unit;
 	bool may_be_negative; /* in MongoDB's files, which do not clamp */
 	const char *title;  /* short, for a table; NULL if tables leave it out or have their own */
 	const char *source; /* the option that collects it, or NULL */
@@ -57,7 +79,7 @@ struct metric_info {
 
 extern const struct metric_info metrics[METRIC_KINDS];
 
-/* For people: as a time, or as a count. */
+/* For people, in its unit. */
 struct quantity_text metric_text(enum metric metric, quantity value);
 
 /* Columns that are worked out from a path's histogram. */

@@ -24,7 +24,10 @@ int normalize_divisor(const struct profile *profile, const char *unit, quantity 
 	index = lookup_one(profile, unit, error);
 	if (!index)
 		return -1;
-	*divisor = profile->paths[index].values[METRIC_COUNT];
+	*divisor = 0;
+	for (uint32_t each = 1; each < profile->path_count; each++)
+		if (profile_same_but_for_labels(profile, each, index))
+			*divisor += profile->paths[each].values[METRIC_COUNT];
 	if (*divisor <= 0)
 		return error_set(
 			error,

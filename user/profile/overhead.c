@@ -13,6 +13,9 @@ struct below {
 
 static quantity span_nanos(const struct profile *profile, const struct path *path)
 {
+	/* The runtime times its own work for a record. */
+	if (path->kind == PATH_SYSCALL || path->kind == PATH_RECORD)
+		return 0;
 	return profile->paths[path->parent].child_count > OVERHEAD_NARROW_CHILDREN
 		       ? profile->calibration.wide_nanos
 		       : profile->calibration.narrow_nanos;
@@ -29,7 +32,10 @@ static void work_out_net(struct profile *profile, const double *measured_nanos, 
 		quantity net = quantity_round(total - inside - own / 2);
 
 		path->values[METRIC_TOTAL] = total;
-		path->values[METRIC_NET] = fminl(fmaxl(net, below[index].net_nanos), total);
+		path->values[METRIC_NET] =
+			path->kind == PATH_RECORD
+				? 0
+				: fminl(fmaxl(net, below[index].net_nanos), total);
 		below[path->parent].overhead_nanos += inside + own;
 		below[path->parent].net_nanos += path->values[METRIC_NET];
 	}
@@ -69,6 +75,6 @@ int overhead_subtract(struct profile *profile, const double *measured_nanos, str
 
 bool overhead_is_high(const struct path *path)
 {
-	return path->values[METRIC_TOTAL] - path->values[METRIC_NET] >
+	return path->values[METRIC_TOTAL] - path_call_nanos(path) >
 	       HIGH_SHARE * path->values[METRIC_TOTAL];
 }

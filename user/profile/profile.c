@@ -35,6 +35,10 @@ void profile_free(struct profile *profile)
 		return;
 	for (size_t index = 0; index < profile->path_count; index++) {
 		histogram_release(&profile->paths[index].histogram);
+		notes_free(profile->paths[index].notes);
+		words_drop(profile->paths[index].labels);
+		if (profile->paths[index].title != profile->paths[index].name)
+			free(profile->paths[index].title);
 		free(profile->paths[index].name);
 	}
 	clear_losses(profile);
@@ -45,104 +49,9 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-static uint32_t find(const struct profile *profile, uint32_t parent, uint64_t key, const char *name,
-		     size_t length)
-{
-	size_t cursor = 0;
-	uint32_t index;
-
-	while ((index = key_table_next(&profile->by_key, key, &cursor))) {
-		const struct path *path = &profile->paths[index];
-
-		if (path->parent == parent && strnlen(path->name, length + 1) == length &&
-		    memcmp(path->name, name, length) == 0)
-			break;
-	}
-	return index;
-}
-
-static uint64_t key_of(const struct profile *profile, uint32_t parent, const char *bytes,
-		       size_t length)
-{
-	return path_key(profile->paths[parent].key, name_hash(bytes, length));
-}
-
-uint32_t profile_find_child(const struct profile *profile, uint32_t parent, const char *name)
-{
-	size_t length = strlen(name);
-
-	return find(profile, parent, key_of(profile, parent, name, length), name, length);
-}
-
-/* The new path owns `name`. */
-static int append(struct profile *profile, uint32_t parent, uint64_t key, char *name,
-		  struct error *error)
-{
-	uint32_t index = (uint32_t)profile->path_count;
-	struct path *above;
-
-	if (index > PROFILE_PATHS_MAX)
-		return error_set(error, "more than %u paths; use fewer distinct span names",
-				 PROFILE_PATHS_MAX);
-	if (profile->paths[parent].depth >= PROFILE_DEPTH_MAX)
-		return error_set(error, "spans are nested more than %u deep; cut the deepest",
-				 PROFILE_DEPTH_MAX);
-	if (array_reserve(profile->paths, profile->path_capacity, index + 1, error) ||
-	    key_table_add(&profile->by_key, key, index, error))
-		return -1;
-	above = &profile->paths[parent];
-	profile->paths[index] = (struct path){
-		.name = name,
-		.key = key,
-		.parent = parent,
-		.next_sibling = above->first_child,
-		.depth = above->depth + 1,
-	};
-	above->first_child = index;
-	above->child_count++;
-	profile->path_count++;
-	return 0;
-}
-
-static char *repaired_copy(const char *bytes, size_t length, struct error *error)
-{
-	bool ascii = text_is_ascii(bytes, length);
-	char *roomy = ascii ? NULL : malloc(4 * length + 1);
-	char *copy = ascii   ? strndup(bytes, length)
-		     : roomy ? strndup(roomy, text_repair(roomy, bytes, length))
-			     : NULL;
-
-	free(roomy);
-	if (!copy)
-		(void)error_no_memory(error);
-	return copy;
-}
-
-uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
-		       struct error *error)
-{
-	uint64_t key = key_of(profile, parent, bytes, length);
-	uint32_t index = find(profile, parent, key, bytes, length);
-	char *name;
-
-	if (index)
-		return index;
-	name = repaired_copy(bytes, length, error);
-	if (!name)
-		return 0;
-	if (strlen(name) != length) {
-		key = key_of(profile, parent, name, strlen(name));
-		index = find(profile, parent, key, name, strlen(name));
-	}
-	if (!index && append(profile, parent, key, name, error) == 0)
-		return (uint32_t)profile->path_count - 1;
-	free(name);
-	return index;
-}
-
 int profile_set_command(struct profile *profile, const char *command, struct error *error)
 {
-	char *copy = command ? repaired_copy(command, strlen(command), error) : NULL;
+	char *copy = command ? text_repaired_copy(command, strlen(command), error) : NULL;
 
 	if (command && !copy)
 		return -1;
@@ -169,7 +78,7 @@ int profile_add_loss(struct profile *profile, const char *cause, quantity count,
 					 PROFILE_LOSS_CAUSES_MAX);
 		if (array_reserve(profile->losses, profile->loss_capacity, index + 1, error))
 			return -1;
-		copy = repaired_copy(cause, strlen(cause), error);
+		copy = text_repaired_copy(cause, strlen(cause), error);
 		if (!copy)
 			return -1;
 		profile->losses[profile->loss_count++] = (struct loss){ copy, 0 };
@@ -186,6 +95,7 @@ int profile_copy_metadata(struct profile *into, const struct profile *from, stru
 	into->window = from->window;
 	into->calibration = from->calibration;
 	into->divisor = from->divisor;
+	into->waits_nanos = from->waits_nanos;
 	clear_losses(into);
 	for (size_t index = 0; index < from->loss_count; index++)
 		if (profile_add_loss(into, from->losses[index].cause, from->losses[index].count,
@@ -202,7 +112,10 @@ void profile_clear(struct profile *profile)
 		memset(path->values, 0, sizeof(path->values));
 		path->histogram.count = 0;
 		path->hidden = false;
+		notes_free(path->notes);
+		path->notes = NULL;
 	}
+	profile->waits_nanos = 0;
 	clear_losses(profile);
 }
 
@@ -229,7 +142,10 @@ void profile_divide(struct profile *profile, quantity divisor)
 				path->values[metric] /= divisor;
 		for (size_t bin = 0; bin < path->histogram.count; bin++)
 			path->histogram.bins[bin].calls /= (double)divisor;
+		for (size_t item = 0; path->notes && item < path->notes->blocked_by.count; item++)
+			path->notes->blocked_by.items[item].nanos /= (double)divisor;
 	}
+	profile->waits_nanos /= divisor;
 	profile->divisor *= divisor;
 }
 
@@ -238,7 +154,8 @@ quantity profile_total(const struct profile *profile, enum metric metric)
 	quantity total = 0;
 
 	profile_for_each_child(child, profile, 0)
-		total += profile->paths[child].values[metric];
+		if (profile->paths[child].kind != PATH_RECORD)
+			total += profile->paths[child].values[metric];
 	return total;
 }
 
@@ -247,10 +164,10 @@ bool path_is_empty(const struct path *path)
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
 		if (path->values[metric] != 0)
 			return false;
-	return true;
+	return !path->notes || !path->notes->slow_count;
 }
 
-int path_add(struct path *into, const struct path *from, struct error *error)
+int path_add_values(struct path *into, const struct path *from, struct error *error)
 {
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
 		if (metrics[metric].kind != METRIC_PEAK)
@@ -259,6 +176,17 @@ int path_add(struct path *into, const struct path *from, struct error *error)
 			into->values[metric] = from->values[metric];
 	}
 	return histogram_merge(&into->histogram, &from->histogram, error);
+}
+
+int path_add(struct path *into, const struct path *from, struct error *error)
+{
+	return path_add_values(into, from, error) ? -1
+						  : notes_merge(&into->notes, from->notes, error);
+}
+
+quantity path_call_nanos(const struct path *path)
+{
+	return path->values[path->kind == PATH_RECORD ? METRIC_TOTAL : METRIC_NET];
 }
 
 /* A bin's duration may lie a little above its calls, but no call outlasted the longest. */

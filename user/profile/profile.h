@@ -9,6 +9,7 @@
 #define SPANBPF_PROFILE_PROFILE_H
 
 #include "base/key_table.h"
+#include "profile/calls.h"
 #include "profile/histogram.h"
 #include "profile/metric.h"
 
@@ -16,10 +17,33 @@
 #define PROFILE_DEPTH_MAX 10000U
 #define PROFILE_LOSS_CAUSES_MAX 256U
 
+enum path_kind {
+	PATH_SPAN,
+	PATH_WAIT,
+	PATH_RECORD, /* its time passed elsewhere: it has a total, but no net, and is in no sum */
+	PATH_SYSCALL,
+	PATH_GROUP, /* what --group-by puts above the spans */
+	PATH_KINDS
+};
+
+extern const char *const path_kind_names[PATH_KINDS];
+
+/* What tells a path from its siblings. The name need not be UTF-8 or end in NUL. */
+struct path_identity {
+	const char *bytes;
+	size_t length;
+	enum path_kind kind;
+	struct words *labels;
+};
+
 struct path {
 	quantity values[METRIC_KINDS];
 	struct histogram histogram;
-	char *name; /* UTF-8 */
+	struct notes *notes;  /* NULL if it has none */
+	char *name;	      /* UTF-8 */
+	char *title;	      /* for people: with its kind, and the labels that its parent lacks */
+	struct words *labels; /* all that it is under */
+	enum path_kind kind;
 	uint64_t key;
 	uint32_t parent, first_child, next_sibling; /* 0 for none; siblings are in no order */
 	uint32_t child_count;
@@ -56,7 +80,8 @@ struct profile {
 	struct calibration calibration;
 	struct loss *losses;
 	size_t loss_count, loss_capacity;
-	quantity divisor; /* what it has been normalized by; 1 if it has not */
+	quantity divisor;     /* what it has been normalized by; 1 if it has not */
+	quantity waits_nanos; /* what has been left out of the times as waiting for work */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `child` */
@@ -68,14 +93,17 @@ struct profile {
 struct profile *profile_new(struct error *error);
 void profile_free(struct profile *profile);
 
-/* The child with that name, or 0. */
+/* The plain span of that name, with no labels of its own; or 0. */
 uint32_t profile_find_child(const struct profile *profile, uint32_t parent, const char *name);
-/*
- * The child with that name, added if it is new; 0 on failure. `bytes` need not be UTF-8 or end
- * in NUL: the name is their repaired form.
- */
+/* That child, added if it is new; 0 on failure. Its name is the repaired form of the bytes. */
+uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  struct error *error);
+/* The same, for a plain span with no labels of its own. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
 		       struct error *error);
+struct path_identity path_identity(const struct path *path);
+/* Whether two paths differ in their labels at most. */
+bool profile_same_but_for_labels(const struct profile *profile, uint32_t first, uint32_t second);
 
 int profile_set_command(struct profile *profile, const char *command, struct error *error);
 int profile_add_loss(struct profile *profile, const char *cause, quantity count,
@@ -83,17 +111,21 @@ int profile_add_loss(struct profile *profile, const char *cause, quantity count,
 /* Takes everything but the paths from another profile. */
 int profile_copy_metadata(struct profile *into, const struct profile *from, struct error *error);
 
-/* Zeroes the values and losses, and keeps the paths, for the next window. */
+/* Zeroes the values, notes and losses, and keeps the paths, for the next window. */
 void profile_clear(struct profile *profile);
 /* Hides each path that has no calls and no time, in itself or below. */
 void profile_hide_empty(struct profile *profile);
 /* Divides every value that adds up. */
 void profile_divide(struct profile *profile, quantity divisor);
-/* The sum over the outermost paths. */
+/* The sum over the outermost paths, but not records. */
 quantity profile_total(const struct profile *profile, enum metric metric);
 
 /* Adds one path's values and histogram to another's. */
+int path_add_values(struct path *into, const struct path *from, struct error *error);
+/* The same, with its notes. */
 int path_add(struct path *into, const struct path *from, struct error *error);
+/* The time that its calls took: net, or a record's total. */
+quantity path_call_nanos(const struct path *path);
 bool path_is_empty(const struct path *path);
 quantity path_percentile(const struct path *path, enum percentile percentile);
 

@@ -30,7 +30,8 @@ bool selection_is_empty(const struct selection *selection)
 static bool matches(const struct profile *profile, uint32_t index, const char *pattern)
 {
 	return lookup_match(profile, index, pattern) != MATCH_NONE ||
-	       fnmatch(pattern, profile->paths[index].name, 0) == 0;
+	       fnmatch(pattern, profile->paths[index].name, 0) == 0 ||
+	       strcmp(pattern, profile->paths[index].title) == 0;
 }
 
 static bool matches_any(const struct profile *profile, uint32_t index,
@@ -76,6 +77,7 @@ uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path
 			values->values[metric] = 0;
 	values->values[METRIC_EXCLUSIVE] = net;
 	values->histogram.count = 0;
+	values->notes = NULL;
 	return fate->target;
 }
 
@@ -85,12 +87,18 @@ static int decide(struct pruning *pruning, const struct profile *profile, uint32
 	const struct path *path = &profile->paths[index];
 	struct fate *fate = &pruning->fates[index];
 	uint32_t parent = pruning->fates[path->parent].target;
-	const char *name = prune ? SELECT_PRUNED : path->name;
+	struct path_identity pruned = { SELECT_PRUNED, strlen(SELECT_PRUNED), PATH_SPAN, NULL };
 
+	/* A record's time is in no sum, so there is none to hand on. */
+	if (prune && path->kind == PATH_RECORD) {
+		fate->role = ROLE_GONE;
+		return 0;
+	}
 	fate->role = !prune ? ROLE_KEPT : parent ? ROLE_PRUNED : ROLE_PRUNED_OUTERMOST;
 	fate->target = fate->role == ROLE_PRUNED
 			       ? parent
-			       : profile_child(pruning->result, parent, name, strlen(name), error);
+			       : profile_child_as(pruning->result, parent,
+						  prune ? pruned : path_identity(path), error);
 	return fate->target ? 0 : -1;
 }
 
@@ -106,6 +114,7 @@ static int build(struct pruning *pruning, const struct selection *selection,
 	for (uint32_t index = 1; index < profile->path_count; index++) {
 		const struct fate *above = &pruning->fates[profile->paths[index].parent];
 		struct path values = profile->paths[index];
+		uint32_t target;
 		bool prune;
 
 		if (above->role != ROLE_OUTSIDE && above->role != ROLE_KEPT) {
@@ -121,9 +130,10 @@ static int build(struct pruning *pruning, const struct selection *selection,
 		prune |= (small && small[index]) ||
 			 (selection->max_depth &&
 			  pruning->result->paths[above->target].depth >= selection->max_depth);
-		if (decide(pruning, profile, index, prune, error) ||
-		    path_add(&pruning->result->paths[pruning_move(pruning, index, &values)],
-			     &values, error))
+		if (decide(pruning, profile, index, prune, error))
+			return -1;
+		target = pruning_move(pruning, index, &values);
+		if (target && path_add(&pruning->result->paths[target], &values, error))
 			return -1;
 	}
 	return profile_copy_metadata(pruning->result, profile, error);
@@ -137,10 +147,17 @@ static int find_small(const struct pruning *first, const struct selection *selec
 
 	if (weights_build(&weights, first->result, selection->metric, WEIGHT_BY_NAME, false, error))
 		return -1;
-	for (size_t index = 1; index < path_count; index++)
-		small[index] = first->fates[index].role == ROLE_KEPT &&
-			       100 * weights.inclusive[first->fates[index].target] <
-				       selection->min_percent * weights.inclusive[0];
+	for (size_t index = 1; index < path_count; index++) {
+		uint32_t target = first->fates[index].target;
+		const struct path *path = &first->result->paths[target];
+		bool by_total = path->kind == PATH_RECORD &&
+				(METRICS_TIMES & METRIC_BIT(selection->metric));
+
+		small[index] =
+			first->fates[index].role == ROLE_KEPT &&
+			100 * (by_total ? path->values[METRIC_TOTAL] : weights.inclusive[target]) <
+				selection->min_percent * weights.inclusive[0];
+	}
 	weights_release(&weights);
 	return 0;
 }

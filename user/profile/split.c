@@ -23,16 +23,55 @@ static void split_total(quantity *values, struct split_carry *carry)
 	values[METRIC_ON_CPU] = values[METRIC_TOTAL] - values[METRIC_OFF_CPU];
 }
 
-void split_finish(struct profile *profile, struct split_carry *carries_by_path)
+/* Adds `factor` times a path's amounts to its parent's. */
+static int pass_up(struct profile *profile, size_t index, unsigned int columns, int factor,
+		   struct error *error)
+{
+	const struct path *path = &profile->paths[index];
+	struct path *parent = &profile->paths[path->parent];
+
+	if (!path->parent || path->kind == PATH_RECORD)
+		return 0;
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (columns & METRIC_BIT(metric))
+			parent->values[metric] += factor * path->values[metric];
+	if (!path->notes || !path->notes->blocked_by.count)
+		return 0;
+	if (!notes_make(&parent->notes, error))
+		return -1;
+	return blame_merge(&parent->notes->blocked_by, &path->notes->blocked_by, factor, error);
+}
+
+int split_finish(struct profile *profile, struct split_carry *carries_by_path, struct error *error)
 {
 	for (size_t index = profile->path_count - 1;
 	     (profile->metrics & METRICS_OPTIONAL) && index > 0; index--) {
-		struct path *path = &profile->paths[index];
-
-		if (profile->metrics & METRICS_SCHED)
-			split_total(path->values, &carries_by_path[index]);
-		for (int metric = METRIC_FIRST_OPTIONAL; path->parent && metric < METRIC_KINDS;
-		     metric++)
-			profile->paths[path->parent].values[metric] += path->values[metric];
+		if ((profile->metrics & METRICS_SCHED) && profile->paths[index].kind != PATH_RECORD)
+			split_total(profile->paths[index].values, &carries_by_path[index]);
+		if (pass_up(profile, index, METRICS_OPTIONAL, 1, error))
+			return -1;
 	}
+	return 0;
+}
+
+int split_to_own(struct profile *profile, struct error *error)
+{
+	for (size_t index = 1; index < profile->path_count; index++)
+		if (pass_up(profile, index, METRICS_INCLUSIVE, -1, error))
+			return -1;
+	return 0;
+}
+
+int split_to_inclusive(struct profile *profile, struct error *error)
+{
+	for (size_t index = profile->path_count - 1; index > 0; index--) {
+		quantity *values = profile->paths[index].values;
+
+		for (int metric = 0; metric < METRIC_KINDS; metric++)
+			if (values[metric] < 0 && !metrics[metric].may_be_negative)
+				values[metric] = 0;
+		if (pass_up(profile, index, METRICS_INCLUSIVE, 1, error))
+			return -1;
+	}
+	return 0;
 }

@@ -24,7 +24,7 @@ double statistic_of(const struct path *path, int statistic)
 	if (statistic != STATISTIC_MEAN)
 		return path->histogram.count ? (double)path_percentile(path, statistic) : NAN;
 	return path->values[METRIC_COUNT] > 0
-		       ? (double)(path->values[METRIC_NET] / path->values[METRIC_COUNT])
+		       ? (double)(path_call_nanos(path) / path->values[METRIC_COUNT])
 		       : NAN;
 }
 

@@ -6,25 +6,29 @@
 
 static void slice_release(struct timeline_slice *slice)
 {
-	for (size_t index = 0; index < slice->count; index++)
-		histogram_release(&slice->entries[index].values.histogram);
-	key_table_release(&slice->by_path);
-	free(slice->entries);
+	for (size_t index = 0; index < slice->entries.count; index++)
+		histogram_release(&slice->entries.items[index].values.histogram);
+	keyed_array_release(&slice->entries);
 }
 
 static int slice_add(struct timeline_slice *slice, uint32_t path, const struct path *values,
 		     struct error *error)
 {
-	uint32_t number = key_table_find(&slice->by_path, path);
+	struct timeline_entry *entry = keyed_array_at(&slice->entries, path, error);
 
-	if (!number) {
-		number = (uint32_t)slice->count + 1;
-		if (array_reserve(slice->entries, slice->capacity, number, error) ||
-		    key_table_add(&slice->by_path, path, number, error))
-			return -1;
-		slice->entries[slice->count++].path = path;
-	}
-	return path_add(&slice->entries[number - 1].values, values, error);
+	if (!entry)
+		return -1;
+	entry->path = path;
+	return path_add_values(&entry->values, values, error);
+}
+
+/* For a slice that a later one is about to join. */
+static void forget_levels(struct timeline_slice *slice)
+{
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		for (size_t index = 0;
+		     metrics[metric].kind == METRIC_LEVEL && index < slice->entries.count; index++)
+			slice->entries.items[index].values.values[metric] = 0;
 }
 
 static int join_shortest(struct timeline *timeline, struct error *error)
@@ -36,9 +40,10 @@ static int join_shortest(struct timeline *timeline, struct error *error)
 		    first[1].end_unix_nanos - first->start_unix_nanos)
 			first = slice;
 	second = first + 1;
-	for (size_t index = 0; index < second->count; index++)
-		if (slice_add(first, second->entries[index].path, &second->entries[index].values,
-			      error))
+	forget_levels(first);
+	for (size_t index = 0; index < second->entries.count; index++)
+		if (slice_add(first, second->entries.items[index].path,
+			      &second->entries.items[index].values, error))
 			return -1;
 	if (second->end_unix_nanos > first->end_unix_nanos)
 		first->end_unix_nanos = second->end_unix_nanos;
@@ -75,7 +80,7 @@ static bool is_too_large(const struct timeline *timeline)
 	size_t entries = 0;
 
 	for (size_t index = 0; index < timeline->count; index++)
-		entries += timeline->slices[index].count;
+		entries += timeline->slices[index].entries.count;
 	return timeline->count >
 	       (entries > TIMELINE_ENTRIES_MAX ? TIMELINE_SLICES_MIN : TIMELINE_SLICES_MAX);
 }
@@ -100,9 +105,10 @@ void timeline_prune(struct timeline *timeline, const struct pruning *pruning)
 	for (size_t index = 0; index < timeline->count; index++) {
 		struct timeline_slice *slice = &timeline->slices[index];
 
-		for (size_t entry = 0; entry < slice->count; entry++)
-			slice->entries[entry].path = pruning_move(
-				pruning, slice->entries[entry].path, &slice->entries[entry].values);
+		for (size_t entry = 0; entry < slice->entries.count; entry++)
+			slice->entries.items[entry].path =
+				pruning_move(pruning, slice->entries.items[entry].path,
+					     &slice->entries.items[entry].values);
 	}
 }
 

@@ -20,9 +20,7 @@ struct timeline_entry {
 struct timeline_slice {
 	int64_t start_unix_nanos, end_unix_nanos;
 	int64_t windows;
-	struct timeline_entry *entries;
-	size_t count, capacity;
-	struct key_table by_path; /* to an entry's index plus 1 */
+	KEYED_ARRAY(struct timeline_entry) entries; /* by path */
 };
 
 /* All zeros is an empty one. */

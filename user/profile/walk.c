@@ -17,7 +17,7 @@ static int compare_siblings(const void *first, const void *second, void *context
 
 	if (ranking->weights && ranking->weights[left] != ranking->weights[right])
 		return ranking->weights[left] < ranking->weights[right] ? -1 : 1;
-	return strcmp(ranking->profile->paths[right].name, ranking->profile->paths[left].name);
+	return strcmp(ranking->profile->paths[right].title, ranking->profile->paths[left].title);
 }
 
 int walk_build(struct walk *walk, const struct profile *profile, const quantity *weights,

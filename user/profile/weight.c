@@ -8,10 +8,14 @@ static quantity self_of(const struct profile *profile, uint32_t index, enum metr
 	quantity self =
 		profile->paths[index].values[metric == METRIC_NET ? METRIC_EXCLUSIVE : metric];
 
-	if (metric == METRIC_TOTAL || metric >= METRIC_FIRST_OPTIONAL)
+	if (metric != METRIC_NET && (METRICS_INCLUSIVE & METRIC_BIT(metric))) {
+		if (profile->paths[index].kind == PATH_RECORD)
+			return 0;
 		profile_for_each_child(child, profile, index)
-			self -= profile->paths[child].hidden ? 0
-							     : profile->paths[child].values[metric];
+			if (!profile->paths[child].hidden &&
+			    profile->paths[child].kind != PATH_RECORD)
+				self -= profile->paths[child].values[metric];
+	}
 	return self > 0 && !profile->paths[index].hidden ? self : 0;
 }
 

@@ -91,9 +91,10 @@ bool spanbpf_arena_create(uint32_t flags)
 	*process->header = (struct arena_header){
 		.version = ARENA_VERSION,
 		.shrink = spanbpf_runtime.shrink,
-		.flags = flags,
+		.flags = flags | (spanbpf_runtime.blocks ? ARENA_SEES_MALLOC : 0),
 		.semaphores_address = (uintptr_t)&spanbpf_semaphores,
 		.top_offset = (uintptr_t)&spanbpf_top - thread_pointer(),
+		.long_calls_offset = (uintptr_t)&spanbpf_long_calls - thread_pointer(),
 		.nodes_used = 1,
 		.rows_used = SCRATCH_ROW + 1,
 		.name_bytes_used = 8,

@@ -7,67 +7,77 @@
 
 #include <dlfcn.h>
 #include <link.h>
-
-#define NOTE_NAME "spanbpf"
-#define NOTE_ENTRY_POINTS 1
+#include <spanbpf/alloc_link.h>
 
 /* Naming dlopen would draw a warning from a static link, which has no plugins anyway. */
 #pragma weak dlsym
 
 __attribute__((visibility("hidden"), used)) const struct entry_points *spanbpf_elected_slot;
 
-__asm__(".pushsection .note.spanbpf,\"a\",%note\n"
-	".balign 4\n"
-	".4byte 8, 4, 1\n"
-	".asciz \"" NOTE_NAME "\"\n"
-	".4byte spanbpf_elected_slot - .\n"
-	".popsection\n");
+DEFINE_NOTE(NOTE_ENTRY_POINTS, spanbpf_elected_slot);
 
-static const struct entry_points *search_notes(const char *notes, size_t bytes, size_t alignment)
+struct note_search {
+	uint32_t type;
+	bool (*is_wanted)(void *slot);
+	void *found;
+};
+
+static void search_notes(struct note_search *search, char *notes, size_t bytes, size_t alignment)
 {
 	size_t offset = 0;
 
-	while (offset + sizeof(ElfW(Nhdr)) <= bytes) {
+	while (!search->found && offset + sizeof(ElfW(Nhdr)) <= bytes) {
 		const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)(notes + offset);
 		size_t content =
 			(offset + sizeof(*note) + note->n_namesz + alignment - 1) & -alignment;
 
 		offset = (content + note->n_descsz + alignment - 1) & -alignment;
-		if (offset <= bytes && note->n_type == NOTE_ENTRY_POINTS &&
+		if (offset <= bytes && note->n_type == search->type &&
 		    note->n_namesz == sizeof(NOTE_NAME) && note->n_descsz == sizeof(int32_t) &&
 		    memcmp(note + 1, NOTE_NAME, sizeof(NOTE_NAME)) == 0) {
-			const char *slot = notes + content + *(const int32_t *)(notes + content);
+			char *slot = notes + content + *(const int32_t *)(notes + content);
 
-			/* Acquire: pairs with the release in spanbpf_become_elected. */
-			return __atomic_load_n((const struct entry_points *const *)slot,
-					       __ATOMIC_ACQUIRE);
+			if (!search->is_wanted || search->is_wanted(slot))
+				search->found = slot;
 		}
 	}
-	return NULL;
 }
 
-static int search_object(struct dl_phdr_info *object, size_t size, void *result)
+static int search_object(struct dl_phdr_info *object, size_t size, void *context)
 {
-	const struct entry_points **elected = result;
+	struct note_search *search = context;
 
 	(void)size;
-	for (int index = 0; index < object->dlpi_phnum && !*elected; index++) {
+	for (int index = 0; index < object->dlpi_phnum; index++) {
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
 
 		if (segment->p_type == PT_NOTE)
-			*elected =
-				search_notes((const char *)(object->dlpi_addr + segment->p_vaddr),
-					     segment->p_memsz, segment->p_align == 8 ? 8 : 4);
+			search_notes(search, (char *)(object->dlpi_addr + segment->p_vaddr),
+				     segment->p_memsz, segment->p_align == 8 ? 8 : 4);
 	}
-	return *elected != NULL;
+	return search->found != NULL;
+}
+
+/* What the first wanted note of that type, in any loaded file, points to. */
+void *spanbpf_find_note(uint32_t type, bool (*is_wanted)(void *slot))
+{
+	struct note_search search = { type, is_wanted, NULL };
+
+	dl_iterate_phdr(search_object, &search);
+	return search.found;
+}
+
+/* Acquire: pairs with the release in spanbpf_become_elected. */
+static bool is_filled(void *slot)
+{
+	return __atomic_load_n((const struct entry_points **)slot, __ATOMIC_ACQUIRE) != NULL;
 }
 
 const struct entry_points *spanbpf_find_elected(void)
 {
-	const struct entry_points *elected = NULL;
+	const struct entry_points **slot = spanbpf_find_note(NOTE_ENTRY_POINTS, is_filled);
 
-	dl_iterate_phdr(search_object, &elected);
-	return elected;
+	return slot ? *slot : NULL;
 }
 
 static int find_own_library(struct dl_phdr_info *object, size_t size, void *result)
@@ -103,6 +113,6 @@ static void stay_loaded(void)
 void spanbpf_become_elected(void)
 {
 	stay_loaded();
-	/* Release: pairs with the acquire in search_notes. */
+	/* Release: pairs with the acquire in is_filled. */
 	__atomic_store_n(&spanbpf_elected_slot, &spanbpf_entry_points, __ATOMIC_RELEASE);
 }

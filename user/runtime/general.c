@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The general path: waking and idling a thread, new paths, dynamic names, the enter and leave
- * probes, and repairs. It times itself and charges that to the enclosing span's overhead, since
- * calibration knows only the tuned path.
+ * The general path: waking and idling a thread, new paths, dynamic names, labels, records, the
+ * enter and leave probes, and repairs. It times itself and charges that to the enclosing span's
+ * overhead, since calibration knows only the tuned path.
  */
 #include "node.h"
 
@@ -15,12 +15,14 @@ static void charge_overhead(struct spanbpf_frame *enclosing, uint64_t since)
 		ADD(node->overhead_cycles, now - since);
 }
 
-static void record_call(struct thread *thread, struct arena_node *node, uint64_t cycles)
+static void count_call(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,
+		       uint64_t cycles)
 {
 	if (cycles > ARENA_CALL_CYCLES_MAX) /* negative if two CPUs' counters disagree */
 		cycles = (int64_t)cycles < 0 ? 0 : ARENA_CALL_CYCLES_MAX;
-	if (cycles > node->max_cycles)
-		STORE(node->max_cycles, cycles);
+	spanbpf_note_call(thread, frame, node, cycles);
+	if (probe_is_on(PROBE_SLOW))
+		spanbpf_trail_add(thread, node, cycles);
 	if (node_count(node, cycles))
 		return;
 	STORE(node->rows[arena_bucket(cycles) / ARENA_ROW_BUCKETS], spanbpf_take_row());
@@ -39,10 +41,15 @@ static void end_call(struct thread *thread, struct spanbpf_frame *frame, struct 
 	bool counted = !tracing || !arena_before_deadline(
 					   stopwatch(), LOAD(spanbpf_process.control->pause_until));
 
+	/* A label is timed only so that it opens and closes like any frame. That is overhead. */
+	if (node->kind == NAME_LABEL) {
+		ADD(node->overhead_cycles, thread->fastest_burst_cycles / ARENA_BURST_SPANS);
+		return;
+	}
 	if (tracing)
 		STORE(thread->shard->calls_in_trap, 1);
 	if (counted)
-		record_call(thread, node, cycles);
+		count_call(thread, frame, node, cycles);
 	if (tracing) {
 		spanbpf_probe_leave(spanbpf_node_name(node), node->key,
 				    (uint64_t)(frame - thread->frames), counted);
@@ -105,6 +112,14 @@ static void set_phase(struct thread *thread, bool active)
 		__atomic_store_n(&thread->shard->phase, thread->shard->phase + 1, __ATOMIC_RELEASE);
 }
 
+/* The earliest start that a call can be given. */
+static uint64_t attach_moment(uint64_t now)
+{
+	uint64_t attach = LOAD(spanbpf_process.control->attach_cycles);
+
+	return attach == 0 || attach > now ? now : attach;
+}
+
 /*
  * Opens a node for each span that was entered while idle. The thread has passed no site since
  * the semaphores rose, so those spans have been open at least since the attach. Their durations
@@ -114,7 +129,7 @@ static void set_phase(struct thread *thread, bool active)
 static void wake(struct thread *thread, uint64_t now)
 {
 	uint64_t attach = LOAD(spanbpf_process.control->attach_cycles);
-	uint64_t start = attach == 0 || attach > now ? now : attach;
+	uint64_t start = attach_moment(now);
 
 	if (!thread->root)
 		thread->root = spanbpf_make_root(thread);
@@ -213,6 +228,15 @@ static void end_work(struct thread *thread)
 	thread->busy_mark = 0;
 }
 
+static void announce_enter(const struct thread *thread, const struct spanbpf_frame *frame,
+			   const struct arena_node *node)
+{
+	if (probe_is_on(PROBE_ENTER) && node->kind != NAME_LABEL)
+		spanbpf_probe_enter(spanbpf_node_name(node), node->name_hash,
+				    ((struct arena_node *)frame[-1].node)->key,
+				    (uint64_t)(frame - thread->frames));
+}
+
 static void open_frame(struct thread *thread, struct spanbpf_frame *frame, uint64_t since)
 {
 	struct arena_node *node = spanbpf_child_for(thread, frame);
@@ -224,10 +248,7 @@ static void open_frame(struct thread *thread, struct spanbpf_frame *frame, uint6
 		return;
 	}
 	close_if_left_open(thread, node);
-	if (probe_is_on(PROBE_ENTER))
-		spanbpf_probe_enter(spanbpf_node_name(node), node->name_hash,
-				    ((struct arena_node *)frame[-1].node)->key,
-				    (uint64_t)(frame - thread->frames));
+	announce_enter(thread, frame, node);
 	charge_overhead(frame - 1, since);
 	now = span_now(spanbpf_runtime.clock);
 	node_open(node, now, now);
@@ -235,21 +256,21 @@ static void open_frame(struct thread *thread, struct spanbpf_frame *frame, uint6
 	frame->node = node;
 }
 
-static void push(struct thread *thread, struct spanbpf_site *site, uintptr_t mark, const char *name,
-		 uintptr_t stack_pointer)
+/* Returns the new frame, which has no node yet; or NULL, with the loss counted. */
+static struct spanbpf_frame *push(struct thread *thread, struct spanbpf_site *site, uintptr_t mark,
+				  struct dynamic_name name, uintptr_t stack_pointer, uint64_t since)
 {
-	uint64_t since = follow_semaphores(thread);
 	struct spanbpf_frame *frame = spanbpf_stack_first_dead(thread, mark, stack_pointer);
 
 	if (frame)
 		pop_unbalanced(thread, frame, since);
 	if (thread->active && !spanbpf_top[-1].node) {
 		count_loss(thread, ARENA_LOSS_INTERRUPTED);
-		return;
+		return NULL;
 	}
 	if (!spanbpf_stack_make_room(thread)) {
 		count_loss_if_watched(thread, ARENA_LOSS_DEPTH);
-		return;
+		return NULL;
 	}
 	if (!site)
 		site = spanbpf_stack_copy_name(thread, name);
@@ -257,38 +278,104 @@ static void push(struct thread *thread, struct spanbpf_site *site, uintptr_t mar
 	SIGNAL_FENCE();
 	frame->site = site;
 	frame->mark = mark;
-	if (thread->active)
-		open_frame(thread, frame, since);
-	else if (since)
+	if (!thread->active && since)
 		count_loss(thread, ARENA_LOSS_PATHS);
+	return frame;
 }
 
-void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char *name,
+/* The calling thread, at work; or NULL, with the loss counted. */
+static struct thread *begin_entry(const struct spanbpf_site *site, uintptr_t mark)
+{
+	struct thread *thread = current_thread();
+
+	if (!thread)
+		thread = spanbpf_thread_acquire();
+	if (!thread)
+		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
+	else if (begin_work(thread, mark))
+		return thread;
+	else if (!site || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
+		count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
+	return NULL;
+}
+
+void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, struct dynamic_name name,
 			   uintptr_t stack_pointer)
 {
+	struct spanbpf_frame *frame;
 	struct thread *thread;
+	uint64_t since;
 
 	if (!spanbpf_start())
 		return;
 	if (spanbpf_runtime.elected) {
 		if (site)
 			spanbpf_runtime.elected->enter(site, mark);
+		else if (name.key)
+			spanbpf_runtime.elected->enter_label(name.key, name.text, mark);
 		else
-			spanbpf_runtime.elected->enter_dynamic(name, mark);
+			spanbpf_runtime.elected->enter_dynamic(name.text, mark);
 		return;
 	}
-	thread = current_thread();
+	thread = begin_entry(site, mark);
 	if (!thread)
-		thread = spanbpf_thread_acquire();
-	if (!thread) {
-		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
-	} else if (!begin_work(thread, mark)) {
-		if (!site || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
-			count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
-	} else {
-		push(thread, site, mark, name, stack_pointer);
+		return;
+	since = follow_semaphores(thread);
+	frame = push(thread, site, mark, name, stack_pointer, since);
+	if (frame && thread->active)
+		open_frame(thread, frame, since);
+	end_work(thread);
+}
+
+/* Past a limit the call is a loss, and [other] gets no time: it did not pass in the parent. */
+static void record_in(struct thread *thread, struct spanbpf_frame *frame, uint64_t start)
+{
+	struct arena_node *node = spanbpf_child_for(thread, frame);
+	uint64_t now = span_now(spanbpf_runtime.clock);
+
+	if (!node || node->kind != NAME_RECORD)
+		return;
+	if (start < attach_moment(now))
+		start = attach_moment(now);
+	if (start > now)
+		start = now;
+	announce_enter(thread, frame, node);
+	STORE(node->start_cycles, start);
+	ADD(node->time, 2 * (now - start));
+	end_call(thread, frame, node, now - start);
+}
+
+void spanbpf_record_general(struct spanbpf_site *site, uint64_t start)
+{
+	uintptr_t mark = (uintptr_t)__builtin_frame_address(0);
+	struct thread *thread = begin_entry(site, mark);
+	struct spanbpf_frame *frame = NULL;
+	uint64_t since;
+
+	if (!thread)
+		return;
+	since = follow_semaphores(thread);
+	if (thread->active)
+		frame = push(thread, site, mark, (struct dynamic_name){ 0 }, mark, since);
+	if (frame) {
+		record_in(thread, frame, start);
+		charge_overhead(frame - 1, since);
+		spanbpf_top = frame;
+	}
+	end_work(thread);
+}
+
+struct thread *spanbpf_catch_up(void)
+{
+	struct thread *thread = spanbpf_runtime.elected ? NULL : current_thread();
+
+	if (!thread || !spanbpf_semaphores || !spanbpf_process.header)
+		return NULL;
+	if (!thread->active && begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {
+		follow_semaphores(thread);
 		end_work(thread);
 	}
+	return thread->active ? thread : NULL;
 }
 
 void spanbpf_leave_general(uintptr_t mark)

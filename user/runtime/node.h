@@ -60,4 +60,11 @@ ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 	return true;
 }
 
+ALWAYS_INLINE void trail_append(struct thread *thread, const struct arena_node *node,
+				uint64_t start, uint64_t cycles)
+{
+	thread->trail[thread->trail_count++] =
+		(struct trail_call){ start, cycles, node_index(node), 1 };
+}
+
 #endif

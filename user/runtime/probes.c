@@ -12,11 +12,13 @@ volatile uint64_t spanbpf_semaphores __attribute__((section(".probes"), used));
 #if defined(__x86_64__)
 #define NO_RELOCATION "R_X86_64_NONE"
 #define TWO_ARGUMENTS "8@%rdi 8@%rsi"
-#define FOUR_ARGUMENTS TWO_ARGUMENTS " 8@%rdx 8@%rcx"
+#define THREE_ARGUMENTS TWO_ARGUMENTS " 8@%rdx"
+#define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@%rcx"
 #else
 #define NO_RELOCATION "R_AARCH64_NONE"
 #define TWO_ARGUMENTS "8@x0 8@x1"
-#define FOUR_ARGUMENTS TWO_ARGUMENTS " 8@x2 8@x3"
+#define THREE_ARGUMENTS TWO_ARGUMENTS " 8@x2"
+#define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@x3"
 #endif
 
 /* Readers compare this symbol's address with the notes', to see if the file was prelinked. */
@@ -59,3 +61,4 @@ __asm__(".pushsection .stapsdt.base,\"aG\",%progbits,.stapsdt.base,comdat\n"
 DEFINE_PROBE("count", "0", TWO_ARGUMENTS);
 DEFINE_PROBE("enter", "2", FOUR_ARGUMENTS);
 DEFINE_PROBE("leave", "4", FOUR_ARGUMENTS);
+DEFINE_PROBE("slow", "6", THREE_ARGUMENTS);

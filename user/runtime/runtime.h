@@ -16,6 +16,7 @@
 #include <spanbpf/frames.h>
 #include <spanbpf/key.h>
 #include <spanbpf/probes.h>
+#include <spanbpf/trail.h>
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -49,15 +50,18 @@ enum {
 	NAME_HASH_SCRATCH
 };
 #define SCRATCH_ROW 1
+#define WARM_UP_SPANS 16
+#define LIST_END UINT32_MAX
 
 /* Flags of the sites that the runtime makes. */
 enum {
-	SITE_DYNAMIC = 1,
-	SITE_NO_ROOM = 2
+	SITE_DYNAMIC = 1 << 8,
+	SITE_NO_ROOM = 1 << 9
 };
 
 /* A thread's private state. Its size is also its alignment, so a frame leads to it. */
-#define THREAD_BYTES 32768UL
+#define THREAD_BYTES 65536UL
+#define THREAD_TEXT_BYTES 16384
 
 struct thread {
 	uint64_t next_trap_cycles;
@@ -73,11 +77,25 @@ struct thread {
 	bool active;
 	bool flush_turn;
 	uint64_t calls_since_burst, gap_calls, fastest_burst_cycles;
+	uint64_t window_cycles; /* the control block's, as last seen */
+	uint64_t random;
+	uint64_t trail_cut_cycles; /* calls that began up to then may be missing from the trail */
+	uint32_t trail_count;
+	uint32_t
+		notable_nodes; /* those whose notable_cycles is set; a list that ends in LIST_END */
 	struct arena_node scratch __attribute__((aligned(64)));
 	/* Frame 0 stands for the root; the last is never pushed. */
 	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
-	char text[] __attribute__((aligned(8))); /* the sites and names of open dynamic spans */
+	/* The sites and names of open dynamic spans and labels. */
+	char text[THREAD_TEXT_BYTES] __attribute__((aligned(8)));
+	struct long_calls long_calls;
+	/* With room for one burst of self_timing.c, which it then takes back. */
+	struct trail_call trail[TRAIL_CALLS + ARENA_BURST_SPANS + WARM_UP_SPANS];
 };
+
+_Static_assert(sizeof(struct thread) <= THREAD_BYTES, "a thread's state fits its place");
+_Static_assert((int)NAME_WAIT == SPANBPF_KIND_WAIT_ && (int)NAME_RECORD == SPANBPF_KIND_RECORD_,
+	       "sites carry kinds");
 
 #if defined(__x86_64__)
 #define PAGE_BYTES_MAX 4096
@@ -106,10 +124,13 @@ struct entry_points {
 	void (*enter)(struct spanbpf_site *site, uintptr_t mark);
 	void (*enter_dynamic)(const char *name, uintptr_t mark);
 	void (*leave)(uintptr_t mark);
+	void (*enter_label)(const char *key, const char *value, uintptr_t mark);
+	void (*id)(uint64_t id);
+	void (*record)(struct spanbpf_site *site, uint64_t start);
+	uint64_t (*now)(void);
 };
 
 struct runtime {
-
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	enum span_clock clock;
 	bool strict_overcommit;
@@ -119,6 +140,7 @@ struct runtime {
 	uint64_t thread_bytes; /* accessible so far */
 	pthread_key_t exit_key;
 	uint64_t other_hash;
+	struct block_table *blocks;		   /* NULL unless libspanbpf_alloc is in use */
 	uint64_t trap_cycles_min, trap_cycles_max; /* what a trap can plausibly cost */
 };
 
@@ -129,6 +151,8 @@ extern volatile uint64_t spanbpf_semaphores;
 extern const uint64_t spanbpf_shut_gate;
 /* What spanbpf_top points into while a thread has no stack of its own. They have no site. */
 extern struct spanbpf_frame spanbpf_no_frames[2];
+/* Unlike spanbpf_top it outlasts the thread's destructors, for the wake-up that ends a join. */
+extern __thread struct long_calls *spanbpf_long_calls __attribute__((tls_model("initial-exec")));
 
 #ifdef SPANBPF_TEST_CLOCK
 uint64_t spanbpf_test_clock(bool advance);
@@ -178,6 +202,16 @@ ALWAYS_INLINE void count_loss(struct thread *thread, enum arena_loss cause)
 	ADD(thread->shard->losses[cause], 1);
 }
 
+ALWAYS_INLINE enum name_kind site_kind(const struct spanbpf_site *site)
+{
+	return site->flags & SITE_KIND_MASK;
+}
+
+ALWAYS_INLINE uint32_t node_index(const struct arena_node *node)
+{
+	return (uint32_t)(((uintptr_t)node - (uintptr_t)spanbpf_process.nodes) / sizeof(*node));
+}
+
 /* start.c: true once this copy has its memory or has found the copy that does the work. */
 bool spanbpf_start(void);
 void spanbpf_use_clock(enum span_clock clock);
@@ -186,6 +220,7 @@ enum span_clock spanbpf_choose_clock(void);
 bool spanbpf_overcommit_is_strict(void);
 
 /* elect.c */
+void *spanbpf_find_note(uint32_t type, bool (*is_wanted)(void *slot));
 const struct entry_points *spanbpf_find_elected(void);
 void spanbpf_become_elected(void);
 
@@ -221,18 +256,37 @@ struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread, uintptr_t 
 					       uintptr_t stack_pointer);
 struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark);
 void spanbpf_stack_compact(struct thread *thread);
-struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, const char *name);
+/* A dynamic span's name, or with a key a label's value. */
+struct dynamic_name {
+	const char *key, *text;
+};
+struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynamic_name name);
 
 /* span.c */
 extern const struct entry_points spanbpf_entry_points;
 
-/* general.c: `site` is NULL for a dynamic span. */
-void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, const char *name,
+/* general.c: `site` is NULL for a dynamic span or a label. */
+void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, struct dynamic_name name,
 			   uintptr_t stack_pointer);
+/* Makes the calling thread active if it should be, and returns it if it is. */
+struct thread *spanbpf_catch_up(void);
+void spanbpf_record_general(struct spanbpf_site *site, uint64_t start);
 void spanbpf_leave_general(uintptr_t mark);
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
 void spanbpf_end_all(struct thread *thread);
 void spanbpf_forget_nodes(struct thread *thread);
+
+/* notable.c: `frame` is being left, and its call is not counted yet. */
+void spanbpf_note_call(struct thread *thread, const struct spanbpf_frame *frame,
+		       struct arena_node *node, uint64_t cycles);
+
+/* trail.c */
+void spanbpf_trail_add(struct thread *thread, const struct arena_node *node, uint64_t cycles);
+/* Where the calls that began at `start` or later begin. */
+uint32_t spanbpf_trail_since(const struct thread *thread, uint64_t start);
+
+/* allocations.c */
+void spanbpf_link_allocations(void);
 
 /* ledger.c */
 void spanbpf_report_calls(struct thread *thread, struct arena_node *node);
@@ -246,6 +300,8 @@ void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame);
 void spanbpf_probe_count(uint64_t key, uint64_t calls);
 void spanbpf_probe_enter(const char *name, uint64_t hash, uint64_t parent_key, uint64_t depth);
 void spanbpf_probe_leave(const char *name, uint64_t key, uint64_t depth, uint64_t counted);
+void spanbpf_probe_slow(const struct slow_report *report, const struct trail_call *inside,
+			uint64_t count);
 
 #pragma GCC visibility pop
 #endif

@@ -9,7 +9,6 @@
 
 #define FIRST_GAP_CALLS 1024
 #define GAP_CALLS_MAX 65536
-#define WARM_UP_SPANS 16
 
 /* A burst this many times slower than the thread's fastest was interrupted. */
 #define OUTLIER_RATIO 2
@@ -33,7 +32,7 @@ static void prepare(struct arena_node *node)
 {
 	*node = (struct arena_node){
 		.name_hash = NAME_HASH_SCRATCH,
-		.max_cycles = ARENA_CALL_CYCLES_MAX,
+		.notable_cycles = ARENA_CALL_CYCLES_MAX,
 		.last_child = node,
 		.successor = node,
 	};
@@ -44,6 +43,7 @@ static void prepare(struct arena_node *node)
 static uint64_t time_burst(struct thread *thread, struct spanbpf_frame *frame)
 {
 	uint64_t next_trap_cycles = thread->next_trap_cycles;
+	uint32_t trail_count = thread->trail_count;
 	uint64_t cycles;
 
 	prepare(&thread->scratch);
@@ -64,6 +64,7 @@ static uint64_t time_burst(struct thread *thread, struct spanbpf_frame *frame)
 	SIGNAL_FENCE();
 	thread->busy_mark = 0;
 	thread->next_trap_cycles = next_trap_cycles;
+	thread->trail_count = trail_count;
 	return cycles;
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The tuned path: a span on a known path, in an active thread, with only spanbpf:count on.
+ * The tuned path: a span on a known path, in an active thread, with only spanbpf:count on,
+ * and perhaps spanbpf:slow.
  * Anything else is a tail call to general.c, so these functions need no stack frame.
  */
 #include "node.h"
@@ -20,6 +21,13 @@ ALWAYS_INLINE bool tuned_for(enum span_clock clock)
 	return spanbpf_semaphores - 1 < spanbpf_process.tuned_below[clock];
 }
 
+/* On either clock, and with or without spanbpf:slow, which puts each call on the thread's trail. */
+ALWAYS_INLINE bool tuned_at_all(void)
+{
+	return (spanbpf_semaphores << 16 >> 16) - 1 <
+	       spanbpf_process.tuned_below[spanbpf_runtime.clock];
+}
+
 /* The highest address below the caller's stack frame: no live mark on this stack is as low. */
 #define below_caller() ((uintptr_t)__builtin_dwarf_cfa() - 1)
 
@@ -31,7 +39,7 @@ ALWAYS_INLINE bool may_be_dead(const struct spanbpf_frame *frame, uintptr_t mark
 
 static __attribute__((noinline, cold)) void enter_general(struct spanbpf_site *site, uintptr_t mark)
 {
-	spanbpf_enter_general(site, mark, NULL, below_caller());
+	spanbpf_enter_general(site, mark, (struct dynamic_name){ 0 }, below_caller());
 }
 
 /* A wrong guess: makes the right child the guess, if it exists, and starts again. */
@@ -85,7 +93,7 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 	frame->node = node;
 }
 
-ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock)
+ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock, bool with_trail)
 {
 	struct spanbpf_frame *frame = spanbpf_top - 1;
 	struct arena_node *node = frame->node;
@@ -99,27 +107,31 @@ ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock)
 	SIGNAL_FENCE();
 	now = span_now(clock);
 	cycles = node_close(node, now);
-	if (unlikely(cycles > node->max_cycles || now >= thread_of(frame)->next_trap_cycles ||
+	if (unlikely(cycles > node->notable_cycles || now >= thread_of(frame)->next_trap_cycles ||
+		     (with_trail && thread_of(frame)->trail_count >= TRAIL_CALLS &&
+		      node->name_hash != NAME_HASH_SCRATCH) ||
 		     !node_count(node, cycles))) {
 		spanbpf_finish_leave(frame, node, cycles);
 		return;
 	}
+	if (with_trail)
+		trail_append(thread_of(frame), node, now - cycles, cycles);
 	SIGNAL_FENCE();
 	spanbpf_top = frame;
 }
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (tuned_for(SPAN_CLOCK_MONOTONIC))
-		enter_tuned(site, mark, SPAN_CLOCK_MONOTONIC);
+	if (tuned_at_all())
+		enter_tuned(site, mark, spanbpf_runtime.clock);
 	else
 		enter_general(site, mark);
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 {
-	if (tuned_for(SPAN_CLOCK_MONOTONIC))
-		leave_tuned(mark, SPAN_CLOCK_MONOTONIC);
+	if (tuned_at_all())
+		leave_tuned(mark, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
 	else
 		spanbpf_leave_general(mark);
 }
@@ -135,20 +147,70 @@ static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintpt
 static __attribute__((aligned(64))) void leave(uintptr_t mark)
 {
 	if (likely(tuned_for(SPAN_CLOCK_COUNTER)))
-		leave_tuned(mark, SPAN_CLOCK_COUNTER);
+		leave_tuned(mark, SPAN_CLOCK_COUNTER, false);
 	else
 		leave_otherwise(mark);
 }
 
 static void enter_dynamic(const char *name, uintptr_t mark)
 {
-	spanbpf_enter_general(NULL, mark, name ? name : "(null)", below_caller());
+	spanbpf_enter_general(NULL, mark, (struct dynamic_name){ NULL, name ? name : "(null)" },
+			      below_caller());
+}
+
+static void enter_label(const char *key, const char *value, uintptr_t mark)
+{
+	spanbpf_enter_general(
+		NULL, mark, (struct dynamic_name){ key ? key : "(null)", value ? value : "(null)" },
+		below_caller());
+}
+
+static void set_id(uint64_t id)
+{
+	struct thread *thread = spanbpf_catch_up();
+
+	if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->id(id);
+	for (struct spanbpf_frame *frame = spanbpf_top - 1; thread && frame > thread->frames;
+	     frame--) {
+		struct arena_node *node = frame->node;
+
+		if (node && node->kind == NAME_LABEL)
+			continue;
+		if (node) {
+			STORE(node->id, id);
+			/* Release: the loader acquires this before it reads the id. */
+			__atomic_store_n(&node->id_start, node->start_cycles + 1, __ATOMIC_RELEASE);
+		}
+		break;
+	}
+}
+
+static uint64_t read_clock(void)
+{
+	if (spanbpf_runtime.elected)
+		return spanbpf_runtime.elected->now();
+	return spanbpf_semaphores ? span_now(spanbpf_runtime.clock) : 0;
+}
+
+static void record(struct spanbpf_site *site, uint64_t start)
+{
+	if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->record(site, start);
+	else if (spanbpf_semaphores)
+		spanbpf_record_general(site, start);
 }
 
 /* The exported names may be bound to another copy; this table always leads to this one. */
-const struct entry_points spanbpf_entry_points = { enter, enter_dynamic, leave };
+const struct entry_points spanbpf_entry_points = { enter,  enter_dynamic, leave,     enter_label,
+						   set_id, record,	  read_clock };
 
-void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark) __attribute__((alias("enter")));
-void spanbpf_enter_dynamic(const char *name, uintptr_t mark)
-	__attribute__((alias("enter_dynamic")));
-void spanbpf_leave(uintptr_t mark) __attribute__((alias("leave")));
+#define EXPORT_AS(function) __attribute__((alias(#function)))
+
+void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark) EXPORT_AS(enter);
+void spanbpf_enter_dynamic(const char *name, uintptr_t mark) EXPORT_AS(enter_dynamic);
+void spanbpf_leave(uintptr_t mark) EXPORT_AS(leave);
+void spanbpf_enter_label(const char *key, const char *value, uintptr_t mark) EXPORT_AS(enter_label);
+void spanbpf_id(uint64_t id) EXPORT_AS(set_id);
+void spanbpf_record(struct spanbpf_site *site, uint64_t start) EXPORT_AS(record);
+uint64_t spanbpf_now(void) EXPORT_AS(read_clock);

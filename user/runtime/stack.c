@@ -73,21 +73,27 @@ static char *first_free_text(struct thread *thread)
 }
 
 /* Makes a site, good until the next frame is popped. Its `line` holds the bytes that it takes. */
-struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, const char *name)
+struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynamic_name name)
 {
+	size_t key_bytes = name.key ? strnlen(name.key, LABEL_KEY_BYTES_MAX) + 1 : 0;
 	/* One byte past the limit is kept, so that the cut is made and counted as for any name. */
-	size_t length = strnlen(name, NAME_BYTES_MAX + 1);
-	size_t bytes = (sizeof(struct spanbpf_site) + length + 8) & ~7UL;
+	size_t length = strnlen(name.text, NAME_BYTES_MAX + 1 - key_bytes);
+	size_t bytes = (sizeof(struct spanbpf_site) + key_bytes + length + 8) & ~7UL;
 	char *record = first_free_text(thread);
 	char *text = record + sizeof(struct spanbpf_site);
 	struct spanbpf_site *site = (struct spanbpf_site *)record;
 
-	if (bytes > (size_t)((char *)thread + THREAD_BYTES - record))
+	if (bytes > (size_t)(thread->text + sizeof(thread->text) - record))
 		return &text_full_site;
-	memcpy(text, name, length);
-	text[length] = '\0';
+	if (name.key) {
+		memcpy(text, name.key, key_bytes - 1);
+		text[key_bytes - 1] = LABEL_SEPARATOR;
+	}
+	memcpy(text + key_bytes, name.text, length);
+	text[key_bytes + length] = '\0';
 	*site = (struct spanbpf_site){ .name = text,
 				       .line = (uint32_t)bytes,
-				       .flags = SITE_DYNAMIC };
+				       .flags =
+					       SITE_DYNAMIC | (name.key ? NAME_LABEL : NAME_SPAN) };
 	return site;
 }

@@ -95,6 +95,7 @@ static bool start(void)
 	if (spanbpf_runtime.elected)
 		return true;
 	run_socket = spanbpf_run_socket();
+	spanbpf_link_allocations();
 #endif
 	spanbpf_runtime.clock = spanbpf_choose_clock();
 	spanbpf_runtime.strict_overcommit = spanbpf_overcommit_is_strict();

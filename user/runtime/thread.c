@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+__thread struct long_calls *spanbpf_long_calls __attribute__((tls_model("initial-exec")));
+
 static struct thread *thread_at(uint32_t index)
 {
 	return (struct thread *)(spanbpf_runtime.threads + index * THREAD_BYTES);
@@ -39,9 +41,15 @@ static void bind(struct thread *thread, struct arena_shard *shard)
 		thread->newest_node = 0;
 		thread->node_count = 0;
 		thread->flush_cursor = 0;
+		thread->notable_nodes = LIST_END;
 	}
 	thread->shard = shard;
 	thread->busy_mark = 0;
+	thread->trail_count = 0;
+	/* A stack that was never watched leaves that page untouched. */
+	if (thread->window_cycles)
+		thread->long_calls.count = 0;
+	spanbpf_long_calls = &thread->long_calls;
 	thread->frames[0].mark = UINTPTR_MAX; /* the root is never dead */
 	spanbpf_forget_nodes(thread);
 	STORE(shard->frames_address, (uintptr_t)&thread->frames[1]);

@@ -32,12 +32,16 @@ static uint32_t store_name(const struct spanbpf_site *site, uint64_t hash)
 	if (offset) {
 		name_at(offset)->hash = hash;
 		name_at(offset)->length = length;
+		name_at(offset)->kind = site_kind(site);
 		memcpy(name_at(offset)->text, site->name, length);
 	}
 	return offset;
 }
 
-/* The name's offset, or 0 if there is no room. A thread that loses a race wastes its copy. */
+/*
+ * The name's offset, or 0 if there is no room, or if there is no `site` and it is new. A thread
+ * that loses a race wastes its copy.
+ */
 static uint32_t intern(const struct spanbpf_site *site, uint64_t hash)
 {
 	uint32_t *link = &spanbpf_process.header->name_tree;
@@ -48,7 +52,7 @@ static uint32_t intern(const struct spanbpf_site *site, uint64_t hash)
 		uint32_t offset = __atomic_load_n(link, __ATOMIC_ACQUIRE);
 
 		if (!offset) {
-			copy = copy ? copy : store_name(site, hash);
+			copy = copy || !site ? copy : store_name(site, hash);
 			if (!copy ||
 			    __atomic_compare_exchange_n(link, &offset, copy, false,
 							__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
@@ -68,6 +72,7 @@ static struct arena_node *make_node(struct thread *thread, uint32_t index,
 
 	node->shard = (uint32_t)(thread->shard - process->shards);
 	node->name = name;
+	node->kind = parent ? name_at(name)->kind : NAME_SPAN;
 	node->name_hash = parent ? name_at(name)->hash : NAME_HASH_NONE;
 	node->parent = parent ? (uint32_t)(parent - process->nodes) : 0;
 	node->last_child = &no_child;
@@ -94,7 +99,7 @@ static uint64_t site_hash(struct spanbpf_site *site)
 	uint64_t hash = LOAD(site->name_hash);
 
 	if (!hash) {
-		hash = name_hash(site->name, name_kept_bytes(site->name));
+		hash = name_hash_of_kind(site->name, name_kept_bytes(site->name), site_kind(site));
 		STORE(site->name_hash, hash);
 	}
 	return hash;
@@ -125,6 +130,45 @@ static struct arena_node *child_named(struct thread *thread, struct arena_node *
 	return &spanbpf_process.nodes[*link];
 }
 
+/* Whether a label's value is known, or its key may have one more. `text` holds the key. */
+static bool admit_value(struct spanbpf_site *site, const char *text)
+{
+	struct spanbpf_site key = { .name = text, .flags = NAME_LABEL_KEY | SITE_DYNAMIC };
+	uint32_t offset;
+
+	if (intern(NULL, site_hash(site)))
+		return true;
+	offset = intern(&key, site_hash(&key));
+	/* Relaxed: threads that race with the same value only use the limit up a little sooner. */
+	return offset && LOAD(name_at(offset)->values) < LABEL_VALUES_MAX &&
+	       __atomic_fetch_add(&name_at(offset)->values, 1, __ATOMIC_RELAXED) < LABEL_VALUES_MAX;
+}
+
+static struct arena_node *child_labelled(struct thread *thread, struct arena_node *parent,
+					 struct spanbpf_site *site, enum arena_loss *cause)
+{
+	char text[LABEL_KEY_BYTES_MAX + 1 + sizeof(NAME_OTHER)];
+	struct spanbpf_site other = { .name = text, .flags = NAME_LABEL };
+	struct arena_node *node = NULL;
+	size_t key_bytes;
+
+	if (*node_child_link(parent, site_hash(site)))
+		return child_named(thread, parent, site, cause);
+	key_bytes = (size_t)(strchrnul(site->name, LABEL_SEPARATOR) - site->name);
+	memcpy(text, site->name, key_bytes);
+	text[key_bytes] = '\0';
+	if (admit_value(site, text))
+		node = child_named(thread, parent, site, cause);
+	if (node)
+		return node;
+	text[key_bytes] = LABEL_SEPARATOR;
+	memcpy(text + key_bytes + 1, NAME_OTHER, sizeof(NAME_OTHER));
+	node = child_named(thread, parent, &other, cause);
+	if (node)
+		count_loss(thread, ARENA_LOSS_LABELS);
+	return node;
+}
+
 /*
  * The node that times a frame. Past a limit it is the parent's [other], and the call is a
  * counted loss. A span inside [other] has no node: its time is already there.
@@ -144,6 +188,8 @@ struct arena_node *spanbpf_child_for(struct thread *thread, struct spanbpf_frame
 		cause = ARENA_LOSS_DEPTH;
 	else if (frame->site->flags & SITE_NO_ROOM)
 		cause = ARENA_LOSS_NAMES;
+	else if (site_kind(frame->site) == NAME_LABEL)
+		node = child_labelled(thread, parent, frame->site, &cause);
 	else
 		node = child_named(thread, parent, frame->site, &cause);
 	if (node) {

@@ -55,6 +55,20 @@ static int recurse(int depth) /* NOLINT(misc-no-recursion) */
 	return depth ? recurse(depth - 1) : 0;
 }
 
+static void takes_a_job(int number)
+{
+	uint64_t queued_at = SPANBPF_NOW();
+
+	{
+		SPANBPF_WAIT("idle");
+	}
+	SPANBPF_LABEL("kind", "job");
+	if (number)
+		SPANBPF_RECORD("queued", queued_at);
+	SPANBPF_SPAN("job");
+	SPANBPF_ID(number);
+}
+
 int main(void)
 {
 	int odd = 0, number;
@@ -63,6 +77,7 @@ int main(void)
 		odd += returns_early(number);
 	jumps_out("named at run time");
 	leaves_twice();
+	takes_a_job(odd);
 	return recurse(2) + (odd != 5);
 }
 #endif

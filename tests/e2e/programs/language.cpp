@@ -43,8 +43,23 @@ static void throws()
 	throw std::runtime_error("thrown through two spans");
 }
 
+static void takes_a_job(int number)
+{
+	uint64_t queued_at = SPANBPF_NOW();
+
+	{
+		SPANBPF_WAIT("idle");
+	}
+	SPANBPF_LABEL("kind", "job");
+	if (number)
+		SPANBPF_RECORD("queued", queued_at);
+	SPANBPF_SPAN("job");
+	SPANBPF_ID(number);
+}
+
 int main()
 {
+	takes_a_job(1);
 	constexpr const char *constant_name = "constant";
 
 	for (int round = 0; round < 3; round++) {

@@ -59,6 +59,15 @@ static void spin_and_sleep(long rounds)
 	print_since(start);
 }
 
+static void many_naps(long naps)
+{
+	SPANBPF_SPAN("naps");
+	while (naps-- > 0) {
+		burn(MILLI / 2);
+		usleep(300);
+	}
+}
+
 static void *spinner(void *unused)
 {
 	struct usage start = usage_now();
@@ -162,6 +171,7 @@ int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
 		{ "spin_and_sleep", spin_and_sleep },
+		{ "many_naps", many_naps },
 		{ "one_cpu", one_cpu },
 		{ "one_mutex", one_mutex },
 		{ "fresh_pages", fresh_pages },

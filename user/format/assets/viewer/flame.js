@@ -201,7 +201,9 @@ class Flame {
         );
     }
     tooltip.replaceChildren(textElement("strong", this.model.name(path)), list);
-    if (figures.total - figures.net > figures.total / 4)
+    for (const [text, nanos] of this.model.data.blockedBy[path] ?? [])
+      tooltip.append(textElement("p", `In all, ${showTime(nanos)} blocked by ${visible(text)}`));
+    if (figures.total - figures.net > figures.total / 4 && !this.model.records.has(path))
       tooltip.append("Over a quarter of the total was the profiler's, so net is rough.");
     tooltip.style.left = `${Math.max(0, Math.min(x + 14, innerWidth - tooltip.offsetWidth - 8))}px`;
     tooltip.style.top = `${Math.max(0, Math.min(y + 14, innerHeight - tooltip.offsetHeight - 8))}px`;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Joins the views to the controls.
 
-/** @type {("flame" | TableKind)[]} */
-const VIEWS = ["flame", "paths", "names", "callers"];
+/** @type {("flame" | TableKind | "calls")[]} */
+const VIEWS = ["flame", "paths", "names", "callers", "calls"];
 
 class Viewer {
   /** @param {Data} data */
@@ -17,6 +17,7 @@ class Viewer {
       this.flame.zoom(path);
       this.flame.box.focus();
     });
+    this.calls = new Calls(this.model);
     this.timeline = new Timeline(this.model, () => this.update());
     this.search = /** @type {HTMLInputElement} */ (element("search"));
     /** @type {(typeof VIEWS)[number]} */
@@ -29,13 +30,16 @@ class Viewer {
   }
 
   /** @param {Data} data */
-  static describe({ title, calibration, losses }) {
+  static describe({ title, calibration, losses, findings, waitsNanos }) {
     document.title = element("title").textContent = visible(title) || "spanbpf profile";
     element("facts").textContent = calibration.cyclesPerSecond
       ? `Net time leaves out the profiler's cost: ${showTime(calibration.narrowNanos)} a span ` +
         `(${showTime(calibration.wideNanos)} under a wide parent), and traps of about ${showTime(calibration.trapNanos)}. ` +
         `Clock: ${(calibration.cyclesPerSecond / 1e9).toFixed(3)} GHz.${losses.length ? "" : " Nothing was lost."}`
       : "This profile tells of no calibration.";
+    if (waitsNanos)
+      element("facts").append(` ${showTime(waitsNanos)} of waiting for work is left out.`);
+    element("findings").append(...findings.map((finding) => textElement("li", visible(finding))));
     element("losses").append(...losses.map((loss) => textElement("li", `Lost: ${visible(loss)}`)));
   }
 
@@ -77,13 +81,17 @@ class Viewer {
     this.view = view;
     for (const each of VIEWS)
       element(`tab-${each}`).setAttribute("aria-selected", String(each === view));
-    this.flame.box.hidden = view !== "flame";
-    this.table.box.hidden = view === "flame";
-    if (view !== "flame") {
+    for (const pane of [this.flame, this.table, this.calls]) pane.box.hidden = pane !== this.pane;
+    element("status").textContent = "";
+    if (view !== "flame" && view !== "calls") {
       this.table.kind = view;
       this.table.box.scrollTop = 0;
     }
     this.update();
+  }
+
+  get pane() {
+    return this.view === "flame" ? this.flame : this.view === "calls" ? this.calls : this.table;
   }
 
   update() {
@@ -94,16 +102,16 @@ class Viewer {
       ? `${showCount(matched.paths)} ${matched.paths === 1 ? "path" : "paths"}, ${showShare(matched.width, model.width[0])}`
       : "";
     this.timeline.draw();
-    (this.view === "flame" ? this.flame : this.table).update();
+    this.pane.update();
   }
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    const pane = () => (this.view === "flame" ? this.flame : this.table).box;
     if (event.ctrlKey || event.metaKey || event.altKey || event.target instanceof HTMLSelectElement)
       return;
     if (event.target === this.search) {
-      if (event.key === "Enter" || (event.key === "Escape" && !this.search.value)) pane().focus();
+      if (event.key === "Enter" || (event.key === "Escape" && !this.search.value))
+        this.pane.box.focus();
     } else if (event.key === "/") {
       event.preventDefault();
       this.search.select();
@@ -112,7 +120,7 @@ class Viewer {
       element("theme").click();
     } else if (VIEWS[Number(event.key) - 1]) {
       this.show(VIEWS[Number(event.key) - 1]);
-      pane().focus();
+      this.pane.box.focus();
     }
   }
 }

@@ -4,19 +4,36 @@
 
 /** @typedef {string} Metric net, total, exclusive, count, or the name of an optional one */
 /** @typedef {{startMillis: number, endMillis: number, windows: number, entries: number[]}} Slice */
+/** @typedef {[string, number]} Blame what it was, and nanoseconds */
+/**
+ * @typedef {object} Call
+ * @property {number} nanos
+ * @property {number} startMillis
+ * @property {boolean} open
+ * @property {string} text
+ * @property {string} why
+ * @property {Blame[]} behind
+ * @property {[string, string, number, number, number][]} steps title, kind, depth, offset, nanos
+ */
 /**
  * What html.c writes.
  * @typedef {object} Data
  * @property {string} title
  * @property {Metric} metric
- * @property {{name: string, title: string, isTime: boolean}[]} optional each includes children
+ * @property {{name: string, title: string, unit: string, isLevel: boolean}[]} optional
  * @property {number} divisor
  * @property {string[]} losses
  * @property {{cyclesPerSecond: number, narrowNanos: number, wideNanos: number, trapNanos: number}} calibration
  * @property {string[]} names
  * @property {number[]} nameOf by path; 0 for the root and for a path that is hidden
  * @property {number[]} parentOf
+ * @property {number[]} records paths whose time is in no sum
  * @property {Slice[]} slices
+ * @property {number} waitsNanos
+ * @property {Record<string, Blame[]>} blockedBy by path, over all slices
+ * @property {string[]} findings
+ * @property {number} callCount
+ * @property {Call[]} calls
  */
 /**
  * Of one path, or of several together. Each metric, mean, p50 to p999, and max; NaN for none.
@@ -67,6 +84,14 @@ const GROUPED = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 /** @param {number} count */
 function showCount(count) {
   return Number.isInteger(count) || count >= 999.5 ? GROUPED.format(count) : count.toPrecision(3);
+}
+
+/** @param {number} bytes */
+function showBytes(bytes) {
+  let [value, unit] = [bytes, 0];
+  for (; value >= 999.5 && unit < 4; unit++) value /= 1024;
+  const digits = unit === 0 && Number.isInteger(value) ? String(value) : value.toPrecision(3);
+  return `${digits} ${["B", "KiB", "MiB", "GiB", "TiB"][unit]}`;
 }
 
 /**
@@ -127,7 +152,10 @@ class Model {
     this.self = column();
     this.width = column();
     this.bins = { nanos: new Float64Array(BINS_MAX), calls: new Float64Array(BINS_MAX) };
+    this.records = new Set(data.records);
+    this.first = this.last = 0;
     this.searching = false;
+    this.wanted = "";
     this.nameMatches = new Uint8Array(this.names.length);
     this.choose(0, data.slices.length - 1);
   }
@@ -164,14 +192,22 @@ class Model {
   choose(first, last) {
     const columns = Object.values(this.values);
     const fields = Object.values(this.fields);
+    const levels = this.data.optional
+      .filter(({ isLevel }) => isLevel)
+      .map(({ name }) => this.fields[name]);
+    [this.first, this.last] = [first, last];
     for (const column of [...columns, this.max]) column.fill(0);
     this.sources = Array.from({ length: this.size }, () => []);
     for (let index = first; index <= last; index++) {
       const { entries } = this.data.slices[index];
+      // A level, such as bytes in use, is as at the end of the range.
+      const factors = fields.map((field) =>
+        levels.includes(field) ? Number(index === last) : 1 / this.data.divisor,
+      );
       this.eachEntry(this.data.slices[index], (place) => {
         const path = entries[place + ENTRY.path];
         for (let each = 0; each < columns.length; each++) {
-          columns[each][path] += entries[place + fields[each]] / this.data.divisor;
+          columns[each][path] += entries[place + fields[each]] * factors[each];
         }
         this.max[path] = Math.max(this.max[path], entries[place + ENTRY.max]);
         this.sources[path].push(index, place);
@@ -189,7 +225,8 @@ class Model {
     this.self.set(this.values[metric === "net" ? "exclusive" : metric]);
     this.width.fill(0);
     for (let path = this.size - 1; path > 0; path--) {
-      if (this.includesChildren) this.self[this.parentOf[path]] -= this.values[metric][path];
+      if (this.includesChildren && this.records.has(path)) this.self[path] = 0;
+      else if (this.includesChildren) this.self[this.parentOf[path]] -= this.values[metric][path];
       this.self[path] = Math.max(0, this.self[path]);
       this.width[path] += this.self[path];
       this.width[this.parentOf[path]] += this.width[path];
@@ -206,10 +243,9 @@ class Model {
    * @param {string} figure what it is of
    */
   show(value, figure = this.metric) {
-    const isCount =
-      figure === "count" ||
-      this.data.optional.some(({ name, isTime }) => name === figure && !isTime);
-    return isCount ? showCount(value) : showTime(value);
+    const unit =
+      figure === "count" ? figure : this.data.optional.find(({ name }) => name === figure)?.unit;
+    return (unit === "count" ? showCount : unit === "bytes" ? showBytes : showTime)(value);
   }
 
   /**
@@ -222,7 +258,9 @@ class Model {
     for (let path = top; path < this.size; path++) {
       const above = this.parentOf[path];
       counts[path] = Number(
-        path === top || (counts[above] === 1 && (!this.includesChildren || above === 0)),
+        path === top ||
+          (counts[above] === 1 &&
+            (!this.includesChildren || (above === 0 && !this.records.has(path)))),
       );
     }
     return this.data.slices.map((slice) => {
@@ -238,10 +276,10 @@ class Model {
 
   /** @param {string} text */
   search(text) {
-    const wanted = text.toLowerCase();
+    this.wanted = text.toLowerCase();
     this.searching = text !== "";
     this.names.forEach((name, number) => {
-      this.nameMatches[number] = Number(this.searching && name.toLowerCase().includes(wanted));
+      this.nameMatches[number] = Number(this.searching && name.toLowerCase().includes(this.wanted));
     });
   }
 
@@ -315,7 +353,7 @@ class Model {
       for (const { name } of this.data.optional)
         optional[name] = (optional[name] ?? 0) + (outer ? 0 : values[name][path]);
       count += values.count[path];
-      callNanos += values.net[path];
+      callNanos += (this.records.has(path) ? values.total : values.net)[path];
       max = Math.max(max, this.max[path]);
     }
     const percentile = this.percentilesOf(paths);
@@ -324,6 +362,16 @@ class Model {
     const [p50, p90, p99, p999] = [at(500), at(900), at(990), at(999)];
     const usual = { net, total, exclusive, count, mean, p50, p90, p99, p999, max: max || NaN };
     return Object.assign(usual, optional);
+  }
+
+  /**
+   * What held one of these paths up longest, over all slices.
+   * @param {number[]} paths
+   */
+  blame(paths) {
+    const blames = paths.flatMap((path) => this.data.blockedBy[path] ?? []);
+    const [worst] = blames.sort((a, b) => b[1] - a[1]);
+    return worst ? `${showTime(worst[1])} ${visible(worst[0])}` : "";
   }
 
   /** @param {number} path */

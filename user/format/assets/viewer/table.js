@@ -52,6 +52,10 @@ class Table {
     const optional = model.data.optional.filter(({ title }) => title);
     this.columns = [...COLUMNS, ...optional.map(({ title, name }) => [title, name])];
     this.box.style.setProperty("--figures", String(this.columns.length - 1));
+    if (Object.keys(model.data.blockedBy).length) {
+      this.columns.push(["blocked by, in all", ""]);
+      this.box.classList.add("blamed");
+    }
     this.headings = this.columns.map(([title, key]) => {
       const heading = document.createElement("div");
       const button = textElement(key ? "button" : "b", title);
@@ -221,7 +225,9 @@ class Table {
           ? model.name(row.shown)
           : key === null
             ? showShare(figures[model.metric], model.width[0])
-            : model.show(figures[key], key),
+            : key === ""
+              ? model.blame(row.paths)
+              : model.show(figures[key], key),
       );
       cell.setAttribute("role", "gridcell");
       return cell;

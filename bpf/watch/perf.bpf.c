@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/* --faults and --counters: run on perf events. The link's cookie says what to charge. */
+#include "place.bpf.h"
+
+static __always_inline void charge_current(void *sample, uint64_t amount, int in_runtime_too)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct watched_thread *thread;
+	struct place place;
+	uint64_t kind;
+
+	if (!may_be_watched(task->tgid))
+		return;
+	thread = globals.syscalls_are_leaves ? thread_of(task) : 0;
+	place = thread && thread->syscall_since ? thread->place : find_place(task, in_runtime_too);
+	kind = bpf_get_attach_cookie(sample);
+	if (kind < CHARGE_KINDS)
+		charge(&place, kind, amount);
+}
+
+/* The runtime's own faults, on new pages of its arena, are not the program's. */
+SEC("perf_event")
+int on_fault(struct bpf_perf_event_data *sample)
+{
+	charge_current(sample, 1, 0);
+	return 0;
+}
+
+/* Runs each time that a counter has gone through its period. */
+SEC("perf_event")
+int on_counter(struct bpf_perf_event_data *sample)
+{
+	charge_current(sample, sample->sample_period, 1);
+	return 0;
+}

@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/*
+ * --sched: times each absence from the CPU, blocked until the wake-up and waiting after it, and
+ * tells the loader who woke the thread and what that one had been doing.
+ */
+#include "ring.bpf.h"
+
+static __always_inline void begin_absence(struct task_struct *task, int blocked)
+{
+	struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	struct watched_thread *thread = process_of(task) ? watch_thread(task) : 0;
+	int number = SYSCALL_NUMBER(registers);
+
+	if (!thread)
+		return;
+	if (!thread->syscall_since) {
+		thread->place = find_place(task, 1);
+		thread->syscall = number < 0 ? 0 : (uint32_t)number + 1;
+	}
+	if (!thread->place.address)
+		return;
+	thread->futex = number == SYSCALL_FUTEX ? SYSCALL_ARGUMENT(registers) : 0;
+	thread->blocked = blocked;
+	thread->absent_since = bpf_ktime_get_ns();
+	if (blocked)
+		charge(&thread->place, CHARGE_VOLUNTARY_SWITCHES, 1);
+	else
+		charge(&thread->place, CHARGE_INVOLUNTARY_SWITCHES, 1);
+}
+
+static __always_inline void charge_absence(const struct watched_thread *thread,
+					   const struct event *event, enum charge kind)
+{
+	struct charges *charges = charges_at(&thread->place);
+
+	if (!charges || event->end < event->start)
+		return;
+	charges->settled_nanos = event->end;
+	__sync_fetch_and_add(&charges->amounts[kind], event->end - event->start);
+}
+
+/* One that is still down as blocked was woken before it had quite left its CPU. */
+static __always_inline void end_absence(struct task_struct *task)
+{
+	struct watched_thread *thread = thread_of(task);
+	struct event event;
+
+	if (!thread || !thread->absent_since)
+		return;
+	event = event_of(EVENT_RUN_QUEUE, task, thread, thread->absent_since, bpf_ktime_get_ns());
+	thread->absent_since = 0;
+	charge_absence(thread, &event, CHARGE_RUN_QUEUE_NANOS);
+	ring_send(&event, sizeof(event));
+}
+
+/* Arguments: whether it was preempted, the task that leaves, the one that comes, the old state. */
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *arguments)
+{
+	struct task_struct *leaving = (void *)arguments[1], *coming = (void *)arguments[2];
+
+	if (may_be_watched(leaving->tgid))
+		begin_absence(leaving, !(__u8)arguments[0] && (uint32_t)arguments[3]);
+	if (may_be_watched(coming->tgid))
+		end_absence(coming);
+	return 0;
+}
+
+/*
+ * A timer or a disk wakes a thread from an interrupt, on top of whichever task was running. One
+ * that came from user space is in no system call, and any other runs on a stack of its own.
+ */
+static __always_inline int is_own_doing(struct task_struct *task, const void *on_stack)
+{
+	struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	uint64_t stack_bytes = (char *)registers - (char *)task->stack;
+
+	return SYSCALL_NUMBER(registers) >= 0 &&
+	       (uint64_t)((char *)registers - (const char *)on_stack) < stack_bytes;
+}
+
+static __always_inline void send_long_calls(struct task_struct *waker, uint64_t log)
+{
+	struct watched_thread *thread = watch_thread(waker);
+	uint64_t count = read_word(log), unsent = count - (thread ? thread->long_calls_sent : 0);
+	struct event event = { .kind = EVENT_LONG_CALL, .pid = waker->tgid, .tid = waker->pid };
+
+	for (uint64_t back = LONG_CALLS; unsent && back; back--) {
+		if (back > unsent || back > count)
+			continue;
+		/* A long call has the layout of an event's last three words. */
+		if (!bpf_probe_read_user(
+			    &event.address, sizeof(struct long_call),
+			    &((struct long_calls *)log)->calls[(count - back) % LONG_CALLS]))
+			ring_send(&event, sizeof(event));
+	}
+	if (thread)
+		thread->long_calls_sent = count;
+}
+
+static __always_inline void describe_waker(struct wake_event *wake, struct task_struct *waker,
+					   const struct watched_process *process)
+{
+	uint64_t top = read_word(THREAD_POINTER(waker) + process->top_offset);
+	uint64_t log = read_word(THREAD_POINTER(waker) + process->long_calls_offset);
+
+	wake->event.kind = EVENT_WOKEN;
+	wake->waker_pid = waker->tgid;
+	wake->waker_tid = waker->pid;
+	wake->frames[0].address = top;
+	for (int level = 0; level < WAKER_FRAMES; level++) {
+		uint64_t node = node_below(top, level + 1);
+
+		if (!node)
+			break;
+		wake->frames[level] =
+			(struct waker_frame){ node, read_word(node + NODE_START_OFFSET) };
+		/* A root has no start. */
+		if (!wake->frames[level].start_cycles)
+			break;
+	}
+	if (log)
+		send_long_calls(waker, log);
+}
+
+/* Unlike sched_wakeup, this runs in the waker. */
+SEC("tp_btf/sched_waking")
+int on_waking(uint64_t *arguments)
+{
+	struct task_struct *task = (void *)arguments[0], *waker;
+	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
+	struct watched_process *process;
+	struct wake_event wake;
+
+	if (!thread || !thread->absent_since || !thread->blocked)
+		return 0;
+	wake = (struct wake_event){ .event = event_of(EVENT_BLOCKED, task, thread,
+						      thread->absent_since, bpf_ktime_get_ns()),
+				    .futex = thread->futex };
+	thread->absent_since = wake.event.end;
+	thread->blocked = 0;
+	charge_absence(thread, &wake.event, CHARGE_BLOCKED_NANOS);
+	waker = bpf_get_current_task_btf();
+	process = may_be_watched(waker->tgid) ? process_of(waker) : 0;
+	if (!process || !is_own_doing(waker, arguments)) {
+		ring_send(&wake.event, sizeof(wake.event));
+		return 0;
+	}
+	describe_waker(&wake, waker, process);
+	ring_send(&wake, sizeof(wake));
+	return 0;
+}

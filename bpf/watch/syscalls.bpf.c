@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/* --syscalls: times each system call, for a leaf under its span or for a slow call's account. */
+#include "ring.bpf.h"
+
+#define SYSCALL_NUMBERS 4096
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CHARGE_PLACES_MAX);
+	__type(key, struct place);
+	__type(value, struct syscall_totals);
+} syscalls SEC(".maps");
+
+/* Eight to each power of two. The loader takes a bucket's duration from its mean. */
+static __always_inline uint16_t bucket_of(uint64_t nanos)
+{
+	uint32_t power = 0;
+
+	for (uint32_t step = 32; step; step /= 2)
+		if (nanos >> (power + step) >= 8)
+			power += step;
+	return (uint16_t)(8 * power + (nanos >> power));
+}
+
+SEC("tp_btf/sys_enter")
+int on_syscall_enter(uint64_t *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	uint64_t number = arguments[1];
+	struct watched_thread *thread;
+	struct place place;
+
+	if (!may_be_watched(task->tgid) || number >= SYSCALL_NUMBERS)
+		return 0;
+	place = find_place(task, 0);
+	thread = place.address ? watch_thread(task) : 0;
+	if (!thread)
+		return 0;
+	thread->syscall = (uint32_t)number + 1;
+	place.syscall = globals.syscalls_are_leaves ? (uint16_t)(number + 1) : 0;
+	thread->place = place;
+	thread->syscall_since = bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int on_syscall_exit(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
+	struct syscall_totals blank = { 0 }, *totals;
+	struct event event;
+	struct place place;
+
+	if (!thread || !thread->syscall_since)
+		return 0;
+	event = event_of(EVENT_SYSCALL, task, thread, thread->syscall_since, bpf_ktime_get_ns());
+	place = thread->place;
+	place.bucket = bucket_of(event.end - event.start);
+	thread->syscall_since = 0;
+	totals = place.syscall ? find_or_add(&syscalls, &place, &blank) : 0;
+	if (totals) {
+		totals->settled_nanos = event.end;
+		__sync_fetch_and_add(&totals->nanos, event.end - event.start);
+		__sync_fetch_and_add(&totals->calls, 1);
+	}
+	if (globals.syscalls_are_events)
+		ring_send(&event, sizeof(event));
+	return 0;
+}

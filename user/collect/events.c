@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/events.h"
+
+#include "collect/chain.h"
+#include "collect/slow_calls.h"
+#include "profile/call_list.h"
+
+/* Slow calls are held to their limit after this many. */
+#define TRIM_CALLS 4096
+
+static const struct source *source_of(const struct source *sources, uint32_t pid)
+{
+	while (sources && sources->process.pid != (pid_t)pid)
+		sources = sources->next;
+	return sources;
+}
+
+static struct waker waker_of(const struct source *source, const struct collector *collector,
+			     const struct wake_event *wake)
+{
+	struct waker waker = { .nanos = (int64_t)wake->event.end, .tid = wake->waker_tid };
+
+	for (int level = 0; level < WAKER_FRAMES; level++) {
+		const struct waker_frame *frame = &wake->frames[level];
+
+		waker.paths[level] = source_path_at(source, frame->address);
+		waker.starts[level] = frame->start_cycles ? timebase_nanos(&collector->timebase,
+									   source->arena.clock,
+									   frame->start_cycles)
+							  : INT64_MIN;
+	}
+	waker.paths[WAKER_FRAMES] =
+		collector->tally.window->paths[waker.paths[WAKER_FRAMES - 1]].parent;
+	return waker;
+}
+
+static int apply_wake(const struct source *sources, const struct source *source,
+		      struct collector *collector, const struct wake_event *wake,
+		      struct stretch *stretch, struct error *error)
+{
+	const struct source *waking = source_of(sources, wake->waker_pid);
+	struct notes **notes = &collector->tally.window->paths[stretch->path].notes;
+
+	if (waking)
+		stretch->waker = waker_of(waking, collector, wake);
+	stretch->futex = wake->futex ? path_key(wake->futex, wake->event.pid) >> 1 : 0;
+	if (stretch->path &&
+	    (!notes_make(notes, error) ||
+	     chain_blame(&collector->history, &collector->tally, stretch,
+			 (int64_t)source->baseline_nanos, &(*notes)->blocked_by, error)))
+		return -1;
+	return history_add(&collector->history, wake->event.tid, TRACK_ABSENCES, stretch, error);
+}
+
+static int apply(const struct source *sources, const struct source *source,
+		 struct collector *collector, const struct event *event, struct error *error)
+{
+	struct history *history = &collector->history;
+	struct stretch stretch = { .start = (int64_t)event->start,
+				   .end = (int64_t)event->end,
+				   .path = source_path_at(source, event->address),
+				   .syscall = (uint16_t)event->syscall,
+				   .blocked = event->kind == EVENT_BLOCKED ||
+					      event->kind == EVENT_WOKEN };
+
+	switch (event->kind) {
+	case EVENT_WOKEN:
+		return apply_wake(sources, source, collector, (const void *)event, &stretch, error);
+	case EVENT_SLOW_CALL:
+		return slow_calls_add(source, collector, (const void *)event, error);
+	case EVENT_SYSCALL:
+		return history_add(history, event->tid, TRACK_SYSCALLS, &stretch, error);
+	case EVENT_LONG_CALL:
+		stretch.start =
+			timebase_nanos(&collector->timebase, source->arena.clock, event->start);
+		stretch.end = timebase_nanos(&collector->timebase, source->arena.clock, event->end);
+		return history_add(history, event->tid, TRACK_LONG_CALLS, &stretch, error);
+	default:
+		return history_add(history, event->tid, TRACK_ABSENCES, &stretch, error);
+	}
+}
+
+int events_apply(const struct source *sources, struct collector *collector, struct error *error)
+{
+	const struct event *event;
+
+	while ((event = watcher_next_event(collector->watcher))) {
+		const struct source *source = source_of(sources, event->pid);
+
+		if (event->kind == EVENT_EXIT)
+			history_note_exit(&collector->history, event->tid, (int64_t)event->end);
+		else if (source && apply(sources, source, collector, event, error))
+			return -1;
+		if (event->kind == EVENT_SLOW_CALL && ++collector->slow_events % TRIM_CALLS == 0 &&
+		    call_list_trim(collector->tally.window, error))
+			return -1;
+	}
+	return history_sweep(&collector->history,
+			     (int64_t)collector->timebase.latest.cycles[SPAN_CLOCK_MONOTONIC],
+			     error);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Turns the kernel's events into history, blame and slow calls. */
+#ifndef SPANBPF_COLLECT_EVENTS_H
+#define SPANBPF_COLLECT_EVENTS_H
+
+#include "collect/source.h"
+
+/* Takes those that wait in the watcher. The sources must know every node that they name. */
+int events_apply(const struct source *sources, struct collector *collector, struct error *error);
+
+#endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/blame.h"
+
+#include "base/array.h"
+
+#include <spanbpf/key.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* What is left after taking away is rounding, if it is less. */
+#define NANOS_MIN 1e-6
+
+const char *const activity_names[ACTIVITY_KINDS] = { "running", "runQueue", "blocked" };
+
+static bool is_same(const struct blame *first, const struct blame *second)
+{
+	return first->activity == second->activity && words_equal(first->path, second->path) &&
+	       strcmp(first->syscall, second->syscall) == 0;
+}
+
+static void move_into_order(struct blame_list *list, size_t index)
+{
+	struct blame moving = list->items[index];
+
+	for (; index > 0 && list->items[index - 1].nanos < moving.nanos; index--)
+		list->items[index] = list->items[index - 1];
+	for (; index + 1 < list->count && list->items[index + 1].nanos > moving.nanos; index++)
+		list->items[index] = list->items[index + 1];
+	list->items[index] = moving;
+}
+
+static int add(struct blame_list *list, const struct blame *blame, struct error *error)
+{
+	size_t index = 0;
+
+	while (index < list->count && !is_same(&list->items[index], blame))
+		index++;
+	if (index < list->count) {
+		list->items[index].nanos += blame->nanos;
+	} else {
+		if (array_reserve(list->items, list->capacity, index + 1, error))
+			return -1;
+		list->items[list->count++] = *blame;
+		words_hold(blame->path);
+	}
+	move_into_order(list, index);
+	if (list->items[list->count - 1].nanos < NANOS_MIN)
+		words_drop(list->items[--list->count].path);
+	return 0;
+}
+
+int blame_add(struct blame_list *list, const struct blame *blame, struct error *error)
+{
+	struct blame other = { .activity = ACTIVITY_RUNNING };
+	int result = add(list, blame, error);
+
+	if (result || list->count <= BLAME_ITEMS_MAX)
+		return result;
+	while (list->count >= BLAME_ITEMS_MAX) {
+		other.nanos += list->items[--list->count].nanos;
+		words_drop(list->items[list->count].path);
+	}
+	result = words_append(&other.path, NAME_OTHER, strlen(NAME_OTHER), error) ||
+		 add(list, &other, error);
+	words_drop(other.path);
+	return result ? -1 : 0;
+}
+
+int blame_merge(struct blame_list *into, const struct blame_list *from, double factor,
+		struct error *error)
+{
+	for (size_t index = 0; index < from->count; index++) {
+		struct blame blame = from->items[index];
+
+		blame.nanos *= factor;
+		if (blame_add(into, &blame, error))
+			return -1;
+	}
+	return 0;
+}
+
+void blame_release(struct blame_list *list)
+{
+	while (list->count)
+		words_drop(list->items[--list->count].path);
+	free(list->items);
+	*list = (struct blame_list){ 0 };
+}
+
+struct blame_text blame_spell(const struct blame *blame)
+{
+	static const char *const doings[ACTIVITY_KINDS] = { "", " waiting for a CPU", " blocked" };
+	struct blame_text result;
+
+	snprintf(result.text, sizeof(result.text), "%s%s%s",
+		 blame->path ? words_spell(blame->path).text : "[no span]",
+		 blame->syscall[0] ? " in " : doings[blame->activity], blame->syscall);
+	return result;
+}

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/call_list.h"
+
+#include "base/array.h"
+#include "profile/loss.h"
+
+/* One call's start is worked out twice, a moment apart. */
+#define SAME_START_NANOS 50000
+#define SAME_DURATION_SHARE 1000
+
+static int add(struct call_list *list, struct listed_call item, struct error *error)
+{
+	if (array_reserve(list->items, list->capacity, list->count + 1, error))
+		return -1;
+	list->items[list->count++] = item;
+	return 0;
+}
+
+static bool is_recorded(const struct notes *notes, const struct call *call)
+{
+	for (size_t index = 0; index < notes->slow_count; index++) {
+		const struct call *other = &((struct slow_call *)notes->slow_calls[index])->call;
+
+		if (other->tid == call->tid && other->pid == call->pid &&
+		    llabs(other->start_unix_nanos - call->start_unix_nanos) < SAME_START_NANOS &&
+		    llabs(other->duration_nanos - call->duration_nanos) <=
+			    call->duration_nanos / SAME_DURATION_SHARE + 1)
+			return true;
+	}
+	return false;
+}
+
+static int add_path(struct call_list *list, const struct notes *notes, uint32_t path,
+		    unsigned int sources, struct error *error)
+{
+	for (size_t index = 0; (sources & CALLS_RECORDED) && index < notes->slow_count; index++) {
+		const struct slow_call *slow = notes->slow_calls[index];
+
+		if (add(list, (struct listed_call){ &slow->call, slow, path, false }, error))
+			return -1;
+	}
+	for (size_t index = 0; (sources & CALLS_SLOWEST) && index < notes->slowest.count; index++) {
+		const struct call *call = &notes->slowest.calls[index];
+
+		if (!((sources & CALLS_RECORDED) && is_recorded(notes, call)) &&
+		    add(list, (struct listed_call){ call, NULL, path, false }, error))
+			return -1;
+	}
+	for (size_t index = 0; (sources & CALLS_OPEN) && index < notes->open.count; index++)
+		if (add(list, (struct listed_call){ &notes->open.calls[index], NULL, path, true },
+			error))
+			return -1;
+	return 0;
+}
+
+static int compare_calls(const void *first, const void *second)
+{
+	const struct listed_call *left = first, *right = second;
+
+	if (left->call->duration_nanos != right->call->duration_nanos)
+		return left->call->duration_nanos > right->call->duration_nanos ? -1 : 1;
+	if (left->path != right->path)
+		return left->path < right->path ? -1 : 1;
+	return (left->call->start_unix_nanos > right->call->start_unix_nanos) -
+	       (left->call->start_unix_nanos < right->call->start_unix_nanos);
+}
+
+int call_list_build(struct call_list *list, const struct profile *profile, unsigned int sources,
+		    struct error *error)
+{
+	*list = (struct call_list){ 0 };
+	for (uint32_t index = 1; index < profile->path_count; index++)
+		if (profile->paths[index].notes && !profile->paths[index].hidden &&
+		    add_path(list, profile->paths[index].notes, index, sources, error))
+			return -1;
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_calls);
+	return 0;
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+	const struct call *left = ((const struct listed_call *)first)->call;
+	const struct call *right = ((const struct listed_call *)second)->call;
+
+	if (left->pid != right->pid || left->tid != right->tid)
+		return left->pid < right->pid || (left->pid == right->pid && left->tid < right->tid)
+			       ? -1
+			       : 1;
+	return (left->start_unix_nanos > right->start_unix_nanos) -
+	       (left->start_unix_nanos < right->start_unix_nanos);
+}
+
+/* By its middle, since the two starts were worked out at different moments. */
+static bool is_inside(const struct listed_call *inner, const struct listed_call *outer)
+{
+	quantity middle = inner->call->start_unix_nanos + (quantity)inner->call->duration_nanos / 2;
+
+	return inner->call->tid == outer->call->tid && inner->call->pid == outer->call->pid &&
+	       words_count(inner->slow->path) > words_count(outer->slow->path) &&
+	       middle >= outer->call->start_unix_nanos &&
+	       middle - outer->call->start_unix_nanos <= outer->call->duration_nanos;
+}
+
+void call_list_keep_outermost(struct call_list *list, const struct profile *profile)
+{
+	struct listed_call *outer = NULL;
+	size_t kept = 0;
+
+	if (!list->count)
+		return;
+	qsort(list->items, list->count, sizeof(*list->items), compare_starts);
+	for (size_t next = 0; next < list->count; next++) {
+		struct listed_call item = list->items[next];
+		bool nests = item.slow && profile->paths[item.path].kind != PATH_RECORD;
+
+		if (nests && outer && is_inside(&item, outer))
+			continue;
+		if (nests && outer && is_inside(outer, &item)) {
+			*outer = item;
+			continue;
+		}
+		list->items[kept++] = item;
+		outer = nests ? &list->items[kept - 1] : outer;
+	}
+	list->count = kept;
+	qsort(list->items, list->count, sizeof(*list->items), compare_calls);
+}
+
+static size_t count_steps(const struct profile *profile)
+{
+	size_t steps = 0;
+
+	for (size_t index = 1; index < profile->path_count; index++) {
+		const struct notes *notes = profile->paths[index].notes;
+
+		for (size_t place = 0; notes && place < notes->slow_count; place++)
+			steps += 4 + ((struct slow_call *)notes->slow_calls[place])->step_count;
+	}
+	return steps;
+}
+
+/* Keeps `ties` of the calls that took exactly `bar_nanos`. Returns how many went. */
+static size_t drop_below(struct profile *profile, int64_t bar_nanos, size_t ties)
+{
+	size_t dropped = 0;
+
+	for (size_t index = 1; index < profile->path_count; index++) {
+		struct notes *notes = profile->paths[index].notes;
+		size_t kept = 0;
+
+		if (!notes)
+			continue;
+		for (size_t place = 0; place < notes->slow_count; place++) {
+			struct slow_call *slow = notes->slow_calls[place];
+			bool tied = slow->call.duration_nanos == bar_nanos && ties;
+
+			ties -= tied;
+			if (tied || slow->call.duration_nanos > bar_nanos)
+				notes->slow_calls[kept++] = slow;
+			else
+				slow_call_drop(slow);
+		}
+		dropped += notes->slow_count - kept;
+		notes->slow_count = kept;
+	}
+	return dropped;
+}
+
+int call_list_trim(struct profile *profile, struct error *error)
+{
+	while (count_steps(profile) > SLOW_STEPS_MAX) {
+		struct call_list list;
+		int result = call_list_build(&list, profile, CALLS_RECORDED, error);
+		int64_t bar_nanos;
+		size_t ties = 0;
+
+		if (result || !list.count) {
+			free(list.items);
+			return result;
+		}
+		bar_nanos = list.items[list.count / 2].call->duration_nanos;
+		for (size_t index = 0; index < list.count / 2; index++)
+			ties += list.items[index].call->duration_nanos == bar_nanos;
+		free(list.items);
+		if (profile_add_loss(profile, loss_name(LOSS_SLOW_CALLS),
+				     drop_below(profile, bar_nanos, ties), error))
+			return -1;
+	}
+	return 0;
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds and adds a profile's paths. profile.h declares these. */
+#include "base/array.h"
+#include "base/text.h"
+#include "profile/labels.h"
+#include "profile/profile.h"
+
+#include <spanbpf/key.h>
+
+const char *const path_kind_names[PATH_KINDS] = { "span", "wait", "record", "syscall", "group" };
+
+struct path_identity path_identity(const struct path *path)
+{
+	return (struct path_identity){ path->name, strlen(path->name), path->kind, path->labels };
+}
+
+static uint64_t key_of(const struct profile *profile, uint32_t parent,
+		       const struct path_identity *identity)
+{
+	return path_key(profile->paths[parent].key,
+			name_hash(identity->bytes, identity->length) + identity->kind +
+				(identity->labels ? identity->labels->hash : 0));
+}
+
+static uint32_t find(const struct profile *profile, uint32_t parent,
+		     const struct path_identity *identity)
+{
+	uint64_t key = key_of(profile, parent, identity);
+	size_t cursor = 0, length = identity->length;
+	uint32_t index;
+
+	while ((index = key_table_next(&profile->by_key, key, &cursor))) {
+		const struct path *path = &profile->paths[index];
+
+		if (path->parent == parent && path->kind == identity->kind &&
+		    strnlen(path->name, length + 1) == length &&
+		    memcmp(path->name, identity->bytes, length) == 0 &&
+		    words_equal(path->labels, identity->labels))
+			break;
+	}
+	return index;
+}
+
+uint32_t profile_find_child(const struct profile *profile, uint32_t parent, const char *name)
+{
+	struct path_identity identity = { name, strlen(name), PATH_SPAN,
+					  profile->paths[parent].labels };
+
+	return find(profile, parent, &identity);
+}
+
+static void write_title(FILE *out, const struct path *path, const struct words *outer_labels)
+{
+	bool any = false;
+
+	if (path->kind == PATH_SYSCALL)
+		fprintf(out, "[syscall %s]", path->name);
+	else if (path->kind == PATH_SPAN)
+		fputs(path->name, out);
+	else
+		fprintf(out, "%s [%s]", path->name, path_kind_names[path->kind]);
+	labels_for_each(key, path->labels) {
+		const char *outer = labels_find(outer_labels, key);
+
+		if (outer && strcmp(outer, label_value(key)) == 0)
+			continue;
+		fprintf(out, "%s%s=%s", any ? ", " : " {", key, label_value(key));
+		any = true;
+	}
+	fputs(any ? "}" : "", out);
+}
+
+/* NULL on failure. */
+static char *make_title(const struct path *path, const struct words *outer_labels)
+{
+	char *title = NULL;
+	size_t size;
+	FILE *out;
+
+	if (path->kind == PATH_GROUP ||
+	    (path->kind == PATH_SPAN && words_equal(path->labels, outer_labels)))
+		return path->name;
+	out = open_memstream(&title, &size);
+	if (out)
+		write_title(out, path, outer_labels);
+	if (out && fclose(out) == 0)
+		return title;
+	free(title);
+	return NULL;
+}
+
+/* The new path owns `name`, which is the identity's. */
+static int append(struct profile *profile, uint32_t parent, const struct path_identity *identity,
+		  char *name, struct error *error)
+{
+	uint32_t index = (uint32_t)profile->path_count;
+	struct path *above, *path;
+
+	if (index > PROFILE_PATHS_MAX)
+		return error_set(error, "more than %u paths; use fewer distinct span names",
+				 PROFILE_PATHS_MAX);
+	if (profile->paths[parent].depth >= PROFILE_DEPTH_MAX)
+		return error_set(error, "spans are nested more than %u deep; cut the deepest",
+				 PROFILE_DEPTH_MAX);
+	if (array_reserve(profile->paths, profile->path_capacity, index + 1, error))
+		return -1;
+	above = &profile->paths[parent];
+	path = &profile->paths[index];
+	*path = (struct path){
+		.name = name,
+		.labels = identity->labels,
+		.kind = identity->kind,
+		.key = key_of(profile, parent, identity),
+		.parent = parent,
+		.next_sibling = above->first_child,
+		.depth = above->depth + 1,
+	};
+	path->title = make_title(path, above->labels);
+	if (!path->title || key_table_add(&profile->by_key, path->key, index, error)) {
+		free(path->title == name ? NULL : path->title);
+		return error_no_memory(error);
+	}
+	words_hold(path->labels);
+	above->first_child = index;
+	above->child_count++;
+	profile->path_count++;
+	return 0;
+}
+
+uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  struct error *error)
+{
+	uint32_t index = find(profile, parent, &identity);
+	size_t length = identity.length;
+	char *name;
+
+	if (index)
+		return index;
+	name = text_repaired_copy(identity.bytes, length, error);
+	if (!name)
+		return 0;
+	identity.bytes = name;
+	identity.length = strlen(name);
+	if (identity.length != length)
+		index = find(profile, parent, &identity);
+	if (!index && append(profile, parent, &identity, name, error) == 0)
+		return (uint32_t)profile->path_count - 1;
+	free(name);
+	return index;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
+		       struct error *error)
+{
+	struct path_identity identity = { bytes, length, PATH_SPAN, profile->paths[parent].labels };
+
+	return profile_child_as(profile, parent, identity, error);
+}
+
+bool profile_same_but_for_labels(const struct profile *profile, uint32_t first, uint32_t second)
+{
+	const struct path *paths = profile->paths;
+
+	for (; first != second; first = paths[first].parent, second = paths[second].parent) {
+		if (!first || !second || paths[first].kind != paths[second].kind)
+			return false;
+		if (paths[first].kind != PATH_GROUP &&
+		    strcmp(paths[first].name, paths[second].name) != 0)
+			return false;
+	}
+	return true;
+}

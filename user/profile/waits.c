@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/waits.h"
+
+#include "profile/split.h"
+
+static void clear_times(struct profile *profile, struct path *path)
+{
+	profile->waits_nanos += path->values[METRIC_EXCLUSIVE];
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (metrics[metric].unit == UNIT_NANOS)
+			path->values[metric] = 0;
+	path->histogram.count = 0;
+	notes_free(path->notes);
+	path->notes = NULL;
+}
+
+int waits_leave_out(struct profile *profile, struct error *error)
+{
+	size_t first = 1;
+
+	while (first < profile->path_count && profile->paths[first].kind != PATH_WAIT)
+		first++;
+	if (first == profile->path_count)
+		return 0;
+	if (split_to_own(profile, error))
+		return -1;
+	for (size_t index = first; index < profile->path_count; index++) {
+		struct path *path = &profile->paths[index];
+
+		if (path->kind == PATH_WAIT ||
+		    (path->kind == PATH_SYSCALL && profile->paths[path->parent].kind == PATH_WAIT))
+			clear_times(profile, path);
+	}
+	return split_to_inclusive(profile, error);
+}
