@@ -24,8 +24,6 @@ def start_chromium() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     for argument in OFFLINE + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(argument)
-    # The setting that turns on chrome://tracing, which reads the trace export.
-    options.add_experimental_option("localState", {"internal_only_uis_enabled": True})
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     service = Service(shutil.which("chromedriver") or "chromedriver")
     return webdriver.Chrome(service=service, options=options)

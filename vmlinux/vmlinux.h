@@ -39,9 +39,6 @@ enum {
 	BPF_RB_NO_WAKEUP = 1,
 	BPF_RB_FORCE_WAKEUP = 2
 };
-enum {
-	BPF_RB_AVAIL_DATA = 0
-};
 
 #define PF_EXITING 0x4
 

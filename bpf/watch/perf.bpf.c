@@ -5,17 +5,18 @@
 static __always_inline void charge_current(void *sample, uint64_t amount, int in_runtime_too)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct watched_thread *thread;
+	struct watched_thread *thread = may_be_watched(task->tgid) ? watch_thread(task) : 0;
+	struct charges *charges;
 	struct place place;
 	uint64_t kind;
 
-	if (!may_be_watched(task->tgid))
+	if (!thread)
 		return;
-	thread = globals.syscalls_are_leaves ? thread_of(task) : 0;
-	place = thread && thread->syscall_since ? thread->place : find_place(task, in_runtime_too);
+	place = thread->syscall_since ? thread->place : find_place(task, thread, in_runtime_too);
+	charges = place.address ? charges_at(&place) : 0;
 	kind = bpf_get_attach_cookie(sample);
-	if (kind < CHARGE_KINDS)
-		charge(&place, kind, amount);
+	if (charges && kind < CHARGE_KINDS)
+		__sync_fetch_and_add(&charges->amounts[kind], amount);
 }
 
 /* The runtime's own faults, on new pages of its arena, are not the program's. */

@@ -73,13 +73,18 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 	return value;
 }
 
-/* NULL for a thread that is exiting, whose entry would never be removed. */
+/* NULL if its process is not watched, or if it is exiting and its entry would never be removed. */
 static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
 {
-	struct watched_thread blank = { 0 };
+	struct watched_thread *thread = thread_of(task), blank = { .place.pid = task->tgid };
+	struct watched_process *process =
+		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
 	uint32_t tid = task->pid;
 
-	return task->flags & PF_EXITING ? 0 : find_or_add(&threads, &tid, &blank);
+	if (!process)
+		return thread;
+	blank.process = *process;
+	return find_or_add(&threads, &tid, &blank);
 }
 
 /* 0 if the page is not in memory. */
@@ -101,10 +106,10 @@ static __always_inline uint64_t node_below(uint64_t top, uint64_t depth)
  * `task` is the running one. While the runtime works on the top frame, which then has no node,
  * the place is the enclosing span's if `in_runtime_too`, and otherwise none.
  */
-static __always_inline struct place find_place(const struct task_struct *task, int in_runtime_too)
+static __always_inline struct place
+find_place(const struct task_struct *task, const struct watched_thread *thread, int in_runtime_too)
 {
-	struct watched_process *process = process_of(task);
-	uint64_t top = process ? read_word(THREAD_POINTER(task) + process->top_offset) : 0;
+	uint64_t top = read_word(THREAD_POINTER(task) + thread->process.top_offset);
 	struct place place = { .pid = task->tgid };
 
 	if (!top)
@@ -125,14 +130,6 @@ static __always_inline struct charges *charges_at(const struct place *place)
 	struct charges blank = { 0 };
 
 	return find_or_add(&places, place, &blank);
-}
-
-static __always_inline void charge(const struct place *place, enum charge kind, uint64_t amount)
-{
-	struct charges *charges = place->address ? charges_at(place) : 0;
-
-	if (charges)
-		__sync_fetch_and_add(&charges->amounts[kind], amount);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
-/* The ring of events. The loader empties it every so often, and is woken only if it fills. */
+/* The ring of events. The loader empties it every so often, and is woken after each eighth. */
 #ifndef RING_BPF_H
 #define RING_BPF_H
 
@@ -14,13 +14,13 @@ __weak struct {
 
 #define RING_WAKE_BYTES (EVENT_RING_BYTES / 8)
 
-/* Wakes it once, with the event that crosses the mark; again if it still has not come. */
+/* Asking the ring how full it is would cost a call; a count that races is near enough. */
 static __always_inline uint64_t ring_wake_flag(uint64_t bytes)
 {
-	uint64_t waiting = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+	uint64_t sent = globals.ring_bytes + bytes;
 
-	return waiting % RING_WAKE_BYTES + bytes + 8 >= RING_WAKE_BYTES ? BPF_RB_FORCE_WAKEUP
-									: BPF_RB_NO_WAKEUP;
+	globals.ring_bytes = sent;
+	return sent % RING_WAKE_BYTES < bytes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 }
 
 static __always_inline void ring_send(void *event, uint64_t bytes)

@@ -5,52 +5,57 @@
  */
 #include "ring.bpf.h"
 
-static __always_inline void begin_absence(struct task_struct *task, int blocked)
+/* Without --slow, a shorter wait for a CPU is not worth an event: a holder is blamed as running. */
+#define RUN_QUEUE_EVENT_NANOS 20000
+
+/* Not inline, so that other processes' events save no registers. */
+static __noinline void begin_absence(struct task_struct *task, int blocked)
 {
-	struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
-	struct watched_thread *thread = process_of(task) ? watch_thread(task) : 0;
-	int number = SYSCALL_NUMBER(registers);
+	struct watched_thread *thread = watch_thread(task);
 
 	if (!thread)
 		return;
-	if (!thread->syscall_since) {
-		thread->place = find_place(task, 1);
-		thread->syscall = number < 0 ? 0 : (uint32_t)number + 1;
-	}
+	if (!thread->syscall_since)
+		thread->place = find_place(task, thread, 1);
 	if (!thread->place.address)
 		return;
-	thread->futex = number == SYSCALL_FUTEX ? SYSCALL_ARGUMENT(registers) : 0;
+	if (blocked) {
+		struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+		int number = SYSCALL_NUMBER(registers);
+
+		thread->syscall = number < 0 ? 0 : (uint32_t)number + 1;
+		thread->futex = number == SYSCALL_FUTEX ? SYSCALL_ARGUMENT(registers) : 0;
+	}
 	thread->blocked = blocked;
+	thread->woken_at = 0;
 	thread->absent_since = bpf_ktime_get_ns();
-	if (blocked)
-		charge(&thread->place, CHARGE_VOLUNTARY_SWITCHES, 1);
-	else
-		charge(&thread->place, CHARGE_INVOLUNTARY_SWITCHES, 1);
 }
 
-static __always_inline void charge_absence(const struct watched_thread *thread,
-					   const struct event *event, enum charge kind)
-{
-	struct charges *charges = charges_at(&thread->place);
-
-	if (!charges || event->end < event->start)
-		return;
-	charges->settled_nanos = event->end;
-	__sync_fetch_and_add(&charges->amounts[kind], event->end - event->start);
-}
-
-/* One that is still down as blocked was woken before it had quite left its CPU. */
-static __always_inline void end_absence(struct task_struct *task)
+/* One that blocked and was never seen to wake was woken before it had quite left its CPU. */
+static __noinline void end_absence(struct task_struct *task)
 {
 	struct watched_thread *thread = thread_of(task);
+	uint64_t since = thread ? thread->absent_since : 0;
+	struct charges *charges;
 	struct event event;
 
-	if (!thread || !thread->absent_since)
+	if (!since)
 		return;
-	event = event_of(EVENT_RUN_QUEUE, task, thread, thread->absent_since, bpf_ktime_get_ns());
+	event = event_of(EVENT_RUN_QUEUE, task, thread, thread->woken_at ? thread->woken_at : since,
+			 bpf_ktime_get_ns());
 	thread->absent_since = 0;
-	charge_absence(thread, &event, CHARGE_RUN_QUEUE_NANOS);
-	ring_send(&event, sizeof(event));
+	charges = event.end < event.start ? 0 : charges_at(&thread->place);
+	if (!charges)
+		return;
+	charges->settled_nanos = event.end;
+	__sync_fetch_and_add(&charges->amounts[CHARGE_BLOCKED_NANOS], event.start - since);
+	__sync_fetch_and_add(&charges->amounts[CHARGE_RUN_QUEUE_NANOS], event.end - event.start);
+	if (thread->blocked)
+		__sync_fetch_and_add(&charges->amounts[CHARGE_VOLUNTARY_SWITCHES], 1);
+	else
+		__sync_fetch_and_add(&charges->amounts[CHARGE_INVOLUNTARY_SWITCHES], 1);
+	if (globals.syscalls_are_events || event.end - event.start > RUN_QUEUE_EVENT_NANOS)
+		ring_send(&event, sizeof(event));
 }
 
 /* Arguments: whether it was preempted, the task that leaves, the one that comes, the old state. */
@@ -79,9 +84,9 @@ static __always_inline int is_own_doing(struct task_struct *task, const void *on
 	       (uint64_t)((char *)registers - (const char *)on_stack) < stack_bytes;
 }
 
-static __always_inline void send_long_calls(struct task_struct *waker, uint64_t log)
+static __always_inline void send_long_calls(struct task_struct *waker,
+					    struct watched_thread *thread, uint64_t log)
 {
-	struct watched_thread *thread = watch_thread(waker);
 	uint64_t count = read_word(log), unsent = count - (thread ? thread->long_calls_sent : 0);
 	struct event event = { .kind = EVENT_LONG_CALL, .pid = waker->tgid, .tid = waker->pid };
 
@@ -98,12 +103,16 @@ static __always_inline void send_long_calls(struct task_struct *waker, uint64_t 
 		thread->long_calls_sent = count;
 }
 
-static __always_inline void describe_waker(struct wake_event *wake, struct task_struct *waker,
-					   const struct watched_process *process)
+/* False if it is not watched. An exiting thread has lost its entry, and may still end a join. */
+static __always_inline int describe_waker(struct wake_event *wake, struct task_struct *waker)
 {
-	uint64_t top = read_word(THREAD_POINTER(waker) + process->top_offset);
-	uint64_t log = read_word(THREAD_POINTER(waker) + process->long_calls_offset);
+	struct watched_thread *thread = watch_thread(waker);
+	const struct watched_process *process = thread ? &thread->process : process_of(waker);
+	uint64_t top;
 
+	if (!process)
+		return 0;
+	top = read_word(THREAD_POINTER(waker) + process->top_offset);
 	wake->event.kind = EVENT_WOKEN;
 	wake->waker_pid = waker->tgid;
 	wake->waker_tid = waker->pid;
@@ -119,34 +128,37 @@ static __always_inline void describe_waker(struct wake_event *wake, struct task_
 		if (!wake->frames[level].start_cycles)
 			break;
 	}
-	if (log)
-		send_long_calls(waker, log);
+	send_long_calls(waker, thread,
+			read_word(THREAD_POINTER(waker) + process->long_calls_offset));
+	return 1;
+}
+
+static __noinline void end_blocking(struct task_struct *task, const void *on_stack)
+{
+	struct task_struct *waker = bpf_get_current_task_btf();
+	struct watched_thread *thread = thread_of(task);
+	struct wake_event wake;
+
+	if (!thread || !thread->absent_since || !thread->blocked || thread->woken_at)
+		return;
+	wake = (struct wake_event){ .event = event_of(EVENT_BLOCKED, task, thread,
+						      thread->absent_since, bpf_ktime_get_ns()),
+				    .futex = thread->futex };
+	thread->woken_at = wake.event.end > wake.event.start ? wake.event.end : wake.event.start;
+	if (may_be_watched(waker->tgid) && is_own_doing(waker, on_stack) &&
+	    describe_waker(&wake, waker))
+		ring_send(&wake, sizeof(wake));
+	else
+		ring_send(&wake.event, sizeof(wake.event));
 }
 
 /* Unlike sched_wakeup, this runs in the waker. */
 SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *arguments)
 {
-	struct task_struct *task = (void *)arguments[0], *waker;
-	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
-	struct watched_process *process;
-	struct wake_event wake;
+	struct task_struct *task = (void *)arguments[0];
 
-	if (!thread || !thread->absent_since || !thread->blocked)
-		return 0;
-	wake = (struct wake_event){ .event = event_of(EVENT_BLOCKED, task, thread,
-						      thread->absent_since, bpf_ktime_get_ns()),
-				    .futex = thread->futex };
-	thread->absent_since = wake.event.end;
-	thread->blocked = 0;
-	charge_absence(thread, &wake.event, CHARGE_BLOCKED_NANOS);
-	waker = bpf_get_current_task_btf();
-	process = may_be_watched(waker->tgid) ? process_of(waker) : 0;
-	if (!process || !is_own_doing(waker, arguments)) {
-		ring_send(&wake.event, sizeof(wake.event));
-		return 0;
-	}
-	describe_waker(&wake, waker, process);
-	ring_send(&wake, sizeof(wake));
+	if (may_be_watched(task->tgid))
+		end_blocking(task, arguments);
 	return 0;
 }

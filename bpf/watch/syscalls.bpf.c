@@ -20,7 +20,7 @@ static __always_inline uint16_t bucket_of(uint64_t nanos)
 	for (uint32_t step = 32; step; step /= 2)
 		if (nanos >> (power + step) >= 8)
 			power += step;
-	return (uint16_t)(8 * power + (nanos >> power));
+	return (uint16_t)(8UL * power + (nanos >> power));
 }
 
 SEC("tp_btf/sys_enter")
@@ -33,9 +33,11 @@ int on_syscall_enter(uint64_t *arguments)
 
 	if (!may_be_watched(task->tgid) || number >= SYSCALL_NUMBERS)
 		return 0;
-	place = find_place(task, 0);
-	thread = place.address ? watch_thread(task) : 0;
+	thread = watch_thread(task);
 	if (!thread)
+		return 0;
+	place = find_place(task, thread, 0);
+	if (!place.address)
 		return 0;
 	thread->syscall = (uint32_t)number + 1;
 	place.syscall = globals.syscalls_are_leaves ? (uint16_t)(number + 1) : 0;

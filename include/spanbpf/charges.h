@@ -57,12 +57,14 @@ struct watched_process {
 
 /* Times are CLOCK_MONOTONIC. A thread cannot change its place while it is in the kernel. */
 struct watched_thread {
-	struct place place;	/* where it left its CPU, or began its system call */
+	struct place place; /* where it left its CPU, or began its system call */
+	struct watched_process process;
 	uint64_t absent_since;	/* 0 while it is on a CPU */
+	uint64_t woken_at;	/* 0 unless this absence began blocked, and that is over */
 	uint64_t syscall_since; /* 0 outside a system call, or if those are not watched */
 	uint64_t futex;		/* the address that it is blocked on, or 0 */
 	uint64_t long_calls_sent;
-	uint32_t blocked; /* or else on a run queue */
+	uint32_t blocked; /* this absence began that way, and not on a run queue */
 	uint32_t syscall; /* its number plus 1, or 0 */
 };
 
@@ -72,6 +74,7 @@ struct watch_globals {
 	uint32_t syscalls_are_leaves, syscalls_are_events;
 	uint64_t lost_events __attribute__((aligned(64)));
 	uint64_t lost_slow_calls;
+	uint64_t ring_bytes; /* sent so far, roughly */
 };
 
 #endif

@@ -5,7 +5,7 @@ BENCH_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -pthread
 BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
 BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
 BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced shared baseline uftrace) \
-	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BUILD)/examples/sqlite_workload
+	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BUILD)/examples/sqlite_workload
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
 $(BENCH_DIR)/spans_clock: VARIANT := -DUSE_CLOCK
@@ -28,6 +28,10 @@ $(BENCH_DIR)/spans_tracy: $(BENCH_INPUTS)
 	test -d $(TRACY) || micromamba create -y -q -p $(TRACY) -c conda-forge tracy-profiler-client=0.13.1
 	$(CXX) -O2 -DUSE_TRACY -DTRACY_ENABLE -I$(TRACY)/include/tracy -c -x c++ tests/bench/shapes.c -o $@.o
 	$(BENCH_CC) tests/bench/driver.c $@.o -L$(TRACY)/lib -lTracyClient -lstdc++ -Wl,-rpath,$(TRACY)/lib -o $@
+
+$(BENCH_DIR)/neighbour: tests/bench/neighbour.c tests/bench/operations.h $(SKELETONS)
+	@mkdir -p $(@D)
+	$(BENCH_CC) -isystem $(BUILD)/bpf $< -lbpf -o $@
 
 $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)

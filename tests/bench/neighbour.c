@@ -1,76 +1,97 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A process with no spans that does what the watchers see. Prints the nanoseconds for a round trip
- * of a byte between two processes on one CPU, or with an argument for one page fault.
+ * What the loader's BPF programs cost a process that is not profiled. It attaches them itself, so
+ * that a measurement with them lies within milliseconds of two without. Prints a line for each:
+ * the programs, the operation, and its nanoseconds without and with them.
  */
-#include <sched.h>
-#include <spanbpf/clock.h>
+#include "operations.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <spanbpf/charges.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sys/ioctl.h>
 
-/* The fastest of many short batches is the one that nothing else disturbed. */
-#define BATCHES 400
-#define OPERATIONS 100L
-#define PAGE_BYTES 4096L
+#include "watch.skel.h"
 
-static void pass(int from, int to)
+#define ROUNDS 61
+#define BATCHES 20
+#define HOOKS_MAX 4
+
+static struct watch_bpf *watch;
+
+static int on_faults(const struct bpf_program *program)
 {
-	char byte;
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = sizeof(attributes),
+					      .config = PERF_COUNT_SW_PAGE_FAULTS_MIN,
+					      .sample_period = 1 };
+	int event = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, 0);
 
-	if (read(from, &byte, 1) != 1 || write(to, &byte, 1) != 1)
-		exit(0);
+	return ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) == 0 ? event : -1;
 }
 
-static int there[2], back[2];
-static volatile char *page;
-
-static void start_partner(void)
+/* One of ours, by its name; or else a program that does nothing, on the tracepoint of that name. */
+static int hook(const char *name)
 {
-	if (pipe(there) != 0 || pipe(back) != 0 || write(there[1], "", 1) != 1)
-		exit(1);
+	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV },
+						   { .code = BPF_JMP | BPF_EXIT } };
+	const struct bpf_program *ours = bpf_object__find_program_by_name(watch->obj, name);
+	static int empty;
+
+	if (!empty)
+		empty = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, 2, NULL);
+	if (ours == watch->progs.on_fault)
+		return on_faults(ours);
+	return ours ? bpf_raw_tracepoint_open(NULL, bpf_program__fd(ours))
+		    : bpf_raw_tracepoint_open(name, empty);
+}
+
+static void measure(const char *label, const char *const *hooks, const char *name,
+		    void (*operation)(void))
+{
+	double before = best_nanos(operation, BATCHES), with;
+	int links[HOOKS_MAX], count = 0;
+
+	for (; count < HOOKS_MAX && hooks[count]; count++) {
+		links[count] = hook(hooks[count]);
+		if (links[count] < 0)
+			exit(1);
+	}
+	with = best_nanos(operation, BATCHES);
+	while (count)
+		close(links[--count]);
+	printf("%s\t%s\t%f\t%f\n", label, name, (before + best_nanos(operation, BATCHES)) / 2,
+	       with);
+}
+
+int main(void)
+{
+	static const struct {
+		const char *label, *hooks[HOOKS_MAX];
+	} cases[] = {
+		{ "nothing (noise)", { NULL } },
+		{ "an empty program on sched_switch", { "sched_switch" } },
+		{ "and on sched_waking", { "sched_switch", "sched_waking" } },
+		{ "--sched", { "on_switch", "on_waking" } },
+		{ "--syscalls", { "on_syscall_enter", "on_syscall_exit" } },
+		{ "--slow, --why",
+		  { "on_switch", "on_waking", "on_syscall_enter", "on_syscall_exit" } },
+		{ "--faults", { "on_fault" } },
+	};
+
+	prepare_operations();
 	if (fork() == 0)
 		for (close(there[1]);;)
 			pass(there[0], back[1]);
-}
-
-static void round_trip(void)
-{
-	pass(back[0], there[1]);
-}
-
-static void fault(void)
-{
-	*page = 1;
-	madvise((void *)page, PAGE_BYTES, MADV_DONTNEED);
-}
-
-static double best_nanos(void (*operation)(void))
-{
-	uint64_t best = UINT64_MAX;
-
-	for (int batch = 0; batch < BATCHES; batch++) {
-		uint64_t nanos = span_clock_read(SPAN_CLOCK_MONOTONIC);
-
-		for (long done = 0; done < OPERATIONS; done++)
-			operation();
-		nanos = span_clock_read(SPAN_CLOCK_MONOTONIC) - nanos;
-		best = nanos < best ? nanos : best;
+	watch = watch_bpf__open_and_load();
+	for (int round = 0; watch && round < ROUNDS; round++) {
+		for (size_t index = 0; index < sizeof(cases) / sizeof(*cases); index++) {
+			measure(cases[index].label, cases[index].hooks, "ping-pong", round_trip);
+			measure(cases[index].label, cases[index].hooks, "getppid", system_call);
+			measure(cases[index].label, cases[index].hooks, "page fault", fault);
+		}
 	}
-	return (double)best / OPERATIONS;
-}
-
-int main(int argc, char **argv)
-{
-	cpu_set_t cpus;
-
-	(void)argv;
-	CPU_ZERO(&cpus);
-	CPU_SET(0, &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
-	page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	start_partner();
-	printf("%f\n", best_nanos(argc > 1 ? fault : round_trip));
-	return 0;
+	return !watch;
 }

@@ -1,6 +1,7 @@
 """Single calls and blame in saved profiles: merging, the views, findings and traces."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 from profiles import HOSTILE_NAMES, START, convert, lines, merged, window
@@ -199,39 +200,24 @@ def test_names_in_calls_stay_text(browse):
     }
 
 
-def trace_viewer(chromium, text):
-    """What Chromium's own importer makes of a trace: its warnings, and each thread's slices."""
-    chromium.get("chrome://tracing")
-    WebDriverWait(chromium, 20).until(
-        lambda page: page.execute_script("return !!window.tr?.importer?.Import")
-    )
-    return chromium.execute_script(
-        """const model = new tr.Model();
-        new tr.importer.Import(model).importTraces([arguments[0]]);
-        const tree = (slice) => [slice.title, Math.round(slice.duration * 1e6), slice.subSlices.map(tree)];
-        const threads = model.getAllThreads().filter((thread) => thread.sliceGroup.length);
-        return [model.importWarnings.map((warning) => warning.message),
-                Object.fromEntries(threads.map((thread) => [thread.tid, thread.sliceGroup.topLevelSlices.map(tree)]))]""",
-        text,
-    )
-
-
-def test_a_trace_nests_in_chromiums_viewer(chromium):
-    warnings, threads = trace_viewer(chromium, convert(TEXT, "-f", "trace"))
-    futex = ["[syscall futex]", 9 * MILLI, [["[blocked]", 8 * MILLI, []]]]
-    assert warnings == [] and threads == {
-        "43": [["GET", 10 * MILLI, [["lock", 9 * MILLI, [futex]]]]],
-        "44": [["stuck", 10**9, []]],
+def test_a_trace_nests_in_speedscope(chromium, tmp_path):
+    """It adds an event's arguments to its name."""
+    profile = service()
+    del profile["spans"][2]
+    spanbpf("format", "-o", tmp_path / "a.trace.json", input=lines(profile))
+    shown = speedscope_rows(chromium, tmp_path / "a.trace.json")
+    assert {name.split(" {")[0]: times for name, times in shown.items()} == {
+        "GET": ("10.00ms", "1.00ms"),
+        "lock": ("9.00ms", ANY),
+        "[syscall futex]": ("9.00ms", "1.00ms"),
+        "[blocked]": ("8.00ms", "8.00ms"),
     }
+    assert any(WHY in name and "row x500: 1.00ms" in name for name in shown)
 
 
-def test_a_real_trace_has_no_overlap_and_opens_in_speedscope(chromium, tmp_path):
+def test_the_slices_of_a_real_trace_never_overlap(chromium, tmp_path):
     spanbpf("format", "-i", DATA / "why.json", "-o", tmp_path / "a.trace.json")
     text = (tmp_path / "a.trace.json").read_text()
-    warnings, threads = trace_viewer(chromium, text)
-    assert warnings == [] and "GET" in {
-        title for slices in threads.values() for title, *_ in slices
-    }
     ends = {}
     for event in (event for event in json.loads(text)["traceEvents"] if event["ph"] == "X"):
         start, stack = round(event["ts"] * 1000), ends.setdefault(event["tid"], [])
@@ -240,4 +226,4 @@ def test_a_real_trace_has_no_overlap_and_opens_in_speedscope(chromium, tmp_path)
             stack.pop()
         assert not stack or end <= stack[-1]
         stack.append(end)
-    assert speedscope_rows(chromium, tmp_path / "a.trace.json")
+    assert len(ends) == 4 and speedscope_rows(chromium, tmp_path / "a.trace.json")

@@ -29,7 +29,7 @@ static void *look_up_in_plugins(const char *name)
 /* In older versions of glibc dlsym allocates, and copes if it cannot. */
 void *alloc_look_up(void **cache, const char *name, void *fallback)
 {
-	static THREAD_LOCAL bool looking;
+	static THREAD_LOCAL volatile bool looking; /* dlsym is declared not to call back */
 	int saved_errno = errno;
 	void *function;
 

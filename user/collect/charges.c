@@ -133,9 +133,16 @@ static int gather_unfinished(const struct pass *pass, const struct watched_threa
 	if (!record)
 		return -1;
 	if (thread->absent_since && thread->absent_since <= now &&
-	    thread->absent_since >= record->absences_settled_nanos)
-		record->now[thread->blocked ? CHARGE_BLOCKED_NANOS : CHARGE_RUN_QUEUE_NANOS] +=
-			now - thread->absent_since;
+	    thread->absent_since >= record->absences_settled_nanos) {
+		uint64_t woken =
+			!thread->blocked ? thread->absent_since
+			: thread->woken_at >= thread->absent_since && thread->woken_at < now
+				? thread->woken_at
+				: now;
+
+		record->now[CHARGE_BLOCKED_NANOS] += woken - thread->absent_since;
+		record->now[CHARGE_RUN_QUEUE_NANOS] += now - woken;
+	}
 	if (!thread->place.syscall || !thread->syscall_since || thread->syscall_since > now ||
 	    thread->syscall_since < record->syscalls_settled_nanos)
 		return 0;

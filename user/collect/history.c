@@ -12,13 +12,18 @@
 
 const struct stretch *track_at(const struct track *track, size_t index)
 {
-	return &track->ring[(track->first + index) % track->capacity];
+	return &track->ring[(track->first + index) & (track->capacity - 1)];
 }
 
 size_t track_ended_by(const struct track *track, int64_t nanos)
 {
-	size_t low = 0, high = track->count;
+	size_t low = track->count, high = track->count;
 
+	/* From the newest, in growing steps, since the moment is nearly always a recent one. */
+	for (size_t step = 1; low && track_at(track, low - 1)->end > nanos; step *= 2) {
+		high = low - 1;
+		low = high > step ? high - step : 0;
+	}
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 

@@ -40,7 +40,8 @@ enum track_kind {
 /* Stretches in the order of their ends. */
 struct track {
 	struct stretch *ring;
-	size_t capacity, first, count;
+	size_t capacity; /* a power of two */
+	size_t first, count;
 	int64_t forgotten_until;
 };
 

@@ -32,6 +32,7 @@ static struct watched_thread describe(const struct seeding *seeding, pid_t tid, 
 	uint64_t now = (uint64_t)clock_nanos(CLOCK_MONOTONIC);
 	struct watched_thread thread = {
 		.place = { node ? node : top, (uint32_t)source->process.pid, 0, 0 },
+		.process = { source->arena.top_offset, source->arena.long_calls_offset },
 		.absent_since = watches & WATCH_SCHED ? now : 0,
 		.blocked = true,
 		.syscall = number >= 0 && number < UINT16_MAX ? (uint32_t)number + 1 : 0,

@@ -11,7 +11,7 @@
 /* How long the runtime heeds a hold or a pause if the loader dies before it lifts them. */
 #define DEADLINE_NANOS (2 * NANOS_PER_SECOND)
 /* With --sched, a shorter span that held a lock is blamed as part of the span around it. */
-#define LONG_CALL_NANOS 10000
+#define LONG_CALL_NANOS 50000
 
 static int visit_for_arena(const struct mapping *mapping, void *context, struct error *error)
 {

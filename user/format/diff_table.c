@@ -113,7 +113,7 @@ int diff_table_write(FILE *out, const struct comparison *comparison, const struc
 		.least_needed_count = ARRAY_LENGTH(least_needed),
 		.cell = cell,
 		.context = &(struct subject){ comparison, view->metric },
-		.blame_title = "new: blocked by",
+		.blame_title = "now blocked by",
 	};
 
 	snprintf(old_sum, sizeof(old_sum), "old %s", metrics[view->metric].option_name);

@@ -104,7 +104,7 @@ struct caption explanation_text(const struct explanation *explanation)
 		if (fmax(absent_nanos, running_nanos) <=
 		    (part ? SHARE_MIN * explanation->split_nanos : 0))
 			break;
-		if (absent_nanos > running_nanos) {
+		if (next < absences->count && absent_nanos > running_nanos) {
 			describe_absence(&text, explanation, &absences->items[next++]);
 		} else {
 			describe_running(&text, explanation);

@@ -3,13 +3,14 @@
 
 #include "base/text.h"
 #include "format/caption.h"
+#include "profile/lookup.h"
 
 #include <string.h>
 
 #define WIDTH_MIN 4
 #define WIDTH_SQUEEZED 24
 #define WIDTH_MAX 80
-#define BLAME_WIDTH_WANTED 28
+#define BLAME_WIDTH_MIN 28
 /* Deeper paths show their depth as a number instead of being pushed off the page. */
 #define INDENT_DEPTH_MAX 24
 
@@ -98,36 +99,53 @@ static void end_row(FILE *out, const char *blame, size_t room)
 	putc('\n', out);
 }
 
-static size_t blame_width(const struct table *table)
+static bool is_blamed(const struct path *path)
+{
+	return !path->hidden && path->notes && path->notes->blocked_by.count;
+}
+
+static bool has_blame(const struct table *table)
+{
+	for (size_t step = 0; step < table->walk.count; step++)
+		if (is_blamed(&table->profile->paths[table->walk.order[step]]))
+			return true;
+	return false;
+}
+
+/* For a terminal that has no room for the column. A parent would repeat its children. */
+static void write_blame_below(FILE *out, const struct table *table)
 {
 	for (size_t step = 0; step < table->walk.count; step++) {
-		const struct notes *notes = table->profile->paths[table->walk.order[step]].notes;
+		uint32_t index = table->walk.order[step];
+		bool innermost = is_blamed(&table->profile->paths[index]);
+		struct caption line = { "" };
 
-		if (notes && notes->blocked_by.count)
-			return BLAME_WIDTH_WANTED;
+		profile_for_each_child(child, table->profile, index)
+			innermost &= !is_blamed(&table->profile->paths[child]);
+		if (innermost)
+			caption_append(&line, "", "%s, %s: %s",
+				       lookup_title(table->profile, index).text, table->blame_title,
+				       caption_of_blame(&table->profile->paths[index]).text);
+		caption_write(out, "", line);
 	}
-	return 0;
 }
 
 void table_write(FILE *out, const struct table *table, size_t columns)
 {
 	size_t wanted = name_width(table->profile, &table->walk, WIDTH_SQUEEZED, 0);
-	size_t widths[TABLE_COLUMNS_MAX] = { 0 }, all = 0, first_width, room = blame_width(table);
+	size_t widths[TABLE_COLUMNS_MAX] = { 0 }, all = 0, first_width, room = 0;
 	struct caption blame = { "" };
 
 	for (size_t column = 0; column < table->column_count; column++)
 		all += widths[column] = column_width(table, column);
-	for (size_t next = 0;
-	     columns && all + wanted + room > columns && next < table->least_needed_count; next++) {
+	for (size_t next = 0; columns && all + wanted > columns && next < table->least_needed_count;
+	     next++) {
 		all -= widths[table->least_needed[next]];
 		widths[table->least_needed[next]] = 0;
 	}
-	first_width = name_width(table->profile, &table->walk, columns, all + room);
-	if (room)
-		room = !columns ? SIZE_MAX
-		       : columns > all + first_width + WIDTH_SQUEEZED / 2
-			       ? columns - all - first_width
-			       : 0;
+	first_width = name_width(table->profile, &table->walk, columns, all);
+	if (has_blame(table) && (!columns || columns >= all + first_width + BLAME_WIDTH_MIN))
+		room = columns ? columns - all - first_width : SIZE_MAX;
 	fprintf(out, "%-*s", (int)first_width, "span");
 	for (size_t column = 0; column < table->column_count; column++)
 		write_cell(out, table->titles[column], widths[column],
@@ -144,4 +162,6 @@ void table_write(FILE *out, const struct table *table, size_t columns)
 				   widths[column], blame.text);
 		end_row(out, blame.text, room);
 	}
+	if (!room)
+		write_blame_below(out, table);
 }

@@ -149,11 +149,12 @@ static struct arena_node *child_labelled(struct thread *thread, struct arena_nod
 {
 	char text[LABEL_KEY_BYTES_MAX + 1 + sizeof(NAME_OTHER)];
 	struct spanbpf_site other = { .name = text, .flags = NAME_LABEL };
+	uint32_t index = *node_child_link(parent, site_hash(site));
 	struct arena_node *node = NULL;
 	size_t key_bytes;
 
-	if (*node_child_link(parent, site_hash(site)))
-		return child_named(thread, parent, site, cause);
+	if (index)
+		return &spanbpf_process.nodes[index];
 	key_bytes = (size_t)(strchrnul(site->name, LABEL_SEPARATOR) - site->name);
 	memcpy(text, site->name, key_bytes);
 	text[key_bytes] = '\0';
