@@ -11,22 +11,24 @@ INCLUDEDIR ?= $(PREFIX)/include
 LIBDIR_FROM_BINDIR := $(shell realpath -ms --relative-to="$(BINDIR)" "$(LIBDIR)")
 
 CLANG ?= clang
+OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 PROTOC_C ?= protoc-c
 # Ubuntu's /usr/sbin/bpftool works only for the running kernel's own package; any will do here.
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf jansson zlib libprotobuf-c ncursesw
+PACKAGES := libbpf libelf libdw jansson zlib libprotobuf-c ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 RUNTIME_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden
 LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
 	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm -pthread
+LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter x86,$(BPF_ARCH)),-lZydis) \
+	-l:libstdc++.so.6 -lm -pthread
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
-BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux
 
 # The runtime is tuned code, so CFLAGS does not change how it is optimized.
@@ -36,24 +38,27 @@ RUNTIME_SOURCES := $(wildcard user/runtime/*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 # The loader calibrates with its own copy, which does not start by itself.
 EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
-CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/collect/*.c)
+CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/code/*.c user/collect/*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
+PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so
 SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch)
 # These share their maps, so they are linked into one object.
 WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c))
 GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h $(BUILD)/proto/syscall_names.inc
 
-.PHONY: all runtime examples install uninstall clean
+.PHONY: all runtime examples examples-large install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/spanbpf runtime
-runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so $(BUILD)/libspanbpf_alloc.so
+runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so $(PRELOADS)
 
+# Its code has a section of its own, by which --func and --stacks know to leave it out.
 $(BUILD)/runtime/%.o: user/runtime/%.c
 	@mkdir -p $(@D)
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -MMD -MP -c $< -o $@
+	$(OBJCOPY) $(foreach part,.text .text.unlikely .text.startup .text.exit,--rename-section $(part)=spanbpf_text) $@
 
 $(BUILD)/runtime/start_embedded.o: user/runtime/start.c
 	@mkdir -p $(@D)
@@ -75,6 +80,9 @@ $(BUILD)/libspanbpf_alloc.so: $(wildcard user/alloc/*) include/spanbpf/alloc_lin
 	@mkdir -p $(@D)
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -fexceptions -fno-builtin -shared $(LDFLAGS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now $(filter %.c,$^) -ldl -o $@
+
+$(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(BUILD)/runtime/announce.o
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -shared $(LDFLAGS) -Wl,-z,now $^ -o $@
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
@@ -120,7 +128,26 @@ $(BUILD)/libcore.a: $(CORE_OBJECTS)
 $(BUILD)/spanbpf: $(CLI_OBJECTS) $(BUILD)/libcore.a $(EMBEDDED_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LOADER_LIBS) -o $@
 
-examples: $(patsubst examples/%.c,$(BUILD)/examples/%,$(wildcard examples/*.c))
+examples: $(addprefix $(BUILD)/examples/,first kv_service sqlite_workload)
+examples-large: $(BUILD)/examples/javascript $(BUILD)/examples/javascript_hooked
+
+# Debian's duktape-dev has the engine's source.
+DUKTAPE ?= /usr/share/duktape
+$(BUILD)/examples/duktape_hooked.o $(BUILD)/examples/javascript_hooked.o: HOOKS := -finstrument-functions
+$(BUILD)/examples/duktape.o $(BUILD)/examples/duktape_hooked.o: $(DUKTAPE)/duktape.c
+	@mkdir -p $(@D)
+	$(CC) -O2 $(HOOKS) -c $< -o $@
+
+$(BUILD)/examples/javascript.o $(BUILD)/examples/javascript_hooked.o: examples/javascript.c
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) -O2 $(HOOKS) -isystem $(DUKTAPE) -c $< -o $@
+
+$(BUILD)/examples/javascript: $(BUILD)/examples/javascript.o $(BUILD)/examples/duktape.o
+	$(CC) $^ -lm -o $@
+
+$(BUILD)/examples/javascript_hooked: $(BUILD)/examples/javascript_hooked.o \
+		$(BUILD)/examples/duktape_hooked.o $(BUILD)/libspanbpf.a
+	$(CC) $^ -lm -pthread -o $@
 
 $(BUILD)/examples/sqlite_workload: EXAMPLE_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3)
 $(BUILD)/examples/%: examples/%.c include/spanbpf.h $(BUILD)/libspanbpf.a
@@ -133,7 +160,7 @@ install: all
 	install -Dm644 $(BUILD)/libspanbpf.a "$(DESTDIR)$(LIBDIR)/libspanbpf.a"
 	install -Dm755 $(BUILD)/$(SONAME) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libspanbpf.so"
-	install -Dm755 $(BUILD)/libspanbpf_alloc.so "$(DESTDIR)$(LIBDIR)/libspanbpf_alloc.so"
+	install -m755 $(PRELOADS) "$(DESTDIR)$(LIBDIR)"
 	install -d "$(DESTDIR)$(LIBDIR)/pkgconfig"
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 		-e 's|@VERSION@|$(VERSION)|; s|@RPATH@|$(RPATH)|' user/runtime/spanbpf.pc.in \
@@ -145,7 +172,7 @@ RPATH = $(if $(filter /usr,$(PREFIX)),,-Wl$(COMMA)-rpath$(COMMA)$${libdir})
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/spanbpf" "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h"
-	cd "$(DESTDIR)$(LIBDIR)" && rm -f libspanbpf.a libspanbpf.so libspanbpf_alloc.so $(SONAME) \
+	cd "$(DESTDIR)$(LIBDIR)" && rm -f libspanbpf.a libspanbpf.so $(notdir $(PRELOADS)) $(SONAME) \
 		pkgconfig/spanbpf.pc
 
 clean:

@@ -30,7 +30,8 @@ lint-types:
 	$(TSC) user/format/assets/viewer/*.js
 
 lint-gcc lint-clang: lint-%:
-	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs
+	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs \
+		$(BUILD)/lint-$*/examples/javascript.o
 
 TIDY_FLAGS = $(LOADER_FLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++17 -Iinclude

@@ -69,7 +69,7 @@ test-aarch64: $(SKELETONS)
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS_CC) WERROR=1 $(BUILD)/aarch64/proto/syscall_names.inc \
 		$(BUILD)/aarch64/libspanbpf_alloc.so
 	$(CROSS_CC) -I$(BUILD)/aarch64/proto $(LOADER_FLAGS) -Werror -idirafter /usr/include -fsyntax-only \
-		user/collect/*.c user/cli/*.c
+		user/code/*.c user/collect/*.c user/cli/*.c
 	$(MAKE) BUILD=$(BUILD)/aarch64 BPF_ARCH=arm64 $(SKELETONS:$(BUILD)/%=$(BUILD)/aarch64/%)
 
 $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a
@@ -82,5 +82,5 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward waits causes labelled leaks mock_clock)
 
-test-e2e: all examples test-programs
+test-e2e: all examples examples-large test-programs
 	$(if $(filter 0,$(shell id -u)),,sudo) env $(PYTEST) tests/e2e

@@ -18,6 +18,7 @@ typedef __u64 uint64_t;
 
 enum {
 	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_HASH = 5,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_RINGBUF = 27,
@@ -29,7 +30,8 @@ enum {
 	BPF_NOEXIST = 1
 };
 enum {
-	BPF_F_NO_PREALLOC = 1
+	BPF_F_NO_PREALLOC = 1,
+	BPF_F_MMAPABLE = 1 << 10
 };
 enum {
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1
@@ -41,6 +43,7 @@ enum {
 };
 
 #define PF_EXITING 0x4
+#define SIGNAL_GROUP_EXIT 0x4
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #if defined(__TARGET_ARCH_x86)
@@ -57,7 +60,17 @@ struct thread_struct {
 #define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #endif
 
+struct mm_struct {
+	unsigned long start_stack;
+};
+
+struct signal_struct {
+	unsigned int flags;
+};
+
 struct task_struct {
+	struct mm_struct *mm;
+	struct signal_struct *signal;
 	void *stack;
 	unsigned int flags;
 	int pid, tgid;

@@ -8,8 +8,34 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 #include <spanbpf/charges.h>
+#include <spanbpf/key.h>
 
 __weak struct watch_globals globals;
+__weak const volatile struct watch_settings settings;
+
+struct function_frame {
+	uint64_t stack_pointer; /* at the entry; a span has that of the function around it */
+	uint64_t start;
+	uint64_t identity; /* a function's return address, or a span's path key */
+	uint32_t node;
+	uint32_t roles; /* of the entry; 0 for a span */
+};
+
+/* Frame 0 stands for the root. */
+struct function_stack {
+	uint64_t depth;
+	uint32_t is_throwing, is_in_other;
+	struct function_frame frames[PATH_DEPTH_MAX + 1];
+};
+
+/* By thread id. One is larger than some kernels' task storage can be. */
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, FUNCTION_THREADS_MAX);
+	__type(key, uint32_t);
+	__type(value, struct function_stack);
+} function_stacks SEC(".maps");
 
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -54,6 +80,13 @@ static __always_inline struct watched_thread *thread_of(const struct task_struct
 	return bpf_map_lookup_elem(&threads, &tid);
 }
 
+static __always_inline struct function_stack *function_stack_of(const struct task_struct *task)
+{
+	uint32_t tid = task->pid;
+
+	return bpf_map_lookup_elem(&function_stacks, &tid);
+}
+
 static __always_inline void lose_event(void)
 {
 	__sync_fetch_and_add(&globals.lost_events, 1);
@@ -87,6 +120,30 @@ static __always_inline struct watched_thread *watch_thread(const struct task_str
 	return find_or_add(&threads, &tid, &blank);
 }
 
+static __always_inline struct function_frame *frame_at(struct function_stack *stack, uint64_t depth)
+{
+	/* Makes the verifier see the bound on the very value that indexes the stack. */
+	__asm__ __volatile__("" : "+r"(depth));
+	if (depth > PATH_DEPTH_MAX)
+		depth = 0;
+	return &stack->frames[depth];
+}
+
+/* Eight to each power of two. The loader takes a bucket's duration from its mean. */
+static __always_inline uint16_t bucket_of(uint64_t nanos)
+{
+	uint64_t power = 0;
+
+	/* Without a branch, which would multiply the paths that the verifier follows. */
+	for (uint64_t step = 32; step; step /= 2) {
+		uint64_t rest = 7 - (nanos >> power >> step);
+
+		__asm__ __volatile__("" : "+r"(rest));
+		power += step * (rest >> 63);
+	}
+	return (uint16_t)(8 * power + (nanos >> power));
+}
+
 /* 0 if the page is not in memory. */
 static __always_inline uint64_t read_word(uint64_t address)
 {
@@ -106,12 +163,28 @@ static __always_inline uint64_t node_below(uint64_t top, uint64_t depth)
  * `task` is the running one. While the runtime works on the top frame, which then has no node,
  * the place is the enclosing span's if `in_runtime_too`, and otherwise none.
  */
-static __always_inline struct place
-find_place(const struct task_struct *task, const struct watched_thread *thread, int in_runtime_too)
+static __always_inline struct place find_place(struct task_struct *task,
+					       struct watched_thread *thread, int in_runtime_too)
 {
-	uint64_t top = read_word(THREAD_POINTER(task) + thread->process.top_offset);
-	struct place place = { .pid = task->tgid };
+	struct place place = { PLACE_NO_SPAN, task->tgid, 0, 0 };
+	uint64_t top;
 
+	if (settings.functions) {
+		struct function_stack *stack = function_stack_of(task);
+
+		place.address =
+			PLACE_IS_FUNCTION | (stack ? frame_at(stack, stack->depth)->node : 0);
+		return place;
+	}
+	/* A runtime may yet come, with a plugin. */
+	if (!thread->process.top_offset) {
+		struct watched_process *process = process_of(task);
+
+		if (!process || !process->top_offset)
+			return place;
+		thread->process = *process;
+	}
+	top = read_word(THREAD_POINTER(task) + thread->process.top_offset);
 	if (!top)
 		return place;
 	place.address = node_below(top, 1);

@@ -3,10 +3,40 @@
  * --sched: times each absence from the CPU, blocked until the wake-up and waiting after it, and
  * tells the loader who woke the thread and what that one had been doing.
  */
-#include "ring.bpf.h"
+#include "stack.bpf.h"
 
 /* Without --slow, a shorter wait for a CPU is not worth an event: a holder is blamed as running. */
 #define RUN_QUEUE_EVENT_NANOS 20000
+
+/* How long it will be blocked is not known yet, and afterwards its memory is out of reach. */
+static __always_inline void save_stack(struct task_struct *task,
+				       const struct watched_thread *thread)
+{
+	struct stack_event *blank = scratch_stack(), *copy;
+	uint32_t tid = task->pid;
+
+	copy = blank ? find_or_add(&blocked_stacks, &tid, blank) : 0;
+	if (!copy)
+		return;
+	copy->event = event_of(EVENT_BLOCKED_STACK, task, thread, 0, 0);
+	copy->event.syscall = thread->place.syscall;
+	copy_stack(copy, task, thread);
+	copy->event.start = thread->absent_since;
+}
+
+/* A wait that is shorter than the period of samples is sent by chance, and stands for a period. */
+static __always_inline void send_saved_stack(const struct event *wait)
+{
+	struct stack_event *copy;
+
+	if (wait->end - wait->start <= bpf_get_prandom_u32() % globals.sample_nanos)
+		return;
+	copy = bpf_map_lookup_elem(&blocked_stacks, &wait->tid);
+	if (!copy || copy->event.start != wait->start)
+		return;
+	copy->event.end = wait->end;
+	send_stack(copy);
+}
 
 /* Not inline, so that other processes' events save no registers. */
 static __noinline void begin_absence(struct task_struct *task, int blocked)
@@ -29,6 +59,8 @@ static __noinline void begin_absence(struct task_struct *task, int blocked)
 	thread->blocked = blocked;
 	thread->woken_at = 0;
 	thread->absent_since = bpf_ktime_get_ns();
+	if (blocked && settings.stacks)
+		save_stack(task, thread);
 }
 
 /* One that blocked and was never seen to wake was woken before it had quite left its CPU. */
@@ -103,6 +135,18 @@ static __always_inline void send_long_calls(struct task_struct *waker,
 		thread->long_calls_sent = count;
 }
 
+static __always_inline void describe_functions(struct wake_event *wake, struct task_struct *waker)
+{
+	struct function_stack *stack = function_stack_of(waker);
+
+	for (uint64_t level = 0; stack && level < WAKER_FRAMES && level < stack->depth; level++) {
+		const struct function_frame *frame = frame_at(stack, stack->depth - level);
+
+		wake->frames[level] =
+			(struct waker_frame){ PLACE_IS_FUNCTION | frame->node, frame->start };
+	}
+}
+
 /* False if it is not watched. An exiting thread has lost its entry, and may still end a join. */
 static __always_inline int describe_waker(struct wake_event *wake, struct task_struct *waker)
 {
@@ -112,10 +156,14 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 
 	if (!process)
 		return 0;
-	top = read_word(THREAD_POINTER(waker) + process->top_offset);
 	wake->event.kind = EVENT_WOKEN;
 	wake->waker_pid = waker->tgid;
 	wake->waker_tid = waker->pid;
+	if (settings.functions)
+		describe_functions(wake, waker);
+	if (settings.functions || !process->top_offset)
+		return 1;
+	top = read_word(THREAD_POINTER(waker) + process->top_offset);
 	wake->frames[0].address = top;
 	for (int level = 0; level < WAKER_FRAMES; level++) {
 		uint64_t node = node_below(top, level + 1);
@@ -125,7 +173,7 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 		wake->frames[level] =
 			(struct waker_frame){ node, read_word(node + NODE_START_OFFSET) };
 		/* A root has no start. */
-		if (!wake->frames[level].start_cycles)
+		if (!wake->frames[level].start)
 			break;
 	}
 	send_long_calls(waker, thread,
@@ -145,6 +193,8 @@ static __noinline void end_blocking(struct task_struct *task, const void *on_sta
 						      thread->absent_since, bpf_ktime_get_ns()),
 				    .futex = thread->futex };
 	thread->woken_at = wake.event.end > wake.event.start ? wake.event.end : wake.event.start;
+	if (settings.stacks)
+		send_saved_stack(&wake.event);
 	if (may_be_watched(waker->tgid) && is_own_doing(waker, on_stack) &&
 	    describe_waker(&wake, waker))
 		ring_send(&wake, sizeof(wake));

@@ -9,19 +9,8 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, CHARGE_PLACES_MAX);
 	__type(key, struct place);
-	__type(value, struct syscall_totals);
+	__type(value, struct bucket_totals);
 } syscalls SEC(".maps");
-
-/* Eight to each power of two. The loader takes a bucket's duration from its mean. */
-static __always_inline uint16_t bucket_of(uint64_t nanos)
-{
-	uint32_t power = 0;
-
-	for (uint32_t step = 32; step; step /= 2)
-		if (nanos >> (power + step) >= 8)
-			power += step;
-	return (uint16_t)(8UL * power + (nanos >> power));
-}
 
 SEC("tp_btf/sys_enter")
 int on_syscall_enter(uint64_t *arguments)
@@ -51,7 +40,7 @@ int on_syscall_exit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
-	struct syscall_totals blank = { 0 }, *totals;
+	struct bucket_totals blank = { 0 }, *totals;
 	struct event event;
 	struct place place;
 

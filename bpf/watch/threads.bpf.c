@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /* Forgets a thread when it exits. */
-#include "ring.bpf.h"
+#include "stack.bpf.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
@@ -11,6 +11,7 @@ int on_exit(uint64_t *arguments)
 	struct event event = { .kind = EVENT_EXIT, .pid = task->tgid, .tid = task->pid };
 
 	if (may_be_watched(event.pid) && bpf_map_delete_elem(&threads, &event.tid) == 0) {
+		bpf_map_delete_elem(&blocked_stacks, &event.tid);
 		event.start = event.end = bpf_ktime_get_ns();
 		ring_send(&event, sizeof(event));
 	}

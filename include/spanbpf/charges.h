@@ -7,6 +7,11 @@
 #ifndef SPANBPF_CHARGES_H
 #define SPANBPF_CHARGES_H
 
+#include <spanbpf/functions.h>
+
+/* The place of a thread in a program that has no runtime. */
+#define PLACE_NO_SPAN 1
+
 #define CHARGE_PLACES_MAX 262144
 #define CHARGE_THREADS_MAX 65536
 #define CHARGE_PROCESSES_MAX 4096
@@ -15,6 +20,7 @@
 
 /* In struct spanbpf_frame and struct arena_node. */
 #define FRAME_BYTES 32
+#define FRAME_MARK_OFFSET 8
 #define FRAME_NODE_OFFSET 24
 #define NODE_START_OFFSET 8
 
@@ -45,12 +51,13 @@ struct charges {
 	uint64_t settled_nanos; /* absences that began before this are in the amounts */
 };
 
-struct syscall_totals {
+/* Calls whose durations are within an eighth of each other. */
+struct bucket_totals {
 	uint64_t calls, nanos;
 	uint64_t settled_nanos; /* likewise */
 };
 
-/* Offsets of the runtime's thread-local words from a thread pointer. */
+/* Offsets of the runtime's thread-local words from a thread pointer; 0 if there is none. */
 struct watched_process {
 	uint64_t top_offset, long_calls_offset;
 };
@@ -72,9 +79,20 @@ struct watched_thread {
 struct watch_globals {
 	unsigned char filter[CHARGE_FILTER_BYTES];
 	uint32_t syscalls_are_leaves, syscalls_are_events;
+	uint32_t per_thread;
+	uint64_t long_call_nanos; /* 0 without --sched */
+	uint64_t sample_nanos;
+	uint64_t nanos_per_mebicycle;
+	uint64_t function_nodes __attribute__((aligned(64))); /* claimed, apart from the root */
+	uint64_t function_losses[FUNCTION_LOSS_KINDS];
 	uint64_t lost_events __attribute__((aligned(64)));
 	uint64_t lost_slow_calls;
 	uint64_t ring_bytes; /* sent so far, roughly */
+};
+
+/* Fixed before the programs are loaded, so that the verifier drops what is not used. */
+struct watch_settings {
+	uint32_t functions, stacks;
 };
 
 #endif

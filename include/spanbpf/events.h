@@ -13,9 +13,12 @@ enum event_kind {
 	EVENT_WOKEN, /* blocked, until a watched thread woke it: struct wake_event */
 	EVENT_RUN_QUEUE,
 	EVENT_SYSCALL,
-	EVENT_LONG_CALL, /* its times are in cycles */
+	EVENT_LONG_CALL, /* its times are in cycles, unless its place is a function's */
 	EVENT_SLOW_CALL, /* struct slow_event */
 	EVENT_EXIT,
+	EVENT_SAMPLE,	      /* struct stack_event: on a CPU */
+	EVENT_BLOCKED_STACK,  /* the same, from start to end */
+	EVENT_RETURN_ADDRESS, /* one that needs a probe, as `address` */
 };
 
 /* Ids are the host's. Times are CLOCK_MONOTONIC. */
@@ -33,8 +36,20 @@ struct wake_event {
 	uint32_t waker_pid, waker_tid;
 	/* The waker's open spans, from the innermost. An idle thread has one, with no start. */
 	struct waker_frame {
-		uint64_t address, start_cycles;
+		uint64_t address, start; /* in cycles, unless the place is a function's */
 	} frames[WAKER_FRAMES];
+};
+
+#define STACK_BYTES_MAX 32768
+#define STACK_REGISTER_WORDS 33
+
+/* A thread's stack in user space, up to the scope of its innermost span. */
+struct stack_event {
+	struct event event;
+	uint64_t registers[STACK_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
+	uint32_t bytes;
+	uint32_t is_cut;			     /* there was more */
+	unsigned char stack[STACK_BYTES_MAX + 4096]; /* the verifier needs room for a page more */
 };
 
 struct slow_event {

@@ -5,10 +5,34 @@
 
 #include <spanbpf.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /*
- * Two open spans never share a mark. Where one comes twice, longjmp left the earlier span and
+ * A function of -finstrument-functions has no site. Its frame has this bit, some bits that tell
+ * where its hook was called from, and its address. Its mark is the stack pointer, which it shares
+ * with the functions that were inlined into it.
+ */
+#define SITE_IS_FUNCTION (1ULL << 63)
+#define SITE_ADDRESS_BITS 48
+
+static inline uint64_t site_function(const struct spanbpf_site *site)
+{
+	return (uintptr_t)site & SITE_IS_FUNCTION
+		       ? (uintptr_t)site & ((1ULL << SITE_ADDRESS_BITS) - 1)
+		       : 0;
+}
+
+static inline bool frame_is_scope(const struct spanbpf_frame *frame,
+				  const struct spanbpf_site *site, uintptr_t mark)
+{
+	return frame->mark == mark &&
+	       (frame->site == site ||
+		!(((uintptr_t)frame->site | (uintptr_t)site) & SITE_IS_FUNCTION));
+}
+
+/*
+ * Two open spans are never the same scope. Where one comes twice, longjmp left the earlier span and
  * all that were inside it. Drops those, and returns how many frames remain.
  */
 static inline size_t frames_drop_dead(struct spanbpf_frame *frames, size_t count)
@@ -18,7 +42,8 @@ static inline size_t frames_drop_dead(struct spanbpf_frame *frames, size_t count
 	for (size_t next = 0; next < count; next++) {
 		size_t place = 0;
 
-		while (place < kept && frames[place].mark != frames[next].mark)
+		while (place < kept &&
+		       !frame_is_scope(&frames[place], frames[next].site, frames[next].mark))
 			place++;
 		frames[place].site = frames[next].site;
 		frames[place].mark = frames[next].mark;

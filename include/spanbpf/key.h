@@ -23,6 +23,7 @@ enum name_kind {
 	NAME_WAIT,
 	NAME_RECORD,
 	NAME_LABEL,	/* a key, LABEL_SEPARATOR, and a value */
+	NAME_FUNCTION,	/* of -finstrument-functions: its address, as "0x" and 16 digits */
 	NAME_LABEL_KEY, /* only counts that key's values */
 	NAME_KINDS
 };
@@ -63,8 +64,36 @@ static inline uint64_t name_hash(const char *text, size_t length)
 	return key_mix(hash ^ word) | 1ULL << 63;
 }
 
+#define FUNCTION_TEXT_BYTES 19
+
+/* Cheap enough for each call. The low bits, on which the tree of children branches, vary most. */
+static inline uint64_t function_hash(uint64_t address)
+{
+	return (address >> 4 | (address & 15) << 56) | 1ULL << 63;
+}
+
+static inline void function_text(char text[FUNCTION_TEXT_BYTES], uint64_t address)
+{
+	memcpy(text, "0x", 2);
+	for (int digit = FUNCTION_TEXT_BYTES - 2; digit >= 2; digit--, address >>= 4)
+		text[digit] = "0123456789abcdef"[address & 15];
+	text[FUNCTION_TEXT_BYTES - 1] = '\0';
+}
+
+static inline uint64_t function_of_text(const char *text, size_t length)
+{
+	uint64_t address = 0;
+
+	for (size_t digit = 2; digit < length; digit++)
+		address = address << 4 |
+			  (((unsigned int)text[digit] & 15) + (text[digit] > '9' ? 9 : 0));
+	return address;
+}
+
 static inline uint64_t name_hash_of_kind(const char *text, size_t length, enum name_kind kind)
 {
+	if (kind == NAME_FUNCTION)
+		return function_hash(function_of_text(text, length));
 	return kind == NAME_SPAN ? name_hash(text, length)
 				 : path_key(name_hash(text, length), kind);
 }

@@ -5,7 +5,7 @@
  *
  *   count(path key, calls)
  *   enter(name, name hash, parent's key, depth)
- *   leave(name, path key, depth, counted)
+ *   leave(name, path key, depth, counted, a record's cycles or else 0)
  *   slow(struct slow_report *, struct trail_call *, how many of those)
  *
  * A thread's outermost span has depth 1. A label takes a level too, but fires no probe.

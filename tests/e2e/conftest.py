@@ -1,13 +1,14 @@
 """These tests use the real kernel. Without root they fail; none is ever skipped."""
 
+import functools
 import os
 import pathlib
 import shutil
 import tempfile
 
 import pytest
-from harness import Loader, Subject
-from support import SPANBPF
+from harness import SOURCES, Loader, Subject
+from support import BUILD, ROOT, SPANBPF, command
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -54,3 +55,34 @@ def public():
         os.chmod(directory, 0o755)
         shutil.copy(SPANBPF, directory)
         yield pathlib.Path(directory)
+
+
+@pytest.fixture(scope="session")
+def unmarked(tmp_path_factory):
+    """Builds unmarked.c, or for a C++ compiler unmarked.cpp, once for each set of flags."""
+
+    @functools.cache
+    def build(compiler="gcc", *flags):
+        program = tmp_path_factory.mktemp("unmarked") / "program"
+        source = SOURCES / ("unmarked.cpp" if "++" in compiler else "unmarked.c")
+        words = [
+            "-O2",
+            "-D_GNU_SOURCE",
+            f"-I{ROOT}/include",
+            *flags,
+            source,
+            BUILD / "libspanbpf.a",
+        ]
+        command(compiler, *words, "-pthread", "-o", program)
+        return program
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def plugin(tmp_path_factory):
+    """The environment for unmarked.c's plugin, whose one function takes about a millisecond."""
+    library = tmp_path_factory.mktemp("plugin") / "libplugin.so.1"
+    source = "volatile long n; void plugin_run(void) { for (long i = 0; i < 1000000; i++) n++; }"
+    command("cc", "-O2", "-shared", "-fPIC", "-xc", "-", "-o", library, input=source)
+    return {**os.environ, "PLUGIN": str(library)}

@@ -1,5 +1,7 @@
 """Starts test programs and loaders, and checks what must hold of every window."""
 
+import glob
+import shutil
 import signal
 import struct
 import subprocess
@@ -13,7 +15,11 @@ WAITS = BUILD / "tests" / "waits"
 CAUSES = BUILD / "tests" / "causes"
 LABELLED = BUILD / "tests" / "labelled"
 LEAKS = BUILD / "tests" / "leaks"
+JAVASCRIPT = BUILD / "examples" / "javascript"
 AWKWARD = BUILD / "tests" / "awkward"
+
+
+PERF = (glob.glob("/usr/lib/linux-tools/*/perf") or [shutil.which("perf")])[0]
 
 
 def requests(count, under=""):

@@ -11,6 +11,7 @@ from support import BUILD, ROOT, command, losses, parse_windows, spanbpf, summed
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", f"-I{ROOT}/include"]
 STATIC = [BUILD / "libspanbpf.a", "-pthread"]
 SHARED = [f"-L{BUILD}", "-lspanbpf", f"-Wl,-rpath,{BUILD}"]
+HOOKS = ["__cyg_profile_func_enter", "__cyg_profile_func_exit"]
 
 C_CALLS = {
     "returns_early": 10,
@@ -188,9 +189,13 @@ def test_the_shared_runtime_needs_libc_alone_and_exports_only_what_the_macros_ca
         "spanbpf_id",
         "spanbpf_record",
         "spanbpf_now",
+        *HOOKS,
     }
     in_archive = command("nm", "-g", "--defined-only", "-j", BUILD / "libspanbpf.a").stdout.split()
-    assert {name for name in in_archive if not name.startswith("spanbpf_")} == {"_.stapsdt.base"}
+    assert {name for name in in_archive if not name.startswith("spanbpf_")} == {
+        "_.stapsdt.base",
+        *HOOKS,
+    }
 
 
 def test_an_installed_copy_is_found_by_pkg_config_and_runs(tmp_path):

@@ -4,14 +4,12 @@ Time on a CPU is compared loosely from above: a hypervisor or an interrupt can t
 thread without a context switch, which counts as on CPU here but not in the thread's CPU clock.
 """
 
-import glob
 import os
-import shutil
 import tempfile
 import time
 
 import pytest
-from harness import WAITS, WORK, profile_command
+from harness import PERF, WAITS, WORK, profile_command
 from support import BUILD, SPANBPF, by_path, command, error_of, losses, parse_windows, summed
 
 PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")
@@ -108,8 +106,7 @@ def test_major_faults_are_those_of_getrusage():
 
 def perf_stat(events, *words, flags):
     """Runs a program under both; returns our windows and what perf counted, by event."""
-    perf = (glob.glob("/usr/lib/linux-tools/*/perf") or [shutil.which("perf")])[0]
-    windows, done = profile_command(perf, "stat", "-x,", "-e", events, *words, flags=flags)
+    windows, done = profile_command(PERF, "stat", "-x,", "-e", events, *words, flags=flags)
     rows = (
         line.split(",") for line in done.stderr.splitlines() if not line.startswith("spanbpf: ")
     )

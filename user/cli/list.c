@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
+#include "cli/list_functions.h"
 #include "cli/report.h"
 #include "cli/sink.h"
 #include "collect/sites.h"
@@ -79,8 +80,15 @@ static int list_sites(const struct options *options, bool json, struct site_list
 {
 	FILE *out;
 
-	if (output_open(output, options->output_path, error) ||
-	    (options->pid ? find_in_process(options->pid, list, error)
+	if (output_open(output, options->output_path, error))
+		return -1;
+	if (options->session.functions.probed.count) {
+		out = output_stream(output, error);
+		return !out || list_functions(options, json, out, error)
+			       ? -1
+			       : output_flush(output, error);
+	}
+	if ((options->pid ? find_in_process(options->pid, list, error)
 			  : find_in_file(options->operands[0], list, error)))
 		return -1;
 	sites_sort(list);
@@ -116,9 +124,10 @@ const struct command list_command = {
 	.name = "list",
 	.bit = COMMAND_LIST,
 	.summary = "show the span sites of a file or process",
-	.usage = "list FILE\n       spanbpf list -p PID",
+	.usage = "list [--func GLOB] FILE\n       spanbpf list [--func GLOB] -p PID",
 	.description =
-		"Shows each span site with its file and line. A process, with its libraries, needs root.",
+		"Shows each span site with its file and line, or the functions that --func would probe.\n"
+		"A process, with its libraries, needs root.",
 	.example = "spanbpf list ./server",
 	.run = run,
 };

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #define FIRST_LONG_CODE 256
+#define USUAL_HERTZ 99
 
 struct option_info {
 	const char *name;
@@ -52,6 +53,16 @@ static const struct option_info table[] = {
 	  "count allocations, and the bytes still in use" },
 	{ "counters", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.counters),
 	  "sample cycles, instructions, cache and branch misses" },
+	{ "func", 0, "[LIB:]GLOB", COMMANDS_WATCH, parse_list, FIELD(session.functions.probed),
+	  "make spans of unmodified functions; repeatable" },
+	{ "func", 0, "[LIB:]GLOB", COMMAND_LIST, parse_list, FIELD(session.functions.probed),
+	  "show the functions that would be probed; repeatable" },
+	{ "include", 0, "GLOB", COMMANDS_WATCH, parse_list, FIELD(session.functions.included),
+	  "of -finstrument-functions, show only these; repeatable" },
+	{ "exclude", 0, "GLOB", COMMANDS_WATCH | COMMAND_LIST, parse_list,
+	  FIELD(session.functions.excluded), "leave these functions out; repeatable" },
+	{ "stacks", 0, "HZ", COMMANDS_WATCH, parse_hertz, FIELD(session.stack_hertz),
+	  "sample native stacks, under the open span if any" },
 	{ "per-thread", 0, NULL, COMMANDS_WATCH, parse_switch, FIELD(session.per_thread),
 	  "keep each thread's tree apart" },
 	{ "every-event", 0, NULL, COMMANDS_COLLECT, parse_switch, FIELD(session.every_event),
@@ -170,6 +181,8 @@ static void imply_sources(struct options *options)
 	session->syscalls |= session->why;
 	session->faults |= (column & METRICS_FAULTS) != 0;
 	session->alloc |= (column & METRICS_ALLOC) != 0;
+	if (options->selection.metric == METRIC_SAMPLES && session->stack_hertz <= 0)
+		session->stack_hertz = USUAL_HERTZ;
 	session->counters |= (column & METRICS_COUNTERS) != 0;
 }
 
@@ -196,6 +209,11 @@ int options_parse(struct options *options, const struct command *command, int ar
 			return error_prefix(error, "--%s", info->name);
 	}
 	imply_sources(options);
+	if (options->session.functions.probed.count &&
+	    (options->session.slow.count || options->session.alloc))
+		return error_set(
+			error,
+			"--slow and --alloc are kept by the runtime, which cannot see the functions of --func; mark them with SPANBPF_FUNC, or build with -finstrument-functions");
 	options->operands = argv + optind;
 	options->operand_count = (size_t)(argc - optind);
 	if (options->output_path && strcmp(options->output_path, "-") == 0)
@@ -208,6 +226,9 @@ void options_release(struct options *options)
 	while (options->session.slow.count)
 		free(options->session.slow.items[--options->session.slow.count].path);
 	free(options->session.slow.items);
+	free(options->session.functions.probed.items);
+	free(options->session.functions.included.items);
+	free(options->session.functions.excluded.items);
 	free(options->grouping.filters.items);
 	free(options->grouping.keys.items);
 	free(options->inputs.items);

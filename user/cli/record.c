@@ -174,7 +174,7 @@ static void report_ending(struct recording *recording)
 		report_note("process %d has ended", target->pid);
 	if (recording->options->output_path && isatty(STDERR_FILENO))
 		report_note("wrote %s", recording->options->output_path);
-	if (!collected->why && !collected->slow.count)
+	if (!collected->why && !collected->slow.count && !collected->functions.probed.count)
 		hint = findings_hint(merger_sum(recording->sink.merger));
 	if (hint.text[0])
 		report_note("hint: %s", hint.text);
@@ -194,7 +194,7 @@ static int record_target(struct recording *recording)
 	failed |= end_window(recording, true, failed ? &later_error : &error);
 	if (recording->windows)
 		failed |= sink_finish(&recording->sink, failed ? &later_error : &error);
-	if (failed)
+	if (failed || session_check_functions(recording->target->session, &error))
 		return report_failure(&error);
 	report_ending(recording);
 	return 0;

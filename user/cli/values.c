@@ -10,9 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/types.h>
 
 #define WINDOW_NANOS_MIN NANOS_PER_MILLI
+#define HERTZ_MAX 10000
 
 int parse_switch(const char *text, void *place, struct error *error)
 {
@@ -125,6 +127,19 @@ int parse_percent(const char *text, void *place, struct error *error)
 	if (length && (!text[length] || strcmp(text + length, "%") == 0))
 		return 0;
 	return error_set(error, "'%s' is not a percentage; write it like 10%% or 0.5", text);
+}
+
+int parse_hertz(const char *text, void *place, struct error *error)
+{
+	quantity hertz;
+	int length = quantity_scan(text, &hertz);
+
+	*(double *)place = (double)hertz;
+	if (length && (!text[length] || strcasecmp(text + length, "Hz") == 0) && hertz >= 1 &&
+	    hertz <= HERTZ_MAX)
+		return 0;
+	return error_set(error, "'%s' is not a rate of samples; give 1 to %d a second, such as 99",
+			 text, HERTZ_MAX);
 }
 
 int parse_metric(const char *text, void *place, struct error *error)

@@ -19,6 +19,7 @@ value_parser parse_period;    /* the same, 1 ms or more */
 value_parser parse_moment;    /* struct moment */
 value_parser parse_depth;     /* int64_t */
 value_parser parse_percent;   /* double */
+value_parser parse_hertz;     /* double */
 value_parser parse_metric;    /* enum metric */
 value_parser parse_statistic; /* int */
 

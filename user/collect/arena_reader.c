@@ -15,6 +15,7 @@ enum node_state {
 	NODE_ROOT,
 	NODE_PATH,
 	NODE_LABEL,
+	NODE_LEFT_OUT, /* a function that --include or --exclude has made part of its caller */
 	NODE_CORRUPT
 };
 
@@ -81,7 +82,7 @@ static int copy_name(const struct arena_view *view, uint32_t offset, char text[N
 	name = (const void *)(view->memory + view->layout.names + offset);
 	length = SHARED_READ(name->length);
 	*kind = SHARED_READ(name->kind);
-	if (length > NAME_BYTES_MAX || *kind > NAME_LABEL ||
+	if (length > NAME_BYTES_MAX || *kind > NAME_FUNCTION ||
 	    length > view->layout.name_capacity - offset - offsetof(struct arena_name, text))
 		return -1;
 	memcpy(text, name->text, length);
@@ -114,9 +115,12 @@ static int place(struct pass *pass, struct node_record *record, const struct are
 	record->key = path_key(parent->key, name_hash_of_kind(text, (size_t)length, kind));
 	if (tally_descend(pass->tally, &record->place, text, (size_t)length, kind, pass->error))
 		return -1;
-	if (record->state == NODE_PATH && !record->ledger)
-		record->ledger =
-			tally_ledger(pass->tally, record->key, record->place.path, pass->error);
+	if (record->state == NODE_PATH && record->place.path == parent->place.path)
+		record->state = NODE_LEFT_OUT;
+	if (record->state != NODE_LABEL && !record->ledger)
+		record->ledger = tally_ledger(pass->tally, record->key,
+					      record->state == NODE_PATH ? record->place.path : 0,
+					      pass->error);
 	return record->state == NODE_LABEL || record->ledger ? 0 : -1;
 }
 
@@ -274,13 +278,14 @@ static int apply_span(struct pass *pass, struct node_record *record,
 {
 	struct path *path = &pass->tally->window->paths[record->place.path];
 	struct ledger *ledger = &pass->tally->ledgers[record->ledger];
-	bool baseline = pass->kind == SNAPSHOT_BASELINE;
+	bool baseline = pass->kind == SNAPSHOT_BASELINE,
+	     shown = !baseline && record->state == NODE_PATH;
 	struct gain gain = { .cycles = gain_cycles(pass, record, sample), .top_bucket = -1 };
 	uint64_t reported = advance(pass, &record->reported_calls, sample->reported_calls);
 
 	/* The count is the histogram's, so that the two always agree. */
 	if (sample->row_copies != record->row_copies &&
-	    gain_calls(pass, node, baseline ? NULL : &path->histogram, &gain))
+	    gain_calls(pass, node, shown ? &path->histogram : NULL, &gain))
 		return -1;
 	gain.calls += advance(pass, &record->unbinned_calls, sample->unbinned_calls);
 	record->calls += gain.calls;
@@ -291,11 +296,13 @@ static int apply_span(struct pass *pass, struct node_record *record,
 	} else {
 		ledger->calls += gain.calls;
 		ledger->reported += reported;
-		if (apply_calls(pass, record, sample, node, &gain))
-			return -1;
 	}
+	if (!baseline && !shown)
+		pass->tally->extras[record->place.path].unshown_calls += gain.calls;
+	if (shown && apply_calls(pass, record, sample, node, &gain))
+		return -1;
 	record->was_open = sample->open;
-	return sample->open && !baseline ? apply_open_call(pass, record, sample, node) : 0;
+	return sample->open && shown ? apply_open_call(pass, record, sample, node) : 0;
 }
 
 static void apply_allocations(struct pass *pass, struct node_record *record,
@@ -333,7 +340,7 @@ static int apply_node(struct pass *pass, struct node_record *record,
 		apply_allocations(pass, record, node);
 	record->has_id = parent->has_id;
 	record->id = parent->id;
-	return record->state == NODE_PATH ? apply_span(pass, record, sample, node) : 0;
+	return record->state != NODE_LABEL ? apply_span(pass, record, sample, node) : 0;
 }
 
 static void apply_shards(struct pass *pass)
@@ -369,7 +376,8 @@ static int apply_losses(struct pass *pass)
 
 static bool has_place(const struct node_record *record)
 {
-	return record->state == NODE_PATH || record->state == NODE_LABEL;
+	return record->state == NODE_PATH || record->state == NODE_LABEL ||
+	       record->state == NODE_LEFT_OUT;
 }
 
 int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,

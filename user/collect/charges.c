@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/charges.h"
 
+#include "collect/buckets.h"
 #include "collect/source.h"
 #include "collect/syscall_names.h"
-
-#include <math.h>
 
 /* After the kernel's own, for the leaf of a system call. */
 enum {
@@ -62,14 +61,8 @@ static struct charge_record *record_at(const struct pass *pass, const struct pla
 /* Sets `*path` to 0 if the place is in no span, or if this is the baseline. */
 static int find_path(const struct pass *pass, const struct place *place, uint32_t *path)
 {
-	char name[SYSCALL_NAME_BYTES];
-
 	*path = pass->baseline ? 0 : source_path_at(pass->source, place->address);
-	if (!*path || !place->syscall)
-		return 0;
-	syscall_name(place->syscall, name);
-	*path = tally_child(pass->tally, *path, name, strlen(name), PATH_SYSCALL, pass->error);
-	return *path ? 0 : -1;
+	return syscall_descend(pass->tally, path, place->syscall, pass->error);
 }
 
 static int gather_charges(const struct pass *pass, const struct place *place,
@@ -84,33 +77,13 @@ static int gather_charges(const struct pass *pass, const struct place *place,
 	return 0;
 }
 
-/* The calls of one bucket are within an eighth of each other, so their mean stands for them. */
-static int add_calls(const struct pass *pass, const struct place *place, uint64_t calls,
-		     uint64_t nanos)
-{
-	quantity mean_nanos = quantity_round((quantity)nanos / calls);
-	struct path *leaf;
-	uint32_t path;
-
-	if (find_path(pass, place, &path))
-		return -1;
-	if (!path)
-		return 0;
-	leaf = &pass->tally->window->paths[path];
-	leaf->values[METRIC_COUNT] += calls;
-	leaf->values[METRIC_KERNEL_COUNT] += pass->tally->per_thread ? 0 : calls;
-	leaf->values[METRIC_MAX] = fmaxl(leaf->values[METRIC_MAX], mean_nanos);
-	return histogram_add(&leaf->histogram, mean_nanos, (double)calls, pass->error);
-}
-
 static int gather_syscalls(const struct pass *pass, const struct place *place,
-			   const struct syscall_totals *totals)
+			   const struct bucket_totals *totals)
 {
 	uint64_t key = path_key(place->address, (uint64_t)place->bucket << 16 | place->syscall);
-	struct syscall_totals *shown =
-		keyed_array_at(&pass->source->book.buckets, key, pass->error);
+	struct bucket_totals *shown = keyed_array_at(&pass->source->book.buckets, key, pass->error);
 	struct charge_record *record = record_at(pass, place);
-	struct syscall_totals before;
+	uint32_t path;
 
 	if (!shown || !record)
 		return -1;
@@ -119,9 +92,9 @@ static int gather_syscalls(const struct pass *pass, const struct place *place,
 		record->syscalls_settled_nanos = totals->settled_nanos;
 	if (totals->calls <= shown->calls)
 		return 0;
-	before = *shown;
-	*shown = *totals;
-	return add_calls(pass, place, totals->calls - before.calls, totals->nanos - before.nanos);
+	return find_path(pass, place, &path)
+		       ? -1
+		       : buckets_add(pass->tally, path, shown, totals, pass->error);
 }
 
 static int gather_unfinished(const struct pass *pass, const struct watched_thread *thread)

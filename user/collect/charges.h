@@ -12,7 +12,7 @@ struct collector;
 /* All zeros is a new one. Both are by a hash of the place. */
 struct charge_book {
 	KEYED_ARRAY(struct charge_record) records;
-	KEYED_ARRAY(struct syscall_totals) buckets; /* as last shown */
+	KEYED_ARRAY(struct bucket_totals) buckets; /* as last shown */
 };
 
 /* Uses the collector's reading. What has not ended counts up to the source's last capture. */

@@ -8,11 +8,19 @@
 /* Slow calls are held to their limit after this many. */
 #define TRIM_CALLS 4096
 
-static const struct source *source_of(const struct source *sources, uint32_t pid)
+static struct source *source_of(struct source *sources, uint32_t pid)
 {
 	while (sources && sources->process.pid != (pid_t)pid)
 		sources = sources->next;
 	return sources;
+}
+
+static int64_t to_nanos(const struct source *source, const struct collector *collector,
+			uint64_t address, uint64_t moment)
+{
+	return address & PLACE_IS_FUNCTION
+		       ? (int64_t)moment
+		       : timebase_nanos(&collector->timebase, source->arena.clock, moment);
 }
 
 static struct waker waker_of(const struct source *source, const struct collector *collector,
@@ -24,17 +32,16 @@ static struct waker waker_of(const struct source *source, const struct collector
 		const struct waker_frame *frame = &wake->frames[level];
 
 		waker.paths[level] = source_path_at(source, frame->address);
-		waker.starts[level] = frame->start_cycles ? timebase_nanos(&collector->timebase,
-									   source->arena.clock,
-									   frame->start_cycles)
-							  : INT64_MIN;
+		waker.starts[level] =
+			frame->start ? to_nanos(source, collector, frame->address, frame->start)
+				     : INT64_MIN;
 	}
 	waker.paths[WAKER_FRAMES] =
 		collector->tally.window->paths[waker.paths[WAKER_FRAMES - 1]].parent;
 	return waker;
 }
 
-static int apply_wake(const struct source *sources, const struct source *source,
+static int apply_wake(struct source *sources, const struct source *source,
 		      struct collector *collector, const struct wake_event *wake,
 		      struct stretch *stretch, struct error *error)
 {
@@ -52,8 +59,8 @@ static int apply_wake(const struct source *sources, const struct source *source,
 	return history_add(&collector->history, wake->event.tid, TRACK_ABSENCES, stretch, error);
 }
 
-static int apply(const struct source *sources, const struct source *source,
-		 struct collector *collector, const struct event *event, struct error *error)
+static int apply(struct source *sources, struct source *source, struct collector *collector,
+		 const struct event *event, struct error *error)
 {
 	struct history *history = &collector->history;
 	struct stretch stretch = { .start = (int64_t)event->start,
@@ -68,24 +75,28 @@ static int apply(const struct source *sources, const struct source *source,
 		return apply_wake(sources, source, collector, (const void *)event, &stretch, error);
 	case EVENT_SLOW_CALL:
 		return slow_calls_add(source, collector, (const void *)event, error);
+	case EVENT_SAMPLE:
+	case EVENT_BLOCKED_STACK:
+		return samples_add(source, collector, (const void *)event, error);
+	case EVENT_RETURN_ADDRESS:
+		return function_probes_ask(&source->probes, event->address, error);
 	case EVENT_SYSCALL:
 		return history_add(history, event->tid, TRACK_SYSCALLS, &stretch, error);
 	case EVENT_LONG_CALL:
-		stretch.start =
-			timebase_nanos(&collector->timebase, source->arena.clock, event->start);
-		stretch.end = timebase_nanos(&collector->timebase, source->arena.clock, event->end);
+		stretch.start = to_nanos(source, collector, event->address, event->start);
+		stretch.end = to_nanos(source, collector, event->address, event->end);
 		return history_add(history, event->tid, TRACK_LONG_CALLS, &stretch, error);
 	default:
 		return history_add(history, event->tid, TRACK_ABSENCES, &stretch, error);
 	}
 }
 
-int events_apply(const struct source *sources, struct collector *collector, struct error *error)
+int events_apply(struct source *sources, struct collector *collector, struct error *error)
 {
 	const struct event *event;
 
 	while ((event = watcher_next_event(collector->watcher))) {
-		const struct source *source = source_of(sources, event->pid);
+		struct source *source = source_of(sources, event->pid);
 
 		if (event->kind == EVENT_EXIT)
 			history_note_exit(&collector->history, event->tid, (int64_t)event->end);
@@ -95,6 +106,12 @@ int events_apply(const struct source *sources, struct collector *collector, stru
 		    call_list_trim(collector->tally.window, error))
 			return -1;
 	}
+	for (struct source *source = sources; source; source = source->next)
+		if (!source->ended &&
+		    function_probes_answer(&source->probes, &source->modules, &source->process,
+					   collector->watcher, error) &&
+		    process_thread_is_alive(&source->process))
+			return -1;
 	return history_sweep(&collector->history,
 			     (int64_t)collector->timebase.latest.cycles[SPAN_CLOCK_MONOTONIC],
 			     error);

@@ -41,6 +41,11 @@ static const char *read_name(const struct process_handle *process,
 	struct spanbpf_site site;
 	ssize_t length = 0;
 
+	if (site_function(frame->site)) {
+		*kind = NAME_FUNCTION;
+		function_text(text, site_function(frame->site));
+		return text;
+	}
 	if (process_read(process, (uintptr_t)frame->site, &site, sizeof(site)) == sizeof(site))
 		length = process_read(process, (uintptr_t)site.name, text, NAME_BYTES_MAX + 1);
 	if (length <= 0 || (site.flags & SITE_KIND_MASK) > NAME_LABEL)

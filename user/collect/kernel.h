@@ -3,7 +3,7 @@
 #ifndef SPANBPF_COLLECT_KERNEL_H
 #define SPANBPF_COLLECT_KERNEL_H
 
-#include "collect/elf_file.h"
+#include "code/elf_file.h"
 #include "collect/tally.h"
 
 #include <sys/types.h>

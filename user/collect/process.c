@@ -66,6 +66,14 @@ bool process_has_ended(const struct process_handle *process)
 	return poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) > 0;
 }
 
+/* An address that is not mapped is an error, and memory that is gone is the end of the file. */
+bool process_has_memory(const struct process_handle *process)
+{
+	char byte;
+
+	return process_read(process, 0, &byte, 1) != 0;
+}
+
 bool process_thread_is_alive(const struct process_handle *process)
 {
 	return is_alive(process->directory);
@@ -269,16 +277,29 @@ int process_open_mapping(const struct process_handle *process, const struct mapp
 	return file;
 }
 
-long process_thread_syscall(const struct process_handle *process, pid_t tid, uint64_t *argument)
+/* "number argument... stack-pointer address", with six arguments */
+struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid)
 {
 	char path[48], text[256], *rest;
+	uint64_t words[8];
 	long number;
 
 	snprintf(path, sizeof(path), "task/%d/syscall", tid);
 	read_small_file(process->directory, path, text, sizeof(text));
 	number = strtol(text, &rest, 10);
-	*argument = strtoull(rest, NULL, 16);
-	return rest == text ? -1 : number;
+	number = rest == text ? -1 : number;
+	for (size_t index = 0; index < sizeof(words) / sizeof(*words); index++)
+		words[index] = strtoull(rest, &rest, 16);
+	return (struct thread_syscall){ number, words[0], words[6], words[7] };
+}
+
+void process_thread_name(pid_t tid, char name[PROCESS_THREAD_NAME_BYTES])
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
+	read_small_file(AT_FDCWD, path, name, PROCESS_THREAD_NAME_BYTES);
+	name[strcspn(name, "\n")] = '\0';
 }
 
 bool process_thread_is_asleep(const struct process_handle *process, pid_t tid)

@@ -30,6 +30,8 @@ int process_open(struct process_handle *process, pid_t pid, struct error *error)
 void process_close(struct process_handle *process);
 
 bool process_has_ended(const struct process_handle *process);
+/* False once the program that it ran when it was opened is gone, by exit or exec. */
+bool process_has_memory(const struct process_handle *process);
 bool process_thread_is_alive(const struct process_handle *process);
 /* Moves `tid` and `directory` to a thread that is alive; false if there is none. */
 bool process_find_thread(struct process_handle *process);
@@ -55,12 +57,22 @@ struct thread_facts {
 
 /* Neither running nor waiting for a CPU. */
 bool process_thread_is_asleep(const struct process_handle *process, pid_t tid);
-/* The number of the system call that it is asleep in, and its first argument; or -1. */
-long process_thread_syscall(const struct process_handle *process, pid_t tid, uint64_t *argument);
+
+struct thread_syscall {
+	long number; /* negative if it is not asleep in one */
+	uint64_t argument, stack_pointer, address;
+};
+
+struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid);
 
 typedef void thread_visitor(const struct thread_facts *thread, void *context);
 void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
 			   void *context);
+
+#define PROCESS_THREAD_NAME_BYTES 16
+
+/* Empty if it has exited. */
+void process_thread_name(pid_t tid, char name[PROCESS_THREAD_NAME_BYTES]);
 
 /* 0 if it cannot be told. */
 pid_t process_parent_of(pid_t pid);

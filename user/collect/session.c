@@ -2,35 +2,29 @@
 #include "collect/session.h"
 
 #include "collect/calibrate.h"
-#include "collect/events.h"
-#include "collect/machine.h"
+#include "collect/function_search.h"
 #include "collect/sleepers.h"
 #include "collect/slow_rules.h"
-#include "collect/source.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-/* A capture during which the loader was off its CPU for longer than this is taken again. */
-#define CAPTURE_GAP_NANOS_MAX 100000
-#define CAPTURE_TRIES 4
 /* The last window waits this many milliseconds at most for traps that are under way. */
 #define SETTLE_TRIES 50
+/* The cost of --func is looked at this often, until there has been a warning. */
+#define COST_CHECK_NANOS NANOS_PER_SECOND
 
 struct session {
 	struct session_options options;
 	struct collector collector;
-	struct source *sources;
 	size_t programs_seen;
-	int alarms; /* an epoll set of the sources' pidfds, and the watcher's ring */
 	struct bpf_link *calibration_link;
 	enum span_clock clock; /* that of the calibration, and of the windows' edges */
 	struct instant window_start, last_snapshot;
 	int64_t window_start_unix_nanos;
-	uint64_t kernel_losses[KERNEL_LOSS_KINDS];
 	bool window_is_out; /* the caller has had it, and it is to be cleared */
+	int64_t next_cost_check_nanos;
 };
 
 static struct tally *tally_of(struct session *session)
@@ -41,14 +35,16 @@ static struct tally *tally_of(struct session *session)
 	return &session->collector.tally;
 }
 
+/* With --func every cost is a trap's, which BPF counts. */
 static int calibrate_for(struct session *session, enum span_clock clock, struct error *error)
 {
 	struct calibration *calibration = &session->collector.tally.window->calibration;
 
 	session->clock = clock;
 	if (session->options.overhead_nanos < 0)
-		return calibrate_spans(clock, calibration, error);
-	session->collector.tally.overhead_is_fixed = true;
+		return session->collector.functions ? 0
+						    : calibrate_spans(clock, calibration, error);
+	session->collector.tally.overhead_is_given = true;
 	calibration->narrow_nanos = calibration->wide_nanos =
 		(double)session->options.overhead_nanos;
 	return 0;
@@ -57,86 +53,35 @@ static int calibrate_for(struct session *session, enum span_clock clock, struct 
 static void start_first_window(struct session *session, const struct instant *start)
 {
 	session->window_start = *start;
+	session->next_cost_check_nanos =
+		session->collector.functions
+			? (int64_t)start->cycles[SPAN_CLOCK_MONOTONIC] + COST_CHECK_NANOS
+			: INT64_MAX;
 	session->window_start_unix_nanos = (int64_t)start->cycles[SPAN_CLOCK_MONOTONIC] +
 					   session->collector.timebase.unix_offset_nanos;
-}
-
-static int start_watcher(struct session *session, struct error *error)
-{
-	const struct session_options *options = &session->options;
-	struct collector *collector = &session->collector;
-	struct watcher_request request = {
-		(options->sched ? WATCH_SCHED : 0) | (options->syscalls ? WATCH_SYSCALLS : 0) |
-			(options->faults ? WATCH_FAULTS : 0) |
-			(options->counters ? WATCH_COUNTERS : 0) |
-			(options->slow.count || options->why ? WATCH_SLOW | WATCH_SYSCALLS : 0),
-		options->syscalls
-	};
-
-	if (!request.watches)
-		return 0;
-	collector->watcher = watcher_new(&request, &collector->warnings, error);
-	if (!collector->watcher)
-		return -1;
-	collector->tally.window->metrics |= watcher_programs(collector->watcher)->metrics;
-	kernel_use_program(collector->kernel, PROBE_SLOW, watcher_slow_program(collector->watcher));
-	if (epoll_ctl(session->alarms, EPOLL_CTL_ADD, watcher_descriptor(collector->watcher),
-		      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) != 0)
-		return error_from_errno(error, "watch the BPF ring buffer");
-	return 0;
-}
-
-static int read_watcher(struct collector *collector, struct error *error)
-{
-	if (!collector->watcher)
-		return 0;
-	collector->reading = watcher_read(collector->watcher, error);
-	if (!collector->reading || tally_lose(&collector->tally, LOSS_KERNEL_EVENTS,
-					      collector->reading->lost_events, error))
-		return -1;
-	return tally_lose(&collector->tally, LOSS_SLOW_CALLS, collector->reading->lost_slow_calls,
-			  error);
-}
-
-static int set_up(struct session *session, struct error *error)
-{
-	struct collector *collector = &session->collector;
-	struct instant now;
-
-	session->alarms = epoll_create1(EPOLL_CLOEXEC);
-	if (session->alarms < 0)
-		return error_from_errno(error, "make an epoll set");
-	if (machine_is_ready(error) || tally_init(&collector->tally, session->options.every_event,
-						  session->options.per_thread, error))
-		return -1;
-	timebase_start(&collector->timebase);
-	collector->closer = closer_new(error);
-	collector->kernel =
-		collector->closer ? kernel_new(session->options.every_event, error) : NULL;
-	if (!collector->kernel || start_watcher(session, error) ||
-	    calibrate_for(session, calibrate_default_clock(), error) ||
-	    calibrate_trap(&collector->tally.window->calibration, &session->calibration_link,
-			   error))
-		return -1;
-	now = instant_now();
-	start_first_window(session, &now);
-	return 0;
 }
 
 struct session *session_new(const struct session_options *options, struct error *error)
 {
 	struct session *session = calloc(1, sizeof(*session));
+	struct instant now;
 
 	if (!session) {
 		(void)error_no_memory(error);
 		return NULL;
 	}
 	session->options = *options;
-	session->collector.options = &session->options;
-	if (set_up(session, error) == 0)
-		return session;
-	session_free(session);
-	return NULL;
+	if (collector_start(&session->collector, &session->options, error) ||
+	    calibrate_for(session, calibrate_default_clock(), error) ||
+	    (!session->collector.functions &&
+	     calibrate_trap(&session->collector.tally.window->calibration,
+			    &session->calibration_link, error))) {
+		session_free(session);
+		return NULL;
+	}
+	now = instant_now();
+	start_first_window(session, &now);
+	return session;
 }
 
 /* Put off until the first program is attached, because removing a uprobe holds up adding one. */
@@ -146,98 +91,43 @@ static void drop_calibration_link(struct session *session)
 	session->calibration_link = NULL;
 }
 
-static void drop_source(struct session *session, struct source **link)
-{
-	struct source *source = *link;
-
-	*link = source->next;
-	epoll_ctl(session->alarms, EPOLL_CTL_DEL, source->process.pidfd, NULL);
-	source_free(source, &session->collector);
-}
-
 void session_free(struct session *session)
 {
 	if (!session)
 		return;
-	while (session->sources)
-		drop_source(session, &session->sources);
 	drop_calibration_link(session);
-	closer_free(session->collector.closer);
-	watcher_free(session->collector.watcher);
-	history_release(&session->collector.history);
-	kernel_free(session->collector.kernel);
-	tally_release(&session->collector.tally);
-	if (session->alarms >= 0)
-		close(session->alarms);
+	collector_release(&session->collector);
 	free(session);
-}
-
-/* Copies the counters of `first` and the sources after it, all as of `*now`. */
-static int capture(struct session *session, struct source *first, struct instant *now,
-		   struct error *error)
-{
-	for (int attempt = 0; attempt < CAPTURE_TRIES; attempt++) {
-		int64_t off_cpu = clock_nanos(CLOCK_THREAD_CPUTIME_ID);
-
-		*now = instant_now();
-		timebase_refine(&session->collector.timebase, now);
-		for (struct source *source = first; source; source = source->next)
-			if (source_capture(source, &session->collector.timebase, now, error))
-				return -1;
-		off_cpu +=
-			clock_nanos(CLOCK_MONOTONIC) - (int64_t)now->cycles[SPAN_CLOCK_MONOTONIC];
-		if (off_cpu - clock_nanos(CLOCK_THREAD_CPUTIME_ID) < CAPTURE_GAP_NANOS_MAX)
-			break;
-	}
-	return 0;
 }
 
 static int snapshot(struct session *session, struct error *error)
 {
-	static const enum loss_cause causes[KERNEL_LOSS_KINDS] = { LOSS_KERNEL_MAP_FULL,
-								   LOSS_KERNEL_NO_STORAGE };
-	struct collector *collector = &session->collector;
-	struct tally *tally = tally_of(session);
-	struct kernel_reading reading;
-
-	/* Events come before the capture, which then has every node that they name. */
-	if ((collector->watcher && watcher_drain(collector->watcher, error)) ||
-	    kernel_read(collector->kernel, &reading, error) || read_watcher(collector, error) ||
-	    capture(session, session->sources, &session->last_snapshot, error))
-		return -1;
-	tally_begin_snapshot(tally);
-	for (struct source *source = session->sources; source; source = source->next)
-		if (source_apply(source, collector, false, error))
-			return -1;
-	if (collector->watcher && events_apply(session->sources, collector, error))
-		return -1;
-	for (struct source **link = &session->sources; *link;) {
-		if ((*link)->ended)
-			drop_source(session, link);
-		else
-			link = &(*link)->next;
-	}
-	for (int cause = 0; cause < KERNEL_LOSS_KINDS; cause++) {
-		if (tally_lose(tally, causes[cause],
-			       reading.losses[cause] - session->kernel_losses[cause], error))
-			return -1;
-		session->kernel_losses[cause] = reading.losses[cause];
-	}
-	return tally_reconcile(tally, reading.counts, reading.count, error);
+	tally_of(session);
+	return collector_snapshot(&session->collector, &session->last_snapshot, error);
 }
 
-static int start_watching(struct session *session, struct source *source, struct error *error)
+static void check_cost(struct session *session)
 {
 	struct collector *collector = &session->collector;
+	struct error warning;
+
+	session->next_cost_check_nanos = clock_nanos(CLOCK_MONOTONIC) + COST_CHECK_NANOS;
+	if (function_tree_is_costly(collector->functions, &collector->tally, &warning)) {
+		warnings_add(&collector->warnings, &warning);
+		session->next_cost_check_nanos = INT64_MAX;
+	}
+}
+
+static int start_watching(struct collector *collector, struct source *source, struct error *error)
+{
 	struct watched_process process = { source->arena.top_offset,
 					   source->arena.long_calls_offset };
-	struct instant now;
+	struct instant now = instant_now();
 
-	if (capture(session, source, &now, error) ||
-	    watcher_add_process(collector->watcher, source->process.pid, &process, error) ||
-	    sleepers_seed(source, collector, error))
+	if (source_capture(source, &collector->timebase, &now, error) ||
+	    watcher_add_process(collector->watcher, source->process.pid, &process, error))
 		return -1;
-	return read_watcher(collector, error);
+	return sleepers_seed(source, collector, error);
 }
 
 /* The first program may have had calls in the map before its baseline, if it could not pause. */
@@ -248,17 +138,21 @@ static int take_baseline(struct session *session, struct source *source, enum ar
 	struct kernel_reading before = { 0 }, after;
 	struct instant now;
 
-	if ((collector->watcher && start_watching(session, source, error)) ||
+	if ((collector->watcher && start_watching(collector, source, error)) ||
 	    (arrival == ARRIVAL_NAMED && kernel_read(collector->kernel, &before, error)) ||
-	    capture(session, source, &now, error))
+	    collector_capture(collector, source, &now, error))
 		return -1;
 	source_begin_window(source);
 	source->baseline_nanos = source->captured_nanos;
-	if (source_apply(source, collector, true, error))
+	if (source_apply_arena(source, collector, true, error) ||
+	    source_apply_kernel(source, collector, true, error))
 		return -1;
 	if (arrival != ARRIVAL_NAMED)
 		return 0;
 	start_first_window(session, &now);
+	if (collector->functions)
+		return function_tree_apply(collector->functions, &collector->tally,
+					   &collector->names, &collector->timebase, true, error);
 	if (kernel_read(collector->kernel, &after, error))
 		return -1;
 	tally_set_kernel_base(&collector->tally, before.all_calls, after.counts, after.count);
@@ -282,12 +176,14 @@ static int check_allocations(struct session *session, const struct source *sourc
 	return 0;
 }
 
-static int start_source(struct session *session, struct source *source, enum arrival arrival,
-			struct error *error)
+/* Also for a program that has only now gained a runtime. */
+static int start_counting(struct session *session, struct source *source, enum arrival arrival,
+			  struct error *error)
 {
-	struct profile *window = tally_of(session)->window;
 	int result;
 
+	if (!source_has_arena(source))
+		return take_baseline(session, source, arrival, error);
 	if (session->options.alloc && check_allocations(session, source, arrival, error))
 		return -1;
 	if (!session->programs_seen && source->arena.clock != session->clock &&
@@ -296,10 +192,39 @@ static int start_source(struct session *session, struct source *source, enum arr
 	result = source_arm(source, &session->collector, error) ||
 		 take_baseline(session, source, arrival, error);
 	source_go(source);
+	return result ? -1 : 0;
+}
+
+/* Under `run`, a program with no match may be only a wrapper. */
+static int start_code(struct collector *collector, struct source *source, enum arrival arrival,
+		      struct error *error)
+{
+	const struct function_choice *choice = &collector->options->functions;
+
+	if (source_update_code(source, collector, error) < 0) {
+		collector->unmatched = *error;
+		return -1;
+	}
+	if (!collector->functions ||
+	    function_search_explain(choice, &source->modules, collector->matched,
+				    &collector->unmatched) == 0 ||
+	    arrival != ARRIVAL_NAMED)
+		return 0;
+	*error = collector->unmatched;
+	return -1;
+}
+
+static int start_source(struct session *session, struct source *source, enum arrival arrival,
+			struct error *error)
+{
+	struct profile *window = tally_of(session)->window;
+	int result = start_code(&session->collector, source, arrival, error) ||
+		     start_counting(session, source, arrival, error);
+
 	drop_calibration_link(session);
 	if (result)
 		return -1;
-	if (epoll_ctl(session->alarms, EPOLL_CTL_ADD, source->process.pidfd,
+	if (epoll_ctl(session->collector.alarms, EPOLL_CTL_ADD, source->process.pidfd,
 		      &(struct epoll_event){ .events = EPOLLIN }) != 0)
 		return error_from_errno(error, "watch process %d", source->process.pid);
 	if (!session->programs_seen++ || window->pid == source->process.pid) {
@@ -312,39 +237,75 @@ static int start_source(struct session *session, struct source *source, enum arr
 		       : session_lose(session, LOSS_LATE_ATTACH, error);
 }
 
+static struct source *source_of(const struct session *session, pid_t pid)
+{
+	struct source *source = session->collector.sources;
+
+	while (source && source->process.pid != pid)
+		source = source->next;
+	return source;
+}
+
 bool session_has(const struct session *session, pid_t pid)
 {
-	for (const struct source *source = session->sources; source; source = source->next)
-		if (source->process.pid == pid)
-			return true;
-	return false;
+	return source_of(session, pid) != NULL;
+}
+
+/* What the kernel has seen of it so far is taken first, as there is to be a new baseline. */
+static int look_for_runtime(struct session *session, pid_t pid, enum arrival arrival,
+			    struct error *error)
+{
+	struct source *source;
+	int found;
+
+	if (snapshot(session, error))
+		return -1;
+	source = source_of(session, pid);
+	found = source ? source_find_arena(source, error) : 0;
+	if (found > 0 && start_counting(session, source, arrival, error))
+		return -1;
+	return found > 0 && arrival != ARRIVAL_ANNOUNCED
+		       ? session_lose(session, LOSS_LATE_ATTACH, error)
+	       : found < 0 ? -1
+			   : 0;
+}
+
+/* A child of a fork stays idle, and a program that is about to announce itself will. */
+static bool is_wanted(const struct session *session, const struct source *source,
+		      enum arrival arrival)
+{
+	if (arrival == ARRIVAL_DESCENDANT)
+		return source_has_arena(source) &&
+		       !(source->arena.flags & (ARENA_ANNOUNCED | ARENA_FORKED));
+	return source_has_arena(source) || session_looks_at_code(&session->options);
 }
 
 int session_add(struct session *session, pid_t pid, enum arrival arrival, struct error *error)
 {
 	struct source *source;
+	int result;
 
 	/* The PID may be that of a program that has just ended, by exec. */
 	if (session_has(session, pid) && session_check(session, error))
 		return -1;
-	if (session_has(session, pid))
-		return 1;
-	if (source_open(&source, pid, error))
-		return -1;
+	source = source_of(session, pid);
+	if (source)
+		return !source_has_arena(source) && look_for_runtime(session, pid, arrival, error)
+			       ? -1
+			       : 1;
+	source = source_open(pid, &session->collector, error);
 	if (!source)
-		return 0;
-	/* A child of a fork stays idle, and a program that is about to announce itself will. */
-	if (arrival == ARRIVAL_DESCENDANT &&
-	    (source->arena.flags & (ARENA_ANNOUNCED | ARENA_FORKED))) {
-		source_free(source, &session->collector);
-		return 0;
-	}
-	if (start_source(session, source, arrival, error)) {
-		source_free(source, &session->collector);
 		return -1;
+	result = source_find_arena(source, error) < 0 ? -1 : is_wanted(session, source, arrival);
+	if (result > 0 && start_source(session, source, arrival, error))
+		result = -1;
+	if (result <= 0) {
+		source_free(source, &session->collector);
+		return result;
 	}
-	source->next = session->sources;
-	session->sources = source;
+	source->has_new_code = false;
+	source->next = session->collector.sources;
+	session->collector.sources = source;
 	return 1;
 }
 
@@ -358,6 +319,23 @@ int session_lose(struct session *session, enum loss_cause cause, struct error *e
 	return tally_lose(tally_of(session), cause, 1, error);
 }
 
+int session_check_functions(const struct session *session, struct error *error)
+{
+	const struct collector *collector = &session->collector;
+
+	for (size_t index = 0; index < session->options.functions.probed.count; index++) {
+		if (collector->matched[index])
+			continue;
+		*error = collector->unmatched;
+		return error->message[0]
+			       ? -1
+			       : error_set(
+					 error,
+					 "no program of the command could be probed; run one that is not set-user-ID, and let wrappers pass on the environment");
+	}
+	return 0;
+}
+
 struct warnings *session_warnings(struct session *session)
 {
 	return &session->collector.warnings;
@@ -365,45 +343,28 @@ struct warnings *session_warnings(struct session *session)
 
 int session_descriptor(const struct session *session)
 {
-	return session->alarms;
-}
-
-/* Sets `*wanted` if a snapshot is needed anyway, or to name the nodes that events tell of. */
-static int check_sources(struct session *session, bool *wanted, struct error *error)
-{
-	struct collector *collector = &session->collector;
-	struct epoll_event alarms[16];
-
-	tally_of(session);
-	/* The ring's alarm stays set until it is read. */
-	epoll_wait(session->alarms, alarms, sizeof(alarms) / sizeof(*alarms), 0);
-	if (collector->watcher && watcher_drain(collector->watcher, error))
-		return -1;
-	for (struct source *source = session->sources; source; source = source->next) {
-		if (source_check(source, collector, error))
-			return -1;
-		*wanted |= source->ended ||
-			   (collector->watcher &&
-			    !arena_reader_is_current(&source->reader, &source->arena.view));
-	}
-	return 0;
+	return session->collector.alarms;
 }
 
 int session_check(struct session *session, struct error *error)
 {
+	struct collector *collector = &session->collector;
+	bool checks_cost = clock_nanos(CLOCK_MONOTONIC) > session->next_cost_check_nanos;
 	/* The shards of threads that have exited are set aside until they have been read. */
-	bool wanted = session->options.per_thread;
-	struct instant now;
+	bool stale = session->options.per_thread || checks_cost;
 
-	if (check_sources(session, &wanted, error))
+	tally_of(session);
+	if (collector_check(collector, &stale, error))
 		return -1;
-	if (wanted)
-		return snapshot(session, error);
-	if (!session->collector.watcher)
-		return 0;
-	now = instant_now();
-	timebase_refine(&session->collector.timebase, &now);
-	return events_apply(session->sources, &session->collector, error);
+	/* A plugin may have brought a runtime. */
+	for (const struct source *source = collector->sources; source; source = source->next)
+		if (source->has_new_code && !source->ended && !source_has_arena(source))
+			return look_for_runtime(session, source->process.pid, ARRIVAL_EXEC, error);
+	if (stale ? snapshot(session, error) : collector_take_events(collector, error))
+		return -1;
+	if (checks_cost)
+		check_cost(session);
+	return 0;
 }
 
 int session_count_calls(struct session *session, uint64_t *calls, struct error *error)
@@ -420,12 +381,13 @@ static int settle(struct session *session, struct error *error)
 	struct tally *tally = tally_of(session);
 	bool paused = tally->every_event;
 
-	for (struct source *source = session->sources; source && paused; source = source->next)
-		paused = source_pause(source, &session->collector);
+	for (struct source *source = session->collector.sources; source && paused;
+	     source = source->next)
+		paused = !source_has_arena(source) || source_pause(source, &session->collector);
 	for (int attempt = 0; attempt < SETTLE_TRIES; attempt++) {
 		if (snapshot(session, error))
 			return -1;
-		if (!paused || !session->sources ||
+		if (!paused || !session->collector.sources ||
 		    (!tally->calls_in_traps && tally_is_level(tally)))
 			break;
 		usleep(1000);
@@ -439,13 +401,15 @@ struct profile *session_end_window(struct session *session, bool last, struct er
 	struct window *window = &tally->window->window;
 	enum span_clock clock = session->clock;
 	double cycles_per_nano;
-	bool wanted = true;
+	bool stale = true;
 
-	if (check_sources(session, &wanted, error) || (last && settle(session, error)) ||
-	    snapshot(session, error))
+	if (collector_check(&session->collector, &stale, error) ||
+	    (last && settle(session, error)) || snapshot(session, error))
 		return NULL;
-	for (struct source *source = session->sources; source; source = source->next)
+	for (struct source *source = session->collector.sources; source; source = source->next)
 		source_begin_window(source);
+	if (last && session->next_cost_check_nanos != INT64_MAX)
+		check_cost(session);
 	if (last)
 		slow_rules_check(&session->options, tally->window, &session->collector.warnings);
 	cycles_per_nano = session->collector.timebase.cycles_per_nano[clock];

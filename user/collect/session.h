@@ -3,6 +3,7 @@
 #ifndef SPANBPF_COLLECT_SESSION_H
 #define SPANBPF_COLLECT_SESSION_H
 
+#include "code/choice.h"
 #include "profile/loss.h"
 #include "profile/profile.h"
 
@@ -22,10 +23,18 @@ struct session_options {
 	bool every_event;
 	bool per_thread;
 	bool sched, syscalls, faults, alloc, counters;
-	struct slow_rule_list slow; /* it outlasts the session */
 	bool why;		    /* calls are also slow if they are unusual for their path */
+	struct slow_rule_list slow; /* it outlasts the session */
+	struct function_choice functions; /* likewise */
+	double stack_hertz;		  /* 0: no samples */
 	int64_t overhead_nanos; /* of a span, in place of the calibrated cost; negative for none */
 };
+
+/* Whether a program needs no runtime to be profiled. */
+static inline bool session_looks_at_code(const struct session_options *options)
+{
+	return options->functions.probed.count || options->stack_hertz > 0;
+}
 
 /* How a program came to the session's notice. */
 enum arrival {
@@ -48,6 +57,8 @@ bool session_has(const struct session *session, pid_t pid);
 size_t session_programs_seen(const struct session *session);
 int session_lose(struct session *session, enum loss_cause cause, struct error *error);
 
+/* Fails if a pattern of --func has matched nothing in any program. */
+int session_check_functions(const struct session *session, struct error *error);
 struct warnings *session_warnings(struct session *session);
 
 /* Readable when session_check is wanted at once: a program has ended, or events are piling up. */

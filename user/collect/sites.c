@@ -6,7 +6,7 @@
 #include "collect/sites.h"
 
 #include "base/array.h"
-#include "collect/elf_file.h"
+#include "code/elf_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/sleepers.h"
 
+#include <bpf/bpf.h>
 #include <spanbpf.h>
 #include <sys/syscall.h>
 
 _Static_assert(sizeof(struct spanbpf_frame) == FRAME_BYTES &&
 		       offsetof(struct spanbpf_frame, node) == FRAME_NODE_OFFSET &&
+		       offsetof(struct spanbpf_frame, mark) == FRAME_MARK_OFFSET &&
 		       offsetof(struct arena_node, start_cycles) == NODE_START_OFFSET,
 	       "BPF reads frames and nodes");
 
@@ -23,20 +25,23 @@ static uint64_t read_word(const struct source *source, uint64_t address)
 											    : 0;
 }
 
-static struct watched_thread describe(const struct seeding *seeding, pid_t tid, uint64_t top)
+static struct watched_thread describe(const struct seeding *seeding,
+				      const struct thread_syscall *call, uint64_t top)
 {
 	const struct source *source = seeding->source;
 	unsigned int watches = watcher_programs(seeding->collector->watcher)->watches;
-	uint64_t node = read_word(source, top - FRAME_BYTES + FRAME_NODE_OFFSET), argument;
-	long number = process_thread_syscall(&source->process, tid, &argument);
+	uint64_t node =
+		top ? read_word(source, top - FRAME_BYTES + FRAME_NODE_OFFSET) : PLACE_NO_SPAN;
 	uint64_t now = (uint64_t)clock_nanos(CLOCK_MONOTONIC);
 	struct watched_thread thread = {
 		.place = { node ? node : top, (uint32_t)source->process.pid, 0, 0 },
 		.process = { source->arena.top_offset, source->arena.long_calls_offset },
 		.absent_since = watches & WATCH_SCHED ? now : 0,
 		.blocked = true,
-		.syscall = number >= 0 && number < UINT16_MAX ? (uint32_t)number + 1 : 0,
-		.futex = number == SYS_futex ? argument : 0,
+		.syscall = call->number >= 0 && call->number < UINT16_MAX
+				   ? (uint32_t)call->number + 1
+				   : 0,
+		.futex = call->number == SYS_futex ? call->argument : 0,
 	};
 
 	if (thread.syscall && (watches & WATCH_SYSCALLS)) {
@@ -47,18 +52,45 @@ static struct watched_thread describe(const struct seeding *seeding, pid_t tid, 
 	return thread;
 }
 
+/* /proc gives two registers, which is enough unless a frame is found by one that none has saved. */
+static void seed_stack(const struct seeding *seeding, pid_t tid,
+		       const struct watched_thread *thread, const struct thread_syscall *call,
+		       uint64_t top)
+{
+	const struct source *source = seeding->source;
+	uint64_t bytes = (top ? read_word(source, top - FRAME_BYTES + FRAME_MARK_OFFSET) : 0) -
+			 call->stack_pointer;
+	struct stack_event copy = { .event = { EVENT_BLOCKED_STACK, thread->place.pid,
+					       (uint32_t)tid, thread->place.syscall,
+					       thread->place.address, thread->absent_since, 0 } };
+	ssize_t got = process_read(&source->process, call->stack_pointer, copy.stack,
+				   bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX);
+
+	copy.bytes = got > 0 ? (uint32_t)got : 0;
+	unwind_set_registers(&copy, call->stack_pointer, call->address);
+	bpf_map_update_elem(watcher_map(seeding->collector->watcher, "blocked_stacks"), &tid, &copy,
+			    BPF_NOEXIST);
+}
+
 static void seed_thread(const struct thread_facts *facts, void *context)
 {
 	const struct seeding *seeding = context;
 	const struct source *source = seeding->source;
-	uint32_t number = key_table_find(&seeding->by_tid, facts->own_tid);
+	const struct session_options *options = seeding->collector->options;
+	uint32_t number = seeding->collector->functions
+				  ? 0
+				  : key_table_find(&seeding->by_tid, facts->own_tid);
 	uint64_t top =
 		number ? read_word(source, source->capture.shards[number - 1].top_address) : 0;
 	struct watched_thread thread;
+	struct thread_syscall call;
 
-	if (!top || !process_thread_is_asleep(&source->process, facts->tid))
+	if (!process_thread_is_asleep(&source->process, facts->tid))
 		return;
-	thread = describe(seeding, facts->tid, top);
+	call = process_thread_syscall(&source->process, facts->tid);
+	thread = describe(seeding, &call, top);
+	if (options->stack_hertz > 0 && options->sched && thread.syscall)
+		seed_stack(seeding, facts->tid, &thread, &call, top);
 	watcher_add_thread(seeding->collector->watcher, facts->tid, &thread);
 	if (!process_thread_is_asleep(&source->process, facts->tid))
 		watcher_drop_thread(seeding->collector->watcher, facts->tid, &thread);
@@ -74,7 +106,7 @@ int sleepers_seed(const struct source *source, const struct collector *collector
 		if (source->capture.shards[shard].top_address)
 			result = key_table_add(&seeding.by_tid, source->capture.shards[shard].tid,
 					       (uint32_t)shard + 1, error);
-	if (seeding.by_tid.count)
+	if (result == 0)
 		process_visit_threads(&source->process, seed_thread, &seeding);
 	key_table_release(&seeding.by_tid);
 	return result;

@@ -1,31 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* One running program that is being profiled: its arena, and the probes on its runtime. */
+/* One running program that is being profiled: its arena, if it has one, and its code. */
 #ifndef SPANBPF_COLLECT_SOURCE_H
 #define SPANBPF_COLLECT_SOURCE_H
 
 #include "collect/arena_file.h"
 #include "collect/charges.h"
-#include "collect/closer.h"
-#include "collect/history.h"
+#include "collect/collector.h"
+#include "collect/function_probes.h"
 #include "collect/idle_stacks.h"
-#include "collect/kernel.h"
-#include "collect/session.h"
+#include "collect/samples.h"
 #include "collect/threads.h"
-#include "collect/timebase.h"
 
-/* What a session lends to each of its sources. */
-struct collector {
-	const struct session_options *options;
-	struct warnings warnings;
-	struct kernel *kernel;
-	struct watcher *watcher; /* NULL if no option needs it */
-	const struct watcher_reading *reading;
-	struct history history;
-	uint64_t slow_events;
-	struct closer *closer;
-	struct timebase timebase;
-	struct tally tally;
-};
+/* With --sched, a shorter span that held a lock is blamed as part of the span around it. */
+#define LONG_CALL_NANOS 50000
 
 struct source {
 	struct process_handle process;
@@ -38,14 +25,28 @@ struct source {
 	struct idle_stacks idle;
 	struct thread_list threads;
 	struct charge_book book;
+	const struct collector *collector;
+	struct modules modules;
+	struct function_probes probes;
+	struct sample_book samples;
+	bool uses_hooks;			 /* those of -finstrument-functions */
+	bool has_new_code;			 /* since it was last searched for an arena */
 	uint64_t baseline_nanos, captured_nanos; /* CLOCK_MONOTONIC */
 	bool alone; /* no other loader is attached, and none can until this is given up */
 	bool ended; /* by exit or exec */
 	struct source *next;
 };
 
-/* Opens a process's arena. Succeeds with `*source` NULL if the process has none. */
-int source_open(struct source **source, pid_t pid, struct error *error);
+/* It has no arena until one is found. NULL on failure. */
+struct source *source_open(pid_t pid, const struct collector *collector, struct error *error);
+/* 1 if it has one now, 0 if not, or -1. */
+int source_find_arena(struct source *source, struct error *error);
+
+static inline bool source_has_arena(const struct source *source)
+{
+	return source->arena.view.memory != NULL;
+}
+
 /* Says why a process has no arena. */
 int source_explain_absence(const struct process_handle *process, struct error *error);
 /* Removes the probes: at once if the process is alive, in the background if it has ended. */
@@ -60,6 +61,10 @@ void source_go(struct source *source);
 /* With --every-event, stops both ledgers so that they can be compared. False if it may not. */
 bool source_pause(struct source *source, struct collector *collector);
 
+uint64_t source_deadline(const struct source *source, const struct collector *collector);
+/* Takes in the code that is new, and probes it for --func. Returns how many functions, or -1. */
+int source_update_code(struct source *source, struct collector *collector, struct error *error);
+
 /* Notices that the program has ended, and puts back probes that went with a thread. */
 int source_check(struct source *source, struct collector *collector, struct error *error);
 
@@ -69,8 +74,10 @@ int source_capture(struct source *source, const struct timebase *timebase,
 void source_begin_window(struct source *source);
 /* The path that the address of a place stands for, or 0. */
 uint32_t source_path_at(const struct source *source, uint64_t address);
-/* Adds the last capture to the tally. */
-int source_apply(struct source *source, struct collector *collector, bool baseline,
-		 struct error *error);
+/* Add the last capture to the tally. The second needs the paths that the first makes. */
+int source_apply_arena(struct source *source, struct collector *collector, bool baseline,
+		       struct error *error);
+int source_apply_kernel(struct source *source, struct collector *collector, bool baseline,
+			struct error *error);
 
 #endif

@@ -9,12 +9,14 @@
 #include <spanbpf/arena.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ALLOC_LIBRARY "libspanbpf_alloc.so"
-
+/* What the child tells of itself. */
 struct failure {
+	bool is_untraced; /* which is no failure */
 	bool in_exec;
 	int number;
 };
@@ -35,10 +37,13 @@ static int become(const struct invoker *invoker)
 
 /* The loader's other thread is blocked in read and holds no lock, so libc is safe to use here. */
 static _Noreturn void run_child(char *const *command, const char *socket_name, const sigset_t *mask,
-				const struct invoker *invoker, int report)
+				const struct invoker *invoker, bool is_traced, int report)
 {
 	struct failure failure = { 0 };
 
+	if (is_traced && ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0 &&
+	    write(report, &(struct failure){ .is_untraced = true }, sizeof(failure)) < 0)
+		_exit(126);
 	if (setenv(ARENA_RUN_VARIABLE, socket_name, 1) == 0 &&
 	    (!invoker->present || become(invoker) == 0)) {
 		sigprocmask(SIG_SETMASK, mask, NULL);
@@ -62,60 +67,113 @@ static int explain(const struct failure *failure, const char *name, const struct
 	return error_from_errno(error, "run %s", name);
 }
 
+static int prepend(const char *variable, const char *item, struct error *error)
+{
+	const char *others = getenv(variable);
+	char *value;
+	int result;
+
+	if (asprintf(&value, "%s%s%s", item, others && others[0] ? ":" : "", others ? others : "") <
+	    0)
+		return error_no_memory(error);
+	result = setenv(variable, value, 1);
+	free(value);
+	return result ? error_no_memory(error) : 0;
+}
+
 /* It is beside the loader in a build, and in LIBDIR once that is installed. */
-static int preload_alloc_library(struct error *error)
+static int preload(const char *library, struct error *error)
 {
 	static const char *const places[] = { "", "/" SPANBPF_LIBDIR_FROM_BINDIR };
-	char directory[PATH_MAX] = "", path[2 * PATH_MAX], *value;
-	const char *others = getenv("LD_PRELOAD");
+	char directory[PATH_MAX] = "", path[2 * PATH_MAX];
 	size_t place = 0;
-	int result;
 
 	if (readlink("/proc/self/exe", directory, sizeof(directory) - 1) <= 0)
 		return error_from_errno(error, "find where spanbpf is");
 	*strrchr(directory, '/') = '\0';
 	do
-		snprintf(path, sizeof(path), "%s%s/" ALLOC_LIBRARY, directory, places[place]);
+		snprintf(path, sizeof(path), "%s%s/%s", directory, places[place], library);
 	while (access(path, R_OK) != 0 && ++place < sizeof(places) / sizeof(*places));
 	if (access(path, R_OK) != 0)
 		return error_set(error,
-				 "--alloc needs " ALLOC_LIBRARY
-				 ", which is not at %s; run `make install`",
+				 "the command needs %s, which is not there; run `make install`",
 				 path);
 	if (strpbrk(path, " :"))
 		return error_set(
 			error,
-			"--alloc cannot preload %s, as its path has a space or a colon; install spanbpf elsewhere",
+			"cannot preload %s, as its path has a space or a colon; install spanbpf elsewhere",
 			path);
-	if (asprintf(&value, "%s%s%s", path, others && others[0] ? ":" : "", others ? others : "") <
-	    0)
-		return error_no_memory(error);
-	result = setenv("LD_PRELOAD", value, 1);
-	free(value);
-	return result ? error_no_memory(error) : 0;
+	return prepend("LD_PRELOAD", path, error);
 }
 
-pid_t spawn(char *const *command, const char *socket_name, bool preload_alloc, const sigset_t *mask,
+/* AddressSanitizer would refuse to run after any other library, though this one replaces nothing.
+ */
+static int prepare_environment(const struct session_options *options, struct error *error)
+{
+	if (session_looks_at_code(options) &&
+	    (preload("libspanbpf_wait.so", error) ||
+	     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error)))
+		return -1;
+	return options->alloc ? preload("libspanbpf_alloc.so", error) : 0;
+}
+
+static bool is_static(pid_t pid)
+{
+	uint64_t entry[2] = { 0 };
+	char path[32];
+	FILE *vector;
+
+	snprintf(path, sizeof(path), "/proc/%d/auxv", pid);
+	vector = fopen(path, "re");
+	while (vector && entry[0] != AT_BASE && fread(entry, sizeof(entry), 1, vector) == 1)
+		;
+	if (vector)
+		fclose(vector);
+	return entry[0] == AT_BASE && !entry[1];
+}
+
+/* A child that is being traced stops at its exec. */
+static void release_after_exec(pid_t pid, struct session *session)
+{
+	siginfo_t stop = { 0 };
+	struct error ignored;
+
+	if (waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT) != 0 ||
+	    stop.si_code != CLD_TRAPPED)
+		return;
+	if (is_static(pid))
+		session_add(session, pid, ARRIVAL_ANNOUNCED, &ignored);
+	ptrace(PTRACE_DETACH, pid, NULL, stop.si_status == SIGTRAP ? 0L : (long)stop.si_status);
+}
+
+pid_t spawn(char *const *command, const char *socket_name, struct session *session,
+	    const struct session_options *options, const sigset_t *mask,
 	    const struct invoker *invoker, struct error *error)
 {
+	bool is_traced = session_looks_at_code(options);
 	struct failure failure;
 	int report[2];
 	pid_t pid;
 
-	if (preload_alloc && preload_alloc_library(error))
+	if (prepare_environment(options, error))
 		return -1;
 	if (pipe2(report, O_CLOEXEC) != 0)
 		return error_from_errno(error, "start %s", command[0]);
 	pid = fork();
 	if (pid == 0)
-		run_child(command, socket_name, mask, invoker, report[1]);
+		run_child(command, socket_name, mask, invoker, is_traced, report[1]);
 	if (pid < 0)
 		error_format_errno(error, "start %s", command[0]);
 	close(report[1]);
-	if (pid > 0 && read(report[0], &failure, sizeof(failure)) == sizeof(failure)) {
+	while (pid > 0 && read(report[0], &failure, sizeof(failure)) == sizeof(failure)) {
+		is_traced &= !failure.is_untraced;
+		if (failure.is_untraced)
+			continue;
 		waitpid(pid, NULL, 0);
 		pid = explain(&failure, command[0], invoker, error);
 	}
 	close(report[0]);
+	if (pid > 0 && is_traced)
+		release_after_exec(pid, session);
 	return pid;
 }

@@ -19,3 +19,14 @@ void syscall_name(uint32_t code, char name[SYSCALL_NAME_BYTES])
 	else
 		snprintf(name, SYSCALL_NAME_BYTES, "syscall_%u", code - 1);
 }
+
+int syscall_descend(struct tally *tally, uint32_t *path, uint32_t code, struct error *error)
+{
+	char name[SYSCALL_NAME_BYTES];
+
+	if (!*path || !code)
+		return 0;
+	syscall_name(code, name);
+	*path = tally_child(tally, *path, name, strlen(name), PATH_SYSCALL, error);
+	return *path ? 0 : -1;
+}

@@ -3,9 +3,11 @@
 #ifndef SPANBPF_COLLECT_SYSCALL_NAMES_H
 #define SPANBPF_COLLECT_SYSCALL_NAMES_H
 
-#include "profile/blame.h"
+#include "collect/tally.h"
 
 /* `code` is the number plus 1, as BPF has it. 0 has no name, and a newer call is "syscall_451". */
 void syscall_name(uint32_t code, char name[SYSCALL_NAME_BYTES]);
+/* Moves `*path` to that call's leaf under it, unless either is 0. */
+int syscall_descend(struct tally *tally, uint32_t *path, uint32_t code, struct error *error);
 
 #endif

@@ -15,6 +15,7 @@
 static int reserve(struct tally *tally, size_t paths, struct error *error)
 {
 	if (array_reserve(tally->extras, tally->extra_capacity, paths, error) ||
+	    array_reserve(tally->frame_times, tally->frame_capacity, paths, error) ||
 	    array_reserve(tally->carries, tally->carry_capacity, paths, error))
 		return -1;
 	return array_reserve(tally->measured_nanos, tally->measured_capacity, paths, error);
@@ -42,15 +43,17 @@ void tally_release(struct tally *tally)
 		words_drop(tally->extras[index].spelling);
 	profile_free(tally->window);
 	key_table_release(&tally->ledger_by_key);
+	key_table_release(&tally->thread_paths);
 	free(tally->ledgers);
 	free(tally->extras);
 	free(tally->carries);
+	free(tally->frame_times);
 	free(tally->measured_nanos);
 	*tally = (struct tally){ 0 };
 }
 
-static uint32_t child_as(struct tally *tally, uint32_t parent, struct path_identity identity,
-			 struct error *error)
+uint32_t tally_child_as(struct tally *tally, uint32_t parent, struct path_identity identity,
+			struct error *error)
 {
 	if (reserve(tally, tally->window->path_count + 1, error))
 		return 0;
@@ -63,7 +66,7 @@ uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, si
 	struct path_identity identity = { bytes, length, kind,
 					  tally->window->paths[parent].labels };
 
-	return child_as(tally, parent, identity, error);
+	return tally_child_as(tally, parent, identity, error);
 }
 
 int tally_descend(struct tally *tally, struct tally_place *place, const char *bytes, size_t length,
@@ -74,11 +77,19 @@ int tally_descend(struct tally *tally, struct tally_place *place, const char *by
 	};
 	const char *separator = kind == NAME_LABEL ? memchr(bytes, LABEL_SEPARATOR, length) : NULL;
 	struct path_identity identity = { bytes, length, kinds[kind], place->labels };
+	char text[NAME_BYTES_MAX + 1];
 
+	if (kind == NAME_FUNCTION && tally->namer.name) {
+		if (!tally->namer.name(tally->namer.context, function_of_text(bytes, length), text,
+				       sizeof(text)))
+			return 0;
+		identity.bytes = text;
+		identity.length = strlen(text);
+	}
 	if (separator)
 		return labels_set(&place->labels, bytes, (size_t)(separator - bytes), separator + 1,
 				  length - (size_t)(separator + 1 - bytes), error);
-	place->path = child_as(tally, place->path, identity, error);
+	place->path = tally_child_as(tally, place->path, identity, error);
 	return place->path ? 0 : -1;
 }
 
@@ -209,7 +220,7 @@ int tally_finish_window(struct tally *tally, struct error *error)
 {
 	struct calibration *calibration = &tally->window->calibration;
 
-	if (tally->bursts >= BURSTS_MIN && !tally->overhead_is_fixed) {
+	if (tally->bursts >= BURSTS_MIN && !tally->overhead_is_given) {
 		double narrow_nanos =
 			tally->burst_nanos / (double)(tally->bursts * ARENA_BURST_SPANS);
 
@@ -226,9 +237,16 @@ int tally_finish_window(struct tally *tally, struct error *error)
 			tally->window->paths[path->parent].values[METRIC_TOTAL] +=
 				quantity_round(path->values[METRIC_TOTAL]);
 	}
+	for (size_t index = 1; index < tally->window->path_count; index++)
+		tally->measured_nanos[index] +=
+			(double)tally->extras[index].unshown_calls * calibration->narrow_nanos;
 	if (overhead_subtract(tally->window, tally->measured_nanos, error))
 		return -1;
-	return split_finish(tally->window, tally->carries, error);
+	if (split_finish(tally->window, tally->carries, error))
+		return -1;
+	return tally->window->metrics & METRIC_BIT(METRIC_SAMPLES)
+		       ? frames_finish(tally->window, tally->frame_times, tally->per_thread, error)
+		       : 0;
 }
 
 void tally_next_window(struct tally *tally)
@@ -237,6 +255,7 @@ void tally_next_window(struct tally *tally)
 	tally->window->window.index++;
 	for (size_t index = 0; index < tally->window->path_count; index++) {
 		tally->measured_nanos[index] = 0;
+		tally->frame_times[index] = (struct frame_time){ 0 };
 		tally->extras[index] =
 			(struct path_extra){ .spelling = tally->extras[index].spelling };
 	}

@@ -6,6 +6,7 @@
 #ifndef SPANBPF_COLLECT_TALLY_H
 #define SPANBPF_COLLECT_TALLY_H
 
+#include "profile/frames.h"
 #include "profile/loss.h"
 #include "profile/split.h"
 
@@ -32,6 +33,7 @@ struct path_extra {
 	uint32_t open_at_death;
 	uint64_t in_use_at_death;
 	struct call_ranking open_calls_at_death;
+	uint64_t unshown_calls; /* of functions in it that are left out, and still had their cost */
 	struct words *spelling; /* NULL until it is needed */
 };
 
@@ -41,15 +43,23 @@ struct tally_place {
 	struct words *labels; /* held */
 };
 
+/* Names a function of -finstrument-functions. Returns false if it is to be left out. */
+struct function_namer {
+	bool (*name)(void *context, uint64_t address, char *text, size_t size);
+	void *context;
+};
+
 struct tally {
 	struct profile *window;
 	struct ledger *ledgers; /* the first gathers keys that the runtime's tree does not have */
 	size_t ledger_count, ledger_capacity;
-	struct key_table ledger_by_key;
-	double *measured_nanos;	     /* by path: see overhead_subtract */
-	struct path_extra *extras;   /* by path */
-	struct split_carry *carries; /* by path */
-	size_t measured_capacity, extra_capacity, carry_capacity;
+	struct key_table ledger_by_key, thread_paths;
+	double *measured_nanos;		/* by path: see overhead_subtract */
+	struct path_extra *extras;	/* by path */
+	struct split_carry *carries;	/* by path */
+	struct frame_time *frame_times; /* by path */
+	struct function_namer namer;	/* for the program that is being read; it may be empty */
+	size_t frame_capacity, measured_capacity, extra_capacity, carry_capacity;
 	bool per_thread; /* each outermost path stands for a thread */
 	bool every_event;
 	uint64_t calls_in_traps; /* added up over the snapshot being taken */
@@ -59,7 +69,7 @@ struct tally {
 	/* Bursts of spans that the application's threads timed, and that are not yet used. */
 	uint64_t bursts;
 	double burst_nanos;
-	bool overhead_is_fixed;
+	bool overhead_is_given; /* by --overhead */
 };
 
 int tally_init(struct tally *tally, bool every_event, bool per_thread, struct error *error);
@@ -68,7 +78,11 @@ void tally_release(struct tally *tally);
 /* Like profile_child_as, for a path that has no labels of its own. */
 uint32_t tally_child(struct tally *tally, uint32_t parent, const char *bytes, size_t length,
 		     enum path_kind kind, struct error *error);
-/* Moves a place into a span, or under a label, that is named as the runtime names it. */
+/* The same, with the identity given whole. */
+uint32_t tally_child_as(struct tally *tally, uint32_t parent, struct path_identity identity,
+			struct error *error);
+/* Moves a place into a span, or under a label, that is named as the runtime names it. For a
+ * function that is left out, it stays. */
 int tally_descend(struct tally *tally, struct tally_place *place, const char *bytes, size_t length,
 		  enum name_kind kind, struct error *error);
 /* The names from the outermost path down to this one, which the tally holds. */

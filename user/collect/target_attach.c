@@ -13,6 +13,7 @@
 struct attached {
 	struct target target;
 	struct process_handle process;
+	bool looks_for_functions;
 };
 
 static int tend(struct target *target, struct error *error)
@@ -42,13 +43,18 @@ static int free_attached(struct target *target)
 static int add_when_started(struct attached *attached, struct error *error)
 {
 	struct target *target = &attached->target;
+	int added = 0;
 
 	/* A second look in any case, as a mapping can change between being listed and opened. */
-	for (int look = 0; look < 2 || process_age_seconds(&attached->process) < STARTING_SECONDS;
+	for (int look = 0;
+	     look < 2 || added < 0 || process_age_seconds(&attached->process) < STARTING_SECONDS;
 	     look++) {
-		int added = session_add(target->session, target->pid, ARRIVAL_NAMED, error);
+		added = session_add(target->session, target->pid, ARRIVAL_NAMED, error);
 
-		if (added)
+		/* It may not have loaded the library that --func is for yet. */
+		if (added > 0 ||
+		    (added < 0 && (!attached->looks_for_functions ||
+				   process_age_seconds(&attached->process) >= STARTING_SECONDS)))
 			return added < 0 ? -1 : 0;
 		usleep(RETRY_MICROS);
 	}
@@ -67,6 +73,7 @@ struct target *target_attach(pid_t pid, const struct session_options *options, s
 		return NULL;
 	}
 	attached->target = (struct target){ .pid = pid, .tend = tend, .free = free_attached };
+	attached->looks_for_functions = options->functions.probed.count > 0;
 	if (process_open(&attached->process, pid, error) == 0) {
 		attached->target.descriptor = attached->process.pidfd;
 		attached->target.session = session_new(options, error);

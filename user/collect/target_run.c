@@ -207,8 +207,8 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 	if (target->session && listen_for_runtimes(started, error) == 0) {
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 		signal(SIGCHLD, SIG_DFL);
-		target->pid =
-			spawn(command, started->socket_name, options->alloc, mask, invoker, error);
+		target->pid = spawn(command, started->socket_name, target->session, options, mask,
+				    invoker, error);
 	}
 	if (target->pid > 0) {
 		allow_many_descriptors();

@@ -8,7 +8,8 @@
 
 struct thread_record {
 	uint64_t owners;
-	char name[16]; /* as when it was first seen; empty if it had exited by then */
+	char name[PROCESS_THREAD_NAME_BYTES]; /* as when it was first seen; empty if it had exited
+						 by then */
 };
 
 struct naming {
@@ -52,6 +53,27 @@ static int name_new_threads(struct thread_list *list, const struct process_handl
 	return result;
 }
 
+static uint32_t path_named(struct tally *tally, uint32_t tid, const char *name, struct error *error)
+{
+	char label[64];
+	int length =
+		snprintf(label, sizeof(label), "[thread %u%s%s]", tid, name[0] ? " " : "", name);
+
+	return tally_child(tally, 0, label, (size_t)length, PATH_SPAN, error);
+}
+
+uint32_t thread_path_of(struct tally *tally, uint32_t tid, struct error *error)
+{
+	uint32_t path = key_table_find(&tally->thread_paths, tid);
+	char name[PROCESS_THREAD_NAME_BYTES];
+
+	if (path)
+		return path;
+	process_thread_name((pid_t)tid, name);
+	path = path_named(tally, tid, name, error);
+	return path && key_table_add(&tally->thread_paths, tid, path, error) == 0 ? path : 0;
+}
+
 int thread_list_apply(struct thread_list *list, const struct process_handle *process,
 		      struct capture *capture, bool baseline, struct tally *tally,
 		      struct error *error)
@@ -62,16 +84,11 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 	for (size_t shard = 0; shard < capture->shard_count; shard++) {
 		struct thread_record *record = &list->records[shard];
 		uint64_t arrivals = capture->shards[shard].owners - record->owners;
-		char label[64];
-		int length;
 
 		if (!is_new(list, capture, shard))
 			continue;
-		length = snprintf(label, sizeof(label), "[thread %u%s%s]",
-				  capture->shards[shard].tid, record->name[0] ? " " : "",
-				  record->name);
 		capture->thread_paths[shard] =
-			tally_child(tally, 0, label, (size_t)length, PATH_SPAN, error);
+			path_named(tally, capture->shards[shard].tid, record->name, error);
 		if (!capture->thread_paths[shard] ||
 		    (!baseline && arrivals > 1 &&
 		     tally_lose(tally, LOSS_MIXED_THREADS, arrivals - 1, error)))

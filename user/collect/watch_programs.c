@@ -2,6 +2,7 @@
 #include "collect/watch_programs.h"
 
 #include "base/array.h"
+#include "collect/uprobes.h"
 #include "profile/metric.h"
 
 #include <bpf/libbpf.h>
@@ -19,7 +20,7 @@
 struct source_info {
 	enum watch watch;
 	const char *needs; /* follows "this kernel refused" */
-	const char *programs[2];
+	const char *programs[6];
 	unsigned int metrics; /* apart from those of perf events */
 };
 
@@ -35,6 +36,12 @@ static const struct source_info sources[] = {
 	{ WATCH_FAULTS, "BPF on perf events, which --faults needs", { "on_fault" }, 0 },
 	{ WATCH_COUNTERS, "BPF on perf events, which --counters needs", { "on_counter" }, 0 },
 	{ WATCH_SLOW, "the BPF ring buffer, which --slow needs", { "on_slow" }, 0 },
+	{ WATCH_FUNCTIONS,
+	  "the BPF programs of --func",
+	  { "on_function_alone", "on_function_among_many", "on_span_enter", "on_span_leave",
+	    "on_function_thread_exit", "on_function_exec" },
+	  0 },
+	{ WATCH_STACKS, "BPF on perf events, which --stacks needs", { "on_sample" }, 0 },
 };
 
 struct perf_info {
@@ -61,6 +68,8 @@ static const struct perf_info perf_events[] = {
 	  PERF_COUNT_HW_BRANCH_MISSES, 20011 },
 	{ WATCH_COUNTERS, METRIC_CPU_CLOCK, CHARGE_CPU_CLOCK_NANOS, PERF_TYPE_SOFTWARE,
 	  PERF_COUNT_SW_CPU_CLOCK, 1003001 },
+	{ WATCH_STACKS, METRIC_SAMPLES, CHARGE_KINDS, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+	  0 },
 };
 
 static struct bpf_program *program_named(const struct watch_programs *programs, const char *name)
@@ -91,6 +100,34 @@ static bool keep_link(struct watch_programs *programs, struct bpf_link *link)
 	return true;
 }
 
+/* Maps that are not used take no memory, and no time to read. */
+static void configure(struct watch_programs *programs, unsigned int watches)
+{
+	struct watch_bpf *skeleton = programs->skeleton;
+	struct bpf_map *const function_maps[] = { skeleton->maps.function_probes,
+						  skeleton->maps.function_nodes,
+						  skeleton->maps.function_children,
+						  skeleton->maps.function_stacks,
+						  skeleton->maps.function_buckets };
+	bool functions = watches & WATCH_FUNCTIONS;
+
+	programs->has_multi_links = functions && uprobes_have_multi_links();
+	skeleton->rodata->settings =
+		(struct watch_settings){ functions, (watches & WATCH_STACKS) != 0 };
+	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
+	bpf_program__set_autoload(skeleton->progs.on_function_among_many,
+				  programs->has_multi_links);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_function_among_many,
+					      ATTACH_UPROBE_MULTI);
+	for (size_t index = 0; !functions && index < ARRAY_LENGTH(function_maps); index++)
+		bpf_map__set_max_entries(function_maps[index], 1);
+	if (!(watches & WATCH_SYSCALLS))
+		bpf_map__set_max_entries(skeleton->maps.syscalls, 1);
+	if (watches & WATCH_STACKS)
+		bpf_map__set_max_entries(skeleton->maps.stack_scratch,
+					 (uint32_t)libbpf_num_possible_cpus());
+}
+
 static bool start(struct watch_programs *programs, unsigned int watches)
 {
 	struct bpf_program *program;
@@ -106,6 +143,7 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 		     index < ARRAY_LENGTH(info->programs) && info->programs[index]; index++)
 			bpf_program__set_autoload(program_named(programs, info->programs[index]),
 						  watches & info->watch);
+	configure(programs, watches);
 	if (watch_bpf__load(programs->skeleton) != 0)
 		return false;
 	bpf_object__for_each_program(
@@ -124,12 +162,15 @@ static bool attach_on_each_cpu(struct watch_programs *programs, const struct per
 	struct perf_event_attr attributes = { .type = info->type,
 					      .size = sizeof(attributes),
 					      .config = info->config,
-					      .sample_period = info->period,
+					      .sample_period = info->period
+								       ? info->period
+								       : programs->sample_nanos,
 					      .pinned = info->type == PERF_TYPE_HARDWARE,
 					      .exclude_idle = info->type == PERF_TYPE_SOFTWARE };
-	const struct bpf_program *program = info->watch == WATCH_FAULTS
-						    ? programs->skeleton->progs.on_fault
-						    : programs->skeleton->progs.on_counter;
+	const struct bpf_program *program =
+		info->watch == WATCH_FAULTS   ? programs->skeleton->progs.on_fault
+		: info->watch == WATCH_STACKS ? programs->skeleton->progs.on_sample
+					      : programs->skeleton->progs.on_counter;
 	size_t before = programs->link_count;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
@@ -213,6 +254,7 @@ int watch_programs_start(struct watch_programs *programs, unsigned int watches,
 		programs->metrics |= watches & info->watch ? info->metrics : 0;
 	attach_perf_events(programs, WATCH_FAULTS, warnings);
 	attach_perf_events(programs, WATCH_COUNTERS, warnings);
+	attach_perf_events(programs, WATCH_STACKS, warnings);
 	return 0;
 }
 

@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 enum watch {
 	WATCH_SCHED = 1,
@@ -13,9 +15,13 @@ enum watch {
 	WATCH_FAULTS = 4,
 	WATCH_COUNTERS = 8,
 	WATCH_SLOW = 16,
+	WATCH_FUNCTIONS = 32,
+	WATCH_STACKS = 64,
 };
 
 struct watch_programs {
+	uint64_t sample_nanos; /* set before the start, for WATCH_STACKS */
+	bool has_multi_links;
 	struct watch_bpf *skeleton;
 	void **links; /* struct bpf_link */
 	size_t link_count, link_capacity;

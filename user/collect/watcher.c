@@ -61,7 +61,8 @@ static int set_up(struct watcher *watcher, const struct watcher_request *request
 	    namespace.st_ino != HOST_PID_NAMESPACE_INODE)
 		return error_set(
 			error,
-			"options such as --sched cannot work inside a PID namespace; run spanbpf on the host, or share the host's PIDs");
+			"options such as --sched, --func and --stacks cannot work inside a PID namespace; run spanbpf on the host, or share the host's PIDs");
+	watcher->programs.sample_nanos = request->sample_nanos;
 	if (watch_programs_start(&watcher->programs, request->watches, warnings, error))
 		return -1;
 	skeleton = watcher->programs.skeleton;
@@ -109,10 +110,22 @@ const struct watch_programs *watcher_programs(const struct watcher *watcher)
 	return &watcher->programs;
 }
 
-struct bpf_program *watcher_slow_program(const struct watcher *watcher)
+struct bpf_program *watcher_program(const struct watcher *watcher, const char *name)
 {
-	return watcher->programs.watches & WATCH_SLOW ? watcher->programs.skeleton->progs.on_slow
-						      : NULL;
+	struct bpf_program *program =
+		bpf_object__find_program_by_name(watcher->programs.skeleton->obj, name);
+
+	return bpf_program__autoload(program) ? program : NULL;
+}
+
+int watcher_map(const struct watcher *watcher, const char *name)
+{
+	return bpf_object__find_map_fd_by_name(watcher->programs.skeleton->obj, name);
+}
+
+struct watch_globals *watcher_globals(const struct watcher *watcher)
+{
+	return watcher->globals;
 }
 
 int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
@@ -120,6 +133,8 @@ int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched
 {
 	size_t slot = (size_t)pid % CHARGE_FILTER_BYTES;
 
+	if (bpf_map_update_elem(watcher->processes, &pid, process, BPF_EXIST) == 0)
+		return 0;
 	if (bpf_map_update_elem(watcher->processes, &pid, process, BPF_NOEXIST))
 		return error_from_errno(error, "watch process %d", pid);
 	watcher->filter_users[slot]++;
@@ -151,6 +166,7 @@ const struct watcher_reading *watcher_read(struct watcher *watcher, struct error
 		.syscalls = watcher->syscalls.values,
 		.syscall_count = watcher->syscalls.count,
 		.threads = watcher->threads.values,
+		.tids = watcher->threads.keys,
 		.thread_count = watcher->threads.count,
 		.lost_events = gain(&watcher->lost_events, &watcher->globals->lost_events),
 		.lost_slow_calls =

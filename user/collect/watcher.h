@@ -18,14 +18,16 @@ struct watcher;
 struct watcher_request {
 	unsigned int watches;
 	bool syscalls_are_leaves;
+	uint64_t sample_nanos;
 };
 
 /* Amounts are cumulative. */
 struct watcher_reading {
 	const struct place *places, *syscall_places;
 	const struct charges *charges;
-	const struct syscall_totals *syscalls;
+	const struct bucket_totals *syscalls;
 	const struct watched_thread *threads;
+	const uint32_t *tids; /* of those */
 	size_t place_count, syscall_count, thread_count;
 	uint64_t lost_events, lost_slow_calls; /* since the last reading */
 };
@@ -34,9 +36,12 @@ struct watcher *watcher_new(const struct watcher_request *request, struct warnin
 			    struct error *error);
 void watcher_free(struct watcher *watcher);
 const struct watch_programs *watcher_programs(const struct watcher *watcher);
-/* For spanbpf:slow; NULL if slow calls are not watched. */
-struct bpf_program *watcher_slow_program(const struct watcher *watcher);
+/* NULL if it is not loaded. */
+struct bpf_program *watcher_program(const struct watcher *watcher, const char *name);
+int watcher_map(const struct watcher *watcher, const char *name);
+struct watch_globals *watcher_globals(const struct watcher *watcher);
 
+/* Again, if it has gained a runtime. */
 int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
 			struct error *error);
 /* Also forgets its places and threads. */

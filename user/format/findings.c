@@ -210,7 +210,8 @@ static int find_all(struct finder *finder)
 	if (split_to_own(profile, finder->error))
 		return -1;
 	for (uint32_t index = 1; index < profile->path_count; index++) {
-		if (profile->paths[index].kind != PATH_SPAN)
+		if (profile->paths[index].kind != PATH_SPAN &&
+		    profile->paths[index].kind != PATH_FRAME)
 			continue;
 		find_hang(finder, index);
 		find_bulk(finder, index, METRIC_BLOCKED, "blocked");

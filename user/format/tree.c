@@ -6,6 +6,7 @@
 #include "format/format.h"
 #include "format/table.h"
 #include "profile/overhead.h"
+#include "profile/waits.h"
 
 #define SLOW_CALLS_SHOWN 3
 #define OPTIONAL_COLUMN(metric) (OPTIONAL + (metric)-METRIC_FIRST_OPTIONAL)
@@ -45,7 +46,7 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 
 	/* A record has only a total, and a wait that has been left out has only calls. */
 	if (column > AGE && column != FLAG && !values[METRIC_TOTAL] &&
-	    (path->kind == PATH_WAIT || tree->profile->paths[path->parent].kind == PATH_WAIT))
+	    waits_includes(tree->profile, index))
 		return text;
 	if (path->kind == PATH_RECORD &&
 	    ((column >= NET && column <= SHARE) || (column >= OPTIONAL && column != FLAG)))

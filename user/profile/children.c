@@ -7,7 +7,8 @@
 
 #include <spanbpf/key.h>
 
-const char *const path_kind_names[PATH_KINDS] = { "span", "wait", "record", "syscall", "group" };
+const char *const path_kind_names[PATH_KINDS] = { "span",    "wait",  "record",
+						  "syscall", "frame", "group" };
 
 struct path_identity path_identity(const struct path *path)
 {
@@ -55,7 +56,7 @@ static void write_title(FILE *out, const struct path *path, const struct words *
 
 	if (path->kind == PATH_SYSCALL)
 		fprintf(out, "[syscall %s]", path->name);
-	else if (path->kind == PATH_SPAN)
+	else if (path->kind == PATH_SPAN || path->kind == PATH_FRAME)
 		fputs(path->name, out);
 	else
 		fprintf(out, "%s [%s]", path->name, path_kind_names[path->kind]);
@@ -77,8 +78,8 @@ static char *make_title(const struct path *path, const struct words *outer_label
 	size_t size;
 	FILE *out;
 
-	if (path->kind == PATH_GROUP ||
-	    (path->kind == PATH_SPAN && words_equal(path->labels, outer_labels)))
+	if (path->kind == PATH_GROUP || ((path->kind == PATH_SPAN || path->kind == PATH_FRAME) &&
+					 words_equal(path->labels, outer_labels)))
 		return path->name;
 	out = open_memstream(&title, &size);
 	if (out)
@@ -123,6 +124,7 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 	words_hold(path->labels);
 	above->first_child = index;
 	above->child_count++;
+	above->span_count += path->kind != PATH_FRAME && path->kind != PATH_SYSCALL;
 	profile->path_count++;
 	return 0;
 }

@@ -48,6 +48,8 @@ const struct metric_info metrics[METRIC_KINDS] = {
 				   UNIT_COUNT, false, "branch misses", "--counters" },
 	[METRIC_CPU_CLOCK] = { "cpu-clock", "cpuClockNanos", "cpuClockNanos", METRIC_FLOW,
 			       UNIT_NANOS, false, "cpu clock", "--counters" },
+	[METRIC_SAMPLES] = { "samples", "samples", "samples", METRIC_FLOW, UNIT_COUNT, false,
+			     "samples", "--stacks HZ" },
 };
 
 const char *const unit_names[UNIT_KINDS] = { "count", "nanoseconds", "bytes" };

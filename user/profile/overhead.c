@@ -16,7 +16,7 @@ static quantity span_nanos(const struct profile *profile, const struct path *pat
 	/* The runtime times its own work for a record. */
 	if (path->kind == PATH_SYSCALL || path->kind == PATH_RECORD)
 		return 0;
-	return profile->paths[path->parent].child_count > OVERHEAD_NARROW_CHILDREN
+	return profile->paths[path->parent].span_count > OVERHEAD_NARROW_CHILDREN
 		       ? profile->calibration.wide_nanos
 		       : profile->calibration.narrow_nanos;
 }

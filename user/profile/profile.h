@@ -22,6 +22,7 @@ enum path_kind {
 	PATH_WAIT,
 	PATH_RECORD, /* its time passed elsewhere: it has a total, but no net, and is in no sum */
 	PATH_SYSCALL,
+	PATH_FRAME, /* of sampled stacks: its time is an estimate, and it has no calls */
 	PATH_GROUP, /* what --group-by puts above the spans */
 	PATH_KINDS
 };
@@ -46,7 +47,7 @@ struct path {
 	enum path_kind kind;
 	uint64_t key;
 	uint32_t parent, first_child, next_sibling; /* 0 for none; siblings are in no order */
-	uint32_t child_count;
+	uint32_t child_count, span_count; /* the second, without frames and system calls */
 	uint32_t depth;
 	bool hidden; /* left out of every output, as are its children */
 };

@@ -14,6 +14,14 @@ static void clear_times(struct profile *profile, struct path *path)
 	path->notes = NULL;
 }
 
+bool waits_includes(const struct profile *profile, uint32_t index)
+{
+	while (profile->paths[index].kind == PATH_SYSCALL ||
+	       profile->paths[index].kind == PATH_FRAME)
+		index = profile->paths[index].parent;
+	return profile->paths[index].kind == PATH_WAIT;
+}
+
 int waits_leave_out(struct profile *profile, struct error *error)
 {
 	size_t first = 1;
@@ -24,12 +32,8 @@ int waits_leave_out(struct profile *profile, struct error *error)
 		return 0;
 	if (split_to_own(profile, error))
 		return -1;
-	for (size_t index = first; index < profile->path_count; index++) {
-		struct path *path = &profile->paths[index];
-
-		if (path->kind == PATH_WAIT ||
-		    (path->kind == PATH_SYSCALL && profile->paths[path->parent].kind == PATH_WAIT))
-			clear_times(profile, path);
-	}
+	for (size_t index = first; index < profile->path_count; index++)
+		if (waits_includes(profile, (uint32_t)index))
+			clear_times(profile, &profile->paths[index]);
 	return split_to_inclusive(profile, error);
 }

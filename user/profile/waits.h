@@ -5,8 +5,11 @@
 
 #include "profile/profile.h"
 
+/* Whether a path is a wait, or one of its own system calls or frames. */
+bool waits_includes(const struct profile *profile, uint32_t index);
+
 /*
- * Takes the time of each wait and of its system calls out of the tree, and adds it to
+ * Takes the time of each such path out of the tree, and adds it to
  * `waits_nanos`. Spans inside a wait keep theirs, and percentiles above it stay as measured.
  */
 int waits_leave_out(struct profile *profile, struct error *error);

@@ -52,7 +52,8 @@ static void end_call(struct thread *thread, struct spanbpf_frame *frame, struct 
 		count_call(thread, frame, node, cycles);
 	if (tracing) {
 		spanbpf_probe_leave(spanbpf_node_name(node), node->key,
-				    (uint64_t)(frame - thread->frames), counted);
+				    (uint64_t)(frame - thread->frames), counted,
+				    node->kind == NAME_RECORD ? cycles : 0);
 		STORE(thread->shard->calls_in_trap, 0);
 	}
 	spanbpf_report_calls(thread, node);
@@ -260,7 +261,7 @@ static void open_frame(struct thread *thread, struct spanbpf_frame *frame, uint6
 static struct spanbpf_frame *push(struct thread *thread, struct spanbpf_site *site, uintptr_t mark,
 				  struct dynamic_name name, uintptr_t stack_pointer, uint64_t since)
 {
-	struct spanbpf_frame *frame = spanbpf_stack_first_dead(thread, mark, stack_pointer);
+	struct spanbpf_frame *frame = spanbpf_stack_first_dead(thread, site, mark, stack_pointer);
 
 	if (frame)
 		pop_unbalanced(thread, frame, since);
@@ -294,7 +295,7 @@ static struct thread *begin_entry(const struct spanbpf_site *site, uintptr_t mar
 		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
 	else if (begin_work(thread, mark))
 		return thread;
-	else if (!site || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
+	else if (!site || site_function(site) || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
 		count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
 	return NULL;
 }
@@ -378,7 +379,7 @@ struct thread *spanbpf_catch_up(void)
 	return thread->active ? thread : NULL;
 }
 
-void spanbpf_leave_general(uintptr_t mark)
+void spanbpf_leave_general(uintptr_t mark, uintptr_t function)
 {
 	struct thread *thread = current_thread();
 	struct spanbpf_frame *frame;
@@ -393,7 +394,7 @@ void spanbpf_leave_general(uintptr_t mark)
 	if (!thread || !begin_work(thread, mark))
 		return;
 	now = follow_semaphores(thread);
-	frame = spanbpf_stack_find(thread, mark);
+	frame = spanbpf_stack_find(thread, mark, function);
 	if (frame) {
 		pop_unbalanced(thread, frame + 1, now);
 		pop_through(thread, frame, now);

@@ -11,6 +11,8 @@ ALWAYS_INLINE uint32_t *node_child_link(struct arena_node *parent, uint64_t hash
 	struct arena_node *nodes = spanbpf_process.nodes;
 	uint32_t *link = &parent->child_tree;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): where there is a parent, there are
+	 * nodes */
 	for (uint64_t bits = hash; *link && nodes[*link].name_hash != hash; bits >>= 2)
 		link = &nodes[*link].branches[bits & 3];
 	return link;

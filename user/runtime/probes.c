@@ -14,11 +14,13 @@ volatile uint64_t spanbpf_semaphores __attribute__((section(".probes"), used));
 #define TWO_ARGUMENTS "8@%rdi 8@%rsi"
 #define THREE_ARGUMENTS TWO_ARGUMENTS " 8@%rdx"
 #define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@%rcx"
+#define FIVE_ARGUMENTS FOUR_ARGUMENTS " 8@%r8"
 #else
 #define NO_RELOCATION "R_AARCH64_NONE"
 #define TWO_ARGUMENTS "8@x0 8@x1"
 #define THREE_ARGUMENTS TWO_ARGUMENTS " 8@x2"
 #define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@x3"
+#define FIVE_ARGUMENTS FOUR_ARGUMENTS " 8@x4"
 #endif
 
 /* Readers compare this symbol's address with the notes', to see if the file was prelinked. */
@@ -60,5 +62,5 @@ __asm__(".pushsection .stapsdt.base,\"aG\",%progbits,.stapsdt.base,comdat\n"
 
 DEFINE_PROBE("count", "0", TWO_ARGUMENTS);
 DEFINE_PROBE("enter", "2", FOUR_ARGUMENTS);
-DEFINE_PROBE("leave", "4", FOUR_ARGUMENTS);
+DEFINE_PROBE("leave", "4", FIVE_ARGUMENTS);
 DEFINE_PROBE("slow", "6", THREE_ARGUMENTS);

@@ -69,6 +69,7 @@ struct thread {
 	struct arena_node *root;
 	uintptr_t busy_mark;   /* of the span that is in the general path, or 0 */
 	uint32_t ready_frames; /* those that have a gate; the last one's is always shut */
+	uint32_t unpushed;     /* functions that were entered above the top frame, and have none */
 	uint32_t newest_node;
 	uint32_t node_count;
 	uint32_t flush_cursor;
@@ -128,6 +129,8 @@ struct entry_points {
 	void (*id)(uint64_t id);
 	void (*record)(struct spanbpf_site *site, uint64_t start);
 	uint64_t (*now)(void);
+	void (*enter_function)(struct spanbpf_site *site, uintptr_t stack_pointer);
+	void (*leave_function)(uintptr_t function, uintptr_t stack_pointer);
 };
 
 struct runtime {
@@ -252,9 +255,11 @@ void spanbpf_set_gates(struct thread *thread);
 /* stack.c */
 void spanbpf_stack_grow(struct thread *thread);
 bool spanbpf_stack_make_room(struct thread *thread);
-struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread, uintptr_t mark,
+struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread,
+					       const struct spanbpf_site *site, uintptr_t mark,
 					       uintptr_t stack_pointer);
-struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark);
+/* The innermost frame of that function or, if it is 0, with that mark. */
+struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark, uintptr_t function);
 void spanbpf_stack_compact(struct thread *thread);
 /* A dynamic span's name, or with a key a label's value. */
 struct dynamic_name {
@@ -265,13 +270,17 @@ struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynam
 /* span.c */
 extern const struct entry_points spanbpf_entry_points;
 
+/* functions.c */
+void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer);
+void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer);
+
 /* general.c: `site` is NULL for a dynamic span or a label. */
 void spanbpf_enter_general(struct spanbpf_site *site, uintptr_t mark, struct dynamic_name name,
 			   uintptr_t stack_pointer);
 /* Makes the calling thread active if it should be, and returns it if it is. */
 struct thread *spanbpf_catch_up(void);
 void spanbpf_record_general(struct spanbpf_site *site, uint64_t start);
-void spanbpf_leave_general(uintptr_t mark);
+void spanbpf_leave_general(uintptr_t mark, uintptr_t function);
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
 void spanbpf_end_all(struct thread *thread);
 void spanbpf_forget_nodes(struct thread *thread);
@@ -299,7 +308,8 @@ void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame);
 /* probes.c */
 void spanbpf_probe_count(uint64_t key, uint64_t calls);
 void spanbpf_probe_enter(const char *name, uint64_t hash, uint64_t parent_key, uint64_t depth);
-void spanbpf_probe_leave(const char *name, uint64_t key, uint64_t depth, uint64_t counted);
+void spanbpf_probe_leave(const char *name, uint64_t key, uint64_t depth, uint64_t counted,
+			 uint64_t recorded_cycles);
 void spanbpf_probe_slow(const struct slow_report *report, const struct trail_call *inside,
 			uint64_t count);
 

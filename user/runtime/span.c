@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The tuned path: a span on a known path, in an active thread, with only spanbpf:count on,
- * and perhaps spanbpf:slow.
- * Anything else is a tail call to general.c, so these functions need no stack frame.
- */
-#include "node.h"
+/* What the macros call. */
+#include "tuned.h"
 
 const uint64_t spanbpf_shut_gate = 1;
 
@@ -15,18 +11,6 @@ struct spanbpf_frame spanbpf_no_frames[2] = {
 
 __thread struct spanbpf_frame *spanbpf_top __attribute__((tls_model("initial-exec"))) =
 	&spanbpf_no_frames[1];
-
-ALWAYS_INLINE bool tuned_for(enum span_clock clock)
-{
-	return spanbpf_semaphores - 1 < spanbpf_process.tuned_below[clock];
-}
-
-/* On either clock, and with or without spanbpf:slow, which puts each call on the thread's trail. */
-ALWAYS_INLINE bool tuned_at_all(void)
-{
-	return (spanbpf_semaphores << 16 >> 16) - 1 <
-	       spanbpf_process.tuned_below[spanbpf_runtime.clock];
-}
 
 /* The highest address below the caller's stack frame: no live mark on this stack is as low. */
 #define below_caller() ((uintptr_t)__builtin_dwarf_cfa() - 1)
@@ -45,15 +29,10 @@ static __attribute__((noinline, cold)) void enter_general(struct spanbpf_site *s
 /* A wrong guess: makes the right child the guess, if it exists, and starts again. */
 static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site, uintptr_t mark)
 {
-	struct arena_node *parent = spanbpf_top[-1].node;
-	uint32_t index = parent ? *node_child_link(parent, LOAD(site->name_hash)) : 0;
-
-	if (!index) {
+	if (tuned_guess_again(spanbpf_top[-1].node, LOAD(site->name_hash)))
+		spanbpf_entry_points.enter(site, mark);
+	else
 		enter_general(site, mark);
-		return;
-	}
-	parent->last_child->successor = &spanbpf_process.nodes[index];
-	spanbpf_entry_points.enter(site, mark);
 }
 
 ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
@@ -61,7 +40,6 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 	struct spanbpf_frame *frame = spanbpf_top;
 	struct arena_node *parent = frame[-1].node;
 	struct arena_node *node;
-	uint64_t now;
 
 	if (unlikely(!parent) || may_be_dead(frame - 1, mark)) {
 		enter_general(site, mark);
@@ -76,48 +54,19 @@ ALWAYS_INLINE void enter_tuned(struct spanbpf_site *site, uintptr_t mark, enum s
 		enter_general(site, mark);
 		return;
 	}
-	parent->last_child = node;
-	/*
-	 * The mark is stored twice. A signal handler that comes after the push must not find a
-	 * stale one and take the frame for dead; one that comes before it uses the frame itself.
-	 */
-	frame->mark = mark;
-	SIGNAL_FENCE();
-	spanbpf_top = frame + 1;
-	SIGNAL_FENCE();
-	frame->mark = mark;
-	frame->site = site;
-	now = span_now(clock);
-	node_open(node, now, now);
-	SIGNAL_FENCE();
-	frame->node = node;
+	tuned_open(frame, parent, node, site, mark, clock);
 }
 
 ALWAYS_INLINE void leave_tuned(uintptr_t mark, enum span_clock clock, bool with_trail)
 {
 	struct spanbpf_frame *frame = spanbpf_top - 1;
 	struct arena_node *node = frame->node;
-	uint64_t now, cycles;
 
 	if (unlikely(!node || frame->mark != mark)) {
-		spanbpf_leave_general(mark);
+		spanbpf_leave_general(mark, 0);
 		return;
 	}
-	frame->node = NULL;
-	SIGNAL_FENCE();
-	now = span_now(clock);
-	cycles = node_close(node, now);
-	if (unlikely(cycles > node->notable_cycles || now >= thread_of(frame)->next_trap_cycles ||
-		     (with_trail && thread_of(frame)->trail_count >= TRAIL_CALLS &&
-		      node->name_hash != NAME_HASH_SCRATCH) ||
-		     !node_count(node, cycles))) {
-		spanbpf_finish_leave(frame, node, cycles);
-		return;
-	}
-	if (with_trail)
-		trail_append(thread_of(frame), node, now - cycles, cycles);
-	SIGNAL_FENCE();
-	spanbpf_top = frame;
+	tuned_close(frame, node, clock, with_trail);
 }
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
@@ -133,7 +82,7 @@ static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 	if (tuned_at_all())
 		leave_tuned(mark, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
 	else
-		spanbpf_leave_general(mark);
+		spanbpf_leave_general(mark, 0);
 }
 
 static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintptr_t mark)
@@ -202,8 +151,15 @@ static void record(struct spanbpf_site *site, uint64_t start)
 }
 
 /* The exported names may be bound to another copy; this table always leads to this one. */
-const struct entry_points spanbpf_entry_points = { enter,  enter_dynamic, leave,     enter_label,
-						   set_id, record,	  read_clock };
+const struct entry_points spanbpf_entry_points = { enter,
+						   enter_dynamic,
+						   leave,
+						   enter_label,
+						   set_id,
+						   record,
+						   read_clock,
+						   spanbpf_enter_function,
+						   spanbpf_leave_function };
 
 #define EXPORT_AS(function) __attribute__((alias(#function)))
 

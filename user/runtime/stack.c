@@ -35,21 +35,23 @@ bool spanbpf_stack_make_room(struct thread *thread)
  * pointer, or is the mark of the span now being entered. Idle stacks are searched only when
  * they have run out of frames, since nothing is timed by them.
  */
-struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread, uintptr_t mark,
+struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread,
+					       const struct spanbpf_site *site, uintptr_t mark,
 					       uintptr_t stack_pointer)
 {
 	if (!thread->active && spanbpf_top < thread->frames + thread->ready_frames - 1)
 		return NULL;
 	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < spanbpf_top; frame++)
-		if (frame->mark == mark || stack_pointer - frame->mark < DEAD_STACK_BYTES)
+		if (frame_is_scope(frame, site, mark) ||
+		    stack_pointer - frame->mark < DEAD_STACK_BYTES)
 			return frame;
 	return NULL;
 }
 
-struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark)
+struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark, uintptr_t function)
 {
 	for (struct spanbpf_frame *frame = spanbpf_top - 1; frame > thread->frames; frame--)
-		if (frame->mark == mark)
+		if (site_function(frame->site) == function && (function || frame->mark == mark))
 			return frame;
 	return NULL;
 }

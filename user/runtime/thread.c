@@ -46,6 +46,7 @@ static void bind(struct thread *thread, struct arena_shard *shard)
 	thread->shard = shard;
 	thread->busy_mark = 0;
 	thread->trail_count = 0;
+	thread->unpushed = 0;
 	/* A stack that was never watched leaves that page untouched. */
 	if (thread->window_cycles)
 		thread->long_calls.count = 0;

@@ -170,6 +170,18 @@ static struct arena_node *child_labelled(struct thread *thread, struct arena_nod
 	return node;
 }
 
+static struct arena_node *child_function(struct thread *thread, struct arena_node *parent,
+					 uint64_t address, enum arena_loss *cause)
+{
+	char text[FUNCTION_TEXT_BYTES];
+	struct spanbpf_site site = { .name_hash = function_hash(address),
+				     .name = text,
+				     .flags = NAME_FUNCTION };
+
+	function_text(text, address);
+	return child_named(thread, parent, &site, cause);
+}
+
 /*
  * The node that times a frame. Past a limit it is the parent's [other], and the call is a
  * counted loss. A span inside [other] has no node: its time is already there.
@@ -187,6 +199,8 @@ struct arena_node *spanbpf_child_for(struct thread *thread, struct spanbpf_frame
 	}
 	if (frame == &thread->frames[PATH_DEPTH_MAX])
 		cause = ARENA_LOSS_DEPTH;
+	else if (site_function(frame->site))
+		node = child_function(thread, parent, site_function(frame->site), &cause);
 	else if (frame->site->flags & SITE_NO_ROOM)
 		cause = ARENA_LOSS_NAMES;
 	else if (site_kind(frame->site) == NAME_LABEL)

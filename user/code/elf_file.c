@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/elf_file.h"
+#include "code/elf_file.h"
 
 #include "base/array.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* An executable or library, which may be malformed: its segments, and the runtime's probes. */
-#ifndef SPANBPF_COLLECT_ELF_FILE_H
-#define SPANBPF_COLLECT_ELF_FILE_H
+#ifndef SPANBPF_CODE_ELF_FILE_H
+#define SPANBPF_CODE_ELF_FILE_H
 
 #include "base/error.h"
 

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/* Copies the running thread's registers and stack, for the loader to unwind. */
+#ifndef STACK_BPF_H
+#define STACK_BPF_H
+
+#include "ring.bpf.h"
+
+#define STACK_PAGE_BYTES 4096
+#define STACK_SPAN_MAX (1ULL << 30)
+
+#if defined(__TARGET_ARCH_x86)
+#define USER_REGISTER_BYTES sizeof(struct pt_regs)
+#define USER_STACK_POINTER(registers) ((registers)->sp)
+#else
+#define USER_REGISTER_BYTES (STACK_REGISTER_WORDS * sizeof(uint64_t))
+#define USER_STACK_POINTER(registers) ((registers)->user_regs.sp)
+#endif
+
+/* By CPU. Its users run with interrupts off. */
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct stack_event);
+} stack_scratch SEC(".maps");
+
+/* By thread id: where it last blocked. */
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 8192);
+	__type(key, uint32_t);
+	__type(value, struct stack_event);
+} blocked_stacks SEC(".maps");
+
+static __always_inline struct stack_event *scratch_stack(void)
+{
+	uint32_t cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&stack_scratch, &cpu);
+}
+
+/* An address in the scope of the innermost span, or 0. */
+static __always_inline uint64_t innermost_mark(struct task_struct *task,
+					       const struct watched_thread *thread)
+{
+	struct function_stack *stack;
+
+	if (!settings.functions)
+		return thread->process.top_offset
+			       ? read_word(read_word(THREAD_POINTER(task) +
+						     thread->process.top_offset) -
+					   FRAME_BYTES + FRAME_MARK_OFFSET)
+			       : 0;
+	stack = function_stack_of(task);
+	return stack ? frame_at(stack, stack->depth)->stack_pointer : 0;
+}
+
+/* The span's mark, or else the top of the stack: glibc puts a thread's own data just above it. */
+static __always_inline uint64_t stack_bytes(struct task_struct *task,
+					    const struct watched_thread *thread,
+					    uint64_t stack_pointer)
+{
+	uint64_t bytes = innermost_mark(task, thread) - stack_pointer;
+	uint64_t to_main_top = task->mm->start_stack + sizeof(uint64_t) - stack_pointer;
+
+	if (bytes >= STACK_SPAN_MAX)
+		bytes = THREAD_POINTER(task) - stack_pointer;
+	return bytes < to_main_top ? bytes : to_main_top;
+}
+
+/* A page that is not in memory, such as a buffer that was never used, reads as zeros. */
+static __always_inline void copy_stack(struct stack_event *copy, struct task_struct *task,
+				       const struct watched_thread *thread)
+{
+	struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+	uint64_t stack_pointer = USER_STACK_POINTER(registers);
+	uint64_t bytes = stack_bytes(task, thread, stack_pointer), done = 0;
+
+	bpf_probe_read_kernel(copy->registers, USER_REGISTER_BYTES, registers);
+	copy->is_cut = bytes > STACK_BYTES_MAX;
+	bytes = bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX;
+	copy->bytes = (uint32_t)bytes;
+	for (int page = 0; page <= STACK_BYTES_MAX / STACK_PAGE_BYTES && done < bytes; page++) {
+		uint64_t piece = STACK_PAGE_BYTES - (stack_pointer + done) % STACK_PAGE_BYTES;
+
+		piece = piece < bytes - done ? piece : bytes - done;
+		/* Makes the verifier see the bounds on the very values that it uses. */
+		__asm__ __volatile__("" : "+r"(piece), "+r"(done));
+		if (piece > STACK_PAGE_BYTES || done > STACK_BYTES_MAX)
+			return;
+		bpf_probe_read_user(copy->stack + done, piece, (void *)(stack_pointer + done));
+		done += piece;
+	}
+}
+
+static __always_inline void send_stack(struct stack_event *copy)
+{
+	uint64_t bytes = copy->bytes;
+
+	__asm__ __volatile__("" : "+r"(bytes));
+	if (bytes <= STACK_BYTES_MAX)
+		ring_send(copy, __builtin_offsetof(struct stack_event, stack) + bytes);
+}
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* What placing a uprobe needs to know of one of this machine's instructions. */
+#ifndef SPANBPF_CODE_INSTRUCTION_H
+#define SPANBPF_CODE_INSTRUCTION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define INSTRUCTION_BYTES_MAX 15
+
+enum flow {
+	FLOW_ON,    /* to the next, at once, with the stack pointer moved by a known amount */
+	FLOW_OTHER, /* to the next, if at all */
+	FLOW_CALL,
+	FLOW_JUMP, /* perhaps on a condition */
+	FLOW_JUMP_INDIRECT,
+	FLOW_SWITCH, /* an indirect jump that is clearly through a table */
+	FLOW_RETURN,
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target; /* of a call or a jump; 0 if it is indirect */
+	int64_t stack_change;
+	enum flow flow;
+	uint8_t length;
+	bool can_be_probed;
+	bool is_emulated;    /* by the kernel, which otherwise steps it */
+	bool adds_registers; /* as comes before the jump of a switch */
+};
+
+/* False if the bytes are no instruction. `previous` may be NULL. */
+bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, size_t length,
+			uint64_t address, const struct instruction *previous);
+/* Where these bytes would lead if they were a distance to code, as in a call; cheap, and not sure.
+ */
+struct reference {
+	uint64_t target; /* 0: nowhere */
+	bool is_call;
+};
+
+struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address);
+
+#endif

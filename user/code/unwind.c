@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+#include "code/unwind.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define THREAD_ID 1
+
+/* For each of DWARF's registers, its place in struct pt_regs. */
+#if defined(__x86_64__)
+static const uint8_t register_places[] = {
+	10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16
+};
+#define REGISTERS sizeof(register_places)
+#define PLACE_OF(number) register_places[number]
+#define STACK_POINTER_PLACE 19
+#define ADDRESS_PLACE 16
+#else
+#define REGISTERS 32
+#define PLACE_OF(number) (number)
+#define STACK_POINTER_PLACE 31
+#define ADDRESS_PLACE 32
+#endif
+
+struct unwinder {
+	Dwfl *dwfl;
+	bool is_attached;
+	const struct stack_event *copy;
+	uint64_t *addresses;
+	size_t count;
+};
+
+static pid_t next_thread(Dwfl *dwfl, void *unwinder, void **thread)
+{
+	bool is_first = !*thread;
+
+	(void)dwfl;
+	*thread = unwinder;
+	return is_first ? THREAD_ID : 0;
+}
+
+/* The copy ends inside the frame of the innermost span, so unwinding ends there too. */
+static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *context)
+{
+	const struct stack_event *copy = ((struct unwinder *)context)->copy;
+	uint64_t offset = address - copy->registers[STACK_POINTER_PLACE];
+
+	(void)dwfl;
+	if (offset >= copy->bytes || copy->bytes - offset < sizeof(*word))
+		return false;
+	memcpy(word, copy->stack + offset, sizeof(*word));
+	return true;
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *context)
+{
+	const struct stack_event *copy = ((struct unwinder *)context)->copy;
+	Dwarf_Word registers[REGISTERS];
+
+	for (size_t number = 0; number < REGISTERS; number++)
+		registers[number] = copy->registers[PLACE_OF(number)];
+	dwfl_thread_state_register_pc(thread, copy->registers[ADDRESS_PLACE]);
+	return dwfl_thread_state_registers(thread, 0, REGISTERS, registers);
+}
+
+/* A return address may be past the end of the function that made the call. */
+static int take_frame(Dwfl_Frame *frame, void *context)
+{
+	struct unwinder *unwinder = context;
+	Dwarf_Addr address;
+	bool is_interrupted;
+
+	if (!dwfl_frame_pc(frame, &address, &is_interrupted))
+		return DWARF_CB_ABORT;
+	unwinder->addresses[unwinder->count++] = address - !is_interrupted;
+	return unwinder->count < UNWIND_FRAMES_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+struct unwinder *unwinder_new(struct error *error)
+{
+	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
+
+	if (unwinder)
+		unwinder->dwfl = dwfl_file_begin();
+	if (unwinder && unwinder->dwfl)
+		return unwinder;
+	free(unwinder);
+	(void)error_no_memory(error);
+	return NULL;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (unwinder)
+		dwfl_end(unwinder->dwfl);
+	free(unwinder);
+}
+
+void unwinder_add(struct unwinder *unwinder, const struct code_source *source, uint64_t bias)
+{
+	static const Dwfl_Thread_Callbacks callbacks = { .next_thread = next_thread,
+							 .memory_read = read_stack,
+							 .set_initial_registers = set_registers };
+
+	dwfl_report_begin_add(unwinder->dwfl);
+	dwfl_file_report(unwinder->dwfl, source, bias);
+	dwfl_report_end(unwinder->dwfl, NULL, NULL);
+	if (!unwinder->is_attached)
+		unwinder->is_attached = dwfl_attach_state(unwinder->dwfl, source->elf.elf,
+							  THREAD_ID, &callbacks, unwinder);
+}
+
+size_t unwinder_run(struct unwinder *unwinder, const struct stack_event *copy,
+		    uint64_t addresses[UNWIND_FRAMES_MAX])
+{
+	unwinder->copy = copy;
+	unwinder->addresses = addresses;
+	unwinder->count = 0;
+	if (unwinder->is_attached)
+		dwfl_getthread_frames(unwinder->dwfl, THREAD_ID, take_frame, unwinder);
+	if (!unwinder->count)
+		addresses[unwinder->count++] = copy->registers[ADDRESS_PLACE];
+	return unwinder->count;
+}
+
+void unwind_set_registers(struct stack_event *copy, uint64_t stack_pointer, uint64_t address)
+{
+	memset(copy->registers, 0, sizeof(copy->registers));
+	copy->registers[STACK_POINTER_PLACE] = stack_pointer;
+	copy->registers[ADDRESS_PLACE] = address;
+}

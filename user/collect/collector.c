@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/collector.h"
+
+#include "base/array.h"
+#include "collect/events.h"
+#include "collect/machine.h"
+#include "collect/source.h"
+
+#include <math.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+/* A capture during which the loader was off its CPU for longer than this is taken again. */
+#define CAPTURE_GAP_NANOS_MAX 100000
+#define CAPTURE_TRIES 4
+
+static struct watcher_request request_for(const struct session_options *options)
+{
+	bool functions = options->functions.probed.count, stacks = options->stack_hertz > 0;
+	bool slow = (options->slow.count || options->why) && !functions;
+
+	return (struct watcher_request){
+		(options->sched ? WATCH_SCHED : 0) |
+			(options->syscalls || slow ? WATCH_SYSCALLS : 0) |
+			(options->faults ? WATCH_FAULTS : 0) |
+			(options->counters ? WATCH_COUNTERS : 0) | (slow ? WATCH_SLOW : 0) |
+			(functions ? WATCH_FUNCTIONS : 0) | (stacks ? WATCH_STACKS : 0),
+		options->syscalls,
+		stacks ? (uint64_t)llrint(NANOS_PER_SECOND / options->stack_hertz) : 0
+	};
+}
+
+static int start_functions(struct collector *collector, struct error *error)
+{
+	struct watch_globals *globals = watcher_globals(collector->watcher);
+	double trap_nanos[2];
+
+	collector->spans = &collector->names;
+	collector->matched = calloc(collector->options->functions.probed.count, sizeof(bool));
+	if (!collector->matched)
+		return error_no_memory(error);
+	if (tally_init(&collector->names, false, false, error) ||
+	    function_probes_calibrate(collector->watcher, trap_nanos, error))
+		return -1;
+	globals->per_thread = collector->options->per_thread;
+	globals->long_call_nanos = collector->options->sched ? LONG_CALL_NANOS : 0;
+	kernel_use_program(collector->kernel, PROBE_COUNT, NULL);
+	kernel_use_program(collector->kernel, PROBE_ENTER,
+			   watcher_program(collector->watcher, "on_span_enter"));
+	kernel_use_program(collector->kernel, PROBE_LEAVE,
+			   watcher_program(collector->watcher, "on_span_leave"));
+	collector->tally.window->calibration.trap_nanos = trap_nanos[0];
+	collector->functions = function_tree_new(collector->watcher, trap_nanos, error);
+	return collector->functions ? 0 : -1;
+}
+
+static int start_watcher(struct collector *collector, struct error *error)
+{
+	struct watcher_request request = request_for(collector->options);
+	const struct watch_programs *programs;
+
+	if (!request.watches)
+		return 0;
+	collector->watcher = watcher_new(&request, &collector->warnings, error);
+	if (!collector->watcher)
+		return -1;
+	programs = watcher_programs(collector->watcher);
+	/* These are not extra columns, but the whole job. */
+	if (request.watches & ~programs->watches & (WATCH_FUNCTIONS | WATCH_STACKS))
+		return error_set(error, "%s",
+				 collector->warnings.items[collector->warnings.count - 1].message);
+	collector->tally.window->metrics |= programs->metrics;
+	kernel_use_program(collector->kernel, PROBE_SLOW,
+			   watcher_program(collector->watcher, "on_slow"));
+	if (epoll_ctl(collector->alarms, EPOLL_CTL_ADD, watcher_descriptor(collector->watcher),
+		      &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) != 0)
+		return error_from_errno(error, "watch the BPF ring buffer");
+	return request.watches & WATCH_FUNCTIONS ? start_functions(collector, error) : 0;
+}
+
+int collector_start(struct collector *collector, const struct session_options *options,
+		    struct error *error)
+{
+	bool every_event = options->every_event && !options->functions.probed.count;
+
+	*collector = (struct collector){ .options = options,
+					 .alarms = epoll_create1(EPOLL_CLOEXEC),
+					 .spans = &collector->tally };
+	if (collector->alarms < 0)
+		return error_from_errno(error, "make an epoll set");
+	if (machine_is_ready(error) ||
+	    tally_init(&collector->tally, every_event, options->per_thread, error))
+		return -1;
+	timebase_start(&collector->timebase);
+	collector->closer = closer_new(error);
+	collector->kernel = collector->closer ? kernel_new(every_event, error) : NULL;
+	return collector->kernel ? start_watcher(collector, error) : -1;
+}
+
+static void drop_source(struct collector *collector, struct source **link)
+{
+	struct source *source = *link;
+
+	*link = source->next;
+	epoll_ctl(collector->alarms, EPOLL_CTL_DEL, source->process.pidfd, NULL);
+	source_free(source, collector);
+}
+
+void collector_release(struct collector *collector)
+{
+	while (collector->sources)
+		drop_source(collector, &collector->sources);
+	closer_free(collector->closer);
+	function_tree_free(collector->functions);
+	watcher_free(collector->watcher);
+	history_release(&collector->history);
+	kernel_free(collector->kernel);
+	tally_release(&collector->tally);
+	tally_release(&collector->names);
+	free(collector->matched);
+	if (collector->alarms >= 0)
+		close(collector->alarms);
+}
+
+static int read_watcher(struct collector *collector, struct error *error)
+{
+	collector->reading = watcher_read(collector->watcher, error);
+	if (!collector->reading || tally_lose(&collector->tally, LOSS_KERNEL_EVENTS,
+					      collector->reading->lost_events, error))
+		return -1;
+	return tally_lose(&collector->tally, LOSS_SLOW_CALLS, collector->reading->lost_slow_calls,
+			  error);
+}
+
+int collector_capture(struct collector *collector, struct source *first, struct instant *now,
+		      struct error *error)
+{
+	if ((collector->functions && function_tree_read_calls(collector->functions, error)) ||
+	    (collector->watcher && read_watcher(collector, error)))
+		return -1;
+	for (int attempt = 0; attempt < CAPTURE_TRIES; attempt++) {
+		int64_t off_cpu = clock_nanos(CLOCK_THREAD_CPUTIME_ID), start;
+
+		*now = instant_now();
+		start = (int64_t)now->cycles[SPAN_CLOCK_MONOTONIC];
+		timebase_refine(&collector->timebase, now);
+		if (collector->functions &&
+		    function_tree_capture(collector->functions, start, error))
+			return -1;
+		for (struct source *source = first; source; source = source->next)
+			if (source_capture(source, &collector->timebase, now, error))
+				return -1;
+		off_cpu += clock_nanos(CLOCK_MONOTONIC) - start;
+		if (off_cpu - clock_nanos(CLOCK_THREAD_CPUTIME_ID) < CAPTURE_GAP_NANOS_MAX)
+			break;
+	}
+	return 0;
+}
+
+static int reconcile(struct collector *collector, const struct kernel_reading *reading,
+		     struct error *error)
+{
+	static const enum loss_cause causes[KERNEL_LOSS_KINDS] = { LOSS_KERNEL_MAP_FULL,
+								   LOSS_KERNEL_NO_STORAGE };
+
+	for (int cause = 0; cause < KERNEL_LOSS_KINDS; cause++) {
+		if (tally_lose(&collector->tally, causes[cause],
+			       reading->losses[cause] - collector->kernel_losses[cause], error))
+			return -1;
+		collector->kernel_losses[cause] = reading->losses[cause];
+	}
+	return tally_reconcile(&collector->tally, reading->counts, reading->count, error);
+}
+
+/* Of the runtimes' own trees, only what they lost is of interest. */
+static int apply_functions(struct collector *collector, struct error *error)
+{
+	const struct profile *names = collector->names.window;
+
+	for (size_t index = 0; index < names->loss_count; index++)
+		if (profile_add_loss(collector->tally.window, names->losses[index].cause,
+				     names->losses[index].count, error))
+			return -1;
+	tally_next_window(&collector->names);
+	return function_tree_apply(collector->functions, &collector->tally, &collector->names,
+				   &collector->timebase, false, error);
+}
+
+int collector_snapshot(struct collector *collector, struct instant *now, struct error *error)
+{
+	struct kernel_reading reading;
+
+	/* Events come before the capture, which then has every node that they name. */
+	if ((collector->watcher && watcher_drain(collector->watcher, error)) ||
+	    kernel_read(collector->kernel, &reading, error) ||
+	    collector_capture(collector, collector->sources, now, error))
+		return -1;
+	tally_begin_snapshot(&collector->tally);
+	for (struct source *source = collector->sources; source; source = source->next)
+		if (source_apply_arena(source, collector, false, error))
+			return -1;
+	if ((collector->functions && apply_functions(collector, error)) ||
+	    (collector->watcher && events_apply(collector->sources, collector, error)))
+		return -1;
+	for (struct source **link = &collector->sources; *link;) {
+		if (source_apply_kernel(*link, collector, false, error))
+			return -1;
+		if ((*link)->ended)
+			drop_source(collector, link);
+		else
+			link = &(*link)->next;
+	}
+	return reconcile(collector, &reading, error);
+}
+
+int collector_check(struct collector *collector, bool *stale, struct error *error)
+{
+	struct epoll_event alarms[16];
+
+	/* The ring's alarm stays set until it is read. */
+	epoll_wait(collector->alarms, alarms, ARRAY_LENGTH(alarms), 0);
+	if (collector->watcher && watcher_drain(collector->watcher, error))
+		return -1;
+	for (struct source *source = collector->sources; source; source = source->next) {
+		if (source_check(source, collector, error))
+			return -1;
+		*stale |= source->ended ||
+			  (collector->watcher && source_has_arena(source) &&
+			   !arena_reader_is_current(&source->reader, &source->arena.view));
+	}
+	*stale |= collector->functions && !function_tree_is_current(collector->functions);
+	return 0;
+}
+
+int collector_take_events(struct collector *collector, struct error *error)
+{
+	struct instant now = instant_now();
+
+	if (!collector->watcher)
+		return 0;
+	timebase_refine(&collector->timebase, &now);
+	return events_apply(collector->sources, collector, error);
+}

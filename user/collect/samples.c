@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/samples.h"
+
+#include "collect/source.h"
+#include "collect/syscall_names.h"
+
+#include <bpf/bpf.h>
+
+#define CUT_NAME "[truncated]"
+
+struct frame_name {
+	char *text;
+	bool is_runtime;
+};
+
+struct long_wait {
+	uint64_t since, given_until;
+	uint32_t path;
+};
+
+static const struct frame_name *name_at(struct source *source, uint64_t address,
+					struct error *error)
+{
+	struct frame_name *name = keyed_array_at(&source->samples.names, address, error);
+
+	if (name && !name->text) {
+		struct code_name found = modules_name(&source->modules, address);
+
+		*name = (struct frame_name){ strdup(found.text),
+					     found.symbol && found.symbol->is_runtime };
+	}
+	if (name && !name->text)
+		(void)error_no_memory(error);
+	return name && name->text ? name : NULL;
+}
+
+static int descend(struct tally *tally, uint32_t *path, const char *name, struct error *error)
+{
+	*path = tally_child(tally, *path, name, strlen(name), PATH_FRAME, error);
+	return *path ? 0 : -1;
+}
+
+/* The span that it was in, or else its thread or the root. */
+static int find_host(const struct source *source, struct tally *tally, const struct event *event,
+		     uint32_t *span, uint32_t *host, struct error *error)
+{
+	*host = *span = source_path_at(source, event->address);
+	if (*span || !tally->per_thread)
+		return syscall_descend(tally, host, event->syscall, error);
+	*host = thread_path_of(tally, event->tid, error);
+	return *host ? 0 : -1;
+}
+
+/* Sets `*path` to 0 for a stack inside the runtime, whose time is no part of any net time. */
+static int find_path(struct source *source, struct tally *tally, const struct stack_event *copy,
+		     uint32_t *path, struct error *error)
+{
+	uint64_t addresses[UNWIND_FRAMES_MAX];
+	size_t count = modules_unwind(&source->modules, copy, addresses, error);
+	bool is_cut = copy->is_cut || count == UNWIND_FRAMES_MAX;
+	const struct frame_name *name;
+	uint32_t span;
+
+	*path = 0;
+	for (size_t frame = 0; frame < count; frame++) {
+		name = name_at(source, addresses[frame], error);
+		if (!name || name->is_runtime)
+			return name ? 0 : -1;
+	}
+	if (!count || find_host(source, tally, &copy->event, &span, path, error) ||
+	    (is_cut && (descend(tally, path, CUT_NAME, error) ||
+			tally_lose(tally, LOSS_DEEP_STACKS, 1, error))))
+		return -1;
+	for (size_t frame = count; frame-- > 0;) {
+		name = name_at(source, addresses[frame], error);
+		/* The outermost is the function that holds the span, which is often named after it.
+		 */
+		if (frame + 1 == count && span &&
+		    strcmp(name->text, tally->window->paths[span].name) == 0)
+			continue;
+		if (descend(tally, path, name->text, error))
+			return -1;
+	}
+	return 0;
+}
+
+static void give_blocked_time(struct tally *tally, uint32_t path, uint64_t from, uint64_t to)
+{
+	if (path && to > from)
+		tally->frame_times[path].blocked_nanos += (double)(to - from);
+}
+
+int samples_add(struct source *source, struct collector *collector, const struct stack_event *copy,
+		struct error *error)
+{
+	const struct event *event = &copy->event;
+	uint64_t period = watcher_programs(collector->watcher)->sample_nanos;
+	uint32_t number = key_table_find(&source->samples.waits.by_key, event->tid), path;
+	const struct long_wait *wait = number ? &source->samples.waits.items[number - 1] : NULL;
+	struct tally *tally = &collector->tally;
+
+	if (event->end < source->baseline_nanos)
+		return 0;
+	if (event->kind == EVENT_BLOCKED_STACK && wait && wait->since == event->start) {
+		give_blocked_time(tally, wait->path, wait->given_until, event->end);
+		return 0;
+	}
+	if (find_path(source, tally, copy, &path, error))
+		return -1;
+	if (event->kind == EVENT_BLOCKED_STACK) {
+		give_blocked_time(tally, path,
+				  event->end - event->start < period ? event->end - period
+								     : event->start,
+				  event->end);
+	} else if (path) {
+		tally->frame_times[path].running_nanos += (double)period;
+		tally->window->paths[path].values[METRIC_SAMPLES]++;
+	}
+	return 0;
+}
+
+static int add_waiting(struct source *source, struct collector *collector, uint32_t tid,
+		       uint64_t since, struct error *error)
+{
+	struct long_wait *wait = keyed_array_at(&source->samples.waits, tid, error);
+	struct stack_event copy;
+
+	if (!wait)
+		return -1;
+	if (wait->since != since) {
+		if (bpf_map_lookup_elem(watcher_map(collector->watcher, "blocked_stacks"), &tid,
+					&copy) != 0 ||
+		    copy.event.start != since)
+			return 0;
+		*wait = (struct long_wait){
+			since, since > source->baseline_nanos ? since : source->baseline_nanos, 0
+		};
+		if (find_path(source, &collector->tally, &copy, &wait->path, error))
+			return -1;
+	}
+	give_blocked_time(&collector->tally, wait->path, wait->given_until, source->captured_nanos);
+	wait->given_until = source->captured_nanos;
+	return 0;
+}
+
+int samples_add_waiting(struct source *source, struct collector *collector, struct error *error)
+{
+	const struct watcher_reading *reading = collector->reading;
+	uint64_t period = watcher_programs(collector->watcher)->sample_nanos;
+
+	for (size_t index = 0; index < reading->thread_count; index++) {
+		const struct watched_thread *thread = &reading->threads[index];
+
+		if (thread->place.pid == (uint32_t)source->process.pid && thread->absent_since &&
+		    thread->blocked && !thread->woken_at &&
+		    thread->absent_since + period < source->captured_nanos &&
+		    add_waiting(source, collector, reading->tids[index], thread->absent_since,
+				error))
+			return -1;
+	}
+	return 0;
+}
+
+void samples_forget_names(struct sample_book *book)
+{
+	for (size_t index = 0; index < book->names.count; index++)
+		free(book->names.items[index].text);
+	keyed_array_release(&book->names);
+}
+
+void samples_release(struct sample_book *book)
+{
+	samples_forget_names(book);
+	keyed_array_release(&book->waits);
+}

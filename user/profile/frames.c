@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile/frames.h"
+
+#include <math.h>
+
+struct share {
+	uint32_t host; /* the nearest path above that is no frame */
+	double running,
+		blocked; /* of a host: what its frames want, and then the part that they get */
+};
+
+static quantity own(const struct profile *profile, uint32_t index, enum metric metric)
+{
+	quantity value = profile->paths[index].values[metric];
+
+	profile_for_each_child(child, profile, index)
+		value -= profile->paths[child].values[metric];
+	return fmaxl(0, value);
+}
+
+static void grant(const struct profile *profile, uint32_t host, struct share *share)
+{
+	quantity room = profile->paths[host].values[METRIC_EXCLUSIVE];
+	bool has_split = profile->metrics & METRICS_SCHED;
+	quantity running = fminl(fminl(share->running, room),
+				 has_split ? own(profile, host, METRIC_ON_CPU) : room);
+	quantity blocked =
+		fminl(fminl(share->blocked, room - running), own(profile, host, METRIC_BLOCKED));
+
+	/* A little less, so that rounding cannot take more than there is. */
+	share->running = share->running > 0 ? (double)(running / share->running) *
+						      (running < share->running ? 1 - 1e-12 : 1)
+					    : 0;
+	share->blocked = share->blocked > 0 ? (double)(blocked / share->blocked) *
+						      (blocked < share->blocked ? 1 - 1e-12 : 1)
+					    : 0;
+}
+
+static void add_time(const struct profile *profile, struct path *path, quantity running,
+		     quantity blocked)
+{
+	path->values[METRIC_TOTAL] += running + blocked;
+	path->values[METRIC_NET] += running + blocked;
+	if (!(profile->metrics & METRICS_SCHED))
+		return;
+	path->values[METRIC_ON_CPU] += running;
+	path->values[METRIC_BLOCKED] += blocked;
+	path->values[METRIC_OFF_CPU] += blocked;
+}
+
+static void give(struct profile *profile, uint32_t index, const struct frame_time *time,
+		 const struct share *share, uint32_t open_depth)
+{
+	struct path *path = &profile->paths[index], *parent = &profile->paths[path->parent];
+	quantity running = floorl((quantity)time->running_nanos * share->running);
+	quantity blocked = floorl((quantity)time->blocked_nanos * share->blocked);
+
+	path->values[METRIC_EXCLUSIVE] = running + blocked;
+	add_time(profile, path, running, blocked);
+	blocked = path->values[METRIC_BLOCKED];
+	if (parent->kind != PATH_FRAME && parent->depth > open_depth)
+		parent->values[METRIC_EXCLUSIVE] -= path->values[METRIC_NET];
+	else if (path->parent)
+		add_time(profile, parent, path->values[METRIC_NET] - blocked, blocked);
+}
+
+int frames_finish(struct profile *profile, const struct frame_time *by_path, uint32_t open_depth,
+		  struct error *error)
+{
+	struct share *shares = calloc(profile->path_count, sizeof(*shares));
+
+	if (!shares)
+		return error_no_memory(error);
+	for (uint32_t index = 1; index < profile->path_count; index++) {
+		const struct path *path = &profile->paths[index];
+		uint32_t host = path->kind == PATH_FRAME ? shares[path->parent].host : index;
+
+		shares[index].host = host;
+		shares[host].running += by_path[index].running_nanos;
+		shares[host].blocked += by_path[index].blocked_nanos;
+	}
+	for (uint32_t index = 0; index < profile->path_count; index++) {
+		if (shares[index].host == index && profile->paths[index].depth <= open_depth)
+			shares[index].running = shares[index].blocked = 1;
+		else if (shares[index].running > 0 || shares[index].blocked > 0)
+			grant(profile, index, &shares[index]);
+	}
+	for (uint32_t index = (uint32_t)profile->path_count - 1; index > 0; index--)
+		if (profile->paths[index].kind == PATH_FRAME)
+			give(profile, index, &by_path[index], &shares[shares[index].host],
+			     open_depth);
+	free(shares);
+	return 0;
+}
