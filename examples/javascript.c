@@ -3,7 +3,7 @@
  * A real program with no spans: Duktape, a JavaScript engine of 100,000 lines of C, running a
  * small script. Each run does exactly the same work, so profilers can be compared on it.
  *
- *   javascript [ROUNDS]
+ *   javascript [ROUNDS]    prints the result, and on standard error the time that it took
  *
  * `make examples-large` builds it plainly, for --func and --stacks, and with
  * -finstrument-functions.
@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 
 /* The engine seeds its hashes with the address of its first block. */
 #define FIRST_BLOCK ((void *)0x70000000)
@@ -51,16 +52,27 @@ static void release(void *blocks, void *block)
 	free(block);
 }
 
+static double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
 int main(int argc, char **argv)
 {
 	static long blocks;
 	duk_context *engine = duk_create_heap(allocate, reallocate, release, &blocks, NULL);
+	double start;
 
 	if (!engine)
 		return 1;
 	duk_eval_string(engine, script);
 	duk_push_number(engine, argc > 1 ? strtod(argv[1], NULL) : 1000);
+	start = seconds();
 	duk_call(engine, 1);
+	fprintf(stderr, "took %.6f s\n", seconds() - start);
 	printf("%s\n", duk_to_string(engine, -1));
 	return 0;
 }

@@ -148,7 +148,7 @@ static __noinline void count_call(struct function_node *node, const struct funct
 		  sizeof(struct event));
 }
 
-static long end_top_call(uint32_t turn, struct sweep *sweep)
+static long end_top_call(uint32_t turn __attribute__((unused)), struct sweep *sweep)
 {
 	struct function_stack *stack = sweep->stack;
 	struct function_frame *frame = frame_at(stack, stack->depth);

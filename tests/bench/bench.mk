@@ -39,7 +39,7 @@ $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
 
 .PHONY: bench bench-programs
 
-bench-programs: $(BENCH_PROGRAMS)
+bench-programs: $(BENCH_PROGRAMS) examples-large
 
 bench:
 	scripts/install-packages build demo bench

@@ -11,6 +11,7 @@ import attaching
 import formats
 import sources
 import spans
+import unmarked
 import viewer
 from common import Verdict, print_table
 
@@ -19,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "accuracy": accuracy.run,
     "attaching": attaching.run,
     "sources": sources.run,
+    "unmarked": unmarked.run,
     "formats": formats.run,
     "viewer": viewer.run,
 }

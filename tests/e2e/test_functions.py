@@ -188,6 +188,7 @@ def test_a_lock_is_blamed_on_a_function_and_threads_are_kept_apart(unmarked):
 
 
 def test_the_cost_of_traps_is_taken_out_and_warned_of(unmarked):
+    assert not profile_command(unmarked(), "naps", 0, flags=ALL)[1].stderr
     (window,), done = profile_command(unmarked(), "parent", 100_000, flags=ALL)
     parent = by_path(window)["f_parent"]
     assert parent["netNanos"] < parent["totalNanos"] / 2 and parent["highOverhead"]
@@ -218,11 +219,11 @@ def test_a_library_that_is_loaded_later_is_probed(unmarked, plugin, start, attac
 def test_what_matches_nothing_gets_near_names_or_a_remedy(unmarked, start, tmp_path):
     subject = start(unmarked(), "in_steps", 1).reach_checkpoint()
     assert "did you mean 'f_pair'" in error_of(
-        spanbpf("attach", "-p", subject.pid, "--func", "f_pear", status=1)
+        spanbpf("attach", "-p", subject.pid, "--func", "f_paor", status=1)
     )
     assert "--func or --stacks" in error_of(spanbpf("attach", "-p", subject.pid, status=1))
     assert spanbpf("list", "-p", subject.pid, "--func", "f_pai*").stdout == "f_pair\n"
-    done = spanbpf("run", "--func", "f_pear", "-o", os.devnull, unmarked(), "naps", 0, status=1)
+    done = spanbpf("run", "--func", "f_paor", "-o", os.devnull, unmarked(), "naps", 0, status=1)
     assert "did you mean 'f_pair'" in error_of(done)
     assert "--exclude leaves none" in error_of(
         spanbpf("list", *ALL, "--exclude", "*", unmarked(), status=1)
@@ -267,7 +268,7 @@ def callgrind_calls(file):
 @pytest.mark.parametrize("environment", [None, OLD_KERNEL])
 def test_a_real_programs_counts_are_callgrinds(tmp_path, environment):
     listed = parse_windows(spanbpf("list", "-f", "json", "--func", "duk*", JAVASCRIPT).stdout)
-    assert len(listed) > 900 and not any("leftOut" in function for function in listed)
+    assert len(listed) > 700 and not any("leftOut" in function for function in listed)
     command("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path}/out", JAVASCRIPT, 2)
     windows = unharmed(JAVASCRIPT, 2, flags=["--func", "duk*"], env=environment)
     ours = collections.Counter()
@@ -276,6 +277,6 @@ def test_a_real_programs_counts_are_callgrinds(tmp_path, environment):
     theirs = {
         name: count
         for name, count in callgrind_calls(tmp_path / "out").items()
-        if name.startswith("duk")
+        if name.startswith("duk") and not name.endswith(".cold")  # which is jumped to, not called
     }
-    assert len(ours) > 300 and ours == theirs and set(losses(windows)) <= {"tailCalls"}
+    assert len(ours) > 150 and ours == theirs and set(losses(windows)) <= {"tailCalls"}

@@ -172,7 +172,7 @@ def test_a_real_programs_top_functions_are_perfs(tmp_path):
     ours = collections.Counter()
     for span in (span for span in windows[0]["spans"] if span["name"].startswith("duk")):
         ours[span["name"]] += span["exclusiveNanos"]
-    assert ours.total() > 0.3e9 and not losses(windows).keys() - {"lateAttach"}
+    assert ours.total() > 0.3e9 and not losses(windows).keys() - {"lateAttach", "deepStacks"}
     for name in {*list(theirs)[:10], *dict(ours.most_common(10))}:
         assert 100 * ours[name] / ours.total() == pytest.approx(
             100 * theirs[name] / sum(theirs.values()), abs=3

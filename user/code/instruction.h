@@ -33,8 +33,8 @@ struct instruction {
 /* False if the bytes are no instruction. `previous` may be NULL. */
 bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, size_t length,
 			uint64_t address, const struct instruction *previous);
-/* Where these bytes would lead if they were a distance to code, as in a call; cheap, and not sure.
- */
+
+/* Where some bytes would lead if they were a call or a jump; cheap, and not sure. */
 struct reference {
 	uint64_t target; /* 0: nowhere */
 	bool is_call;

@@ -6,6 +6,8 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
+#define OPCODE_SHORT_JUMP 0xeb
+#define OPCODES_SHORT_BRANCH 0x70
 #define OPCODE_CALL 0xe8
 #define CALL_BYTES 5
 
@@ -123,6 +125,8 @@ struct reference instruction_guess_reference(const uint8_t *bytes, size_t length
 
 	if (length < CALL_BYTES)
 		return (struct reference){ 0 };
+	if (bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODES_SHORT_BRANCH)
+		return (struct reference){ address + 2 + (uint64_t)(int8_t)bytes[1], false };
 	memcpy(&distance, bytes + 1, sizeof(distance));
 	return (struct reference){ address + CALL_BYTES + (uint64_t)(int64_t)distance,
 				   bytes[0] == OPCODE_CALL };

@@ -18,8 +18,7 @@ struct planned_function {
 	const struct symbol *symbol;
 	uint64_t entry; /* the address of its probe */
 	bool may_jump_out, has_dear_return;
-	/* It may be reached other than by `sites`, or a probe there would fire at other times too.
-	 */
+	/* It may be reached other than by `sites`, or a probe there would fire for others. */
 	bool needs_own_returns;
 	size_t guessed_calls, cheap_sites;
 	struct call_site *sites;

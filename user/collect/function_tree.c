@@ -60,11 +60,18 @@ struct function_tree *function_tree_new(const struct watcher *watcher, const dou
 	memcpy(tree->trap_nanos, trap_nanos, sizeof(tree->trap_nanos));
 	tree->nodes = mmap(NULL, NODES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
 			   watcher_map(watcher, "function_nodes"), 0);
-	if (tree->nodes != MAP_FAILED)
-		return tree;
-	error_format_errno(error, "map BPF's tree of functions");
-	free(tree);
-	return NULL;
+	if (tree->nodes == MAP_FAILED) {
+		error_format_errno(error, "map BPF's tree of functions");
+		free(tree);
+		return NULL;
+	}
+	if (array_reserve(tree->records, tree->capacity, 1, error)) {
+		function_tree_free(tree);
+		return NULL;
+	}
+	/* The traps so far are those of the calibration. */
+	memcpy(tree->records[0].shown.traps, tree->nodes[0].traps, sizeof(tree->nodes[0].traps));
+	return tree;
 }
 
 void function_tree_free(struct function_tree *tree)
@@ -180,7 +187,7 @@ static int apply_buckets(struct function_tree *tree, struct tally *tally, bool b
 	return 0;
 }
 
-/* BPF keeps one. It is taken once it has been counted, and the search then starts afresh. */
+/* BPF keeps one. It is shown with the calls that it was counted among, or not at all. */
 static int apply_slowest(struct function_tree *tree, size_t index, struct path *path,
 			 int64_t unix_offset_nanos, struct error *error)
 {
@@ -192,13 +199,14 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 			     node->max_tid,
 			     false };
 
-	if (!tree->records[index].has_gained_calls || !node->max_nanos ||
+	if (!node->max_nanos ||
 	    (int64_t)(node->max_start + node->max_nanos) > tree->calls_read_nanos)
 		return 0;
-	tree->records[index].has_gained_calls = false;
 	__atomic_store_n(&tree->nodes[index].max_nanos, 0, __ATOMIC_RELAXED);
-	if (!path || !notes_make(&path->notes, error))
-		return path ? -1 : 0;
+	if (!path || !tree->records[index].has_gained_calls)
+		return 0;
+	if (!notes_make(&path->notes, error))
+		return -1;
 	call_rank(&path->notes->slowest, &call);
 	path->values[METRIC_MAX] = fmaxl(path->values[METRIC_MAX], call.duration_nanos);
 	return 0;
@@ -263,6 +271,7 @@ static int apply_node(struct function_tree *tree, size_t index, struct tally *ta
 		return -1;
 	record->shown = record->now;
 	record->shown.time = time;
+	record->has_gained_calls = false;
 	return 0;
 }
 

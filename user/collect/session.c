@@ -25,6 +25,7 @@ struct session {
 	int64_t window_start_unix_nanos;
 	bool window_is_out; /* the caller has had it, and it is to be cleared */
 	int64_t next_cost_check_nanos;
+	struct error refusal; /* why --func could not probe a program of the command */
 };
 
 static struct tally *tally_of(struct session *session)
@@ -196,13 +197,15 @@ static int start_counting(struct session *session, struct source *source, enum a
 }
 
 /* Under `run`, a program with no match may be only a wrapper. */
-static int start_code(struct collector *collector, struct source *source, enum arrival arrival,
+static int start_code(struct session *session, struct source *source, enum arrival arrival,
 		      struct error *error)
 {
+	struct collector *collector = &session->collector;
 	const struct function_choice *choice = &collector->options->functions;
 
 	if (source_update_code(source, collector, error) < 0) {
-		collector->unmatched = *error;
+		if (collector->functions && arrival == ARRIVAL_ANNOUNCED)
+			session->refusal = *error;
 		return -1;
 	}
 	if (!collector->functions ||
@@ -218,7 +221,7 @@ static int start_source(struct session *session, struct source *source, enum arr
 			struct error *error)
 {
 	struct profile *window = tally_of(session)->window;
-	int result = start_code(&session->collector, source, arrival, error) ||
+	int result = start_code(session, source, arrival, error) ||
 		     start_counting(session, source, arrival, error);
 
 	drop_calibration_link(session);
@@ -323,6 +326,10 @@ int session_check_functions(const struct session *session, struct error *error)
 {
 	const struct collector *collector = &session->collector;
 
+	if (session->refusal.message[0]) {
+		*error = session->refusal;
+		return -1;
+	}
 	for (size_t index = 0; index < session->options.functions.probed.count; index++) {
 		if (collector->matched[index])
 			continue;

@@ -106,8 +106,7 @@ static int preload(const char *library, struct error *error)
 	return prepend("LD_PRELOAD", path, error);
 }
 
-/* AddressSanitizer would refuse to run after any other library, though this one replaces nothing.
- */
+/* AddressSanitizer would refuse to come after ours, though that replaces nothing. */
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
 	if (session_looks_at_code(options) &&
@@ -141,8 +140,8 @@ static void release_after_exec(pid_t pid, struct session *session)
 	if (waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT) != 0 ||
 	    stop.si_code != CLD_TRAPPED)
 		return;
-	if (is_static(pid))
-		session_add(session, pid, ARRIVAL_ANNOUNCED, &ignored);
+	if (is_static(pid) && session_add(session, pid, ARRIVAL_ANNOUNCED, &ignored) < 0)
+		(void)session_lose(session, LOSS_MISSED_PROCESSES, &ignored);
 	ptrace(PTRACE_DETACH, pid, NULL, stop.si_status == SIGTRAP ? 0L : (long)stop.si_status);
 }
 
