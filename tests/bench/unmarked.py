@@ -1,5 +1,6 @@
 """The profilers that need no spans, side by side on one real program: Duktape."""
 
+import contextlib
 import json
 import os
 import pathlib
@@ -13,7 +14,20 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from common import BUILD, PROGRAMS, SPANBPF, Verdict, Word, print_table, read_line, running
+from common import (
+    BUILD,
+    PROGRAMS,
+    SPANBPF,
+    Verdict,
+    Word,
+    attached,
+    memory_mib,
+    output_of,
+    print_table,
+    read_line,
+    running,
+    send_line,
+)
 
 HOOKED = BUILD / "examples" / "javascript_hooked"
 PROBED_FUNCTIONS = 20
@@ -23,6 +37,11 @@ SAMPLER_ROUNDS = 1500
 HIGH_HERTZ = 4999
 BPFTRACE = """ENTRIES { @depth[tid]++; @start[tid, @depth[tid]] = nsecs; }
 RETURNS { @nanos[probe] = hist(nsecs - @start[tid, @depth[tid]]); @depth[tid]--; }"""
+THOUSAND = """#include <stdio.h>
+int main(void) {
+    for (int rounds, x = 0; puts("ready"), fflush(stdout), scanf("%d", &rounds) == 1;)
+        while (rounds--) { CALLS }
+}"""
 
 
 @dataclass
@@ -92,7 +111,10 @@ def tracers(plain: Word) -> dict[str, Tool]:
     script = BPFTRACE
     for place, kind in (("ENTRIES", "uprobe"), ("RETURNS", "uretprobe")):
         script = script.replace(place, ",".join(f"{kind}:{plain}:{name}" for name in names))
-    uftrace: list[Word] = ["uftrace", "record", "--no-libcall", "--no-event", HOOKED, "ROUNDS"]
+    objects = (HOOKED.with_name(f"{name}_hooked.o") for name in ("javascript", "duktape"))
+    bare = f"{plain}_without_our_hooks"
+    output_of("cc", *objects, "-lm", "-o", bare)
+    uftrace: list[Word] = ["uftrace", "record", "--no-libcall", "--no-event", bare, "ROUNDS"]
     return {
         "native": Tool([plain, "ROUNDS"], 2000),
         "callgrind": Tool(
@@ -100,7 +122,6 @@ def tracers(plain: Word) -> dict[str, Tool]:
         ),
         "hooks, idle": Tool([HOOKED, "ROUNDS"], 500, hooked),
         "hooks": Tool(ours(HOOKED), 200, hooked),
-        "hooks, 10 x the calls": Tool(ours(HOOKED), 2000, hooked),
         "uftrace": Tool(uftrace, 200, hooked),
         "--func": Tool(ours(plain, *(f"--func={name}" for name in names)), 50, probed),
         "bpftrace": Tool(["bpftrace", "-e", script, "-c", f"{plain} ROUNDS"], 50, probed),
@@ -133,10 +154,8 @@ def compare_tracers(plain: Word) -> list[Verdict]:
         for name, tool in tools.items()
     ]
     print_table("Tools that see every call, at best", table)
-    growth = mib["hooks, 10 x the calls"] / mib["hooks"]
     return [
         Verdict("uftrace, over hooks", nanos["uftrace"] / nanos["hooks"], 2, " x", at_least=True),
-        Verdict("hooks, memory after 10 times the calls", growth, 1.05, " x"),
         Verdict("--func, over bpftrace", nanos["--func"] / nanos["bpftrace"], 1, " x"),
     ]
 
@@ -183,20 +202,52 @@ def compare_samplers(plain: Word) -> list[Verdict]:
     scale = 99 / HIGH_HERTZ
     return [
         Verdict(low, quartiles[low][1], 1, "%", noise=width),
-        Verdict(f"{low}, scaled from {HIGH_HERTZ} Hz", quartiles[high][1] * scale, 1, "%"),
+        Verdict(
+            f"{low}, scaled from {HIGH_HERTZ} Hz",
+            quartiles[high][1] * scale,
+            1,
+            "%",
+            noise=width * scale,
+        ),
     ]
+
+
+def build_thousand(program: pathlib.Path, *flags: Word) -> pathlib.Path:
+    """Reads a number of rounds, and calls 1,000 functions in each."""
+    source = "".join(f"void f_{n}(volatile int *x) {{ *x += {n}; }}\n" for n in range(1000))
+    source += THOUSAND.replace("CALLS", "".join(f"f_{n}(&x);" for n in range(1000)))
+    program.with_suffix(".c").write_text(source)
+    output_of("cc", "-O2", "-fno-inline", program.with_suffix(".c"), *flags, "-o", program)
+    return program
+
+
+def hooks_memory(directory: str) -> Verdict:
+    """Duktape reaches new paths for as long as it runs, so this program has a fixed tree."""
+    flags = ("-finstrument-functions", BUILD / "libspanbpf.a", "-pthread")
+    program = build_thousand(pathlib.Path(directory, "hooked"), *flags)
+    mib = []
+    with contextlib.ExitStack() as stack:
+        target = stack.enter_context(running(program))
+        read_line(target)
+        loader = stack.enter_context(attached(target.pid, "-w", "100ms"))
+        for rounds in (10_000, 90_000, 900_000):
+            send_line(target, str(rounds))
+            read_line(target)
+            time.sleep(0.5)
+            mib.append(memory_mib(target.pid, "VmRSS") + memory_mib(loader.pid, "VmRSS"))
+    table = [[f"{10**power:,} calls" for power in (7, 8, 9)], [f"{each:.1f}" for each in mib]]
+    print_table("MiB of a hooked program with 1,000 paths, and its loader", table)
+    return Verdict("hooks, memory after 100 times the calls", mib[-1] / mib[0], 1.05, " x")
 
 
 def interrupt(directory: str) -> list[Verdict]:
     """From Ctrl-C until the loader has exited, with both ways of attaching; the worst of 3."""
-    program = pathlib.Path(directory, "thousand")
-    source = "".join(f"int f_{n}(int x) {{ return x + {n}; }}\n" for n in range(1000))
-    source += "int pause(void); int main(void) { return pause(); }"
-    subprocess.run(["cc", "-O2", "-xc", "-", "-o", program], input=source, text=True, check=True)
+    program = build_thousand(pathlib.Path(directory, "plain"))
     verdicts = []
     for way, setting in (("one link", []), ("tracefs", ["SPANBPF_NO_MULTI_UPROBES=1"])):
         millis = []
         with running(program) as target:
+            read_line(target)
             words = (SPANBPF, "attach", "-p", target.pid, "-o", os.devnull, "--func", "f_*")
             for _ in range(3):
                 with running("env", *setting, *words) as loader:
@@ -214,4 +265,9 @@ def run() -> list[Verdict]:
     """bpftrace probes every process that maps the file, so the program is a private copy."""
     with tempfile.TemporaryDirectory(dir=PROGRAMS) as directory:
         plain = shutil.copy(BUILD / "examples" / "javascript", directory)
-        return [*compare_tracers(plain), *compare_samplers(plain), *interrupt(directory)]
+        return [
+            *compare_tracers(plain),
+            *compare_samplers(plain),
+            hooks_memory(directory),
+            *interrupt(directory),
+        ]

@@ -7,8 +7,7 @@
 
 /* Each returns text that the caller frees, or NULL if there is no memory. */
 
-/* "int ns::Table<int>::find<char>(char) const"; a C name as it is. A symbol's version is dropped.
- */
+/* "int ns::Table<int>::find<char>(char) const"; a C name as it is. The version is dropped. */
 char *demangle_whole(const char *symbol);
 /* "ns::Table<int>::find<char>", with any suffix of the compiler's, such as ".isra.0". */
 char *demangle_short(const char *symbol);

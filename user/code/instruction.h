@@ -34,10 +34,10 @@ struct instruction {
 bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, size_t length,
 			uint64_t address, const struct instruction *previous);
 
-/* Where some bytes would lead if they were a call or a jump; cheap, and not sure. */
+/* Where some bytes would lead if they were an instruction; cheap, and not sure. */
 struct reference {
 	uint64_t target; /* 0: nowhere */
-	bool is_call;
+	enum flow flow;	 /* FLOW_CALL, FLOW_JUMP, or FLOW_ON if it only takes the address */
 };
 
 struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address);

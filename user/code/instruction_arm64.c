@@ -59,7 +59,7 @@ struct reference instruction_guess_reference(const uint8_t *bytes, size_t length
 	bool is_call = instruction_decode(&instruction, bytes, length, address, NULL) &&
 		       instruction.flow == FLOW_CALL;
 
-	return (struct reference){ is_call ? instruction.target : 0, is_call };
+	return (struct reference){ is_call ? instruction.target : 0, FLOW_CALL };
 }
 
 #endif

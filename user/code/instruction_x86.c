@@ -9,7 +9,11 @@
 #define OPCODE_SHORT_JUMP 0xeb
 #define OPCODES_SHORT_BRANCH 0x70
 #define OPCODE_CALL 0xe8
-#define CALL_BYTES 5
+#define OPCODE_JUMP 0xe9
+#define OPCODE_ESCAPE 0x0f
+#define OPCODES_BRANCH 0x80
+#define OPCODE_LEA 0x8d
+#define MODRM_RELATIVE 0x05
 
 /* The kernel refuses these. */
 #define BAD_PREFIXES                                                                        \
@@ -119,17 +123,27 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 	return true;
 }
 
-struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address)
+static uint64_t near_target(const uint8_t *bytes, size_t opcode_bytes, uint64_t address)
 {
 	int32_t distance;
 
-	if (length < CALL_BYTES)
-		return (struct reference){ 0 };
-	if (bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODES_SHORT_BRANCH)
-		return (struct reference){ address + 2 + (uint64_t)(int8_t)bytes[1], false };
-	memcpy(&distance, bytes + 1, sizeof(distance));
-	return (struct reference){ address + CALL_BYTES + (uint64_t)(int64_t)distance,
-				   bytes[0] == OPCODE_CALL };
+	memcpy(&distance, bytes + opcode_bytes, sizeof(distance));
+	return address + opcode_bytes + sizeof(distance) + (uint64_t)(int64_t)distance;
+}
+
+struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address)
+{
+	if (length >= 2 &&
+	    (bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODES_SHORT_BRANCH))
+		return (struct reference){ address + 2 + (uint64_t)(int8_t)bytes[1], FLOW_JUMP };
+	if (length >= 6 && bytes[0] == OPCODE_ESCAPE && (bytes[1] & 0xf0) == OPCODES_BRANCH)
+		return (struct reference){ near_target(bytes, 2, address), FLOW_JUMP };
+	if (length >= 6 && bytes[0] == OPCODE_LEA && (bytes[1] & 0xc7) == MODRM_RELATIVE)
+		return (struct reference){ near_target(bytes, 2, address), FLOW_ON };
+	if (length >= 5 && (bytes[0] == OPCODE_CALL || bytes[0] == OPCODE_JUMP))
+		return (struct reference){ near_target(bytes, 1, address),
+					   bytes[0] == OPCODE_CALL ? FLOW_CALL : FLOW_JUMP };
+	return (struct reference){ 0 };
 }
 
 #endif

@@ -107,10 +107,13 @@ static struct planned_function *function_at(const struct plan *plan, uint64_t ad
 	return number ? &plan->functions.items[number - 1] : NULL;
 }
 
-/* Notes each function that holds what may be a call, by its symbol's index, in `is_caller`. */
+/* Notes each function that holds what may be a call or a jump, by its symbol's index, in
+ * `is_caller`. */
 static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, size_t starts,
 		       uint64_t address, bool is_code, bool *is_caller)
 {
+	bool is_at_fixed_address = plan->source->elf.loads[0].p_vaddr != 0;
+
 	for (size_t done = 0; done < starts; done += is_code ? 1 : WORD_BYTES) {
 		struct reference reference =
 			is_code ? instruction_guess_reference(bytes + done, length - done,
@@ -121,12 +124,14 @@ static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, s
 			function ? symbols_find(plan->symbols, address + done) : NULL;
 		uint64_t word = 0;
 
-		if (function && reference.is_call)
+		if (function && reference.flow == FLOW_CALL)
 			function->guessed_calls++;
-		else if (function)
+		else if (function && (reference.flow != FLOW_JUMP || !caller))
 			function->needs_own_returns = true;
 		if (caller)
 			is_caller[caller - plan->symbols->items] = true;
+		if (is_code && !is_at_fixed_address)
+			continue;
 		memcpy(&word, bytes + done,
 		       length - done < WORD_BYTES ? 0
 		       : is_code		  ? sizeof(uint32_t)
@@ -165,14 +170,15 @@ static int scan(struct plan *plan, bool *is_caller, struct error *error)
 static int note_call(struct plan *plan, const struct body *body, const struct instruction *call,
 		     struct error *error)
 {
-	struct planned_function *function =
-		call->flow == FLOW_CALL ? function_at(plan, call->target) : NULL;
+	struct planned_function *function = call->target ? function_at(plan, call->target) : NULL;
 	uint64_t address = call->address + call->length;
 	/* After a call that never returns there may be anything. */
 	uint32_t number = function ? key_table_find(&body->starts, address) : 0;
 	const struct instruction *probed = number ? body_settle(body, number - 1, NULL) : NULL;
 
-	if (!probed)
+	if (function && call->flow == FLOW_JUMP)
+		function->needs_own_returns |= !body_holds(body, call->target);
+	if (!probed || call->flow != FLOW_CALL)
 		return 0;
 	if (array_reserve(function->sites, function->site_capacity, function->site_count + 1,
 			  error))

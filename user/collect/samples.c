@@ -73,8 +73,7 @@ static int find_path(struct source *source, struct tally *tally, const struct st
 		return -1;
 	for (size_t frame = count; frame-- > 0;) {
 		name = name_at(source, addresses[frame], error);
-		/* The outermost is the function that holds the span, which is often named after it.
-		 */
+		/* The outermost is the function that holds the span, often of the same name. */
 		if (frame + 1 == count && span &&
 		    strcmp(name->text, tally->window->paths[span].name) == 0)
 			continue;

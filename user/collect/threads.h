@@ -19,8 +19,7 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 		      struct error *error);
 void thread_list_release(struct thread_list *list);
 
-/* For a thread that the kernel tells of: the path of that id, as the host knows it; 0 on failure.
- */
+/* The path of a thread that the kernel tells of, by its id on the host; 0 on failure. */
 uint32_t thread_path_of(struct tally *tally, uint32_t tid, struct error *error);
 
 #endif

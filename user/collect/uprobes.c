@@ -55,8 +55,7 @@ static int load_trial(void)
 	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, ARRAY_LENGTH(code), &options);
 }
 
-/* The first kernels that had them saw only one thread, and also took a negative PID for a search.
- */
+/* The first kernels with them saw only one thread, and took a negative PID for a search. */
 bool uprobes_have_multi_links(void)
 {
 	int program = getenv("SPANBPF_NO_MULTI_UPROBES") ? -1 : load_trial();
