@@ -244,7 +244,8 @@ def interrupt(directory: str) -> list[Verdict]:
     """From Ctrl-C until the loader has exited, with both ways of attaching; the worst of 3."""
     program = build_thousand(pathlib.Path(directory, "plain"))
     verdicts = []
-    for way, setting in (("one link", []), ("tracefs", ["SPANBPF_NO_MULTI_UPROBES=1"])):
+    settings: dict[str, list[Word]] = {"one link": [], "tracefs": ["SPANBPF_NO_MULTI_UPROBES=1"]}
+    for way, setting in settings.items():
         millis = []
         with running(program) as target:
             read_line(target)

@@ -22,7 +22,7 @@ static void drop_abi_tags(char *text)
 	char *tag, *end;
 
 	while ((tag = strstr(text, "[abi:")) && (end = strchr(tag, ']')))
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 char *demangle_whole(const char *symbol)
@@ -73,7 +73,7 @@ static void drop_return_type(char *name)
 		return;
 	blank = step_back(name, operator_name ? operator_name : end, " ");
 	if (blank)
-		memmove(name, blank + 1, strlen(blank));
+		memmove(name, blank + 1, strlen(blank + 1) + 1);
 }
 
 char *demangle_short(const char *symbol)

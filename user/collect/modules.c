@@ -37,7 +37,7 @@ static struct module *add(struct modules *modules, int descriptor, const char *p
 	}
 	if (length > strlen(DELETED) && strcmp(path + length - strlen(DELETED), DELETED) == 0)
 		length -= strlen(DELETED);
-	memcpy(module->path, path, length);
+	snprintf(module->path, length + 1, "%s", path);
 	module->source = (struct code_source){ .path = module->path,
 					       .root = modules->has_root ? modules->root : -1 };
 	module->descriptor = descriptor;
