@@ -56,8 +56,7 @@ struct {
 
 enum ending {
 	ENDING_DUE,
-	ENDING_MISSED, /* unless the frame is at `stack_pointer` itself, its own return was not seen
-			*/
+	ENDING_MISSED, /* its return was not seen, unless it is at `stack_pointer` itself */
 	ENDING_LATE,   /* the same, for that frame too */
 	ENDING_DEATH,
 };
