@@ -77,9 +77,12 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 		const char *name = level + 1 == PATH_DEPTH_MAX
 					   ? NAME_OTHER
 					   : read_name(process, &frames[level], text, &kind);
+		bool is_other = strcmp(name, NAME_OTHER) == 0;
 
-		result = tally_descend(tally, &place, name, name_kept_bytes(name), kind, error);
-		if (strcmp(name, NAME_OTHER) == 0)
+		result = tally_descend(tally, &place, name,
+				       is_other ? strlen(NAME_OTHER) : name_kept_bytes(name), kind,
+				       error);
+		if (is_other)
 			break;
 	}
 	words_drop(place.labels);
