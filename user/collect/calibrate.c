@@ -71,10 +71,16 @@ static int compare_nanos(const void *first, const void *second)
 	return (left > right) - (left < right);
 }
 
-/* The median leaves out the rounds that were cold, interrupted or preempted. */
+double calibrate_median(int64_t *nanos, size_t rounds)
+{
+	const size_t middle = rounds / 2;
+
+	qsort(nanos, rounds, sizeof(*nanos), compare_nanos);
+	return (double)nanos[middle];
+}
+
 static double median_nanos(void (*round)(void), int operations)
 {
-	const size_t middle = ROUNDS / 2;
 	int64_t nanos[ROUNDS];
 
 	for (int index = 0; index < ROUNDS; index++) {
@@ -83,8 +89,7 @@ static double median_nanos(void (*round)(void), int operations)
 		round();
 		nanos[index] = clock_nanos(CLOCK_MONOTONIC) - start;
 	}
-	qsort(nanos, ROUNDS, sizeof(nanos[0]), compare_nanos);
-	return (double)nanos[middle] / operations;
+	return calibrate_median(nanos, ROUNDS) / operations;
 }
 
 enum span_clock calibrate_default_clock(void)

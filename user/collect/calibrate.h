@@ -8,6 +8,9 @@
 
 struct bpf_link;
 
+/* Sorts the rounds. Their median leaves out those that were cold, interrupted or preempted. */
+double calibrate_median(int64_t *nanos, size_t rounds);
+
 /* The clock that a program started now would use. */
 enum span_clock calibrate_default_clock(void);
 

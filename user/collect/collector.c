@@ -97,6 +97,15 @@ int collector_start(struct collector *collector, const struct session_options *o
 	return collector->kernel ? start_watcher(collector, error) : -1;
 }
 
+struct source *collector_find_source(const struct collector *collector, pid_t pid)
+{
+	struct source *source = collector->sources;
+
+	while (source && source->process.pid != pid)
+		source = source->next;
+	return source;
+}
+
 static void drop_source(struct collector *collector, struct source **link)
 {
 	struct source *source = *link;
@@ -200,7 +209,7 @@ int collector_snapshot(struct collector *collector, struct instant *now, struct 
 		if (source_apply_arena(source, collector, false, error))
 			return -1;
 	if ((collector->functions && apply_functions(collector, error)) ||
-	    (collector->watcher && events_apply(collector->sources, collector, error)))
+	    (collector->watcher && events_apply(collector, error)))
 		return -1;
 	for (struct source **link = &collector->sources; *link;) {
 		if (source_apply_kernel(*link, collector, false, error))
@@ -239,5 +248,5 @@ int collector_take_events(struct collector *collector, struct error *error)
 	if (!collector->watcher)
 		return 0;
 	timebase_refine(&collector->timebase, &now);
-	return events_apply(collector->sources, collector, error);
+	return events_apply(collector, error);
 }

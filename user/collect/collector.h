@@ -36,6 +36,9 @@ int collector_start(struct collector *collector, const struct session_options *o
 		    struct error *error);
 void collector_release(struct collector *collector);
 
+/* NULL if that process is not one of its sources. */
+struct source *collector_find_source(const struct collector *collector, pid_t pid);
+
 /* Reads the kernel's maps, then copies the counters of `first` and the sources after it. */
 int collector_capture(struct collector *collector, struct source *first, struct instant *now,
 		      struct error *error);

@@ -8,13 +8,6 @@
 /* Slow calls are held to their limit after this many. */
 #define TRIM_CALLS 4096
 
-static struct source *source_of(struct source *sources, uint32_t pid)
-{
-	while (sources && sources->process.pid != (pid_t)pid)
-		sources = sources->next;
-	return sources;
-}
-
 static int64_t to_nanos(const struct source *source, const struct collector *collector,
 			uint64_t address, uint64_t moment)
 {
@@ -41,11 +34,10 @@ static struct waker waker_of(const struct source *source, const struct collector
 	return waker;
 }
 
-static int apply_wake(struct source *sources, const struct source *source,
-		      struct collector *collector, const struct wake_event *wake,
-		      struct stretch *stretch, struct error *error)
+static int apply_wake(const struct source *source, struct collector *collector,
+		      const struct wake_event *wake, struct stretch *stretch, struct error *error)
 {
-	const struct source *waking = source_of(sources, wake->waker_pid);
+	const struct source *waking = collector_find_source(collector, (pid_t)wake->waker_pid);
 	struct notes **notes = &collector->tally.window->paths[stretch->path].notes;
 
 	if (waking)
@@ -59,8 +51,8 @@ static int apply_wake(struct source *sources, const struct source *source,
 	return history_add(&collector->history, wake->event.tid, TRACK_ABSENCES, stretch, error);
 }
 
-static int apply(struct source *sources, struct source *source, struct collector *collector,
-		 const struct event *event, struct error *error)
+static int apply(struct source *source, struct collector *collector, const struct event *event,
+		 struct error *error)
 {
 	struct history *history = &collector->history;
 	struct stretch stretch = { .start = (int64_t)event->start,
@@ -72,7 +64,7 @@ static int apply(struct source *sources, struct source *source, struct collector
 
 	switch (event->kind) {
 	case EVENT_WOKEN:
-		return apply_wake(sources, source, collector, (const void *)event, &stretch, error);
+		return apply_wake(source, collector, (const void *)event, &stretch, error);
 	case EVENT_SLOW_CALL:
 		return slow_calls_add(source, collector, (const void *)event, error);
 	case EVENT_SAMPLE:
@@ -91,22 +83,22 @@ static int apply(struct source *sources, struct source *source, struct collector
 	}
 }
 
-int events_apply(struct source *sources, struct collector *collector, struct error *error)
+int events_apply(struct collector *collector, struct error *error)
 {
 	const struct event *event;
 
 	while ((event = watcher_next_event(collector->watcher))) {
-		struct source *source = source_of(sources, event->pid);
+		struct source *source = collector_find_source(collector, (pid_t)event->pid);
 
 		if (event->kind == EVENT_EXIT)
 			history_note_exit(&collector->history, event->tid, (int64_t)event->end);
-		else if (source && apply(sources, source, collector, event, error))
+		else if (source && apply(source, collector, event, error))
 			return -1;
 		if (event->kind == EVENT_SLOW_CALL && ++collector->slow_events % TRIM_CALLS == 0 &&
 		    call_list_trim(collector->tally.window, error))
 			return -1;
 	}
-	for (struct source *source = sources; source; source = source->next)
+	for (struct source *source = collector->sources; source; source = source->next)
 		if (!source->ended &&
 		    function_probes_answer(&source->probes, &source->modules, &source->process,
 					   collector->watcher, error) &&

@@ -6,6 +6,6 @@
 #include "collect/source.h"
 
 /* Takes those that wait in the watcher. The sources must know every node that they name. */
-int events_apply(struct source *sources, struct collector *collector, struct error *error);
+int events_apply(struct collector *collector, struct error *error);
 
 #endif

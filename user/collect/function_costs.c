@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* What a probe of --func costs here, with its real BPF program. */
+#include "collect/calibrate.h"
 #include "collect/function_probes.h"
 #include "collect/timebase.h"
 #include "collect/watcher.h"
 
 #include <bpf/bpf.h>
 #include <math.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define ROUNDS 15
@@ -36,25 +36,18 @@ __asm__(".pushsection .text\n"
 	"spanbpf_dear_return: ret\n"
 	".popsection\n");
 
-static int compare(const void *first, const void *second)
-{
-	return (*(const double *)first > *(const double *)second) -
-	       (*(const double *)first < *(const double *)second);
-}
-
 static double median_nanos(void (*function)(void))
 {
-	double rounds[ROUNDS];
+	int64_t rounds[ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
 		int64_t start = clock_nanos(CLOCK_MONOTONIC);
 
 		for (int call = 0; call < CALLS_A_ROUND; call++)
 			function();
-		rounds[round] = (double)(clock_nanos(CLOCK_MONOTONIC) - start) / CALLS_A_ROUND;
+		rounds[round] = clock_nanos(CLOCK_MONOTONIC) - start;
 	}
-	qsort(rounds, ROUNDS, sizeof(*rounds), compare);
-	return rounds[ROUNDS / 2];
+	return calibrate_median(rounds, ROUNDS) / CALLS_A_ROUND;
 }
 
 static int probe_own_code(const struct watcher *watcher, const struct modules *modules,

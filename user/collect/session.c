@@ -240,18 +240,9 @@ static int start_source(struct session *session, struct source *source, enum arr
 		       : session_lose(session, LOSS_LATE_ATTACH, error);
 }
 
-static struct source *source_of(const struct session *session, pid_t pid)
-{
-	struct source *source = session->collector.sources;
-
-	while (source && source->process.pid != pid)
-		source = source->next;
-	return source;
-}
-
 bool session_has(const struct session *session, pid_t pid)
 {
-	return source_of(session, pid) != NULL;
+	return collector_find_source(&session->collector, pid) != NULL;
 }
 
 /* What the kernel has seen of it so far is taken first, as there is to be a new baseline. */
@@ -263,7 +254,7 @@ static int look_for_runtime(struct session *session, pid_t pid, enum arrival arr
 
 	if (snapshot(session, error))
 		return -1;
-	source = source_of(session, pid);
+	source = collector_find_source(&session->collector, pid);
 	found = source ? source_find_arena(source, error) : 0;
 	if (found > 0 && start_counting(session, source, arrival, error))
 		return -1;
@@ -291,7 +282,7 @@ int session_add(struct session *session, pid_t pid, enum arrival arrival, struct
 	/* The PID may be that of a program that has just ended, by exec. */
 	if (session_has(session, pid) && session_check(session, error))
 		return -1;
-	source = source_of(session, pid);
+	source = collector_find_source(&session->collector, pid);
 	if (source)
 		return !source_has_arena(source) && look_for_runtime(session, pid, arrival, error)
 			       ? -1
