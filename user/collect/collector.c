@@ -147,6 +147,9 @@ int collector_capture(struct collector *collector, struct source *first, struct 
 	if ((collector->functions && function_tree_read_calls(collector->functions, error)) ||
 	    (collector->watcher && read_watcher(collector, error)))
 		return -1;
+	/* Just before the capture, which has every node that they name, and may find an exit. */
+	if (collector->watcher && watcher_drain(collector->watcher, error))
+		return -1;
 	for (int attempt = 0; attempt < CAPTURE_TRIES; attempt++) {
 		int64_t off_cpu = clock_nanos(CLOCK_THREAD_CPUTIME_ID), start;
 
@@ -199,9 +202,7 @@ int collector_snapshot(struct collector *collector, struct instant *now, struct 
 {
 	struct kernel_reading reading;
 
-	/* Events come before the capture, which then has every node that they name. */
-	if ((collector->watcher && watcher_drain(collector->watcher, error)) ||
-	    kernel_read(collector->kernel, &reading, error) ||
+	if (kernel_read(collector->kernel, &reading, error) ||
 	    collector_capture(collector, collector->sources, now, error))
 		return -1;
 	tally_begin_snapshot(&collector->tally);
