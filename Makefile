@@ -35,17 +35,18 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(i
 # The runtime is tuned code, so CFLAGS does not change how it is optimized.
 RUNTIME_CFLAGS ?= -O2 -g
 
-RUNTIME_SOURCES := $(wildcard user/runtime/*.c)
+find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
+
+RUNTIME_SOURCES := $(call find_files,user/runtime,*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 # The loader calibrates with its own copy, which does not start by itself.
 EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
-CORE_SOURCES := $(wildcard user/base/*.c user/profile/*.c user/format/*.c user/code/*.c user/collect/*.c \
-	user/parse/*.c user/agent/*.c)
+CORE_SOURCES := $(call find_files,$(addprefix user/,base profile parse os code collect explain format agent),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
-CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/cli/*.c))
-NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/net/*.c))
+CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
+NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c))
 PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so
-SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch lives)
+SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch process_events)
 # These share their maps, so they are linked into one object.
 WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c))
 GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h $(BUILD)/proto/syscall_names.inc
@@ -106,9 +107,9 @@ $(BUILD)/proto/syscall_names.inc:
 	echo '#include <sys/syscall.h>' | $(CC) -dM -E - | \
 		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort > $@
 
-$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/format/%.proto
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/format/export/%.proto
 	@mkdir -p $(@D)
-	$(PROTOC_C) -Iuser/format --c_out=$(@D) $<
+	$(PROTOC_C) -I$(<D) --c_out=$(@D) $<
 
 $(BUILD)/proto/%.o: $(BUILD)/proto/%.c
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
@@ -117,13 +118,13 @@ $(BUILD)/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(addprefix $(BUILD)/collect/,kernel.o lives.o watcher.o watch_programs.o): $(SKELETONS)
+$(addprefix $(BUILD)/collect/kernel/,ledger_programs.o process_events.o watcher.o watch_programs.o): $(SKELETONS)
 $(BUILD)/base/installed.o: $(BUILD)/libdir
-$(BUILD)/collect/syscall_names.o: $(BUILD)/proto/syscall_names.inc
-$(BUILD)/collect/calibrate.o: override CFLAGS += -O2
-$(BUILD)/format/flame.o: user/format/assets/flame.js
-$(BUILD)/format/html.o: $(wildcard user/format/assets/viewer/*)
-$(BUILD)/format/pprof.o: $(BUILD)/proto/pprof.pb-c.h
+$(BUILD)/collect/counters/syscall_names.o: $(BUILD)/proto/syscall_names.inc
+$(BUILD)/collect/kernel/calibrate.o: override CFLAGS += -O2
+$(BUILD)/format/pages/flame.o: user/format/pages/assets/flame.js
+$(BUILD)/format/pages/html.o: $(wildcard user/format/pages/assets/viewer/*)
+$(BUILD)/format/export/pprof.o: $(BUILD)/proto/pprof.pb-c.h
 
 # Touched only when it changes, as it does for `make install LIBDIR=...` after a plain `make`.
 $(BUILD)/libdir: FORCE
@@ -173,4 +174,5 @@ clean:
 include packaging/packaging.mk tests/tests.mk tests/fuzz/fuzz.mk tests/kernels/kernels.mk \
 	tests/lint.mk tests/bench/bench.mk
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/bpf/*/*.d)
+-include $(wildcard $(patsubst %.o,%.d,$(EMBEDDED_OBJECTS) $(RUNTIME_OBJECTS) $(MOCK_OBJECTS) $(CORE_OBJECTS) \
+	$(CLI_OBJECTS) $(NET_OBJECTS) $(WATCH_OBJECTS)) $(BUILD)/bpf/*.d $(BUILD)/tests/*.d)

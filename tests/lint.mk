@@ -1,6 +1,5 @@
 # Formatting, static analysis and type checks, over every file of each language.
 
-find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
 C_DIRECTORIES := bpf examples include tests user vmlinux
 FORMATTED := $(foreach ending,c h cpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
 TIDIED := $(filter %.c %.cpp,$(FORMATTED))
@@ -26,8 +25,8 @@ lint-scripts:
 lint-types:
 	$(PYTHON) -m mypy --config-file tests/mypy.ini --strict --no-error-summary --cache-dir $(BUILD)/mypy \
 		--allow-untyped-calls tests/bench tests/browser.py
-	$(TSC) user/format/assets/flame.js
-	$(TSC) user/format/assets/viewer/*.js
+	$(TSC) user/format/pages/assets/flame.js
+	$(TSC) user/format/pages/assets/viewer/*.js
 
 lint-gcc lint-clang: lint-%:
 	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs \
@@ -40,7 +39,7 @@ TIDY_FLAGS = $(LOADER_FLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Iinclude
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 # The analyzer cannot see that libbpf frees what bpftool's skeletons hand to it.
-$(addprefix tidy/user/collect/,kernel.c lives.c watcher.c watch_programs.c) \
+$(addprefix tidy/user/collect/kernel/,ledger_programs.c process_events.c watcher.c watch_programs.c) \
 	tidy/tests/bench/neighbour.c: \
 	TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
 $(TIDIED:%=tidy/%): tidy/%: $(GENERATED)

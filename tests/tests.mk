@@ -65,8 +65,8 @@ test-old-x86: $(BUILD)/tests/test_timing
 CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)
 PORTABLE_SOURCES := tests/unit/portable.c $(RUNTIME_SOURCES) \
 	$(filter-out %/installed.c,$(wildcard user/base/*.c user/profile/*.c)) \
-	$(addprefix user/collect/,arena_calls.c arena_gains.c arena_reader.c capture.c idle_stacks.c \
-		process.c procfs.c tally.c timebase.c untimed.c)
+	$(filter-out %/syscall_names.c,$(wildcard user/collect/arena/*.c user/collect/counters/*.c)) \
+	$(wildcard user/os/proc*.c) user/os/timebase.c
 
 test-aarch64: $(SKELETONS)
 	@mkdir -p $(BUILD)/aarch64
@@ -75,7 +75,7 @@ test-aarch64: $(SKELETONS)
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS_CC) WERROR=1 $(BUILD)/aarch64/proto/syscall_names.inc \
 		$(BUILD)/aarch64/libspanbpf_alloc.so
 	$(CROSS_CC) -I$(BUILD)/aarch64/proto $(filter-out -I/usr/include/%-linux-gnu,$(LOADER_FLAGS)) \
-		-Werror -idirafter /usr/include -fsyntax-only user/code/*.c user/collect/*.c user/agent/*.c user/cli/*.c
+		-Werror -idirafter /usr/include -fsyntax-only $(call find_files,$(addprefix user/,os code collect agent cli),*.c)
 	$(MAKE) BUILD=$(BUILD)/aarch64 BPF_ARCH=arm64 $(SKELETONS:$(BUILD)/%=$(BUILD)/aarch64/%)
 
 $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a

@@ -143,7 +143,7 @@ static __noinline void count_call(struct function_node *node, const struct funct
 		return;
 	id = bpf_get_current_pid_tgid();
 	ring_send(&(struct event){ EVENT_LONG_CALL, id >> 32, (uint32_t)id, 0,
-				   PLACE_IS_FUNCTION | frame->node, frame->start, now },
+				   SPAN_ADDRESS_IN_KERNEL | frame->node, frame->start, now },
 		  sizeof(struct event));
 }
 

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /* --faults and --counters: run on perf events. The link's cookie says what to charge. */
-#include "place.bpf.h"
+#include "charge.bpf.h"
 
 static __always_inline void charge_current(void *sample, uint64_t amount, int in_runtime_too)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct watched_thread *thread = may_be_watched(task->tgid) ? watch_thread(task) : 0;
 	struct charges *charges;
-	struct place place;
+	struct charge_key key;
 	uint64_t kind;
 
 	if (!thread)
 		return;
-	place = thread->syscall_since ? thread->place : find_place(task, thread, in_runtime_too);
-	charges = place.address ? charges_at(&place) : 0;
+	key = thread->syscall_since ? thread->key : find_charge_key(task, thread, in_runtime_too);
+	charges = key.address ? charges_at(&key) : 0;
 	kind = bpf_get_attach_cookie(sample);
 	if (charges && kind < CHARGE_KINDS)
 		__sync_fetch_and_add(&charges->amounts[kind], amount);

@@ -3,7 +3,7 @@
 #ifndef RING_BPF_H
 #define RING_BPF_H
 
-#include "place.bpf.h"
+#include "charge.bpf.h"
 
 #include <spanbpf/events.h>
 
@@ -33,7 +33,7 @@ static __always_inline struct event event_of(enum event_kind kind, const struct 
 					     const struct watched_thread *thread, uint64_t start,
 					     uint64_t end)
 {
-	return (struct event){ kind,  task->tgid, task->pid, thread->syscall, thread->place.address,
+	return (struct event){ kind,  task->tgid, task->pid, thread->syscall, thread->key.address,
 			       start, end };
 }
 

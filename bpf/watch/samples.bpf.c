@@ -8,15 +8,15 @@ int on_sample(void)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct watched_thread *thread = may_be_watched(task->tgid) ? watch_thread(task) : 0;
 	struct stack_event *copy = thread ? scratch_stack() : 0;
-	struct place place;
+	struct charge_key key;
 
 	if (!copy || !has_stack(task))
 		return 0;
-	place = thread->syscall_since ? thread->place : find_place(task, thread, 0);
-	if (!place.address)
+	key = thread->syscall_since ? thread->key : find_charge_key(task, thread, 0);
+	if (!key.address)
 		return 0;
-	copy->event = (struct event){ EVENT_SAMPLE,  task->tgid, task->pid,	    place.syscall,
-				      place.address, 0,		 bpf_ktime_get_ns() };
+	copy->event = (struct event){ EVENT_SAMPLE, task->tgid, task->pid,	   key.syscall,
+				      key.address,  0,		bpf_ktime_get_ns() };
 	copy_stack(copy, task, thread);
 	send_stack(copy);
 	return 0;

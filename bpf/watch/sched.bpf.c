@@ -19,7 +19,7 @@ static __always_inline void save_stack(struct task_struct *task,
 	if (!copy)
 		return;
 	copy->event = event_of(EVENT_BLOCKED_STACK, task, thread, 0, 0);
-	copy->event.syscall = thread->place.syscall;
+	copy->event.syscall = thread->key.syscall;
 	copy_stack(copy, task, thread);
 	copy->event.start = thread->absent_since;
 }
@@ -69,7 +69,7 @@ static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago)
 			 end);
 	if (nanos_ago && event.end < event.start)
 		event.end = event.start;
-	charges = event.end < event.start ? 0 : charges_at(&thread->place);
+	charges = event.end < event.start ? 0 : charges_at(&thread->key);
 	/* Only now, as making the record can take long, and the loader would miss the absence. */
 	thread->absent_since = 0;
 	if (!charges)
@@ -97,8 +97,8 @@ static __noinline void begin_absence(struct task_struct *task, int blocked)
 		end_absence(task, task->se.sum_exec_runtime - thread->cpu_nanos);
 	thread->cpu_nanos = task->se.sum_exec_runtime;
 	if (!thread->syscall_since)
-		thread->place = find_place(task, thread, 1);
-	if (!thread->place.address)
+		thread->key = find_charge_key(task, thread, 1);
+	if (!thread->key.address)
 		return;
 	if (blocked) {
 		struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
@@ -175,7 +175,7 @@ static __always_inline void describe_functions(struct wake_event *wake, struct t
 		const struct function_frame *frame = frame_at(stack, stack->depth - level);
 
 		wake->frames[level] =
-			(struct waker_frame){ PLACE_IS_FUNCTION | frame->node, frame->start };
+			(struct waker_frame){ SPAN_ADDRESS_IN_KERNEL | frame->node, frame->start };
 	}
 }
 
@@ -191,9 +191,9 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 	wake->event.kind = EVENT_WOKEN;
 	wake->waker_pid = waker->tgid;
 	wake->waker_tid = waker->pid;
-	if (settings.functions)
+	if (settings.kernel_keeps_spans)
 		describe_functions(wake, waker);
-	if (settings.functions || !process->top_offset)
+	if (settings.kernel_keeps_spans || !process->top_offset)
 		return 1;
 	top = read_word(THREAD_POINTER(waker) + process->top_offset);
 	wake->frames[0].address = top;

@@ -52,7 +52,7 @@ static __always_inline uint64_t innermost_mark(struct task_struct *task,
 {
 	struct function_stack *stack;
 
-	if (!settings.functions)
+	if (!settings.kernel_keeps_spans)
 		return thread->process.top_offset
 			       ? read_word(read_word(THREAD_POINTER(task) +
 						     thread->process.top_offset) -

@@ -7,8 +7,8 @@
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, CHARGE_PLACES_MAX);
-	__type(key, struct place);
+	__uint(max_entries, CHARGE_KEYS_MAX);
+	__type(key, struct charge_key);
 	__type(value, struct bucket_totals);
 } syscalls SEC(".maps");
 
@@ -18,19 +18,19 @@ int on_syscall_enter(uint64_t *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	uint64_t number = arguments[1];
 	struct watched_thread *thread;
-	struct place place;
+	struct charge_key key;
 
 	if (!may_be_watched(task->tgid) || number >= SYSCALL_NUMBERS)
 		return 0;
 	thread = watch_thread(task);
 	if (!thread)
 		return 0;
-	place = find_place(task, thread, 0);
-	if (!place.address)
+	key = find_charge_key(task, thread, 0);
+	if (!key.address)
 		return 0;
 	thread->syscall = (uint32_t)number + 1;
-	place.syscall = globals.syscalls_are_leaves ? (uint16_t)(number + 1) : 0;
-	thread->place = place;
+	key.syscall = globals.syscalls_are_leaves ? (uint16_t)(number + 1) : 0;
+	thread->key = key;
 	thread->syscall_since = bpf_ktime_get_ns();
 	return 0;
 }
@@ -42,14 +42,14 @@ int on_syscall_exit(void)
 	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
 	struct bucket_totals blank = { 0 }, *totals;
 	struct event event;
-	struct place place;
+	struct charge_key key;
 
 	if (!thread || !thread->syscall_since)
 		return 0;
 	event = event_of(EVENT_SYSCALL, task, thread, thread->syscall_since, bpf_ktime_get_ns());
-	place = thread->place;
-	place.bucket = bucket_of(event.end - event.start);
-	totals = place.syscall ? find_or_add(&syscalls, &place, &blank) : 0;
+	key = thread->key;
+	key.bucket = bucket_of(event.end - event.start);
+	totals = key.syscall ? find_or_add(&syscalls, &key, &blank) : 0;
 	if (totals) {
 		totals->settled_nanos = event.end;
 		__sync_fetch_and_add(&totals->nanos, event.end - event.start);

@@ -106,8 +106,8 @@ struct arena_control {
 /* A deadline further off than this is not the loader's, and is ignored. */
 #define ARENA_DEADLINE_CYCLES_MAX (1ULL << 34)
 
-#define ARENA_BURST_SPANS 112
-#define ARENA_BURST_COUNT_BITS 24
+#define ARENA_CALIBRATION_SPANS 112
+#define ARENA_CALIBRATION_COUNT_BITS 24
 
 /* What the loader needs to know of one thread. It passes to a later thread. */
 struct arena_shard {
@@ -120,9 +120,9 @@ struct arena_shard {
 	uint64_t frames_address;
 	uint64_t top_address;
 	uint64_t calls_in_trap; /* promised to the kernel, and perhaps not there yet */
-	/* Timed bursts of empty spans: their cycles, above a count of ARENA_BURST_COUNT_BITS.
+	/* Timed bursts of empty spans: their cycles, above a count of ARENA_CALIBRATION_COUNT_BITS.
 	 * Wraps. */
-	uint64_t bursts;
+	uint64_t calibration_rounds;
 	uint64_t owners; /* how many threads have had it. Release, after tid; the loader acquires
 			    it. */
 	uint64_t freed_cycles;

@@ -10,9 +10,9 @@
 #include <spanbpf/functions.h>
 
 /* The place of a thread in a program that has no runtime. */
-#define PLACE_NO_SPAN 1
+#define SPAN_ADDRESS_NONE 1
 
-#define CHARGE_PLACES_MAX 262144
+#define CHARGE_KEYS_MAX 262144
 #define CHARGE_THREADS_MAX 65536
 #define CHARGE_PROCESSES_MAX 4096
 /* A byte for each PID modulo this, so that other processes' events cost one load. */
@@ -39,7 +39,7 @@ enum charge {
 	CHARGE_KINDS
 };
 
-struct place {
+struct charge_key {
 	uint64_t address; /* 0: none */
 	uint32_t pid;
 	uint16_t syscall; /* its number plus 1, for the leaf of a system call; else 0 */
@@ -64,7 +64,7 @@ struct watched_process {
 
 /* Times are CLOCK_MONOTONIC. A thread cannot change its place while it is in the kernel. */
 struct watched_thread {
-	struct place place; /* where it left its CPU, or began its system call */
+	struct charge_key key; /* where it left its CPU, or began its system call */
 	struct watched_process process;
 	uint64_t absent_since;	/* 0 while it is on a CPU */
 	uint64_t woken_at;	/* 0 unless this absence began blocked, and that is over */
@@ -94,7 +94,7 @@ struct watch_globals {
 
 /* Fixed before the programs are loaded, so that the verifier drops what is not used. */
 struct watch_settings {
-	uint32_t functions, stacks;
+	uint32_t kernel_keeps_spans, stacks;
 };
 
 #endif

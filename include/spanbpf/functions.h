@@ -12,7 +12,7 @@
 #define FUNCTION_BUCKETS_MAX 524288
 
 /* As the address of a place, with a node's index. */
-#define PLACE_IS_FUNCTION (1ULL << 63)
+#define SPAN_ADDRESS_IN_KERNEL (1ULL << 63)
 
 enum function_role {
 	ROLE_ENTRY = 1 << 0,

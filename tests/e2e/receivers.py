@@ -73,7 +73,7 @@ class Receiver:
 @functools.cache
 def profile_class():
     with tempfile.NamedTemporaryFile() as file:
-        command("protoc-c", f"-I{ROOT}/user/format", f"-o{file.name}", "pprof.proto")
+        command("protoc-c", f"-I{ROOT}/user/format/export", f"-o{file.name}", "pprof.proto")
         files = descriptor_pb2.FileDescriptorSet.FromString(file.read())
     return message_factory.GetMessages(files.file)["pprof.Profile"]
 

@@ -68,7 +68,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	observer.view =
 		(struct arena_view){ copy, spanbpf_runtime.layout, POOLS * POOL_BYTES, true };
 	observer_check(&observer, process_open(&observer.process, getpid(), &observer.error));
-	observer_check(&observer, tally_init(&observer.tally, false, false, &observer.error));
+	observer_check(&observer,
+		       accumulator_init(&observer.accumulator, false, false, &observer.error));
 	observer_snapshot(&observer, SNAPSHOT_BASELINE, now);
 	for (size_t index = 0; index < size / sizeof(*scribbles); index++) {
 		struct scribble each = scribbles[index];

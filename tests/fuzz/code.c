@@ -3,7 +3,7 @@
  */
 #include "code/demangle.h"
 #include "code/plan.h"
-#include "collect/sites.h"
+#include "code/sites.h"
 #include "fuzz.h"
 
 const char *known_leaks(void) __asm__("__lsan_default_suppressions");
@@ -42,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct symbols symbols;
 	struct error error;
 
-	elf_find_probes(file, &(struct probe_places){ 0 }, &error);
+	elf_find_probes(file, &(struct probe_offsets){ 0 }, &error);
 	if (sites_add_file(&sites, file, source.path, &error) == 0)
 		sites_sort(&sites);
 	sites_release(&sites);

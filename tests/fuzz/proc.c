@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is each file of a process in /proc and of its cgroups, which hold names that it chose.
  */
-#include "collect/cgroup.h"
-#include "collect/process.h"
 #include "fuzz.h"
+#include "os/cgroup.h"
+#include "os/process.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is a saved file. What is read of it is merged, and written in one of the formats. */
-#include "format/packed.h"
-#include "format/read.h"
-#include "format/renderer.h"
+#include "format/read/read.h"
+#include "format/render/renderer.h"
+#include "format/saved/packed.h"
 #include "fuzz.h"
 
 #include <spanbpf/key.h>

@@ -2,7 +2,7 @@
 /* The input is the agent's settings, and also the value of each kind of option. */
 #include "agent/config.h"
 #include "base/array.h"
-#include "collect/session.h"
+#include "collect/session/session.h"
 #include "fuzz.h"
 #include "parse/moment.h"
 #include "parse/values.h"

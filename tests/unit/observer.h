@@ -6,7 +6,7 @@
 #ifndef TESTS_OBSERVER_H
 #define TESTS_OBSERVER_H
 
-#include "collect/idle_stacks.h"
+#include "collect/arena/idle_stacks.h"
 #include "paths.h"
 #include "runtime/runtime.h"
 
@@ -21,7 +21,7 @@ struct observer {
 	struct capture capture;
 	struct arena_reader reader;
 	struct idle_stacks idle;
-	struct tally tally;
+	struct accumulator accumulator;
 	double cycles_per_nano;
 	struct error error;
 };
@@ -39,14 +39,16 @@ static inline void observer_snapshot(struct observer *observer, enum snapshot_ki
 {
 	struct error *error = &observer->error;
 
-	tally_begin_snapshot(&observer->tally);
+	accumulator_begin_snapshot(&observer->accumulator);
 	observer_check(observer, capture_take(&observer->capture, &observer->view, now, error));
-	observer_check(observer, arena_reader_apply(
-					 &observer->reader, &observer->view, &observer->capture,
-					 kind, observer->cycles_per_nano, &observer->tally, error));
+	observer_check(observer,
+		       arena_reader_apply(&observer->reader, &observer->view, &observer->capture,
+					  kind, observer->cycles_per_nano, &observer->accumulator,
+					  error));
 	observer_check(observer,
 		       idle_stacks_apply(&observer->idle, &observer->process, &observer->capture,
-					 kind, observer->cycles_per_nano, &observer->tally, error));
+					 kind, observer->cycles_per_nano, &observer->accumulator,
+					 error));
 }
 
 static inline void observer_attach(struct observer *observer, uint64_t now)
@@ -62,7 +64,8 @@ static inline void observer_attach(struct observer *observer, uint64_t now)
 		     PROT_READ | PROT_WRITE) != 0)
 		abort();
 	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
-	observer_check(observer, tally_init(&observer->tally, false, false, &observer->error));
+	observer_check(observer,
+		       accumulator_init(&observer->accumulator, false, false, &observer->error));
 	spanbpf_semaphores = 1;
 	spanbpf_process.control->attach_cycles = now;
 	observer_snapshot(observer, SNAPSHOT_BASELINE, now);
@@ -75,17 +78,18 @@ static inline void observer_detach(struct observer *observer)
 	idle_stacks_release(&observer->idle);
 	arena_reader_release(&observer->reader);
 	capture_release(&observer->capture);
-	tally_release(&observer->tally);
+	accumulator_release(&observer->accumulator);
 	process_close(&observer->process);
 }
 
 /* Ends a window at `now`. Its values stand until the next call. */
 static inline const struct profile *observer_window(struct observer *observer, uint64_t now)
 {
-	tally_next_window(&observer->tally);
+	accumulator_next_window(&observer->accumulator);
 	observer_snapshot(observer, SNAPSHOT_RUNNING, now);
-	observer_check(observer, tally_finish_window(&observer->tally, &observer->error));
-	return observer->tally.window;
+	observer_check(observer,
+		       accumulator_finish_window(&observer->accumulator, &observer->error));
+	return observer->accumulator.window;
 }
 
 #endif

@@ -3,8 +3,8 @@
  * The runtime on the machine's own cycle counter, read while threads run. It needs libc alone,
  * so it can be cross-built and run under emulation.
  */
-#include "collect/timebase.h"
 #include "observer.h"
+#include "os/timebase.h"
 
 #include <ucontext.h>
 

@@ -3,10 +3,10 @@
 #include "agent/rule.h"
 #include "agent/schedule.h"
 #include "base/array.h"
-#include "collect/cgroup.h"
 #include "format/format.h"
-#include "format/packed.h"
-#include "format/read.h"
+#include "format/read/read.h"
+#include "format/saved/packed.h"
+#include "os/cgroup.h"
 #include "profile/labels.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 /* The tree arithmetic, on random trees from fixed seeds. */
 #include "base/array.h"
 #include "format/format.h"
-#include "format/read.h"
+#include "format/read/read.h"
 #include "paths.h"
 #include "profile/merge.h"
 #include "profile/overhead.h"

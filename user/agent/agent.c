@@ -5,9 +5,9 @@
 #include "agent/finder.h"
 #include "agent/helper.h"
 #include "base/log.h"
-#include "collect/machine.h"
-#include "collect/process.h"
-#include "collect/timebase.h"
+#include "base/now.h"
+#include "collect/kernel/machine.h"
+#include "os/process.h"
 
 #include <malloc.h>
 #include <sys/resource.h>
@@ -48,7 +48,7 @@ struct agent {
 	     place && place < (list)->items + (list)->count; place++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void take_news(const struct life_event *event, void *context)
+static void take_news(const struct process_event *event, void *context)
 {
 	struct agent *agent = context;
 
@@ -125,7 +125,7 @@ static void scan(struct agent *agent, bool is_first)
 {
 	for_each_service(place, &agent->services)
 		selector_set(&(*place)->selector, (*place)->settings);
-	finder_scan(&agent->services, agent->commons.lives, is_first);
+	finder_scan(&agent->services, agent->commons.process_events, is_first);
 	agent->next_scan = clock_nanos(CLOCK_MONOTONIC) + SCAN_NANOS;
 }
 
@@ -151,9 +151,10 @@ static int configure(struct agent *agent, struct config *config, struct error *e
 				  json_array_get(setting(agent->settings, "targets"), index),
 				  setting(agent->settings, "dumps"));
 		/* A target that has gone may have had the same process. */
-		for (size_t member = 0; member < service->roster.count; member++)
-			lives_follow(agent->commons.lives, service->roster.members[member].pid,
-				     service->roster.mark);
+		for (size_t member = 0; member < service->processes.count; member++)
+			process_events_follow(agent->commons.process_events,
+					      service->processes.members[member].pid,
+					      service->processes.mark);
 	}
 	/* Twice, as a child's PID may be below its parent's. */
 	scan(agent, true);
@@ -187,14 +188,14 @@ struct agent *agent_new(struct config *config, struct error *error)
 	if (dumper_init(&commons->dumper, error) == 0 && machine_is_ready(error) == 0)
 		commons->cgroups = cgroups_new("/proc", error);
 	if (commons->cgroups)
-		commons->lives = lives_new(take_news, agent, error);
+		commons->process_events = process_events_new(take_news, agent, error);
 	commons->start_nanos = clock_nanos(CLOCK_MONOTONIC);
-	if (!commons->lives || configure(agent, config, error)) {
+	if (!commons->process_events || configure(agent, config, error)) {
 		agent_free(agent);
 		return NULL;
 	}
 	for_each_service(place, &agent->services)
-		if (!(*place)->roster.count)
+		if (!(*place)->processes.count)
 			log_line("%s: waiting for a process", (*place)->name);
 	return agent;
 }
@@ -208,7 +209,7 @@ void agent_free(struct agent *agent)
 	uplink_release(&agent->commons.uplink);
 	while (!attachments_have_left(&agent->commons.leaving))
 		usleep(LEAVING_CHECK_MICROS);
-	lives_free(agent->commons.lives);
+	process_events_free(agent->commons.process_events);
 	cgroups_free(agent->commons.cgroups);
 	json_decref(agent->settings);
 	free(agent->descriptors);
@@ -291,7 +292,9 @@ static void wait_for_work(struct agent *agent, int interruption)
 
 	descriptors[POLL_INTERRUPTION] = (struct pollfd){ .fd = interruption, .events = POLLIN };
 	descriptors[POLL_NEWS] = (struct pollfd){
-		.fd = agent->next_news == NEVER ? lives_descriptor(agent->commons.lives) : -1,
+		.fd = agent->next_news == NEVER
+			      ? process_events_descriptor(agent->commons.process_events)
+			      : -1,
 		.events = POLLIN
 	};
 	descriptors[POLL_UPLINK] = uplink_pollfd(&agent->commons.uplink);
@@ -304,7 +307,7 @@ static void wait_for_work(struct agent *agent, int interruption)
 			(struct pollfd){ .fd = attachment ? session_descriptor(attachment->session)
 							  : -1,
 					 .events = POLLIN };
-		*pair++ = (struct pollfd){ .fd = (*place)->roster.endings, .events = POLLIN };
+		*pair++ = (struct pollfd){ .fd = (*place)->processes.endings, .events = POLLIN };
 		due = earlier(due, service_due(*place));
 	}
 	nanos = due - clock_nanos(CLOCK_MONOTONIC);
@@ -326,7 +329,7 @@ static void find_processes(struct agent *agent, int64_t now)
 	if (now >= agent->next_news) {
 		for_each_service(place, &agent->services)
 			selector_set(&(*place)->selector, (*place)->settings);
-		lives_visit(agent->commons.lives);
+		process_events_visit(agent->commons.process_events);
 		agent->next_news = NEVER;
 	}
 	if (now >= agent->next_scan)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/attachment.h"
 
-#include "collect/timebase.h"
+#include "base/now.h"
 #include "parse/values.h"
 
 #include <malloc.h>

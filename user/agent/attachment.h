@@ -4,7 +4,7 @@
 #define SPANBPF_AGENT_ATTACHMENT_H
 
 #include "agent/settings.h"
-#include "collect/session.h"
+#include "collect/session/session.h"
 
 struct attachment {
 	struct session *session;

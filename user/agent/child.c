@@ -2,8 +2,8 @@
 #include "agent/child.h"
 
 #include "base/array.h"
+#include "base/now.h"
 #include "base/quantity.h"
-#include "collect/timebase.h"
 
 #include <errno.h>
 #include <fcntl.h>

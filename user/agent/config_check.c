@@ -5,7 +5,7 @@
 #include "agent/listener.h"
 #include "agent/rule.h"
 #include "base/array.h"
-#include "collect/process.h"
+#include "os/process.h"
 #include "profile/labels.h"
 
 #include <ctype.h>

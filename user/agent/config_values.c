@@ -3,11 +3,11 @@
 #include "agent/config_schema.h"
 #include "agent/schedule.h"
 #include "base/array.h"
-#include "collect/session.h"
 #include "parse/values.h"
 
 #include <ctype.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #define CONTENTS_BYTES_MAX (1 << 20)

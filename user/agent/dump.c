@@ -4,10 +4,10 @@
 #include "agent/child.h"
 #include "agent/directory.h"
 #include "agent/suspect.h"
-#include "format/findings.h"
+#include "explain/findings.h"
 #include "format/format.h"
-#include "format/packed.h"
-#include "format/read.h"
+#include "format/read/read.h"
+#include "format/saved/packed.h"
 
 #include <fcntl.h>
 #include <limits.h>

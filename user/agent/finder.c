@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/finder.h"
 
-#include "collect/process.h"
+#include "os/process.h"
 
 #include <dirent.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@ static struct service *owner_of(const struct service_list *services, pid_t pid,
 {
 	*member = NULL;
 	for (size_t index = 0; index < services->count; index++) {
-		*member = roster_find(&services->items[index]->roster, pid);
+		*member = process_set_find(&services->items[index]->processes, pid);
 		if (*member)
 			return services->items[index];
 	}
@@ -38,11 +38,12 @@ static void offer(const struct service_list *services, pid_t pid, uint32_t mark,
 		struct member *member;
 		struct error ignored;
 
-		if (mark != service->roster.mark &&
+		if (mark != service->processes.mark &&
 		    !selector_matches(&service->selector, service->commons->cgroups, pid))
 			continue;
 		/* It may have ended by now, or be a kernel thread. */
-		member = is_of_spanbpf(pid) ? NULL : roster_add(&service->roster, pid, &ignored);
+		member = is_of_spanbpf(pid) ? NULL
+					    : process_set_add(&service->processes, pid, &ignored);
 		if (member)
 			member->is_late = is_late && service->attachment;
 		return;
@@ -50,28 +51,28 @@ static void offer(const struct service_list *services, pid_t pid, uint32_t mark,
 }
 
 void finder_take_news(const struct service_list *services, struct commons *commons,
-		      const struct life_event *event)
+		      const struct process_event *event)
 {
 	pid_t pid = (pid_t)event->pid;
 	struct member *member;
 	struct service *owner = owner_of(services, pid, &member);
-	uint32_t mark = lives_mark_of(commons->lives, pid);
+	uint32_t mark = process_events_mark_of(commons->process_events, pid);
 
-	if (event->change == LIFE_EXEC && owner) {
+	if (event->kind == PROCESS_EVENT_EXEC && owner) {
 		owner->needs_check |= member->is_attached;
 		/* One that has already ended cannot be matched, and its death is yet to be taken.
 		 */
-		if (keeps_through_exec(owner->roster.mark) ||
+		if (keeps_through_exec(owner->processes.mark) ||
 		    selector_matches(&owner->selector, commons->cgroups, pid) ||
 		    (member->is_attached && process_pidfd_has_ended(member->pidfd))) {
 			member_try_soon(member, owner->attachment);
 			return;
 		}
-		roster_remove(&owner->roster, member);
+		process_set_remove(&owner->processes, member);
 		owner = NULL;
 	}
-	if (event->change == LIFE_EXEC && mark && !keeps_through_exec(mark)) {
-		lives_let_go(commons->lives, pid);
+	if (event->kind == PROCESS_EVENT_EXEC && mark && !keeps_through_exec(mark)) {
+		process_events_unfollow(commons->process_events, pid);
 		mark = 0;
 	}
 	if (!owner)
@@ -83,12 +84,14 @@ static uint32_t mark_by_parent(const struct service_list *services, pid_t pid)
 	pid_t parent = process_parent_of(pid);
 	const struct service *owner = owner_of(services, parent, &(struct member *){ NULL });
 
-	return owner && (keeps_through_exec(owner->roster.mark) || processes_share_exe(pid, parent))
-		       ? owner->roster.mark
+	return owner && (keeps_through_exec(owner->processes.mark) ||
+			 processes_share_exe(pid, parent))
+		       ? owner->processes.mark
 		       : 0;
 }
 
-void finder_scan(const struct service_list *services, const struct lives *lives, bool is_first)
+void finder_scan(const struct service_list *services, const struct process_events *process_events,
+		 bool is_first)
 {
 	DIR *list = opendir("/proc");
 	const struct dirent *entry;
@@ -103,7 +106,8 @@ void finder_scan(const struct service_list *services, const struct lives *lives,
 			member_try_soon(member, true);
 		if (pid > 0 && !member)
 			offer(services, pid,
-			      is_first ? mark_by_parent(services, pid) : lives_mark_of(lives, pid),
+			      is_first ? mark_by_parent(services, pid)
+				       : process_events_mark_of(process_events, pid),
 			      !is_first);
 	}
 	if (list)

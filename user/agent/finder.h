@@ -12,9 +12,10 @@ struct service_list {
 
 /* After the kernel has told of it. */
 void finder_take_news(const struct service_list *services, struct commons *commons,
-		      const struct life_event *event);
+		      const struct process_event *event);
 /* Looks at every process. If `is_first`, also for those that were forked before any was followed.
  */
-void finder_scan(const struct service_list *services, const struct lives *lives, bool is_first);
+void finder_scan(const struct service_list *services, const struct process_events *process_events,
+		 bool is_first);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/selector.h"
 
-#include "collect/process.h"
+#include "os/process.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #define SPANBPF_AGENT_SELECTOR_H
 
 #include "agent/settings.h"
-#include "collect/cgroup.h"
+#include "os/cgroup.h"
 
 #include <limits.h>
 

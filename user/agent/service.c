@@ -2,8 +2,8 @@
 #include "agent/service.h"
 
 #include "base/log.h"
-#include "collect/timebase.h"
-#include "format/packed.h"
+#include "base/now.h"
+#include "format/saved/packed.h"
 
 #define RESTART_NANOS (5 * NANOS_PER_SECOND)
 #define LEAVING_CHECK_NANOS (20 * NANOS_PER_MILLI)
@@ -36,9 +36,9 @@ struct service *service_new(struct commons *commons, json_t *target, json_t *dum
 		(struct watchdog){ .dumper = &commons->dumper, .cgroups = commons->cgroups };
 	service_configure(service, target, dumps);
 	/* An odd mark lasts through exec. */
-	if (roster_init(&service->roster, commons->lives, 2 * ++commons->marks + (pid != 0),
-			error) == 0 &&
-	    (!pid || roster_add(&service->roster, pid, error)))
+	if (process_set_init(&service->processes, commons->process_events,
+			     2 * ++commons->marks + (pid != 0), error) == 0 &&
+	    (!pid || process_set_add(&service->processes, pid, error)))
 		return service;
 	service_free(service);
 	return NULL;
@@ -73,8 +73,8 @@ static size_t count_attached(const struct service *service)
 {
 	size_t count = 0;
 
-	for (size_t index = 0; index < service->roster.count; index++)
-		count += service->roster.members[index].is_attached;
+	for (size_t index = 0; index < service->processes.count; index++)
+		count += service->processes.members[index].is_attached;
 	return count;
 }
 
@@ -145,8 +145,8 @@ static void detach(struct service *service)
 	attachment_leave(service->attachment);
 	service->attachment = NULL;
 	service->needs_renewal = false;
-	for (size_t index = 0; index < service->roster.count; index++)
-		member_try_soon(&service->roster.members[index], false);
+	for (size_t index = 0; index < service->processes.count; index++)
+		member_try_soon(&service->processes.members[index], false);
 	close_window(service);
 }
 
@@ -197,7 +197,7 @@ void service_free(struct service *service)
 		return;
 	turn_off(service);
 	watchdog_release(&service->watchdog);
-	roster_release(&service->roster);
+	process_set_release(&service->processes);
 	json_decref(service->settings);
 	free(service);
 }
@@ -233,14 +233,14 @@ static void renew(struct service *service)
 	struct error error;
 	struct attachment *next = attachment_new(setting(service->settings, "collect"),
 						 &service->commons->leaving, &error);
-	struct member *members = service->roster.members;
+	struct member *members = service->processes.members;
 
 	if (!next) {
 		service->needs_renewal = false;
 		fail(service, &error);
 		return;
 	}
-	for (size_t index = 0; index < service->roster.count; index++)
+	for (size_t index = 0; index < service->processes.count; index++)
 		if (members[index].is_attached)
 			session_add(next->session, members[index].pid, ARRIVAL_FOUND, &error);
 	cut(service, CUT_WINDOW);
@@ -248,7 +248,7 @@ static void renew(struct service *service)
 	detach(service);
 	service->attachment = next;
 	service->next_start_nanos = 0;
-	for (size_t index = 0; index < service->roster.count; index++)
+	for (size_t index = 0; index < service->processes.count; index++)
 		members[index].is_attached = session_has(next->session, members[index].pid);
 	service->had_programs = count_attached(service) > 0;
 	if (service->had_programs)
@@ -276,7 +276,7 @@ static void try_to_attach(struct service *service, struct member *member)
 	if (added < 0) {
 		fail(service, &error);
 		session_lose(service->attachment->session, LOSS_MISSED_PROCESSES, &error);
-	} else if (!count_attached(service) && service->roster.count == 1) {
+	} else if (!count_attached(service) && service->processes.count == 1) {
 		log_line(
 			"warning: %s: process %d has no spans so far; link it with libspanbpf, or sample it with --stacks",
 			service->name, member->pid);
@@ -296,12 +296,12 @@ static void take_deaths(struct service *service)
 {
 	struct member *member;
 
-	while ((member = roster_next_ended(&service->roster))) {
+	while ((member = process_set_next_ended(&service->processes))) {
 		struct member ended = *member;
-		struct life life = roster_remove(&service->roster, member);
+		struct process_record life = process_set_remove(&service->processes, member);
 
-		watchdog_take_death(&service->watchdog, &ended, &life, !service->roster.count);
-		if (!service->roster.count && setting(service->settings, "pid"))
+		watchdog_take_death(&service->watchdog, &ended, &life, !service->processes.count);
+		if (!service->processes.count && setting(service->settings, "pid"))
 			log_line(
 				"%s: its last process has ended; to follow restarts, name it by --exe, --process or --cgroup",
 				service->name);
@@ -317,7 +317,7 @@ void service_tend(struct service *service, int64_t until_nanos)
 	if (service->needs_check)
 		check_session(service);
 	if (now >= watchdog_due(&service->watchdog))
-		watchdog_look(&service->watchdog, &service->roster);
+		watchdog_look(&service->watchdog, &service->processes);
 	if (service->watchdog.alarms)
 		service_end_window(service);
 	if (service_keep_schedule(service, &error))
@@ -325,8 +325,8 @@ void service_tend(struct service *service, int64_t until_nanos)
 	if (service->needs_renewal && service->attachment &&
 	    attachments_have_left(&service->commons->leaving))
 		renew(service);
-	for (size_t index = 0; service->attachment && index < service->roster.count; index++) {
-		struct member *member = &service->roster.members[index];
+	for (size_t index = 0; service->attachment && index < service->processes.count; index++) {
+		struct member *member = &service->processes.members[index];
 
 		if (member->is_attached || now < member->next_try_nanos)
 			continue;
@@ -347,17 +347,17 @@ int64_t service_due(const struct service *service)
 	if (is_due_on(service, now) != (service->attachment != NULL) &&
 	    service->next_start_nanos < due)
 		due = service->next_start_nanos;
-	for (size_t index = 0; service->attachment && index < service->roster.count; index++)
-		if (!service->roster.members[index].is_attached &&
-		    service->roster.members[index].next_try_nanos < due)
-			due = service->roster.members[index].next_try_nanos;
+	for (size_t index = 0; service->attachment && index < service->processes.count; index++)
+		if (!service->processes.members[index].is_attached &&
+		    service->processes.members[index].next_try_nanos < due)
+			due = service->processes.members[index].next_try_nanos;
 	return due;
 }
 
 json_t *service_status(const struct service *service)
 {
 	return json_pack("{sssIsIsisI}", "name", service->name, "processes",
-			 (json_int_t)service->roster.count, "attached",
+			 (json_int_t)service->processes.count, "attached",
 			 (json_int_t)count_attached(service), "on", service->attachment != NULL,
 			 "failures", (json_int_t)service->failures);
 }

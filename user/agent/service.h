@@ -13,7 +13,7 @@
 struct commons {
 	struct uplink uplink;
 	struct dumper dumper;
-	struct lives *lives;
+	struct process_events *process_events;
 	struct cgroups *cgroups;
 	int64_t start_nanos;
 	size_t leaving; /* see attachment_new */
@@ -25,7 +25,7 @@ struct service {
 	json_t *settings;
 	const char *name;
 	struct selector selector;
-	struct roster roster;
+	struct process_set processes;
 	struct schedule schedule;
 	struct watchdog watchdog;
 	struct attachment *attachment; /* NULL while it is off */

@@ -4,7 +4,7 @@
 #define SPANBPF_AGENT_SUSPECT_H
 
 #include "agent/settings.h"
-#include "format/caption.h"
+#include "explain/caption.h"
 
 /* All zeros but for `reason` is a new one. */
 struct suspect {

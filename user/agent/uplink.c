@@ -7,8 +7,8 @@
 #include "agent/listener.h"
 #include "base/array.h"
 #include "base/log.h"
+#include "base/now.h"
 #include "base/quantity.h"
-#include "collect/timebase.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,8 +4,8 @@
 #include "agent/suspect.h"
 #include "base/array.h"
 #include "base/log.h"
-#include "collect/process.h"
-#include "collect/timebase.h"
+#include "base/now.h"
+#include "os/process.h"
 #include "profile/lookup.h"
 #include "profile/select.h"
 
@@ -124,9 +124,10 @@ static bool measure(const struct watchdog *watchdog, struct member *member, int6
 }
 
 /* Of the groups of processes that share a limit, the one nearest to it, and its greediest. */
-static struct look fullest(const struct roster *roster, enum resource resource, pid_t *greediest)
+static struct look fullest(const struct process_set *processes, enum resource resource,
+			   pid_t *greediest)
 {
-	const struct member *members = roster->members, *end = members + roster->count;
+	const struct member *members = processes->members, *end = members + processes->count;
 	struct look worst = { 0 };
 
 	for (const struct member *first = members; first < end; first++) {
@@ -151,7 +152,7 @@ static struct look fullest(const struct roster *roster, enum resource resource, 
 	return worst;
 }
 
-void watchdog_look(struct watchdog *watchdog, struct roster *roster)
+void watchdog_look(struct watchdog *watchdog, struct process_set *processes)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 	bool is_known = false;
@@ -159,9 +160,9 @@ void watchdog_look(struct watchdog *watchdog, struct roster *roster)
 	pid_t pid = 0;
 
 	watchdog->last_look_nanos = now;
-	for (size_t index = 0; index < roster->count; index++)
-		is_known |= measure(watchdog, &roster->members[index], now);
-	look = fullest(roster, RESOURCE_CPU, &pid);
+	for (size_t index = 0; index < processes->count; index++)
+		is_known |= measure(watchdog, &processes->members[index], now);
+	look = fullest(processes, RESOURCE_CPU, &pid);
 	watchdog->is_over_ceiling =
 		setting(watchdog->dumps, "cpu_ceiling") &&
 		100 * look.value > setting_real(watchdog->dumps, "cpu_ceiling") * look.limit;
@@ -172,7 +173,7 @@ void watchdog_look(struct watchdog *watchdog, struct roster *roster)
 
 		if (rule->watched >= WATCHED_P99)
 			continue;
-		look = fullest(roster, (enum resource)rule->watched, &pid);
+		look = fullest(processes, (enum resource)rule->watched, &pid);
 		raise_alarm(watchdog, rule_look(rule, look, now), pid);
 	}
 }
@@ -243,7 +244,7 @@ void watchdog_take_window(struct watchdog *watchdog, const struct profile *windo
 }
 
 void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
-			 const struct life *life, bool is_last)
+			 const struct process_record *life, bool is_last)
 {
 	int number = WIFSIGNALED(life->status) ? WTERMSIG(life->status) : 0;
 	const char *watch = life->is_oom ? "oom" : "crash", *name = sigabbrev_np(number);

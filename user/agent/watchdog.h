@@ -5,7 +5,7 @@
 
 #include "agent/dumper.h"
 #include "agent/rule.h"
-#include "collect/roster.h"
+#include "collect/target/process_set.h"
 #include "profile/profile.h"
 
 /* All zeros, with `dumper` and `cgroups` set, is one that watches nothing. */
@@ -33,12 +33,12 @@ void watchdog_release(struct watchdog *watchdog);
 /* When it next wants a look, on CLOCK_MONOTONIC. */
 int64_t watchdog_due(const struct watchdog *watchdog);
 /* These may raise alarms. */
-void watchdog_look(struct watchdog *watchdog, struct roster *roster);
+void watchdog_look(struct watchdog *watchdog, struct process_set *processes);
 void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,
 			  struct blob *packed);
 /* `is_last` if the target has no other process. */
 void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
-			 const struct life *life, bool is_last);
+			 const struct process_record *life, bool is_last);
 
 /* Makes a dump of each alarm. */
 void watchdog_dump(struct watchdog *watchdog);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/calibrate.h"
+#include "collect/kernel/calibrate.h"
 
 #include "cli/report.h"
 #include "cli/sink.h"
-#include "collect/machine.h"
+#include "collect/kernel/machine.h"
 
 struct costs {
 	enum span_clock clock;

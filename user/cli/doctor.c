@@ -2,11 +2,11 @@
 #include "base/quantity.h"
 #include "cli/options.h"
 #include "cli/report.h"
-#include "collect/calibrate.h"
-#include "collect/kernel.h"
-#include "collect/lives.h"
-#include "collect/machine.h"
-#include "collect/watcher.h"
+#include "collect/kernel/calibrate.h"
+#include "collect/kernel/ledger_programs.h"
+#include "collect/kernel/machine.h"
+#include "collect/kernel/process_events.h"
+#include "collect/kernel/watcher.h"
 
 static int check_clock(struct error *finding)
 {
@@ -23,10 +23,10 @@ static int check_clock(struct error *finding)
 static int check_trial(struct error *finding)
 {
 	struct calibration calibration = { 0 };
-	struct kernel *every_event = kernel_new(true, finding);
+	struct ledger_programs *every_event = ledger_programs_new(true, finding);
 	bool failed = !every_event || calibrate_trap(&calibration, NULL, finding);
 
-	kernel_free(every_event);
+	ledger_programs_free(every_event);
 	if (failed)
 		return -1;
 	error_format(finding, "BPF counted every hit of a uprobe, at %.0f ns each",
@@ -53,11 +53,11 @@ static int check_options(struct error *finding)
 
 static int check_agent(struct error *finding)
 {
-	struct lives *lives = lives_new(NULL, NULL, finding);
+	struct process_events *events = process_events_new(NULL, NULL, finding);
 
-	if (!lives)
+	if (!events)
 		return 1;
-	lives_free(lives);
+	process_events_free(events);
 	error_format(finding, "BPF can follow processes");
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include "agent/helper.h"
 #include "cli/report.h"
 #include "cli/sink.h"
-#include "format/read.h"
+#include "format/read/read.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "cli/inputs.h"
 
 #include "cli/report.h"
-#include "format/read.h"
+#include "format/read/read.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "cli/list_functions.h"
 #include "cli/report.h"
 #include "cli/sink.h"
-#include "collect/sites.h"
+#include "code/sites.h"
 #include "format/json_text.h"
 
 #include <fcntl.h>

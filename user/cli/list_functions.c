@@ -3,8 +3,8 @@
 
 #include "base/text.h"
 #include "code/demangle.h"
+#include "code/function_search.h"
 #include "code/plan.h"
-#include "collect/function_search.h"
 #include "format/json_text.h"
 
 #include <fcntl.h>

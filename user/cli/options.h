@@ -4,7 +4,7 @@
 #define SPANBPF_CLI_OPTIONS_H
 
 #include "agent/config.h"
-#include "collect/session.h"
+#include "collect/session/session.h"
 #include "format/format.h"
 #include "parse/moment.h"
 #include "profile/regroup.h"

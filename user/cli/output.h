@@ -7,7 +7,7 @@
 #ifndef SPANBPF_CLI_OUTPUT_H
 #define SPANBPF_CLI_OUTPUT_H
 
-#include "collect/target.h"
+#include "collect/target/target.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

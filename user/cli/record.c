@@ -2,10 +2,10 @@
 #include "cli/record.h"
 
 #include "base/array.h"
+#include "base/now.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/sink.h"
-#include "collect/timebase.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #define SPANBPF_CLI_RECORD_H
 
 #include "cli/options.h"
-#include "collect/target.h"
+#include "collect/target/target.h"
 
 typedef struct target *target_maker(const struct options *options, const sigset_t *signal_mask,
 				    struct error *error);

@@ -2,7 +2,7 @@
 #include "cli/report.h"
 
 #include "cli/options.h"
-#include "format/caption.h"
+#include "explain/caption.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
-#include "format/renderer.h"
+#include "format/render/renderer.h"
 
 struct sink {
 	const struct options *options;

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+#include "base/now.h"
 #include "cli/report.h"
 #include "cli/signals.h"
 #include "cli/sink.h"
 #include "cli/terminal.h"
 #include "cli/top_view.h"
-#include "collect/timebase.h"
 
 #include <poll.h>
 #include <unistd.h>

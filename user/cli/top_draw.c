@@ -2,9 +2,9 @@
 /* Draws `top`: a title, the rows that fit, and a line of help or news. */
 #include "base/text.h"
 #include "cli/top_view.h"
-#include "format/calls.h"
-#include "format/explain.h"
-#include "format/table.h"
+#include "explain/explain.h"
+#include "format/text/calls.h"
+#include "format/text/table.h"
 #include "profile/estimate.h"
 
 #include <curses.h>

@@ -93,7 +93,7 @@ const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 
 /* A note holds the probe's, the base's and the semaphore's address, then provider and name. */
 static unsigned int read_probe(const struct elf_file *file, const char *note, size_t bytes,
-			       struct probe_places *places)
+			       struct probe_offsets *places)
 {
 	uint64_t addresses[3];
 	const size_t name_offset = sizeof(addresses) + sizeof(PROBE_PROVIDER);
@@ -111,7 +111,7 @@ static unsigned int read_probe(const struct elf_file *file, const char *note, si
 }
 
 static unsigned int read_notes(const struct elf_file *file, Elf_Data *data,
-			       struct probe_places *places)
+			       struct probe_offsets *places)
 {
 	size_t offset = 0, owner, content;
 	unsigned int found = 0;
@@ -125,7 +125,7 @@ static unsigned int read_notes(const struct elf_file *file, Elf_Data *data,
 	return found;
 }
 
-int elf_find_probes(int descriptor, struct probe_places *places, struct error *error)
+int elf_find_probes(int descriptor, struct probe_offsets *places, struct error *error)
 {
 	const uint64_t note_bytes_max = 64 << 20;
 	struct ration ration = { 0 };

@@ -23,7 +23,7 @@ struct code_source {
 };
 
 /* Offsets in the file. */
-struct probe_places {
+struct probe_offsets {
 	uint64_t code[PROBE_KINDS];
 	uint64_t semaphore[PROBE_KINDS];
 };
@@ -38,6 +38,6 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
 /* 1 if the file holds a copy of the runtime, whose probes are then in `places`; 0 if not; or -1. */
-int elf_find_probes(int descriptor, struct probe_places *places, struct error *error);
+int elf_find_probes(int descriptor, struct probe_offsets *places, struct error *error);
 
 #endif

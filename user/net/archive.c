@@ -2,7 +2,7 @@
 #include "net/archive.h"
 
 #include "base/array.h"
-#include "format/packed.h"
+#include "format/saved/packed.h"
 #include "profile/loss.h"
 #include "profile/merge.h"
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/batches.h"
 
-#include "collect/timebase.h"
-#include "format/pprof.h"
+#include "base/now.h"
+#include "format/export/pprof.h"
 #include "profile/waits.h"
 
 #include <limits.h>

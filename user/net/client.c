@@ -2,8 +2,8 @@
 #include "net/client.h"
 
 #include "base/blob.h"
+#include "base/now.h"
 #include "base/quantity.h"
-#include "collect/timebase.h"
 
 #include <string.h>
 #include <strings.h>

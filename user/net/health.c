@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* /metrics: the paths' series, then the agent's own losses and cost. hub.h declares this. */
 #include "base/array.h"
-#include "collect/process.h"
-#include "collect/timebase.h"
+#include "base/now.h"
 #include "net/exposition.h"
 #include "net/hub.h"
+#include "os/process.h"
 
 #include <unistd.h>
 

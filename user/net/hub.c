@@ -2,8 +2,8 @@
 #include "net/hub.h"
 
 #include "base/log.h"
-#include "collect/timebase.h"
-#include "format/packed.h"
+#include "base/now.h"
+#include "format/saved/packed.h"
 
 #include <malloc.h>
 

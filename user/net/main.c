@@ -2,7 +2,7 @@
 /* spanbpf-net JOB VERSION UID GID. spanbpf starts it, and tells it the rest over the channel. */
 #include "base/array.h"
 #include "base/log.h"
-#include "collect/timebase.h"
+#include "base/now.h"
 #include "net/fetch.h"
 #include "net/server.h"
 

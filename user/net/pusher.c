@@ -2,8 +2,8 @@
 #include "net/pusher.h"
 
 #include "base/log.h"
+#include "base/now.h"
 #include "base/quantity.h"
-#include "collect/timebase.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #include "net/query.h"
 
 #include "agent/channel.h"
-#include "collect/timebase.h"
+#include "os/timebase.h"
 #include "parse/moment.h"
 #include "parse/values.h"
 

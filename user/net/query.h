@@ -3,7 +3,7 @@
 #ifndef SPANBPF_NET_QUERY_H
 #define SPANBPF_NET_QUERY_H
 
-#include "format/renderer.h"
+#include "format/render/renderer.h"
 
 /* Texts point into the request. */
 struct query {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/routes.h"
 
-#include "collect/timebase.h"
-#include "format/packed.h"
+#include "base/now.h"
+#include "format/saved/packed.h"
 #include "net/controls.h"
 #include "net/exposition.h"
 #include "profile/timeline.h"

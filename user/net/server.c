@@ -2,8 +2,8 @@
 #include "net/server.h"
 
 #include "agent/listener.h"
+#include "base/now.h"
 #include "base/text.h"
-#include "collect/timebase.h"
 #include "net/routes.h"
 
 #include <arpa/inet.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/worker.h"
 
+#include "base/now.h"
 #include "base/quantity.h"
-#include "collect/timebase.h"
 
 #include <errno.h>
 

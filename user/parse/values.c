@@ -2,7 +2,6 @@
 #include "parse/values.h"
 
 #include "base/array.h"
-#include "collect/session.h"
 #include "parse/moment.h"
 #include "profile/spread.h"
 

@@ -5,7 +5,18 @@
 
 #include "base/error.h"
 
-struct slow_rule_list;
+#include <stddef.h>
+#include <stdint.h>
+
+struct slow_rule {
+	char *path; /* NULL: any */
+	int64_t nanos;
+};
+
+struct slow_rule_list {
+	struct slow_rule *items;
+	size_t count, capacity;
+};
 
 typedef int value_parser(const char *text, void *place, struct error *error);
 

@@ -29,7 +29,7 @@ static void count_call(struct thread *thread, struct spanbpf_frame *frame, struc
 /* A label is timed only so that it opens and closes like any frame. That is overhead. */
 static void end_label(const struct thread *thread, struct arena_node *node)
 {
-	ADD(node->overhead_cycles, thread->fastest_burst_cycles / ARENA_BURST_SPANS);
+	ADD(node->overhead_cycles, thread->fastest_burst_cycles / ARENA_CALIBRATION_SPANS);
 }
 
 void spanbpf_end_call(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,

@@ -110,7 +110,7 @@ struct thread {
 	struct long_calls long_calls;
 	/* With room for one burst of self_timing.c, which it then takes back. */
 	union {
-		struct trail_call trail[TRAIL_CALLS + ARENA_BURST_SPANS + WARM_UP_SPANS];
+		struct trail_call trail[TRAIL_CALLS + ARENA_CALIBRATION_SPANS + WARM_UP_SPANS];
 		/* While there is no trail: hints of nodes, by their parent and name. */
 		uint32_t hints[HINTS];
 	};

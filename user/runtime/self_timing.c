@@ -56,7 +56,7 @@ static uint64_t time_burst(struct thread *thread, struct spanbpf_frame *frame)
 	frame->node = &thread->scratch;
 	run_spans(WARM_UP_SPANS);
 	cycles = stopwatch();
-	run_spans(ARENA_BURST_SPANS);
+	run_spans(ARENA_CALIBRATION_SPANS);
 	cycles = stopwatch() - cycles;
 	/* If the semaphores changed meanwhile, a leave was turned away. */
 	frame[1].node = NULL;
@@ -91,7 +91,7 @@ void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame)
 		return;
 	/* The first burst, which is cold, only sets the standard. */
 	if (cycles < OUTLIER_RATIO * thread->fastest_burst_cycles)
-		ADD(thread->shard->bursts, cycles << ARENA_BURST_COUNT_BITS | 1);
+		ADD(thread->shard->calibration_rounds, cycles << ARENA_CALIBRATION_COUNT_BITS | 1);
 	if (!thread->fastest_burst_cycles || cycles < thread->fastest_burst_cycles)
 		thread->fastest_burst_cycles = cycles;
 }

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/* Which processes may have become targets, and how those that are followed end. */
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <spanbpf/process_events.h>
+
+#define PID_LEVELS_MAX 33
+/* ILL, TRAP, ABRT, BUS, FPE, SEGV and SYS */
+#define FAULT_SIGNALS 0x800009f0U
+
+char program_license[] SEC("license") = "Dual BSD/GPL";
+
+const volatile uint32_t pid_namespace; /* the loader's, by its inode */
+uint64_t lost_forks;		       /* of processes that are followed */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, PROCESS_RECORDS_MAX);
+	__type(key, uint32_t);
+	__type(value, struct process_record);
+} process_records SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, PROCESS_RING_BYTES);
+} process_ring SEC(".maps");
+
+static __always_inline struct upid *number_at(struct pid *pid, uint64_t level)
+{
+	return (void *)((char *)pid + bpf_core_field_offset(pid->numbers) +
+			level * bpf_core_type_size(struct upid));
+}
+
+/* 0 if the loader cannot see it. */
+static __always_inline uint32_t process_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	uint32_t levels = BPF_CORE_READ(pid, level);
+
+	for (uint32_t level = 0; level < PID_LEVELS_MAX && level <= levels; level++) {
+		struct upid *number = number_at(pid, level);
+
+		if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+/* Non-zero if it does not fit. The agent's next scan finds such a process. */
+static __always_inline long try_to_tell(uint32_t pid, enum process_event_kind kind)
+{
+	struct process_event event = { pid, kind };
+
+	return pid ? bpf_ringbuf_output(&process_ring, &event, sizeof(event), 0) : 0;
+}
+
+static __always_inline int tell(uint32_t pid, enum process_event_kind kind)
+{
+	try_to_tell(pid, kind);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(uint64_t *arguments)
+{
+	return tell(process_of((void *)arguments[0]), PROCESS_EVENT_EXEC);
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(uint64_t *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+
+	return task->pid == task->tgid && task->mm ? tell(process_of(task), PROCESS_EVENT_OTHER)
+						   : 0;
+}
+
+/* Arguments: the cgroup, its path, the task. */
+SEC("tp_btf/cgroup_attach_task")
+int on_move(uint64_t *arguments)
+{
+	return tell(process_of((void *)arguments[2]), PROCESS_EVENT_OTHER);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(uint64_t *arguments)
+{
+	struct task_struct *child = (void *)arguments[1];
+	uint32_t pid = child->pid == child->tgid ? process_of((void *)arguments[0]) : 0;
+	struct process_record *parent = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+	struct process_record record = { 0 };
+
+	if (!parent)
+		return 0;
+	record.mark = parent->mark;
+	pid = process_of(child);
+	bpf_map_update_elem(&process_records, &pid, &record, BPF_NOEXIST);
+	if (try_to_tell(pid, PROCESS_EVENT_FORK))
+		__sync_fetch_and_add(&lost_forks, 1);
+	return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int on_signal(uint64_t *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	uint32_t signal = (uint32_t)arguments[0];
+	uint32_t pid = signal < 32 && (FAULT_SIGNALS >> signal & 1) ? process_of(task) : 0;
+	struct process_record *record = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+	struct pid *thread = BPF_CORE_READ(task, thread_pid);
+	struct upid *own = number_at(thread, BPF_CORE_READ(thread, level));
+
+	if (record)
+		record->fault_tid = BPF_CORE_READ(own, nr);
+	return 0;
+}
+
+/* Each thread comes here before the process's pidfd is readable. */
+SEC("tp_btf/sched_process_exit")
+int on_exit(uint64_t *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	uint32_t pid = task->signal->live.counter ? 0 : process_of(task);
+	struct process_record *record = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+
+	if (!record)
+		return 0;
+	record->status = task->signal->group_exit_code;
+	record->is_oom = task->signal->oom_mm != 0;
+	if (!record->is_kept)
+		bpf_map_delete_elem(&process_records, &pid);
+	return 0;
+}

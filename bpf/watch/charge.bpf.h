@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
+/* Finds the running thread's place, and charges it. Weak, so that the files share one of each. */
+#ifndef CHARGE_BPF_H
+#define CHARGE_BPF_H
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+#include <spanbpf/charges.h>
+#include <spanbpf/key.h>
+
+__weak struct watch_globals globals;
+__weak const volatile struct watch_settings settings;
+
+struct function_frame {
+	uint64_t stack_pointer; /* at the entry; a span has that of the function around it */
+	uint64_t start;
+	uint64_t identity; /* a function's return address, or a span's path key */
+	uint32_t node;
+	uint32_t roles; /* of the entry; 0 for a span */
+};
+
+/* Frame 0 stands for the root. */
+struct function_stack {
+	uint64_t depth;
+	uint32_t is_throwing, is_in_other;
+	struct function_frame frames[PATH_DEPTH_MAX + 1];
+};
+
+/* By thread id. One is larger than some kernels' task storage can be. */
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, FUNCTION_THREADS_MAX);
+	__type(key, uint32_t);
+	__type(value, struct function_stack);
+} function_stacks SEC(".maps");
+
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, CHARGE_PROCESSES_MAX);
+	__type(key, uint32_t);
+	__type(value, struct watched_process);
+} processes SEC(".maps");
+
+/* By thread id. The loader reads it too, for absences and system calls that have not ended. */
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CHARGE_THREADS_MAX);
+	__type(key, uint32_t);
+	__type(value, struct watched_thread);
+} threads SEC(".maps");
+
+__weak struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, CHARGE_KEYS_MAX);
+	__type(key, struct charge_key);
+	__type(value, struct charges);
+} charge_totals SEC(".maps");
+
+static __always_inline int may_be_watched(uint32_t pid)
+{
+	return globals.filter[pid % CHARGE_FILTER_BYTES];
+}
+
+static __always_inline struct watched_process *process_of(const struct task_struct *task)
+{
+	uint32_t pid = task->tgid;
+
+	return bpf_map_lookup_elem(&processes, &pid);
+}
+
+static __always_inline struct watched_thread *thread_of(const struct task_struct *task)
+{
+	uint32_t tid = task->pid;
+
+	return bpf_map_lookup_elem(&threads, &tid);
+}
+
+static __always_inline struct function_stack *function_stack_of(const struct task_struct *task)
+{
+	uint32_t tid = task->pid;
+
+	return bpf_map_lookup_elem(&function_stacks, &tid);
+}
+
+static __always_inline void lose_event(void)
+{
+	__sync_fetch_and_add(&globals.lost_events, 1);
+}
+
+/* `blank` is what a new entry holds. */
+static __always_inline void *find_or_add(void *map, const void *key, const void *blank)
+{
+	void *value = bpf_map_lookup_elem(map, key);
+
+	if (value)
+		return value;
+	bpf_map_update_elem(map, key, blank, BPF_NOEXIST);
+	value = bpf_map_lookup_elem(map, key);
+	if (!value)
+		lose_event();
+	return value;
+}
+
+/* NULL if its process is not watched, or if it is exiting and its entry would never be removed. */
+static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
+{
+	struct watched_thread *thread = thread_of(task), blank = { .key.pid = task->tgid };
+	struct watched_process *process =
+		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
+	uint32_t tid = task->pid;
+
+	if (!process)
+		return thread;
+	blank.process = *process;
+	return find_or_add(&threads, &tid, &blank);
+}
+
+static __always_inline struct function_frame *frame_at(struct function_stack *stack, uint64_t depth)
+{
+	/* Makes the verifier see the bound on the very value that indexes the stack. */
+	__asm__ __volatile__("" : "+r"(depth));
+	if (depth > PATH_DEPTH_MAX)
+		depth = 0;
+	return &stack->frames[depth];
+}
+
+/* Eight to each power of two. The loader takes a bucket's duration from its mean. */
+static __always_inline uint16_t bucket_of(uint64_t nanos)
+{
+	uint64_t power = 0;
+
+	/* Without a branch, which would multiply the paths that the verifier follows. */
+	for (uint64_t step = 32; step; step /= 2) {
+		uint64_t rest = 7 - (nanos >> power >> step);
+
+		__asm__ __volatile__("" : "+r"(rest));
+		power += step * (rest >> 63);
+	}
+	return (uint16_t)(8 * power + (nanos >> power));
+}
+
+/* 0 if the page is not in memory. */
+static __always_inline uint64_t read_word(uint64_t address)
+{
+	uint64_t word;
+
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+/* Of the frame that is `depth` below the first free one; 0 if it has none. */
+static __always_inline uint64_t node_below(uint64_t top, uint64_t depth)
+{
+	return read_word(top - depth * FRAME_BYTES + FRAME_NODE_OFFSET);
+}
+
+/*
+ * `task` is the running one. While the runtime works on the top frame, which then has no node,
+ * the place is the enclosing span's if `in_runtime_too`, and otherwise none.
+ */
+static __always_inline struct charge_key
+find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_runtime_too)
+{
+	struct charge_key key = { SPAN_ADDRESS_NONE, task->tgid, 0, 0 };
+	uint64_t top;
+
+	if (settings.kernel_keeps_spans) {
+		struct function_stack *stack = function_stack_of(task);
+
+		key.address =
+			SPAN_ADDRESS_IN_KERNEL | (stack ? frame_at(stack, stack->depth)->node : 0);
+		return key;
+	}
+	/* A runtime may yet come, with a plugin. */
+	if (!thread->process.top_offset) {
+		struct watched_process *process = process_of(task);
+
+		if (!process || !process->top_offset)
+			return key;
+		thread->process = *process;
+	}
+	top = read_word(THREAD_POINTER(task) + thread->process.top_offset);
+	if (!top)
+		return key;
+	key.address = node_below(top, 1);
+	if (key.address)
+		return key;
+	key.address = node_below(top, 2);
+	if (!key.address)
+		key.address = top;
+	else if (!in_runtime_too)
+		key.address = 0;
+	return key;
+}
+
+static __always_inline struct charges *charges_at(const struct charge_key *key)
+{
+	struct charges blank = { 0 };
+
+	return find_or_add(&charge_totals, key, &blank);
+}
+
+#endif

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+/* Reconciling the runtime's ledger with the kernel's. */
+#include "collect/counters/accumulator.h"
+#include "unit.h"
+
+static struct accumulator accumulator;
+static struct ledger *ledger;
+static struct error error;
+
+static void start(bool every_event)
+{
+	assert_int_equal(accumulator_init(&accumulator, every_event, false, &error), 0);
+	assert_int_equal(accumulator_child(&accumulator, 0, "span", 4, PATH_SPAN, &error), 1);
+	assert_int_equal(
+		accumulator_ledger(&accumulator, accumulator.window->paths[1].key, 1, &error), 1);
+	ledger = &accumulator.ledgers[1];
+}
+
+static int finish(void **state)
+{
+	(void)state;
+	accumulator_release(&accumulator);
+	return 0;
+}
+
+/* One window with one snapshot. Returns the mismatch that it reports. */
+static int64_t snapshot(uint64_t in_kernel, uint64_t calls, uint64_t reported, uint64_t in_traps)
+{
+	struct kernel_count count = { accumulator.window->paths[1].key, in_kernel };
+
+	accumulator_next_window(&accumulator);
+	accumulator_begin_snapshot(&accumulator);
+	ledger->calls = calls;
+	ledger->reported = reported;
+	accumulator.calls_in_traps = in_traps;
+	assert_int_equal(accumulator_reconcile(&accumulator, &count, 1, &error), 0);
+	return accumulator.window->loss_count ? (int64_t)accumulator.window->losses[0].count : 0;
+}
+
+static int64_t kernel_count(void)
+{
+	return (int64_t)accumulator.window->paths[1].values[METRIC_KERNEL_COUNT];
+}
+
+TEST(batch_in_hand_is_no_mismatch)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 0), 0);
+	assert_int_equal(kernel_count(), 60);
+	assert_int_equal(snapshot(80, 100, 80, 0), 0);
+	assert_int_equal(kernel_count(), 20);
+}
+
+TEST(shortfall_that_outlasts_a_snapshot_is_reported_once)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 0), 0);
+	assert_int_equal(snapshot(70, 100, 80, 0), 10);
+	assert_string_equal(accumulator.window->losses[0].cause, "kernelMismatch");
+	assert_int_equal(snapshot(70, 100, 80, 0), 0);
+}
+
+TEST(thread_stopped_inside_a_trap_is_excused)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 20), 0);
+	assert_int_equal(snapshot(60, 100, 80, 20), 0);
+}
+
+TEST(kernel_ahead_of_the_runtime_is_reported)
+{
+	start(false);
+	assert_int_equal(snapshot(103, 100, 100, 0), 3);
+}
+
+TEST(calls_from_before_the_attach_are_not_shown)
+{
+	start(false);
+	ledger->earlier = 500;
+	assert_int_equal(snapshot(0, 10, 0, 0), 0);
+	assert_int_equal(kernel_count(), 0);
+	assert_int_equal(snapshot(530, 30, 530, 0), 0);
+	assert_int_equal(kernel_count(), 30);
+}
+
+TEST(every_event_owes_every_call)
+{
+	start(true);
+	assert_int_equal(snapshot(99, 100, 0, 0), 0);
+	assert_int_equal(snapshot(99, 100, 0, 0), 1);
+}
+
+TEST(path_that_only_the_kernel_has_is_reported)
+{
+	start(true);
+	assert_int_equal(
+		accumulator_reconcile(&accumulator, &(struct kernel_count){ 12345, 7 }, 1, &error),
+		0);
+	assert_int_equal(accumulator.window->loss_count, 1);
+	assert_int_equal(accumulator.window->losses[0].count, 7);
+}
+
+TEST(blocked_time_that_comes_a_window_early_is_not_lost)
+{
+	quantity *values;
+
+	start(false);
+	accumulator.window->metrics |= METRICS_SCHED;
+	values = accumulator.window->paths[1].values;
+	values[METRIC_TOTAL] = 100;
+	values[METRIC_BLOCKED] = 130;
+	assert_int_equal(accumulator_finish_window(&accumulator, &error), 0);
+	assert_int_equal(values[METRIC_BLOCKED], 100);
+	accumulator_next_window(&accumulator);
+	values[METRIC_TOTAL] = 100;
+	values[METRIC_BLOCKED] = 50;
+	assert_int_equal(accumulator_finish_window(&accumulator, &error), 0);
+	assert_int_equal(values[METRIC_BLOCKED], 80);
+	assert_int_equal(values[METRIC_ON_CPU], 20);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_teardown(batch_in_hand_is_no_mismatch, finish),
+		cmocka_unit_test_teardown(shortfall_that_outlasts_a_snapshot_is_reported_once,
+					  finish),
+		cmocka_unit_test_teardown(thread_stopped_inside_a_trap_is_excused, finish),
+		cmocka_unit_test_teardown(kernel_ahead_of_the_runtime_is_reported, finish),
+		cmocka_unit_test_teardown(calls_from_before_the_attach_are_not_shown, finish),
+		cmocka_unit_test_teardown(blocked_time_that_comes_a_window_early_is_not_lost,
+					  finish),
+		cmocka_unit_test_teardown(every_event_owes_every_call, finish),
+		cmocka_unit_test_teardown(path_that_only_the_kernel_has_is_reported, finish),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Another process's arena, opened and checked, and the lock by which loaders share it. A loader
+ * holds the lock shared while it is attached. One that can take it exclusively is alone, and may
+ * change what would upset the others' numbers.
+ */
+#ifndef SPANBPF_COLLECT_ARENA_ARENA_FILE_H
+#define SPANBPF_COLLECT_ARENA_ARENA_FILE_H
+
+#include "collect/arena/capture.h"
+#include "os/process.h"
+
+#include <spanbpf/clock.h>
+
+struct arena_file {
+	int descriptor;
+	uint64_t address; /* in the process */
+	struct arena_view view;
+	struct arena_control *control;
+	/* Copied from the header, and checked. */
+	enum span_clock clock;
+	uint32_t flags;
+	uint64_t semaphores_address, top_offset, long_calls_offset;
+};
+
+/* 1 if the mapping starts an arena, which is now open; 0 if it does not; or -1. */
+int arena_file_open(struct arena_file *arena, const struct process_handle *process,
+		    const struct mapping *mapping, struct error *error);
+void arena_file_close(struct arena_file *arena);
+
+void arena_file_update_residency(struct arena_file *arena);
+uint64_t arena_file_exit_cycles(const struct arena_file *arena);
+
+bool arena_file_try_alone(struct arena_file *arena);
+/* Waits a bounded time for a loader that is alone, since the application could hold the lock. */
+void arena_file_share(struct arena_file *arena);
+
+/* A second lock, which a loader holds for as long as it wants every call timed. */
+void arena_file_want_exact(struct arena_file *arena);
+bool arena_file_other_wants_exact(const struct arena_file *arena);
+
+/* Release: the runtime acquires window_cycles before the settings that it brings into force. */
+#define CONTROL_SET(arena, setting, value) \
+	__atomic_store_n(&(arena)->control->setting, value, __ATOMIC_RELEASE)
+
+#endif

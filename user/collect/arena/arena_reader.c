@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/arena/arena_reader.h"
+
+#include "base/array.h"
+#include "collect/arena/arena_pass.h"
+#include "collect/arena/untimed.h"
+
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+static const enum loss_cause loss_causes[ARENA_LOSS_KINDS] = {
+	[ARENA_LOSS_PATHS] = LOSS_PATHS,	   [ARENA_LOSS_DEPTH] = LOSS_DEPTH,
+	[ARENA_LOSS_THREADS] = LOSS_THREADS,	   [ARENA_LOSS_NAMES] = LOSS_NAMES,
+	[ARENA_LOSS_LONG_NAMES] = LOSS_LONG_NAMES, [ARENA_LOSS_HISTOGRAM] = LOSS_HISTOGRAM,
+	[ARENA_LOSS_UNBALANCED] = LOSS_UNBALANCED, [ARENA_LOSS_INTERRUPTED] = LOSS_INTERRUPTED,
+	[ARENA_LOSS_LABELS] = LOSS_LABELS,	   [ARENA_LOSS_BLOCKS] = LOSS_BLOCKS,
+};
+
+/* Copies before it looks, so the text cannot change under the checks. Returns its length, or -1. */
+static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX],
+		     uint32_t *kind)
+{
+	const struct arena_name *name;
+	uint32_t length;
+
+	if (offset == 0 || offset % 8 || offset > view->layout.name_capacity - sizeof(*name))
+		return -1;
+	name = (const void *)(view->memory + view->layout.names + offset);
+	length = SHARED_READ(name->length);
+	*kind = SHARED_READ(name->kind);
+	if (length > NAME_BYTES_MAX || *kind > NAME_FUNCTION ||
+	    length > view->layout.name_capacity - offset - offsetof(struct arena_name, text))
+		return -1;
+	memcpy(text, name->text, length);
+	return (int)length;
+}
+
+/* Hangs a node from its parent's path: when it is new, and when its shard has a new thread. */
+static int place(struct pass *pass, struct node_record *record, const struct arena_node *node)
+{
+	const struct node_record *parent = &pass->reader->nodes[record->parent];
+	char text[NAME_BYTES_MAX];
+	uint32_t kind;
+	int length;
+
+	record->thread_path = pass->capture->thread_paths[record->shard];
+	if (record->state == NODE_ROOT) {
+		record->place.path = record->thread_path;
+		return 0;
+	}
+	length = copy_name(pass->view, SHARED_READ(node->name), text, &kind);
+	if (length < 0 || parent->state == NODE_CORRUPT) {
+		record->state = NODE_CORRUPT;
+		pass->corrupt++;
+		return 0;
+	}
+	words_drop(record->place.labels);
+	record->place =
+		(struct tree_position){ parent->place.path, words_hold(parent->place.labels) };
+	record->state = kind == NAME_LABEL ? NODE_LABEL : NODE_PATH;
+	record->key = path_key(parent->key, name_hash_of_kind(text, (size_t)length, kind));
+	if (accumulator_descend(pass->accumulator, &record->place, text, (size_t)length, kind,
+				pass->error))
+		return -1;
+	if (record->state == NODE_PATH && record->place.path == parent->place.path)
+		record->state = NODE_LEFT_OUT;
+	if (record->state != NODE_LABEL && !record->ledger)
+		record->ledger = accumulator_ledger(
+			pass->accumulator, record->key,
+			record->state == NODE_PATH ? record->place.path : 0, pass->error);
+	return record->state == NODE_LABEL || record->ledger ? 0 : -1;
+}
+
+/* Takes in a new node. One whose parent is not ready yet waits for the next snapshot. */
+static int adopt(struct pass *pass, uint32_t index, const struct arena_node *node)
+{
+	struct node_record *record = &pass->reader->nodes[index];
+	const struct node_record *parent;
+
+	record->parent = SHARED_READ(node->parent);
+	parent = &pass->reader->nodes[record->parent < index ? record->parent : 0];
+	record->shard = record->parent ? parent->shard : SHARED_READ(node->shard);
+	if (record->parent >= index || parent->depth >= PATH_DEPTH_MAX ||
+	    parent->state == NODE_CORRUPT || record->shard >= pass->view->layout.shard_capacity) {
+		record->state = NODE_CORRUPT;
+		pass->corrupt++;
+		return 0;
+	}
+	if ((record->parent && parent->state == NODE_UNSEEN) ||
+	    record->shard >= pass->capture->shard_count)
+		return 0;
+	record->state = record->parent ? NODE_PATH : NODE_ROOT;
+	record->depth = record->parent ? parent->depth + 1 : 0;
+	record->key = PATH_KEY_ROOT;
+	return place(pass, record, node);
+}
+
+static void apply_shards(struct pass *pass)
+{
+	const uint64_t count_mask = (1ULL << ARENA_CALIBRATION_COUNT_BITS) - 1;
+	uint64_t calibration_rounds = 0, gained;
+
+	for (size_t shard = 0; shard < pass->capture->shard_count; shard++) {
+		pass->accumulator->calls_in_traps += pass->capture->shards[shard].calls_in_trap;
+		calibration_rounds += pass->capture->shards[shard].calibration_rounds;
+		pass->reader->gap_cycles[shard] = pass->capture->shards[shard].gap_cycles;
+	}
+	gained = calibration_rounds - pass->reader->calibration_rounds;
+	pass->reader->calibration_rounds = calibration_rounds;
+	if (pass->kind == SNAPSHOT_BASELINE)
+		return;
+	pass->accumulator->calibration_rounds += gained & count_mask;
+	pass->accumulator->calibration_nanos +=
+		(double)(gained >> ARENA_CALIBRATION_COUNT_BITS) * pass->nanos_per_cycle;
+}
+
+static int apply_loss(struct pass *pass, enum loss_cause cause, uint64_t *last, uint64_t now)
+{
+	uint64_t lost = advance(pass, last, now);
+
+	return pass->kind == SNAPSHOT_BASELINE
+		       ? 0
+		       : accumulator_lose(pass->accumulator, cause, lost, pass->error);
+}
+
+static int apply_losses(struct pass *pass)
+{
+	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
+		if (apply_loss(pass, loss_causes[cause], &pass->reader->losses[cause],
+			       pass->capture->losses[cause]))
+			return -1;
+	if (apply_loss(pass, LOSS_FIBERS, &pass->reader->fiber_losses,
+		       pass->capture->fiber_losses) ||
+	    accumulator_lose(pass->accumulator, LOSS_FIBERS, pass->mixed_calls, pass->error))
+		return -1;
+	return accumulator_lose(pass->accumulator, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);
+}
+
+static bool has_place(const struct node_record *record)
+{
+	return record->state == NODE_PATH || record->state == NODE_LABEL ||
+	       record->state == NODE_LEFT_OUT;
+}
+
+static bool was_read(const struct pass *pass, size_t index)
+{
+	return pass->reader->nodes[index].readings != pass->capture->nodes[index].readings;
+}
+
+/* A large tree has left the caches since the capture. */
+static void prefetch(const struct pass *pass, const struct arena_node *nodes, size_t index)
+{
+	size_t far = index + PREFETCH_NODES, near = index + PREFETCH_NODES / 2;
+
+	if (far >= pass->capture->node_count || !was_read(pass, index))
+		return;
+	if (was_read(pass, far)) {
+		__builtin_prefetch(nodes[far].rows);
+		prefetch_bytes(nodes[far].slowest, sizeof(nodes->slowest));
+	}
+	if (was_read(pass, near))
+		capture_prefetch_rows(pass->capture, nodes, near, pass->reader->rows);
+}
+
+int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
+		       const struct capture *capture, enum snapshot_kind kind,
+		       double cycles_per_nano, struct accumulator *accumulator, struct error *error)
+{
+	const struct arena_node *nodes = (const void *)(view->memory + view->layout.nodes);
+	struct pass pass = {
+		reader,		  view,	 capture, kind, 1 / cycles_per_nano, accumulator,
+		capture->corrupt, error, 0
+	};
+
+	if (array_reserve(reader->nodes, reader->node_capacity, capture->node_count, error) ||
+	    array_reserve(reader->untimed, reader->untimed_capacity,
+			  capture->grants ? capture->node_count : 0, error) ||
+	    array_reserve(reader->gap_cycles, reader->shard_capacity, capture->shard_count,
+			  error) ||
+	    array_reserve(reader->rows, reader->row_capacity, capture->row_count, error))
+		return -1;
+	reader->nodes_known = 1;
+	for (uint32_t index = 1; index < capture->node_count; index++) {
+		struct node_record *record = &reader->nodes[index];
+
+		prefetch(&pass, nodes, index);
+		if (record->state == NODE_UNSEEN && capture->nodes[index].ready &&
+		    adopt(&pass, index, &nodes[index]))
+			return -1;
+		if (record->state != NODE_UNSEEN && record->state != NODE_CORRUPT &&
+		    record->thread_path != capture->thread_paths[record->shard] &&
+		    place(&pass, record, &nodes[index]))
+			return -1;
+		if (has_place(record) &&
+		    arena_deltas_apply(&pass, record, &capture->nodes[index], &nodes[index]))
+			return -1;
+		reader->nodes_known += reader->nodes_known == index && record->state != NODE_UNSEEN;
+	}
+	apply_shards(&pass);
+	return apply_losses(&pass);
+}
+
+bool arena_reader_is_current(const struct arena_reader *reader, const struct arena_view *view)
+{
+	return reader->nodes_known ==
+	       SHARED_READ(((const struct arena_header *)view->memory)->nodes_used);
+}
+
+uint32_t arena_reader_path(const struct arena_reader *reader, size_t node)
+{
+	const struct node_record *record =
+		node < reader->node_capacity ? &reader->nodes[node] : NULL;
+
+	return record && has_place(record) && !record->is_mixed &&
+			       record->place.path != record->thread_path
+		       ? record->place.path
+		       : 0;
+}
+
+void arena_reader_release(struct arena_reader *reader)
+{
+	for (size_t index = 0; index < reader->node_capacity; index++)
+		words_drop(reader->nodes[index].place.labels);
+	free(reader->nodes);
+	free(reader->untimed);
+	free(reader->gap_cycles);
+	histogram_release(&reader->bins);
+	free(reader->rows);
+	*reader = (struct arena_reader){ 0 };
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/arena/idle_stacks.h"
+
+#include "base/array.h"
+#include "collect/arena/arena_calls.h"
+
+#include <spanbpf/frames.h>
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+struct idle_stack {
+	uint64_t phase;
+	uint64_t fingerprint; /* of the frames that `innermost` was worked out from */
+	uint32_t innermost;   /* a path; `thread_path` if the thread is active or in no span */
+	uint32_t thread_path;
+	uint32_t last_span; /* `innermost` when it was last worked out, or 0 if that was no span */
+};
+
+/* Returns the depth, or -1 if the memory is gone. */
+static ssize_t read_frames(const struct process_handle *process, const struct arena_shard *shard,
+			   struct spanbpf_frame frames[PATH_DEPTH_MAX])
+{
+	uint64_t top, bytes;
+
+	if (!shard->top_address || shard->mixes_fibers)
+		return 0;
+	if (process_read(process, shard->top_address, &top, sizeof(top)) != sizeof(top))
+		return -1;
+	bytes = top - shard->frames_address;
+	if (bytes == 0 || bytes > PATH_DEPTH_MAX * sizeof(*frames))
+		return 0;
+	if (process_read(process, shard->frames_address, frames, bytes) != (ssize_t)bytes)
+		return -1;
+	return (ssize_t)frames_drop_dead(frames, bytes / sizeof(*frames));
+}
+
+static const char *read_name(const struct process_handle *process,
+			     const struct spanbpf_frame *frame, char text[NAME_BYTES_MAX + 2],
+			     enum name_kind *kind)
+{
+	struct spanbpf_site site;
+	ssize_t length = 0;
+
+	if (site_function(frame->site)) {
+		*kind = NAME_FUNCTION;
+		function_text(text, site_function(frame->site));
+		return text;
+	}
+	if (process_read(process, (uintptr_t)frame->site, &site, sizeof(site)) == sizeof(site))
+		length = process_read(process, (uintptr_t)site.name, text, NAME_BYTES_MAX + 1);
+	if (length <= 0 || (site.flags & SITE_KIND_MASK) > NAME_LABEL)
+		return NAME_OTHER;
+	*kind = site.flags & SITE_KIND_MASK;
+	text[length] = '\0';
+	return text;
+}
+
+static int find_innermost(struct idle_stack *stack, const struct process_handle *process,
+			  const struct arena_shard *shard, uint32_t thread_path,
+			  struct accumulator *accumulator, struct error *error)
+{
+	struct spanbpf_frame frames[PATH_DEPTH_MAX];
+	ssize_t depth = read_frames(process, shard, frames);
+	uint64_t fingerprint = PATH_KEY_ROOT + thread_path;
+	struct tree_position place = { thread_path, NULL };
+	char text[NAME_BYTES_MAX + 2];
+	int result = 0;
+
+	for (ssize_t level = 0; level < depth; level++)
+		fingerprint =
+			path_key(fingerprint ^ frames[level].mark, (uintptr_t)frames[level].site);
+	if (depth < 0 || fingerprint == stack->fingerprint)
+		return 0;
+	stack->fingerprint = fingerprint;
+	for (ssize_t level = 0; result == 0 && level < depth; level++) {
+		enum name_kind kind = NAME_SPAN;
+		const char *name = level + 1 == PATH_DEPTH_MAX
+					   ? NAME_OTHER
+					   : read_name(process, &frames[level], text, &kind);
+		bool is_other = strcmp(name, NAME_OTHER) == 0;
+
+		result = accumulator_descend(accumulator, &place, name,
+					     is_other ? strlen(NAME_OTHER) : name_kept_bytes(name),
+					     kind, error);
+		if (is_other)
+			break;
+	}
+	words_drop(place.labels);
+	stack->thread_path = thread_path;
+	stack->innermost = result ? thread_path : place.path;
+	stack->last_span = stack->innermost == thread_path ? 0 : stack->innermost;
+	return result;
+}
+
+int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
+		      const struct capture *capture, enum snapshot_kind kind,
+		      double cycles_per_nano, struct accumulator *accumulator, struct error *error)
+{
+	if (array_reserve(idle->stacks, idle->capacity, capture->shard_count, error))
+		return -1;
+	if (kind == SNAPSHOT_BASELINE)
+		idle->timed_from_cycles = capture->now_cycles;
+	for (size_t index = 0; index < capture->shard_count; index++) {
+		const struct arena_shard *shard = &capture->shards[index];
+		struct idle_stack *stack = &idle->stacks[index];
+		bool woke = shard->phase != stack->phase;
+		uint64_t until = woke && shard->woke_cycles < capture->now_cycles
+					 ? shard->woke_cycles
+					 : capture->now_cycles;
+		struct call call = arena_calls_make(
+			capture, cycles_per_nano, shard->tid, idle->timed_from_cycles,
+			capture->now_cycles > idle->timed_from_cycles
+				? capture->now_cycles - idle->timed_from_cycles
+				: 0);
+
+		for (uint32_t path = stack->innermost;
+		     path != stack->thread_path && until > idle->timed_to_cycles;
+		     path = accumulator->window->paths[path].parent)
+			accumulator->window->paths[path].values[METRIC_TOTAL] +=
+				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
+		if (woke)
+			*stack = (struct idle_stack){ .phase = shard->phase,
+						      .last_span = stack->last_span };
+		if (!(shard->phase & 1) && kind != SNAPSHOT_LAST &&
+		    find_innermost(stack, process, shard, capture->thread_paths[index], accumulator,
+				   error))
+			return -1;
+		for (uint32_t path = stack->innermost;
+		     kind != SNAPSHOT_BASELINE && path != stack->thread_path;
+		     path = accumulator->window->paths[path].parent)
+			if (accumulator_note_open(accumulator, path, &call, kind == SNAPSHOT_LAST,
+						  error))
+				return -1;
+	}
+	idle->timed_to_cycles = capture->now_cycles;
+	return 0;
+}
+
+uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard)
+{
+	return shard < idle->capacity ? idle->stacks[shard].last_span : 0;
+}
+
+void idle_stacks_release(struct idle_stacks *idle)
+{
+	free(idle->stacks);
+	*idle = (struct idle_stacks){ 0 };
+}

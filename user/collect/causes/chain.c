@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/causes/chain.h"
+
+#include "collect/counters/syscall_names.h"
+
+/* Past either, the victim that the chain has reached takes the blame. */
+#define LINKS_MAX 64
+#define STEPS_MAX 20000
+
+#define NESTING_MAX (WAKER_FRAMES + 1 + LONG_CALLS)
+
+struct search {
+	const struct history *history;
+	struct accumulator *accumulator;
+	struct blame_list *list;
+	int links, steps;
+	struct error *error;
+};
+
+/* Goes back in time through one thread's spans. */
+struct rewinder {
+	const struct track *calls;
+	size_t unseen; /* long calls that ended before the moment that it has reached */
+	size_t depth;
+	struct {
+		uint32_t path;
+		int64_t start;
+	} open[NESTING_MAX];
+};
+
+static int64_t later(int64_t first, int64_t second)
+{
+	return first > second ? first : second;
+}
+
+static int add(struct search *search, uint32_t path, enum activity activity, uint32_t syscall,
+	       int64_t nanos)
+{
+	struct blame blame = { .activity = activity, .nanos = (double)nanos };
+
+	search->steps++;
+	syscall_name(syscall, blame.syscall);
+	if (accumulator_spell(search->accumulator, path, &blame.path, search->error))
+		return -1;
+	return blame_add(search->list, &blame, search->error);
+}
+
+static void push(struct rewinder *rewinder, uint32_t path, int64_t start)
+{
+	if (rewinder->depth == NESTING_MAX)
+		return;
+	rewinder->open[rewinder->depth].path = path;
+	rewinder->open[rewinder->depth++].start = start;
+}
+
+static void start_rewinder(struct rewinder *rewinder, const struct history *history,
+			   const struct waker *waker)
+{
+	rewinder->calls = history_track(history, waker->tid, TRACK_LONG_CALLS);
+	rewinder->unseen = track_ended_by(rewinder->calls, waker->nanos);
+	rewinder->depth = 0;
+	push(rewinder, waker->paths[WAKER_FRAMES], INT64_MIN);
+	for (int level = WAKER_FRAMES - 1; level >= 0; level--)
+		push(rewinder, waker->paths[level], waker->starts[level]);
+}
+
+/* Leaves on top the innermost span that was open just before `moment`; returns since when. */
+static int64_t rewind_to(struct rewinder *rewinder, int64_t moment)
+{
+	for (;;) {
+		const struct stretch *call =
+			rewinder->unseen ? track_at(rewinder->calls, rewinder->unseen - 1) : NULL;
+
+		while (rewinder->open[rewinder->depth - 1].start >= moment)
+			rewinder->depth--;
+		if (!call || call->end < moment)
+			return later(rewinder->open[rewinder->depth - 1].start,
+				     call ? call->end : INT64_MIN);
+		push(rewinder, call->path, call->start);
+		rewinder->unseen--;
+	}
+}
+
+static int blame_running(struct search *search, struct rewinder *rewinder, int64_t from, int64_t to)
+{
+	while (to > from) {
+		int64_t since = later(from, rewind_to(rewinder, to));
+
+		if (add(search, rewinder->open[rewinder->depth - 1].path, ACTIVITY_RUNNING, 0,
+			to - since))
+			return -1;
+		to = since;
+	}
+	return 0;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than LINKS_MAX */
+static int follow_wait(struct search *search, const struct stretch *wait, int64_t from, int64_t to);
+
+static int blame_absence(struct search *search, const struct stretch *absence, int64_t from,
+			 int64_t to)
+{
+	if (absence->waker.tid && search->links < LINKS_MAX && search->steps < STEPS_MAX)
+		return follow_wait(search, absence, from, to);
+	if (absence->blocked)
+		return add(search, absence->path, ACTIVITY_BLOCKED, absence->syscall, to - from);
+	return add(search, absence->path, ACTIVITY_RUN_QUEUE, 0, to - from);
+}
+
+static int follow_waker(struct search *search, const struct waker *waker, int64_t from, int64_t to)
+{
+	const struct track *absences = history_track(search->history, waker->tid, TRACK_ABSENCES);
+	size_t next = track_ended_by(absences, to);
+	struct rewinder rewinder;
+
+	start_rewinder(&rewinder, search->history, waker);
+	from = later(from, absences->forgotten_until);
+	for (next += next<absences->count; next> 0 && to > from; next--) {
+		const struct stretch *absence = track_at(absences, next - 1);
+		int64_t start = later(absence->start, from);
+
+		if (absence->end <= from)
+			break;
+		if (start >= to)
+			continue;
+		if (blame_running(search, &rewinder, absence->end, to) ||
+		    blame_absence(search, absence, start, absence->end < to ? absence->end : to))
+			return -1;
+		to = start;
+	}
+	return blame_running(search, &rewinder, from, to);
+}
+
+/*
+ * Whoever woke another waiter from the same futex had held the lock until then. That also finds a
+ * holder whose successor took the lock without ever waiting for it.
+ */
+static int follow_wait(struct search *search, const struct stretch *wait, int64_t from, int64_t to)
+{
+	const struct futex_history *futex = history_futex(search->history, wait->futex);
+	const struct waker *holder = &wait->waker;
+	int result = 0;
+
+	search->links++;
+	for (uint64_t back = 1; futex && result == 0 && back <= futex->count && back <= FUTEX_WAKES;
+	     back++) {
+		const struct waker *earlier = &futex->wakers[(futex->count - back) % FUTEX_WAKES];
+
+		if (earlier->nanos <= from)
+			break;
+		if (earlier->nanos >= holder->nanos)
+			continue;
+		if (earlier->nanos < to) {
+			result = follow_waker(search, holder, earlier->nanos, to);
+			to = earlier->nanos;
+		}
+		holder = earlier;
+	}
+	result = result ? result : follow_waker(search, holder, from, to);
+	search->links--;
+	return result;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+int chain_blame(const struct history *history, struct accumulator *accumulator,
+		const struct stretch *wait, int64_t from, struct blame_list *list,
+		struct error *error)
+{
+	struct search search = {
+		.history = history, .accumulator = accumulator, .list = list, .error = error
+	};
+
+	if (!wait->waker.tid || !wait->path ||
+	    accumulator->window->paths[wait->path].kind == PATH_WAIT)
+		return 0;
+	return follow_wait(&search, wait, later(from, wait->start), wait->end);
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/causes/charges.h"
+
+#include "collect/counters/buckets.h"
+#include "collect/counters/syscall_names.h"
+#include "collect/tracee/tracee.h"
+
+/* After the kernel's own, for the leaf of a system call. */
+enum {
+	AMOUNT_SYSCALL_NANOS = CHARGE_KINDS,
+	AMOUNT_KINDS
+};
+
+/*
+ * `now` holds absences and system calls that have not ended, which a reading can catch early or
+ * miss, so it can seem to fall. `shown` only rises.
+ */
+struct charge_record {
+	struct charge_key key;
+	uint64_t now[AMOUNT_KINDS], shown[AMOUNT_KINDS];
+	uint64_t absences_settled_nanos, syscalls_settled_nanos;
+};
+
+struct pass {
+	struct tracee *tracee;
+	struct accumulator *accumulator;
+	bool baseline;
+	struct error *error;
+};
+
+static const enum metric charged_metrics[AMOUNT_KINDS] = {
+	[CHARGE_BLOCKED_NANOS] = METRIC_BLOCKED,
+	[CHARGE_RUN_QUEUE_NANOS] = METRIC_RUN_QUEUE,
+	[CHARGE_VOLUNTARY_SWITCHES] = METRIC_VOLUNTARY_SWITCHES,
+	[CHARGE_INVOLUNTARY_SWITCHES] = METRIC_INVOLUNTARY_SWITCHES,
+	[CHARGE_MINOR_FAULTS] = METRIC_MINOR_FAULTS,
+	[CHARGE_MAJOR_FAULTS] = METRIC_MAJOR_FAULTS,
+	[CHARGE_CYCLES] = METRIC_CYCLES,
+	[CHARGE_INSTRUCTIONS] = METRIC_INSTRUCTIONS,
+	[CHARGE_CACHE_MISSES] = METRIC_CACHE_MISSES,
+	[CHARGE_BRANCH_MISSES] = METRIC_BRANCH_MISSES,
+	[CHARGE_CPU_CLOCK_NANOS] = METRIC_CPU_CLOCK,
+	[AMOUNT_SYSCALL_NANOS] = METRIC_TOTAL,
+};
+
+/* A place that is newer than the capture waits for the next. */
+static bool is_ours(const struct pass *pass, const struct charge_key *key)
+{
+	return key->pid == (uint32_t)pass->tracee->process.pid &&
+	       !tracee_is_yet_to_see(pass->tracee, key->address);
+}
+
+static struct charge_record *record_at(const struct pass *pass, const struct charge_key *key)
+{
+	struct charge_record *record = keyed_array_at(
+		&pass->tracee->book.records, path_key(key->address, key->syscall), pass->error);
+
+	if (record)
+		record->key = *key;
+	return record;
+}
+
+/* Sets `*path` to 0 if the place is in no span, or if this is the baseline. */
+static int find_path(const struct pass *pass, const struct charge_key *key, uint32_t *path)
+{
+	*path = pass->baseline ? 0 : tracee_path_at(pass->tracee, key->address);
+	return syscall_descend(pass->accumulator, path, key->syscall, pass->error);
+}
+
+static int gather_charges(const struct pass *pass, const struct charge_key *key,
+			  const struct charges *charges)
+{
+	struct charge_record *record = record_at(pass, key);
+
+	if (!record)
+		return -1;
+	memcpy(record->now, charges->amounts, sizeof(charges->amounts));
+	record->absences_settled_nanos = charges->settled_nanos;
+	return 0;
+}
+
+/*
+ * Buckets are read one by one. That one has a call that began after the capture does not mean that
+ * the call before it was in its own bucket when that was read.
+ */
+static bool is_of_a_later_call(const struct pass *pass, const struct bucket_totals *totals)
+{
+	uint64_t mean = totals->calls ? totals->nanos / totals->calls : 0;
+
+	return totals->settled_nanos > pass->tracee->captured_nanos + mean + mean / 8;
+}
+
+static int gather_syscalls(const struct pass *pass, const struct charge_key *key,
+			   const struct bucket_totals *totals)
+{
+	uint64_t hash = path_key(key->address, (uint64_t)key->bucket << 16 | key->syscall);
+	struct bucket_totals *shown =
+		keyed_array_at(&pass->tracee->book.buckets, hash, pass->error);
+	struct charge_record *record = record_at(pass, key);
+	uint32_t path;
+
+	if (!shown || !record)
+		return -1;
+	record->now[AMOUNT_SYSCALL_NANOS] += totals->nanos;
+	if (totals->settled_nanos > record->syscalls_settled_nanos &&
+	    !is_of_a_later_call(pass, totals))
+		record->syscalls_settled_nanos = totals->settled_nanos;
+	if (totals->calls <= shown->calls)
+		return 0;
+	return find_path(pass, key, &path)
+		       ? -1
+		       : buckets_add(pass->accumulator, path, shown, totals, pass->error);
+}
+
+static int gather_unfinished(const struct pass *pass, const struct watched_thread *thread)
+{
+	struct charge_record *record = record_at(pass, &thread->key);
+	uint64_t now = pass->tracee->captured_nanos;
+	uint32_t path;
+
+	if (!record)
+		return -1;
+	if (thread->absent_since && thread->absent_since <= now &&
+	    thread->absent_since >= record->absences_settled_nanos) {
+		uint64_t woken =
+			!thread->blocked ? thread->absent_since
+			: thread->woken_at >= thread->absent_since && thread->woken_at < now
+				? thread->woken_at
+				: now;
+
+		record->now[CHARGE_BLOCKED_NANOS] += woken - thread->absent_since;
+		record->now[CHARGE_RUN_QUEUE_NANOS] += now - woken;
+	}
+	if (!thread->key.syscall || !thread->syscall_since || thread->syscall_since > now ||
+	    thread->syscall_since < record->syscalls_settled_nanos)
+		return 0;
+	record->now[AMOUNT_SYSCALL_NANOS] += now - thread->syscall_since;
+	if (find_path(pass, &thread->key, &path))
+		return -1;
+	if (path)
+		pass->accumulator->window->paths[path].values[METRIC_OPEN]++;
+	return 0;
+}
+
+static int show(const struct pass *pass, struct charge_record *record)
+{
+	uint32_t path = 0;
+
+	for (int kind = 0; kind < AMOUNT_KINDS; kind++) {
+		if (record->now[kind] <= record->shown[kind])
+			continue;
+		if (!path && find_path(pass, &record->key, &path))
+			return -1;
+		if (path)
+			pass->accumulator->window->paths[path].values[charged_metrics[kind]] +=
+				record->now[kind] - record->shown[kind];
+		record->shown[kind] = record->now[kind];
+	}
+	memset(record->now, 0, sizeof(record->now));
+	return 0;
+}
+
+int charges_apply(struct tracee *tracee, struct collector *collector, bool baseline,
+		  struct error *error)
+{
+	const struct pass pass = { tracee, &collector->accumulator, baseline, error };
+	const struct watcher_reading *reading = collector->reading;
+
+	for (size_t index = 0; index < reading->charge_count; index++)
+		if (is_ours(&pass, &reading->keys[index]) &&
+		    gather_charges(&pass, &reading->keys[index], &reading->charges[index]))
+			return -1;
+	for (size_t index = 0; index < reading->syscall_count; index++)
+		if (is_ours(&pass, &reading->syscall_keys[index]) &&
+		    gather_syscalls(&pass, &reading->syscall_keys[index],
+				    &reading->syscalls[index]))
+			return -1;
+	for (size_t index = 0; index < reading->thread_count; index++)
+		if (is_ours(&pass, &reading->threads[index].key) &&
+		    gather_unfinished(&pass, &reading->threads[index]))
+			return -1;
+	for (size_t index = 0; index < tracee->book.records.count; index++)
+		if (show(&pass, &tracee->book.records.items[index]))
+			return -1;
+	return 0;
+}
+
+void charges_release(struct charge_book *book)
+{
+	keyed_array_release(&book->records);
+	keyed_array_release(&book->buckets);
+}

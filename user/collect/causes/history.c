@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/causes/history.h"
+
+#include "base/quantity.h"
+
+#define TRACK_FIRST_STRETCHES 16
+#define TRACK_STRETCHES_MAX 16384
+#define ALL_STRETCHES_MAX 400000 /* about 36 MiB */
+#define FUTEXES 256
+/* The wake-up that ends a join comes after the exit. */
+#define EXIT_GRACE_NANOS NANOS_PER_SECOND
+
+const struct stretch *track_at(const struct track *track, size_t index)
+{
+	return &track->ring[(track->first + index) & (track->capacity - 1)];
+}
+
+size_t track_ended_by(const struct track *track, int64_t nanos)
+{
+	size_t low = track->count, high = track->count;
+
+	/* From the newest, in growing steps, since the moment is nearly always a recent one. */
+	for (size_t step = 1; low && track_at(track, low - 1)->end > nanos; step *= 2) {
+		high = low - 1;
+		low = high > step ? high - step : 0;
+	}
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (track_at(track, middle)->end <= nanos)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* It has not wrapped, since it stops growing for good once it has. */
+static int make_room(struct history *history, struct track *track, struct error *error)
+{
+	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_STRETCHES;
+	struct stretch *ring;
+
+	if (track->count < track->capacity)
+		return 0;
+	if (track->capacity && (track->forgotten_until || capacity > TRACK_STRETCHES_MAX ||
+				history->stretches + capacity > ALL_STRETCHES_MAX)) {
+		track->forgotten_until = track_at(track, 0)->end;
+		track->first = (track->first + 1) % track->capacity;
+		track->count--;
+		return 0;
+	}
+	ring = reallocarray(track->ring, capacity, sizeof(*ring));
+	if (!ring)
+		return error_no_memory(error);
+	history->stretches += capacity - track->capacity;
+	track->ring = ring;
+	track->capacity = capacity;
+	return 0;
+}
+
+static int note_wake(struct history *history, const struct stretch *stretch, struct error *error)
+{
+	struct futex_history *futex;
+
+	if (!history->futexes)
+		history->futexes = calloc(FUTEXES, sizeof(*history->futexes));
+	if (!history->futexes)
+		return error_no_memory(error);
+	futex = &history->futexes[stretch->futex % FUTEXES];
+	if (futex->futex != stretch->futex)
+		futex->count = 0;
+	futex->futex = stretch->futex;
+	futex->wakers[futex->count++ % FUTEX_WAKES] = stretch->waker;
+	return 0;
+}
+
+int history_add(struct history *history, uint32_t tid, enum track_kind kind,
+		const struct stretch *stretch, struct error *error)
+{
+	struct thread_history *thread = keyed_array_at(&history->threads, tid, error);
+	struct track *track = thread ? &thread->tracks[kind] : NULL;
+
+	if (!track)
+		return -1;
+	thread->tid = tid;
+	/* An exiting thread's long calls are sent again with each wake-up. */
+	if (kind == TRACK_LONG_CALLS && track->count &&
+	    stretch->end <= track_at(track, track->count - 1)->end)
+		return 0;
+	if (make_room(history, track, error))
+		return -1;
+	track->ring[(track->first + track->count++) % track->capacity] = *stretch;
+	return stretch->futex && stretch->waker.tid ? note_wake(history, stretch, error) : 0;
+}
+
+void history_note_exit(struct history *history, uint32_t tid, int64_t nanos)
+{
+	struct error ignored;
+	struct thread_history *thread = keyed_array_at(&history->threads, tid, &ignored);
+
+	if (!thread)
+		return;
+	thread->tid = tid;
+	thread->exit_nanos = nanos;
+	history->exited++;
+}
+
+static void forget(struct history *history, struct thread_history *thread)
+{
+	for (int kind = 0; kind < TRACK_KINDS; kind++) {
+		history->stretches -= thread->tracks[kind].capacity;
+		free(thread->tracks[kind].ring);
+	}
+	*thread = (struct thread_history){ 0 };
+}
+
+int history_sweep(struct history *history, int64_t now_nanos, struct error *error)
+{
+	size_t kept = 0;
+	int result = 0;
+
+	if (!history->exited)
+		return 0;
+	history->exited = 0;
+	key_table_release(&history->threads.by_key);
+	for (size_t index = 0; index < history->threads.count; index++) {
+		struct thread_history thread = history->threads.items[index];
+
+		history->threads.items[index] = (struct thread_history){ 0 };
+		if (thread.exit_nanos && now_nanos - thread.exit_nanos > EXIT_GRACE_NANOS) {
+			forget(history, &thread);
+			continue;
+		}
+		history->exited += thread.exit_nanos != 0;
+		history->threads.items[kept++] = thread;
+		if (result == 0)
+			result = key_table_add(&history->threads.by_key, thread.tid, (uint32_t)kept,
+					       error);
+	}
+	history->threads.count = kept;
+	return result;
+}
+
+void history_release(struct history *history)
+{
+	for (size_t index = 0; index < history->threads.count; index++)
+		forget(history, &history->threads.items[index]);
+	keyed_array_release(&history->threads);
+	free(history->futexes);
+}
+
+const struct track *history_track(const struct history *history, uint32_t tid, enum track_kind kind)
+{
+	static const struct track empty;
+	uint32_t number = key_table_find(&history->threads.by_key, tid);
+
+	return number ? &history->threads.items[number - 1].tracks[kind] : &empty;
+}
+
+const struct futex_history *history_futex(const struct history *history, uint64_t futex)
+{
+	const struct futex_history *found =
+		futex && history->futexes ? &history->futexes[futex % FUTEXES] : NULL;
+
+	return found && found->futex == futex ? found : NULL;
+}

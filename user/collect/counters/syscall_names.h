@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of system calls, as the C library knew them when this was built. */
+#ifndef SPANBPF_COLLECT_COUNTERS_SYSCALL_NAMES_H
+#define SPANBPF_COLLECT_COUNTERS_SYSCALL_NAMES_H
+
+#include "collect/counters/accumulator.h"
+
+/* `code` is the number plus 1, as BPF has it. 0 has no name, and a newer call is "syscall_451". */
+void syscall_name(uint32_t code, char name[SYSCALL_NAME_BYTES]);
+/* Moves `*path` to that call's leaf under it, unless either is 0. */
+int syscall_descend(struct accumulator *accumulator, uint32_t *path, uint32_t code,
+		    struct error *error);
+
+#endif

@@ -1,0 +1,358 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/engines/functions/function_tree.h"
+
+#include "base/array.h"
+#include "collect/arena/capture.h"
+#include "collect/arena/threads.h"
+#include "collect/counters/buckets.h"
+#include "collect/kernel/map_listing.h"
+
+#include <math.h>
+#include <sys/mman.h>
+
+#define TIME_MASK (UINT64_MAX >> FUNCTION_OPEN_BITS)
+#define OPEN_MASK ((1U << FUNCTION_OPEN_BITS) - 1)
+#define NODES_BYTES (FUNCTION_NODES_MAX * sizeof(struct function_node))
+#define COSTLY_SHARE 0.1
+
+enum node_state {
+	NODE_UNSEEN,
+	NODE_PATH,
+	NODE_THREAD,
+	NODE_LEFT_OUT, /* its path is its parent's */
+};
+
+struct node_record {
+	struct function_node now, shown; /* in `shown`, time is plain nanoseconds */
+	enum node_state state;
+	uint32_t path;
+	uint64_t all_calls;
+	bool has_gained_calls;
+};
+
+struct function_tree {
+	struct watch_globals *globals;
+	struct function_node *nodes;
+	struct map_listing buckets;
+	KEYED_ARRAY(struct bucket_totals) shown_buckets;
+	KEYED_ARRAY(char *) names; /* by their hashes */
+	struct node_record *records;
+	size_t count, capacity, unseen;
+	uint64_t losses[FUNCTION_LOSS_KINDS];
+	int64_t first_nanos, calls_read_nanos, now_nanos;
+	double trap_nanos[2], all_trap_nanos;
+};
+
+struct function_tree *function_tree_new(const struct watcher *watcher, const double trap_nanos[2],
+					struct error *error)
+{
+	struct function_tree *tree = calloc(1, sizeof(*tree));
+
+	if (!tree) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	tree->globals = watcher_globals(watcher);
+	tree->buckets = (struct map_listing){ .map = watcher_map(watcher, "function_buckets"),
+					      .key_bytes = sizeof(uint64_t),
+					      .value_bytes = sizeof(struct bucket_totals) };
+	tree->first_nanos = clock_nanos(CLOCK_MONOTONIC);
+	memcpy(tree->trap_nanos, trap_nanos, sizeof(tree->trap_nanos));
+	tree->nodes = mmap(NULL, NODES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   watcher_map(watcher, "function_nodes"), 0);
+	if (tree->nodes == MAP_FAILED) {
+		error_format_errno(error, "map BPF's tree of functions");
+		free(tree);
+		return NULL;
+	}
+	if (array_reserve(tree->records, tree->capacity, 1, error)) {
+		function_tree_free(tree);
+		return NULL;
+	}
+	/* The traps so far are those of the calibration. */
+	memcpy(tree->records[0].shown.traps, tree->nodes[0].traps, sizeof(tree->nodes[0].traps));
+	return tree;
+}
+
+void function_tree_free(struct function_tree *tree)
+{
+	if (!tree)
+		return;
+	for (size_t index = 0; index < tree->names.count; index++)
+		free(tree->names.items[index]);
+	keyed_array_release(&tree->names);
+	keyed_array_release(&tree->shown_buckets);
+	map_listing_release(&tree->buckets);
+	munmap(tree->nodes, NODES_BYTES);
+	free(tree->records);
+	free(tree);
+}
+
+uint32_t function_tree_name(struct function_tree *tree, const char *name, struct error *error)
+{
+	char **place = keyed_array_at(&tree->names, name_hash(name, strlen(name)), error);
+
+	if (place && !*place)
+		*place = strdup(name);
+	if (place && !*place)
+		(void)error_no_memory(error);
+	return place && *place ? (uint32_t)(place - tree->names.items) + 1 : 0;
+}
+
+int function_tree_read_calls(struct function_tree *tree, struct error *error)
+{
+	tree->calls_read_nanos = clock_nanos(CLOCK_MONOTONIC);
+	return map_listing_read(&tree->buckets, error);
+}
+
+static size_t nodes_in_use(const struct function_tree *tree)
+{
+	uint64_t count = SHARED_READ(tree->globals->function_nodes) + 1;
+
+	return count < FUNCTION_NODES_MAX ? count : FUNCTION_NODES_MAX;
+}
+
+int function_tree_capture(struct function_tree *tree, int64_t now_nanos, struct error *error)
+{
+	size_t count = nodes_in_use(tree);
+
+	if (array_reserve(tree->records, tree->capacity, count, error))
+		return -1;
+	tree->count = count;
+	tree->now_nanos = now_nanos;
+	for (size_t index = 0; index < count; index++) {
+		uint64_t name = SHARED_READ(tree->nodes[index].name);
+
+		tree->records[index].now = tree->nodes[index];
+		tree->records[index].now.name = name;
+		tree->records[index].now.time = SHARED_READ(tree->nodes[index].time);
+	}
+	return 0;
+}
+
+/* One whose parent or span is not known yet waits for the next snapshot. */
+static int adopt(struct function_tree *tree, struct node_record *record,
+		 struct accumulator *accumulator, const struct accumulator *spans,
+		 struct error *error)
+{
+	const struct node_record *parent = &tree->records[record->now.parent];
+	struct path_identity identity = { NAME_OTHER, 0, PATH_SPAN,
+					  accumulator->window->paths[parent->path].labels };
+	uint64_t name = record->now.name;
+	uint32_t ledger = name >> 63 ? key_table_find(&spans->ledger_by_key, name) : 0;
+
+	if (!name || (record->now.parent && parent->state == NODE_UNSEEN) ||
+	    (name >> 63 && !ledger))
+		return 0;
+	if (name == FUNCTION_NAME_CALIBRATION || (ledger && !spans->ledgers[ledger].path)) {
+		record->state = NODE_LEFT_OUT;
+		record->path = parent->path;
+		return 0;
+	}
+	if (ledger)
+		identity = path_identity(&spans->window->paths[spans->ledgers[ledger].path]);
+	else if (name <= tree->names.count)
+		identity.bytes = tree->names.items[name - 1];
+	identity.length = strlen(identity.bytes);
+	record->state = !ledger && (name & FUNCTION_NAME_THREAD) ? NODE_THREAD : NODE_PATH;
+	record->path = record->state == NODE_THREAD
+			       ? thread_path_of(accumulator, (uint32_t)name, error)
+			       : accumulator_child_as(accumulator, parent->path, identity, error);
+	return record->path ? 0 : -1;
+}
+
+static int apply_buckets(struct function_tree *tree, struct accumulator *accumulator, bool baseline,
+			 struct error *error)
+{
+	for (size_t index = 0; index < tree->buckets.count; index++) {
+		uint64_t key = ((uint64_t *)tree->buckets.keys)[index];
+		const struct bucket_totals *totals =
+			(struct bucket_totals *)tree->buckets.values + index;
+		struct node_record *record =
+			key >> 16 < tree->count ? &tree->records[key >> 16] : NULL;
+		struct bucket_totals *shown;
+		uint32_t path;
+
+		if (!record || record->state == NODE_UNSEEN)
+			continue;
+		shown = keyed_array_at(&tree->shown_buckets, key, error);
+		if (!shown)
+			return -1;
+		path = record->state == NODE_PATH && !baseline ? record->path : 0;
+		record->has_gained_calls |= totals->calls > shown->calls;
+		record->all_calls += path ? totals->calls - shown->calls : 0;
+		accumulator->all_calls += path ? totals->calls - shown->calls : 0;
+		if (buckets_add(accumulator, path, shown, totals, error))
+			return -1;
+	}
+	return 0;
+}
+
+/* BPF keeps one. It is shown with the calls that it was counted among, or not at all. */
+static int apply_slowest(struct function_tree *tree, size_t index, struct path *path,
+			 int64_t unix_offset_nanos, struct error *error)
+{
+	const struct function_node *node = &tree->records[index].now;
+	struct call call = { (int64_t)node->max_start + unix_offset_nanos,
+			     (int64_t)node->max_nanos,
+			     0,
+			     0,
+			     node->max_tid,
+			     false };
+
+	if (!node->max_nanos ||
+	    (int64_t)(node->max_start + node->max_nanos) > tree->calls_read_nanos)
+		return 0;
+	__atomic_store_n(&tree->nodes[index].max_nanos, 0, __ATOMIC_RELAXED);
+	if (!path || !tree->records[index].has_gained_calls)
+		return 0;
+	if (!notes_make(&path->notes, error))
+		return -1;
+	call_rank(&path->notes->slowest, &call);
+	path->values[METRIC_MAX] = fmaxl(path->values[METRIC_MAX], call.duration_nanos);
+	return 0;
+}
+
+/* A call that began just after the snapshot's moment makes the total seem to fall; it is held. */
+static uint64_t gain_time(const struct function_tree *tree, struct node_record *record)
+{
+	uint64_t nanos = (record->now.time >> FUNCTION_OPEN_BITS) +
+			 (record->now.time & OPEN_MASK) * (uint64_t)tree->now_nanos;
+	uint64_t gain = (nanos - record->shown.time) & TIME_MASK;
+
+	gain = gain > TIME_MASK / 2 ? 0 : gain;
+	record->shown.time += gain;
+	return gain;
+}
+
+static int apply_path(const struct function_tree *tree, const struct node_record *record,
+		      struct accumulator *accumulator, int64_t unix_offset_nanos,
+		      struct error *error)
+{
+	const struct function_node *node = &record->now;
+	struct path *path = &accumulator->window->paths[record->path];
+	uint64_t open = node->time & OPEN_MASK, died = node->died - record->shown.died;
+	uint64_t unbinned = node->unbinned_calls - record->shown.unbinned_calls;
+	struct call call = { (int64_t)node->open_since + unix_offset_nanos,
+			     tree->now_nanos - (int64_t)node->open_since,
+			     0,
+			     0,
+			     node->open_tid,
+			     false };
+	bool has_age = open == 1 && node->open_since && call.duration_nanos >= 0;
+
+	path->values[METRIC_COUNT] += unbinned;
+	path->values[METRIC_OPEN] += open - has_age + died;
+	accumulator->extras[record->path].open_at_death += (uint32_t)died;
+	if (has_age && accumulator_note_open(accumulator, record->path, &call, false, error))
+		return -1;
+	return accumulator_lose(accumulator, LOSS_HISTOGRAM, unbinned, error);
+}
+
+static int apply_node(struct function_tree *tree, size_t index, struct accumulator *accumulator,
+		      int64_t unix_offset_nanos, bool baseline, struct error *error)
+{
+	struct node_record *record = &tree->records[index];
+	struct path *path = record->state == NODE_PATH && !baseline
+				    ? &accumulator->window->paths[record->path]
+				    : NULL;
+	uint64_t nanos = gain_time(tree, record), time = record->shown.time;
+	double trap_nanos = 0;
+
+	for (int kind = 0; kind < 2 && !baseline && record->now.name != FUNCTION_NAME_CALIBRATION;
+	     kind++)
+		trap_nanos += (double)(record->now.traps[kind] - record->shown.traps[kind]) *
+			      tree->trap_nanos[kind];
+	tree->all_trap_nanos += trap_nanos;
+	if (record->state != NODE_THREAD && !accumulator->overhead_is_given)
+		accumulator->measured_nanos[record->path] += trap_nanos;
+	if (path)
+		path->values[METRIC_TOTAL] += nanos;
+	if (apply_slowest(tree, index, path, unix_offset_nanos, error) ||
+	    (path && apply_path(tree, record, accumulator, unix_offset_nanos, error)))
+		return -1;
+	record->shown = record->now;
+	record->shown.time = time;
+	record->has_gained_calls = false;
+	return 0;
+}
+
+static int apply_losses(struct function_tree *tree, struct accumulator *accumulator, bool baseline,
+			struct error *error)
+{
+	static const enum loss_cause causes[FUNCTION_LOSS_KINDS] = { LOSS_PATHS, LOSS_DEPTH,
+								     LOSS_THREADS, LOSS_UNBALANCED,
+								     LOSS_TAIL_CALLS };
+
+	for (int cause = 0; cause < FUNCTION_LOSS_KINDS; cause++) {
+		uint64_t lost =
+			SHARED_READ(tree->globals->function_losses[cause]) - tree->losses[cause];
+
+		tree->losses[cause] += lost;
+		if (!baseline && accumulator_lose(accumulator, causes[cause], lost, error))
+			return -1;
+	}
+	return 0;
+}
+
+int function_tree_apply(struct function_tree *tree, struct accumulator *accumulator,
+			const struct accumulator *spans, const struct timebase *timebase,
+			bool baseline, struct error *error)
+{
+	tree->first_nanos = baseline ? tree->now_nanos : tree->first_nanos;
+	tree->records[0].state = NODE_LEFT_OUT;
+	tree->unseen = 0;
+	for (size_t index = 1; index < tree->count; index++) {
+		if (tree->records[index].state == NODE_UNSEEN &&
+		    adopt(tree, &tree->records[index], accumulator, spans, error))
+			return -1;
+		tree->unseen += tree->records[index].state == NODE_UNSEEN;
+	}
+	if (apply_buckets(tree, accumulator, baseline, error))
+		return -1;
+	for (size_t index = 0; index < tree->count; index++)
+		if (tree->records[index].state != NODE_UNSEEN &&
+		    apply_node(tree, index, accumulator, timebase->unix_offset_nanos, baseline,
+			       error))
+			return -1;
+	return apply_losses(tree, accumulator, baseline, error);
+}
+
+bool function_tree_is_current(const struct function_tree *tree)
+{
+	return !tree->unseen && tree->count == nodes_in_use(tree);
+}
+
+bool function_tree_is_yet_to_see(const struct function_tree *tree, uint64_t node)
+{
+	return node && node < FUNCTION_NODES_MAX &&
+	       (node >= tree->count || tree->records[node].state == NODE_UNSEEN);
+}
+
+uint32_t function_tree_path(const struct function_tree *tree, uint64_t node)
+{
+	return node < tree->count && tree->records[node].state != NODE_THREAD
+		       ? tree->records[node].path
+		       : 0;
+}
+
+bool function_tree_is_costly(const struct function_tree *tree,
+			     const struct accumulator *accumulator, struct error *warning)
+{
+	double share = tree->all_trap_nanos / (double)(tree->now_nanos - tree->first_nanos + 1);
+	const struct node_record *busiest = tree->records;
+
+	if (share <= COSTLY_SHARE)
+		return false;
+	for (size_t index = 1; index < tree->count; index++)
+		busiest = tree->records[index].all_calls > busiest->all_calls
+				  ? &tree->records[index]
+				  : busiest;
+	error_format(
+		warning,
+		"the probes have slowed the program: they took %.0f%% of a CPU, and the most calls are of %.200s; leave such functions out with --exclude, or use --stacks",
+		100 * share,
+		busiest->path ? accumulator->window->paths[busiest->path].name
+			      : "functions that never returned");
+	return true;
+}

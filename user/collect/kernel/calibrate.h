@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Measures what spans and traps cost here, by running the loader's own copy of the runtime. */
+#ifndef SPANBPF_COLLECT_KERNEL_CALIBRATE_H
+#define SPANBPF_COLLECT_KERNEL_CALIBRATE_H
+
+#include "os/timebase.h"
+#include "profile/profile.h"
+
+struct bpf_link;
+
+/* Sorts the rounds. Their median leaves out those that were cold, interrupted or preempted. */
+double calibrate_median(int64_t *nanos, size_t rounds);
+
+/* The clock that a program started now would use. */
+enum span_clock calibrate_default_clock(void);
+
+/* Nanoseconds for two bare reads of a clock: the floor for a timed span. */
+double calibrate_clock_reads(enum span_clock clock);
+
+/* Sets narrow_nanos and wide_nanos. Needs no rights. */
+int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration *calibration,
+		    struct error *error);
+
+/*
+ * Sets trap_nanos, with a real uprobe on the loader itself, and checks that BPF counted each hit.
+ * Removing the uprobe is slow, so a caller that passes `link` does that itself, even on failure.
+ */
+int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error);
+
+#endif

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/kernel/process_events.h"
+
+#include "collect/kernel/machine.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "process_events.skel.h"
+
+/* News may come as fast as it is taken. */
+#define VISITS_MAX 4096
+
+struct process_events {
+	struct process_events_bpf *skeleton;
+	struct ring_buffer *ring;
+	int map;
+	process_event_visitor *visit;
+	void *context;
+	unsigned int visits;
+};
+
+static int pass_on(void *context, void *event, size_t bytes)
+{
+	struct process_events *events = context;
+
+	(void)bytes;
+	events->visit(event, events->context);
+	return ++events->visits < VISITS_MAX ? 0 : -EAGAIN;
+}
+
+static int start(struct process_events *events, struct error *error)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) != 0)
+		return error_from_errno(error, "find spanbpf's PID namespace in /proc");
+	if (!getenv("SPANBPF_DEBUG"))
+		libbpf_set_print(NULL);
+	events->skeleton = process_events_bpf__open();
+	if (events->skeleton)
+		events->skeleton->rodata->pid_namespace = (uint32_t) namespace.st_ino;
+	if (!events->skeleton || process_events_bpf__load(events->skeleton) ||
+	    process_events_bpf__attach(events->skeleton))
+		return error_set(
+			error,
+			"the kernel refused the BPF programs that follow processes, which the agent and attach --follow-forks need: %s",
+			machine_explain_refusal(errno, &(struct error){ 0 }));
+	events->map = bpf_map__fd(events->skeleton->maps.process_records);
+	events->ring = ring_buffer__new(process_events_descriptor(events), pass_on, events, NULL);
+	return events->ring ? 0 : error_from_errno(error, "map the BPF ring buffer");
+}
+
+struct process_events *process_events_new(process_event_visitor *visit, void *context,
+					  struct error *error)
+{
+	struct process_events *events = calloc(1, sizeof(*events));
+
+	if (!events) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	*events = (struct process_events){ .visit = visit, .context = context };
+	if (start(events, error) == 0)
+		return events;
+	process_events_free(events);
+	return NULL;
+}
+
+void process_events_free(struct process_events *events)
+{
+	if (!events)
+		return;
+	ring_buffer__free(events->ring);
+	process_events_bpf__destroy(events->skeleton);
+	free(events);
+}
+
+int process_events_descriptor(const struct process_events *events)
+{
+	return bpf_map__fd(events->skeleton->maps.process_ring);
+}
+
+void process_events_visit(struct process_events *events)
+{
+	events->visits = 0;
+	ring_buffer__consume(events->ring);
+}
+
+uint64_t process_events_take_lost_forks(struct process_events *events)
+{
+	/* Relaxed: a plain counter. */
+	return __atomic_exchange_n(&events->skeleton->bss->lost_forks, 0, __ATOMIC_RELAXED);
+}
+
+void process_events_follow(struct process_events *events, pid_t pid, uint32_t mark)
+{
+	bpf_map_update_elem(events->map, &pid,
+			    &(struct process_record){ .mark = mark, .is_kept = true }, BPF_ANY);
+}
+
+uint32_t process_events_mark_of(const struct process_events *events, pid_t pid)
+{
+	struct process_record record = { 0 };
+
+	bpf_map_lookup_elem(events->map, &pid, &record);
+	return record.mark;
+}
+
+struct process_record process_events_unfollow(struct process_events *events, pid_t pid)
+{
+	struct process_record record = { 0 };
+
+	bpf_map_lookup_elem(events->map, &pid, &record);
+	bpf_map_delete_elem(events->map, &pid);
+	return record;
+}

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Thousands of uprobes at once, on one process. The kernel takes tens of milliseconds to remove a
+ * uprobe, and removes one at a time; so they go in one multi-uprobe link where there are those, and
+ * otherwise in one event of tracefs.
+ */
+#ifndef SPANBPF_COLLECT_KERNEL_UPROBES_H
+#define SPANBPF_COLLECT_KERNEL_UPROBES_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* enum bpf_attach_type has this only in newer headers. */
+#define ATTACH_UPROBE_MULTI 48
+
+bool uprobes_have_multi_links(void);
+
+struct uprobe_target {
+	pid_t pid, tid;	   /* the probes last as long as that thread */
+	int file;	   /* a descriptor */
+	int multi_program; /* negative if the kernel has no such links */
+	int program;
+};
+
+/* All zeros is an empty one. */
+struct uprobes {
+	struct uprobe_group *groups;
+	size_t count, capacity;
+};
+
+/* Adds a group. Zeroes the offset of each probe that the kernel refused. */
+int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uint64_t *offsets,
+		size_t count, struct error *error);
+void uprobes_release(struct uprobes *uprobes);
+
+#endif

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/kernel/watch_programs.h"
+
+#include "base/array.h"
+#include "collect/kernel/machine.h"
+#include "collect/kernel/uprobes.h"
+#include "profile/metric.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <spanbpf/charges.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "watch.skel.h"
+
+struct watch_info {
+	enum watch watch;
+	const char *option;
+	const char *needs; /* follows "this kernel refused" */
+	const char *programs[6];
+	unsigned int metrics; /* apart from those of perf events */
+};
+
+static const struct watch_info watch_table[] = {
+	{ WATCH_SCHED,
+	  "--sched",
+	  "the tracepoints sched_switch and sched_waking",
+	  { "on_switch", "on_waking" },
+	  METRICS_SCHED },
+	{ WATCH_SYSCALLS,
+	  "--syscalls",
+	  "the tracepoints sys_enter and sys_exit",
+	  { "on_syscall_exit", "on_syscall_enter" },
+	  0 },
+	{ WATCH_FAULTS, "--faults", "BPF on perf events", { "on_fault" }, 0 },
+	{ WATCH_COUNTERS, "--counters", "BPF on perf events", { "on_counter" }, 0 },
+	{ WATCH_SLOW, "--slow", "the BPF ring buffer", { "on_slow" }, 0 },
+	{ WATCH_FUNCTIONS,
+	  "--func",
+	  "its BPF programs",
+	  { "on_function_alone", "on_function_among_many", "on_span_enter", "on_span_leave",
+	    "on_function_thread_exit", "on_function_exec" },
+	  0 },
+	{ WATCH_STACKS, "--stacks", "BPF on perf events", { "on_sample" }, 0 },
+};
+
+struct perf_info {
+	enum watch watch;
+	enum metric metric;
+	enum charge charge;
+	uint32_t type;
+	uint64_t config;
+	uint64_t period; /* a prime keeps a counter from falling in step with a loop */
+};
+
+static const struct perf_info perf_events[] = {
+	{ WATCH_FAULTS, METRIC_MINOR_FAULTS, CHARGE_MINOR_FAULTS, PERF_TYPE_SOFTWARE,
+	  PERF_COUNT_SW_PAGE_FAULTS_MIN, 1 },
+	{ WATCH_FAULTS, METRIC_MAJOR_FAULTS, CHARGE_MAJOR_FAULTS, PERF_TYPE_SOFTWARE,
+	  PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1 },
+	{ WATCH_COUNTERS, METRIC_CYCLES, CHARGE_CYCLES, PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_CPU_CYCLES, 3000017 },
+	{ WATCH_COUNTERS, METRIC_INSTRUCTIONS, CHARGE_INSTRUCTIONS, PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_INSTRUCTIONS, 3000017 },
+	{ WATCH_COUNTERS, METRIC_CACHE_MISSES, CHARGE_CACHE_MISSES, PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_CACHE_MISSES, 20011 },
+	{ WATCH_COUNTERS, METRIC_BRANCH_MISSES, CHARGE_BRANCH_MISSES, PERF_TYPE_HARDWARE,
+	  PERF_COUNT_HW_BRANCH_MISSES, 20011 },
+	{ WATCH_COUNTERS, METRIC_CPU_CLOCK, CHARGE_CPU_CLOCK_NANOS, PERF_TYPE_SOFTWARE,
+	  PERF_COUNT_SW_CPU_CLOCK, 1003001 },
+	{ WATCH_STACKS, METRIC_SAMPLES, CHARGE_KINDS, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
+	  0 },
+};
+
+static struct bpf_program *program_named(const struct watch_programs *programs, const char *name)
+{
+	return name ? bpf_object__find_program_by_name(programs->skeleton->obj, name) : NULL;
+}
+
+static void unlink_to(struct watch_programs *programs, size_t count)
+{
+	while (programs->link_count > count)
+		bpf_link__destroy(programs->links[--programs->link_count]);
+}
+
+/* This and the functions that call it leave the cause of a failure in errno. */
+static bool keep_link(struct watch_programs *programs, struct bpf_link *link)
+{
+	struct error ignored;
+
+	if (!link)
+		return false;
+	if (array_reserve(programs->links, programs->link_capacity, programs->link_count + 1,
+			  &ignored)) {
+		bpf_link__destroy(link);
+		errno = ENOMEM;
+		return false;
+	}
+	programs->links[programs->link_count++] = link;
+	return true;
+}
+
+/* Maps that are not used take no memory, and no time to read. */
+static void configure(struct watch_programs *programs, unsigned int watches)
+{
+	struct watch_bpf *skeleton = programs->skeleton;
+	struct bpf_map *const function_maps[] = { skeleton->maps.function_probes,
+						  skeleton->maps.function_nodes,
+						  skeleton->maps.function_children,
+						  skeleton->maps.function_stacks,
+						  skeleton->maps.function_buckets };
+	bool functions = watches & WATCH_FUNCTIONS;
+
+	programs->has_multi_links = functions && uprobes_have_multi_links();
+	skeleton->rodata->settings =
+		(struct watch_settings){ functions, (watches & WATCH_STACKS) != 0 };
+	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
+	bpf_program__set_autoload(skeleton->progs.on_function_among_many,
+				  programs->has_multi_links);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_function_among_many,
+					      ATTACH_UPROBE_MULTI);
+	for (size_t index = 0; !functions && index < ARRAY_LENGTH(function_maps); index++)
+		bpf_map__set_max_entries(function_maps[index], 1);
+	if (!(watches & WATCH_SYSCALLS))
+		bpf_map__set_max_entries(skeleton->maps.syscalls, 1);
+	if (watches & WATCH_STACKS)
+		bpf_map__set_max_entries(skeleton->maps.stack_scratch,
+					 (uint32_t)libbpf_num_possible_cpus());
+}
+
+static bool start(struct watch_programs *programs, unsigned int watches)
+{
+	struct bpf_program *program;
+
+	unlink_to(programs, 0);
+	watch_bpf__destroy(programs->skeleton);
+	programs->skeleton = watch_bpf__open();
+	if (!programs->skeleton)
+		return false;
+	for (const struct watch_info *info = watch_table;
+	     info < watch_table + ARRAY_LENGTH(watch_table); info++)
+		for (size_t index = 0;
+		     index < ARRAY_LENGTH(info->programs) && info->programs[index]; index++)
+			bpf_program__set_autoload(program_named(programs, info->programs[index]),
+						  watches & info->watch);
+	configure(programs, watches);
+	if (watch_bpf__load(programs->skeleton) != 0)
+		return false;
+	bpf_object__for_each_program(
+		program,
+		programs->skeleton->obj) if (bpf_program__autoload(program) &&
+					     bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
+					     !keep_link(programs,
+							bpf_program__attach(program))) return false;
+	return true;
+}
+
+/* Pinned, a counter is never shared out in turns, which would scale its count down unseen. */
+static bool attach_on_each_cpu(struct watch_programs *programs, const struct perf_info *info)
+{
+	struct bpf_perf_event_opts options = { .sz = sizeof(options), .bpf_cookie = info->charge };
+	struct perf_event_attr attributes = { .type = info->type,
+					      .size = sizeof(attributes),
+					      .config = info->config,
+					      .sample_period = info->period
+								       ? info->period
+								       : programs->sample_nanos,
+					      .pinned = info->type == PERF_TYPE_HARDWARE,
+					      .exclude_idle = info->type == PERF_TYPE_SOFTWARE };
+	const struct bpf_program *program =
+		info->watch == WATCH_FAULTS   ? programs->skeleton->progs.on_fault
+		: info->watch == WATCH_STACKS ? programs->skeleton->progs.on_sample
+					      : programs->skeleton->progs.on_counter;
+	size_t before = programs->link_count;
+
+	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
+		int descriptor = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1,
+					      PERF_FLAG_FD_CLOEXEC);
+		struct bpf_link *link;
+		uint64_t count;
+
+		if (descriptor < 0 && errno == ENODEV) /* the CPU is offline */
+			continue;
+		link = descriptor < 0
+			       ? NULL
+			       : bpf_program__attach_perf_event_opts(program, descriptor, &options);
+		if (descriptor >= 0 && !link)
+			close(descriptor);
+		/* A pinned event that found no free counter reads as empty. */
+		if (!keep_link(programs, link) || read(descriptor, &count, sizeof(count)) <= 0) {
+			unlink_to(programs, before);
+			return false;
+		}
+	}
+	return programs->link_count > before;
+}
+
+static void attach_perf_events(struct watch_programs *programs, enum watch watch,
+			       struct warnings *warnings)
+{
+	char missing[256] = "";
+	struct error warning;
+
+	for (const struct perf_info *info = perf_events;
+	     info < perf_events + ARRAY_LENGTH(perf_events); info++) {
+		if (!(info->watch & watch & programs->watches))
+			continue;
+		if (attach_on_each_cpu(programs, info))
+			programs->metrics |= METRIC_BIT(info->metric);
+		else
+			snprintf(missing + strlen(missing), sizeof(missing) - strlen(missing),
+				 "%s%s", missing[0] ? ", " : "", metrics[info->metric].option_name);
+	}
+	error_format(&warning,
+		     "this machine has no free counter for %s, so those columns are left out%s",
+		     missing, watch == WATCH_COUNTERS ? "; in a VM, turn on its virtual PMU" : "");
+	if (missing[0])
+		warnings_add(warnings, &warning);
+}
+
+static unsigned int find_working(struct watch_programs *programs, unsigned int watches,
+				 struct warnings *warnings)
+{
+	struct error warning;
+
+	for (const struct watch_info *info = watch_table;
+	     info < watch_table + ARRAY_LENGTH(watch_table); info++) {
+		if (!(watches & info->watch) || start(programs, info->watch))
+			continue;
+		error_format(&warning, "%s is left out, as this kernel refused %s: %s",
+			     info->option, info->needs,
+			     machine_explain_refusal(errno, &(struct error){ 0 }));
+		warnings_add(warnings, &warning);
+		watches &= ~info->watch;
+	}
+	return watches;
+}
+
+int watch_programs_start(struct watch_programs *programs, unsigned int watches,
+			 struct warnings *warnings, struct error *error)
+{
+	if (!start(programs, watches)) {
+		watches = find_working(programs, watches, warnings);
+		if (!start(programs, watches))
+			return error_set(
+				error,
+				"this kernel refused BPF on its tracepoints, which options such as --sched need: %s",
+				machine_explain_refusal(errno, &(struct error){ 0 }));
+	}
+	programs->watches = watches;
+	for (const struct watch_info *info = watch_table;
+	     info < watch_table + ARRAY_LENGTH(watch_table); info++)
+		programs->metrics |= watches & info->watch ? info->metrics : 0;
+	attach_perf_events(programs, WATCH_FAULTS, warnings);
+	attach_perf_events(programs, WATCH_COUNTERS, warnings);
+	attach_perf_events(programs, WATCH_STACKS, warnings);
+	return 0;
+}
+
+void watch_programs_release(struct watch_programs *programs)
+{
+	unlink_to(programs, 0);
+	watch_bpf__destroy(programs->skeleton);
+	free(programs->links);
+}

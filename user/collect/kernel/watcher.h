@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* What the kernel has seen of the watched processes: its maps, and its ring of events. */
+#ifndef SPANBPF_COLLECT_KERNEL_WATCHER_H
+#define SPANBPF_COLLECT_KERNEL_WATCHER_H
+
+#include "collect/kernel/watch_programs.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <spanbpf/charges.h>
+#include <spanbpf/events.h>
+
+struct bpf_program;
+struct watcher;
+
+struct watcher_request {
+	unsigned int watches;
+	bool syscalls_are_leaves;
+	uint64_t sample_nanos;
+};
+
+/* Amounts are cumulative. */
+struct watcher_reading {
+	const struct charge_key *keys, *syscall_keys;
+	const struct charges *charges;
+	const struct bucket_totals *syscalls;
+	const struct watched_thread *threads;
+	const uint32_t *tids; /* of those */
+	size_t charge_count, syscall_count, thread_count;
+	uint64_t lost_events, lost_slow_calls; /* since the last reading */
+};
+
+struct watcher *watcher_new(const struct watcher_request *request, struct warnings *warnings,
+			    struct error *error);
+void watcher_free(struct watcher *watcher);
+const struct watch_programs *watcher_programs(const struct watcher *watcher);
+/* NULL if it is not loaded. */
+struct bpf_program *watcher_program(const struct watcher *watcher, const char *name);
+int watcher_map(const struct watcher *watcher, const char *name);
+struct watch_globals *watcher_globals(const struct watcher *watcher);
+
+/* Again, if it has gained a runtime. */
+int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
+			struct error *error);
+/* Also forgets its places and threads. */
+void watcher_drop_process(struct watcher *watcher, pid_t pid);
+
+/* Tells of a thread that was blocked before it was watched, unless it has been seen since. */
+void watcher_add_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
+/* Takes that back, if it still stands. */
+void watcher_drop_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
+
+/* Good until the next call; NULL on failure. */
+const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error);
+
+/* Signals, as an edge, that the ring is filling. */
+int watcher_descriptor(const struct watcher *watcher);
+/* Moves the ring's events to the end of those that wait. */
+int watcher_drain(struct watcher *watcher, struct error *error);
+/* The next that waits, which is good until the next drain; or NULL. */
+const struct event *watcher_next_event(struct watcher *watcher);
+
+#endif

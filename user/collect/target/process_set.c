@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+#include "collect/target/process_set.h"
+
+#include "base/array.h"
+#include "base/quantity.h"
+#include "os/process.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#define TRY_GAP_NANOS_MIN (5 * NANOS_PER_MILLI)
+#define TRY_GAP_NANOS_MAX (10 * NANOS_PER_SECOND)
+
+int process_set_init(struct process_set *set, struct process_events *events, uint32_t mark,
+		     struct error *error)
+{
+	*set = (struct process_set){ .events = events,
+				     .mark = mark,
+				     .endings = epoll_create1(EPOLL_CLOEXEC) };
+	return set->endings < 0 ? error_from_errno(error, "make an epoll set") : 0;
+}
+
+void process_set_release(struct process_set *set)
+{
+	while (set->count)
+		process_set_remove(set, set->members);
+	if (set->endings >= 0)
+		close(set->endings);
+	free(set->members);
+}
+
+struct member *process_set_find(const struct process_set *set, pid_t pid)
+{
+	for (size_t index = 0; index < set->count; index++)
+		if (set->members[index].pid == pid)
+			return &set->members[index];
+	return NULL;
+}
+
+struct member *process_set_add(struct process_set *set, pid_t pid, struct error *error)
+{
+	struct process_handle process;
+	struct member *member = NULL;
+
+	if (array_reserve(set->members, set->capacity, set->count + 1, error) ||
+	    process_open(&process, pid, error))
+		return NULL;
+	if (epoll_ctl(set->endings, EPOLL_CTL_ADD, process.pidfd,
+		      &(struct epoll_event){ .events = EPOLLIN, .data.u32 = (uint32_t)pid }) == 0) {
+		member = &set->members[set->count++];
+		*member = (struct member){ .pid = pid, .pidfd = process.pidfd };
+		process.pidfd = -1;
+		process_events_follow(set->events, pid, set->mark);
+	} else {
+		error_format_errno(error, "watch process %d", pid);
+	}
+	process_close(&process);
+	return member;
+}
+
+struct member *process_set_next_ended(const struct process_set *set)
+{
+	struct epoll_event ending;
+
+	return epoll_wait(set->endings, &ending, 1, 0) > 0
+		       ? process_set_find(set, (pid_t)ending.data.u32)
+		       : NULL;
+}
+
+struct process_record process_set_remove(struct process_set *set, struct member *member)
+{
+	struct process_record record = process_events_unfollow(set->events, member->pid);
+
+	epoll_ctl(set->endings, EPOLL_CTL_DEL, member->pidfd, NULL);
+	close(member->pidfd);
+	*member = set->members[--set->count];
+	return record;
+}
+
+void member_try_soon(struct member *member, bool is_late)
+{
+	member->is_attached = false;
+	member->is_late = is_late;
+	member->next_try_nanos = member->try_gap_nanos = 0;
+}
+
+void member_try_later(struct member *member, int64_t now_nanos)
+{
+	member->try_gap_nanos = 2 * member->try_gap_nanos + TRY_GAP_NANOS_MIN;
+	if (member->try_gap_nanos > TRY_GAP_NANOS_MAX)
+		member->try_gap_nanos = TRY_GAP_NANOS_MAX;
+	member->next_try_nanos = now_nanos + member->try_gap_nanos;
+	member->is_late = true;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* A target's living processes, whether or not they are being profiled. */
+#ifndef SPANBPF_COLLECT_TARGET_PROCESS_SET_H
+#define SPANBPF_COLLECT_TARGET_PROCESS_SET_H
+
+#include "collect/kernel/process_events.h"
+#include "os/cgroup.h"
+
+struct member {
+	pid_t pid;
+	int pidfd;
+	bool is_attached, was_attached;
+	bool is_explained;   /* it is known why it cannot be attached to */
+	bool is_just_forked; /* so it may not have made its arena yet */
+	bool is_late; /* it began while the target was being profiled, so calls have been missed */
+	int64_t next_try_nanos, try_gap_nanos;
+	/* For the agent's triggers: */
+	int64_t measured_nanos, cpu_nanos, limits_due_nanos;
+	double usage[RESOURCE_KINDS];
+	struct limit limits[RESOURCE_KINDS];
+};
+
+struct process_set {
+	struct process_events *events;
+	uint32_t mark;
+	int endings; /* readable when a member has ended */
+	struct member *members;
+	size_t count, capacity;
+};
+
+/* Call process_set_release even on failure. */
+int process_set_init(struct process_set *set, struct process_events *events, uint32_t mark,
+		     struct error *error);
+void process_set_release(struct process_set *set);
+
+/* Adding or removing may move the members. NULL if there is none, or on failure. */
+struct member *process_set_find(const struct process_set *set, pid_t pid);
+struct member *process_set_add(struct process_set *set, pid_t pid, struct error *error);
+struct member *process_set_next_ended(const struct process_set *set);
+struct process_record process_set_remove(struct process_set *set, struct member *member);
+
+/* A program takes a moment to start its runtime, or may load one much later. */
+void member_try_soon(struct member *member, bool is_late);
+void member_try_later(struct member *member, int64_t now_nanos);
+
+#endif

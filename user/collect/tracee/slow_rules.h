@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* --slow and --why: which calls are slow. The runtime judges by name, and the loader by path. */
+#ifndef SPANBPF_COLLECT_TRACEE_SLOW_RULES_H
+#define SPANBPF_COLLECT_TRACEE_SLOW_RULES_H
+
+#include "collect/arena/arena_file.h"
+#include "collect/options.h"
+#include "profile/profile.h"
+
+/* Adds them to the control block; `fresh` if no other loader's are in force. */
+int slow_rules_install(const struct session_options *options, struct arena_file *arena,
+		       double cycles_per_nano, bool fresh, struct error *error);
+
+/* What a call of the path must outlast; negative if --slow does not say. */
+int64_t slow_rules_threshold(const struct session_options *options, const struct profile *profile,
+			     uint32_t path);
+
+/* Warns of each rule whose path the profile lacks. */
+void slow_rules_check(const struct session_options *options, const struct profile *profile,
+		      struct warnings *warnings);
+
+#endif

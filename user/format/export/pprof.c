@@ -1,0 +1,323 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * pprof: sample types calls/count, the optional columns, then wall/nanoseconds. Protobuf messages
+ * that follow each other merge, so the profile is written as many small ones and is never whole in
+ * memory.
+ */
+#include "format/export/pprof.h"
+
+#include "base/blob.h"
+#include "base/text.h"
+#include "explain/caption.h"
+#include "format/export/gzip.h"
+#include "format/names.h"
+#include "pprof.pb-c.h"
+#include "profile/labels.h"
+#include "profile/weight.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <spanbpf/key.h>
+#include <stdlib.h>
+
+enum {
+	EMPTY,
+	CALLS,
+	WALL,
+	COMMAND,
+	UNITS,
+	FIXED_STRINGS = UNITS + UNIT_KINDS
+};
+#define MAPPING_ID 1
+
+struct writer {
+	ProtobufCBuffer buffer;
+	struct gzip gzip;
+	struct weight_set set;
+	struct name_table names;
+	struct pprof_parts *parts; /* NULL if there are no limits */
+	size_t step;		   /* of the walk, which is next */
+	/* Of the part that is being written: */
+	bool *has_function;		/* by the number of its name */
+	int64_t strings;		/* written so far */
+	struct key_table label_strings; /* by hash */
+};
+
+static void append(ProtobufCBuffer *buffer, size_t length, const uint8_t *bytes)
+{
+	gzip_write(&((struct writer *)buffer)->gzip, bytes, length);
+}
+
+static bool is_plain(const char *text)
+{
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	return !*text;
+}
+
+/* pprof prints names on terminals as they are, so it is given their visible form. */
+static int write_string(struct writer *writer, const char *text, struct error *error)
+{
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+	struct blob *visible = NULL;
+
+	if (!is_plain(text)) {
+		struct blob_builder builder = { 0 };
+		FILE *stream = blob_stream(&builder, error);
+
+		if (!stream)
+			return -1;
+		text_write_visible(stream, text, "");
+		putc('\0', stream);
+		visible = blob_finish(&builder, 0, error);
+		if (!visible)
+			return -1;
+	}
+	part.n_strings = 1;
+	part.strings = (char *[]){ visible ? visible->bytes : (char *)text };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	writer->strings++;
+	blob_drop(visible);
+	return 0;
+}
+
+/* The last type is the default, which some readers cannot be told in any other way. */
+static int write_types(struct writer *writer, enum metric wanted, struct error *error)
+{
+	for (size_t place = 0; place <= writer->set.count; place++) {
+		bool optional = place > 0 && place < writer->set.count;
+		enum metric metric = optional ? writer->set.metrics[place]
+				     : place  ? METRIC_NET
+					      : METRIC_COUNT;
+		Pprof__Profile part = PPROF__PROFILE__INIT;
+		Pprof__Unit type = PPROF__UNIT__INIT;
+
+		type.type = optional ? writer->strings : place ? WALL : CALLS;
+		type.unit = UNITS + metrics[metric].unit;
+		if (optional && write_string(writer, metrics[metric].json_name, error))
+			return -1;
+		part.n_sample_types = 1;
+		part.sample_types = (Pprof__Unit *[]){ &type };
+		part.default_sample_type =
+			metric == wanted && metric != METRIC_NET ? type.type : EMPTY;
+		pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	}
+	return 0;
+}
+
+static int write_head(struct writer *writer, const struct profile *profile, enum metric wanted,
+		      struct error *error)
+{
+	const char *strings[UNITS] = { "", "calls", "wall",
+				       profile->command ? profile->command : "spans" };
+	Pprof__Unit wall = PPROF__UNIT__INIT;
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+	int64_t comments[PROFILE_LOSS_CAUSES_MAX + 1];
+	struct caption estimates = caption_of_estimates(profile);
+
+	for (size_t index = 0; index < FIXED_STRINGS; index++)
+		if (write_string(writer, index < UNITS ? strings[index] : unit_names[index - UNITS],
+				 error))
+			return -1;
+	part.n_comments = profile->loss_count + (estimates.text[0] != '\0');
+	for (size_t index = 0; index < part.n_comments; index++) {
+		comments[index] = writer->strings;
+		if (write_string(writer,
+				 (index < profile->loss_count
+					  ? caption_of_loss(&profile->losses[index])
+					  : estimates)
+					 .text,
+				 error))
+			return -1;
+	}
+
+	wall.type = WALL;
+	wall.unit = UNITS + UNIT_NANOS;
+	/* A mapping that has its functions keeps pprof from looking for symbols. */
+	mapping.id = MAPPING_ID;
+	mapping.file = COMMAND;
+	mapping.has_functions = true;
+	part.n_mappings = 1;
+	part.mappings = (Pprof__Mapping *[]){ &mapping };
+	part.period_type = &wall;
+	part.period = 1;
+	part.start_unix_nanos =
+		profile->window.start_unix_nanos +
+		(writer->parts ? (int64_t)writer->parts->count * NANOS_PER_MILLI : 0);
+	part.duration_nanos = profile->window.duration_nanos;
+	part.comments = comments;
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return write_types(writer, wanted, error);
+}
+
+/* With no system name, pprof leaves C++-looking names as they are. */
+static int write_function(struct writer *writer, uint64_t id, const char *name, struct error *error)
+{
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	Pprof__Line line = PPROF__LINE__INIT;
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+
+	function.id = location.id = line.function = id;
+	function.name = writer->strings;
+	location.mapping = MAPPING_ID;
+	location.n_lines = part.n_functions = part.n_locations = 1;
+	location.lines = (Pprof__Line *[]){ &line };
+	part.functions = (Pprof__Function *[]){ &function };
+	part.locations = (Pprof__Location *[]){ &location };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return write_string(writer, name[0] ? name : FORMAT_EMPTY_NAME, error);
+}
+
+static int64_t whole(quantity value)
+{
+	return llrintl(fminl(value, INT64_MAX));
+}
+
+/* Readers drop a label whose text is empty. */
+static int label_string(struct writer *writer, const char *text, int64_t *number,
+			struct error *error)
+{
+	uint64_t hash = name_hash(text, strlen(text));
+
+	*number = key_table_find(&writer->label_strings, hash);
+	if (*number)
+		return 0;
+	*number = writer->strings;
+	if (key_table_add(&writer->label_strings, hash, (uint32_t)*number, error))
+		return -1;
+	return write_string(writer, text[0] ? text : FORMAT_EMPTY_NAME, error);
+}
+
+static const char *portable_key(const struct pprof_parts *parts, const char *key, char *name,
+				size_t size)
+{
+	bool is_free = isalpha((unsigned char)key[0]);
+
+	label_portable_name(name, size, "", key);
+	for (size_t index = 0; index < parts->taken_names.count; index++)
+		is_free &= strcmp(name, parts->taken_names.items[index]) != 0;
+	label_portable_name(name, size, is_free ? "" : "span_", key);
+	return name;
+}
+
+/* `sample->labels` points to room for LABELS_MAX. */
+static int add_label(struct writer *writer, Pprof__Sample *sample, Pprof__Label *label,
+		     const char *key, struct error *error)
+{
+	struct pprof_parts *parts = writer->parts;
+	bool fits = !parts || sample->n_labels < parts->labels_max;
+	char name[NAME_BYTES_MAX + 1];
+
+	pprof__label__init(label);
+	if (label_string(writer, parts ? portable_key(parts, key, name, sizeof(name)) : key,
+			 &label->key, error))
+		return -1;
+	for (size_t index = 0; parts && index < sample->n_labels; index++)
+		fits &= sample->labels[index]->key != label->key;
+	if (!fits) {
+		parts->dropped_labels++;
+		return 0;
+	}
+	sample->labels[sample->n_labels++] = label;
+	return label_string(writer, label_value(key), &label->text, error);
+}
+
+static int write_sample(struct writer *writer, const struct profile *profile, uint32_t index,
+			struct error *error)
+{
+	Pprof__Label labels[LABELS_MAX], *label_list[LABELS_MAX];
+	const struct weight_set *set = &writer->set;
+	int64_t values[ARRAY_LENGTH(set->weights) + 1] = { whole(
+		profile->paths[index].values[METRIC_COUNT]) };
+	uint64_t locations[PROFILE_DEPTH_MAX];
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+
+	for (size_t place = 1; place <= set->count; place++)
+		values[place] = whole(set->weights[place % set->count].self[index]);
+	sample.labels = label_list;
+	labels_for_each(key, profile->paths[index].labels)
+		if (add_label(writer, &sample, &labels[sample.n_labels], key, error))
+			return -1;
+	for (; index; index = profile->paths[index].parent) {
+		uint32_t number = writer->names.numbers[index];
+
+		if (!writer->has_function[number] &&
+		    write_function(writer, number, writer->names.names[number], error))
+			return -1;
+		writer->has_function[number] = true;
+		locations[sample.n_locations++] = number;
+	}
+	sample.locations = locations;
+	sample.n_values = set->count + 1;
+	sample.values = values;
+	part.n_samples = 1;
+	part.samples = (Pprof__Sample *[]){ &sample };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return 0;
+}
+
+static int write_part(struct writer *writer, FILE *out, const struct profile *profile,
+		      enum metric wanted, struct error *error)
+{
+	const struct walk *walk = &writer->set.weights[0].walk;
+	struct pprof_parts *parts = writer->parts;
+	size_t first = writer->step;
+	int result;
+
+	memset(writer->has_function, 0, writer->names.count + 1);
+	key_table_release(&writer->label_strings);
+	writer->strings = 0;
+	if ((parts && array_reserve(parts->ends, parts->capacity, parts->count + 1, error)) ||
+	    gzip_start(&writer->gzip, out, error))
+		return -1;
+	result = write_head(writer, profile, wanted, error);
+	while (result == 0 && writer->step < walk->count) {
+		result = write_sample(writer, profile, walk->order[writer->step++], error);
+		if (parts && (writer->step - first >= parts->samples_max ||
+			      writer->gzip.stream.total_in >= parts->bytes_max))
+			break;
+	}
+	gzip_finish(&writer->gzip);
+	if (parts) {
+		parts->ends[parts->count] = (parts->count ? parts->ends[parts->count - 1] : 0) +
+					    writer->gzip.stream.total_out;
+		parts->count++;
+	}
+	return result;
+}
+
+static int write_all(FILE *out, const struct profile *profile, enum metric wanted,
+		     struct pprof_parts *parts, struct error *error)
+{
+	struct writer writer = { .buffer.append = append, .parts = parts };
+	int result = -1;
+
+	if (weight_set_build(&writer.set, profile, wanted, error) == 0 &&
+	    name_table_build(&writer.names, profile, false, error) == 0) {
+		writer.has_function = malloc(writer.names.count + 1);
+		result = writer.has_function ? write_part(&writer, out, profile, wanted, error)
+					     : error_no_memory(error);
+	}
+	while (result == 0 && writer.step < writer.set.weights[0].walk.count)
+		result = write_part(&writer, out, profile, wanted, error);
+	free(writer.has_function);
+	key_table_release(&writer.label_strings);
+	name_table_release(&writer.names);
+	weight_set_release(&writer.set);
+	return result;
+}
+
+int pprof_write(FILE *out, const struct profile *profile, const struct view *view,
+		struct error *error)
+{
+	return write_all(out, profile, view->metric, NULL, error);
+}
+
+int pprof_write_parts(FILE *out, const struct profile *profile, struct pprof_parts *parts,
+		      struct error *error)
+{
+	return write_all(out, profile, METRIC_NET, parts, error);
+}

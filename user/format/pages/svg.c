@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* A profile's flame graph: warm colours by name, and each path's figures in its tooltip. */
+#include "explain/caption.h"
+#include "format/format.h"
+#include "format/pages/flame.h"
+#include "profile/estimate.h"
+
+#include <spanbpf/key.h>
+
+static uint32_t colour_of(const char *name)
+{
+	uint64_t hash = name_hash(name, strlen(name));
+	uint32_t red = 232 + (uint32_t)(hash % 24);
+	uint32_t green = 125 + (uint32_t)((hash >> 16) % 100);
+	uint32_t blue = 55 + (uint32_t)((hash >> 32) % 45);
+
+	return red << 16 | green << 8 | blue;
+}
+
+static char *append(char *end, const char *words, struct quantity_text figure)
+{
+	return stpcpy(stpcpy(end, words), figure.text);
+}
+
+static void describe(const struct flame *flame, uint32_t index, struct flame_frame *frame)
+{
+	const struct view *view = flame->context;
+	const struct path *path = &flame->profile->paths[index];
+	const quantity *inclusive = flame->weights->inclusive;
+	char *end = frame->details;
+
+	frame->colour = index ? colour_of(path->name) : 0xd9d4c7;
+	end = append(end, "", metric_text(view->metric, inclusive[index]));
+	end = append(end, ", ",
+		     quantity_fixed(inclusive[0] > 0
+					    ? (double)(100 * inclusive[index] / inclusive[0])
+					    : 100,
+				    2, "%"));
+	if (index)
+		end = append(end, "; exclusive ", quantity_time(path->values[METRIC_EXCLUSIVE]));
+	if (path->values[METRIC_COUNT] > 0) {
+		end = append(end, "; calls ", quantity_count(path->values[METRIC_COUNT]));
+		end = append(end, ", mean ",
+			     quantity_time(path_call_nanos(path) / path->values[METRIC_COUNT]));
+	}
+	if (path->histogram.count)
+		end = append(end, ", p99 ", quantity_time(path_percentile(path, PERCENTILE_99)));
+	if (path_is_sampled(path))
+		append(end, "; sampled, with a standard error of ",
+		       estimate_spell_error(path, flame->profile->divisor));
+}
+
+int svg_write(FILE *out, const struct profile *profile, const struct view *view,
+	      struct error *error)
+{
+	struct caption caption = caption_of(profile, false);
+	char subtitle[160];
+	struct weights weights;
+	struct flame flame = {
+		.profile = profile,
+		.weights = &weights,
+		.title = caption.text[0] ? caption.text : "Flame graph",
+		.subtitle = subtitle,
+		.describe = describe,
+		.context = view,
+	};
+	int result;
+
+	snprintf(subtitle, sizeof(subtitle),
+		 "Width is %s%s, with what is below, summed over threads.%s",
+		 metrics[view->metric == METRIC_EXCLUSIVE ? METRIC_NET : view->metric].option_name,
+		 metrics[view->metric].unit == UNIT_NANOS ? " time" : "",
+		 caption_of_estimates(profile).text[0] ? " Hot paths' times are estimates." : "");
+	if (weights_build(&weights, profile, view->metric, WEIGHT_BY_NAME, false, error))
+		return -1;
+	result = flame_write(out, &flame, error);
+	weights_release(&weights);
+	return result;
+}

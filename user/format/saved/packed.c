@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: MIT */
+/* Each pass_ function serves both ways: it writes the value at a place, or reads one into it. */
+#include "format/saved/packed.h"
+
+#include "base/array.h"
+
+struct codec {
+	struct blob_builder *out; /* NULL when reading */
+	const unsigned char *next, *end;
+	int64_t start_unix_nanos; /* the window's, which calls' starts are near */
+	bool failed;
+	struct error *error;
+};
+
+static bool require(struct codec *codec, bool is_sound)
+{
+	if (!is_sound && !codec->failed)
+		error_format(codec->error, "a packed window is damaged; restart the agent");
+	codec->failed |= !is_sound;
+	return !codec->failed;
+}
+
+static bool has_left(struct codec *codec, size_t bytes)
+{
+	return require(codec, bytes <= (size_t)(codec->end - codec->next));
+}
+
+static const void *take(struct codec *codec, size_t size)
+{
+	return has_left(codec, size) ? (codec->next += size) - size : NULL;
+}
+
+static void pass_bytes(struct codec *codec, void *place, size_t size)
+{
+	const void *bytes = codec->out ? NULL : take(codec, size);
+
+	if (codec->out)
+		blob_add(codec->out, place, size);
+	else if (bytes)
+		memcpy(place, bytes, size);
+}
+
+/* Seven bits a byte, the lowest first. */
+static uint64_t pass_word(struct codec *codec, uint64_t word)
+{
+	unsigned char bytes[10];
+	size_t size = 0;
+
+	if (codec->out) {
+		for (uint64_t rest = word; !size || rest; rest >>= 7)
+			bytes[size++] = (rest & 0x7f) | (rest > 0x7f ? 0x80 : 0);
+		blob_add(codec->out, bytes, size);
+		return word;
+	}
+	for (word = 0; size < sizeof(bytes); size++) {
+		const unsigned char *byte = take(codec, 1);
+
+		word |= byte ? (uint64_t)(*byte & 0x7f) << 7 * size : 0;
+		if (!byte || *byte < 0x80)
+			break;
+	}
+	return word;
+}
+
+/* What is written is not stored back, as the profile is the caller's const. */
+#define PASS(codec, place)                                        \
+	((codec)->out ? (void)pass_word(codec, (uint64_t)(place)) \
+		      : (void)((place) = (__typeof__(place))pass_word(codec, 0)))
+
+/* Twice a whole number, or 1 and then any other. */
+static quantity pass_quantity(struct codec *codec, quantity value)
+{
+	double near = (double)value;
+	bool is_whole = near >= 0 && near < 0x1p53 && (quantity)(int64_t)near == value;
+	uint64_t word = pass_word(codec, is_whole ? 2 * (uint64_t)(int64_t)near : 1);
+	double rest = (double)(value - near);
+
+	if (word % 2 == 0)
+		return (int64_t)(word >> 1);
+	pass_bytes(codec, &near, sizeof(near));
+	pass_bytes(codec, &rest, sizeof(rest));
+	return (quantity)near + rest;
+}
+
+/* What is read points into the packed bytes. */
+static const char *pass_text(struct codec *codec, const char *text)
+{
+	size_t size = pass_word(codec, codec->out ? strlen(text) : 0) + 1;
+
+	if (codec->out)
+		blob_add(codec->out, text, size);
+	else
+		text = take(codec, size);
+	return text && size && !text[size - 1] ? text : "";
+}
+
+static void check(struct codec *codec, int result)
+{
+	codec->failed |= result != 0;
+}
+
+static void pass_words(struct codec *codec, struct words **words)
+{
+	size_t count = pass_word(codec, words_count(*words));
+
+	if (codec->out)
+		words_for_each(word, *words)
+			pass_text(codec, word);
+	while (!codec->out && !codec->failed && count--) {
+		const char *word = pass_text(codec, "");
+
+		check(codec, words_append(words, word, strlen(word), codec->error));
+	}
+}
+
+static void pass_labels(struct codec *codec, struct words **labels)
+{
+	pass_words(codec, labels);
+	require(codec, words_count(*labels) % 2 == 0);
+}
+
+static void pass_syscall(struct codec *codec, char name[SYSCALL_NAME_BYTES])
+{
+	const char *text = pass_text(codec, name);
+
+	if (!codec->out)
+		snprintf(name, SYSCALL_NAME_BYTES, "%s", text);
+}
+
+/* Passes an array's length, and makes room if it is being read. */
+#define PASS_LENGTH(codec, items, count, capacity)                                            \
+	do {                                                                                  \
+		size_t length = pass_word(codec, count);                                      \
+                                                                                              \
+		if (!(codec)->out && has_left(codec, length))                                 \
+			check(codec, array_reserve(items, capacity, length, (codec)->error)); \
+		if (!(codec)->out && !(codec)->failed)                                        \
+			(count) = length;                                                     \
+	} while (0)
+
+static void pass_call(struct codec *codec, struct call *call)
+{
+	uint64_t offset = (uint64_t)call->start_unix_nanos - (uint64_t)codec->start_unix_nanos;
+
+	PASS(codec, offset);
+	if (!codec->out)
+		call->start_unix_nanos = (int64_t)(offset + (uint64_t)codec->start_unix_nanos);
+	PASS(codec, call->duration_nanos);
+	PASS(codec, call->pid);
+	PASS(codec, call->tid);
+	PASS(codec, call->has_id);
+	if (call->has_id)
+		PASS(codec, call->id);
+}
+
+static void pass_ranking(struct codec *codec, struct call_ranking *ranking)
+{
+	PASS(codec, ranking->count);
+	if (!require(codec, ranking->count <= CALLS_KEPT))
+		return;
+	for (size_t index = 0; index < ranking->count; index++)
+		pass_call(codec, &ranking->calls[index]);
+}
+
+static void pass_blame(struct codec *codec, struct blame_list *list)
+{
+	PASS_LENGTH(codec, list->items, list->count, list->capacity);
+	for (size_t index = 0; index < list->count; index++) {
+		pass_words(codec, &list->items[index].path);
+		PASS(codec, list->items[index].activity);
+		require(codec, list->items[index].activity < ACTIVITY_KINDS);
+		pass_syscall(codec, list->items[index].syscall);
+		pass_bytes(codec, &list->items[index].nanos, sizeof(double));
+	}
+}
+
+static void pass_slow_call(struct codec *codec, struct slow_call *slow)
+{
+	pass_call(codec, &slow->call);
+	pass_words(codec, &slow->path);
+	pass_labels(codec, &slow->labels);
+	PASS(codec, slow->threshold_nanos);
+	PASS(codec, slow->has_split);
+	PASS(codec, slow->partial);
+	PASS(codec, slow->blocked_nanos);
+	PASS(codec, slow->run_queue_nanos);
+	pass_blame(codec, &slow->blocked_by);
+	PASS_LENGTH(codec, slow->steps, slow->step_count, slow->step_capacity);
+	for (size_t index = 0; index < slow->step_count; index++) {
+		struct step *step = &slow->steps[index];
+
+		pass_words(codec, &step->path);
+		PASS(codec, step->kind);
+		require(codec, step->kind < STEP_KINDS);
+		PASS(codec, step->held_up);
+		pass_syscall(codec, step->syscall);
+		PASS(codec, step->offset_nanos);
+		PASS(codec, step->duration_nanos);
+		PASS(codec, step->count);
+	}
+}
+
+static void pass_notes(struct codec *codec, struct notes **place)
+{
+	struct notes *notes =
+		pass_word(codec, *place != NULL) ? notes_make(place, codec->error) : NULL;
+
+	if (!notes)
+		return;
+	pass_ranking(codec, &notes->slowest);
+	pass_ranking(codec, &notes->open);
+	pass_blame(codec, &notes->blocked_by);
+	PASS_LENGTH(codec, notes->slow_calls, notes->slow_count, notes->slow_capacity);
+	for (size_t index = 0; index < notes->slow_count && !codec->failed; index++) {
+		if (!codec->out)
+			notes->slow_calls[index] = slow_call_new(codec->error);
+		check(codec, !notes->slow_calls[index]);
+		if (notes->slow_calls[index])
+			pass_slow_call(codec, notes->slow_calls[index]);
+	}
+}
+
+static void pass_values(struct codec *codec, struct path *path, unsigned int columns)
+{
+	struct histogram *histogram = &path->histogram;
+	uint64_t nanos = 0;
+
+	for (int metric = 0; metric < METRIC_KINDS; metric++) {
+		quantity value = (columns | METRICS_BASIC) & METRIC_BIT(metric)
+					 ? pass_quantity(codec, path->values[metric])
+					 : 0;
+
+		if (!codec->out)
+			path->values[metric] = value;
+	}
+	PASS_LENGTH(codec, histogram->bins, histogram->count, histogram->capacity);
+	for (size_t index = 0; index < histogram->count; index++) {
+		struct histogram_bin *bin = &histogram->bins[index];
+		quantity calls;
+
+		nanos += pass_word(codec, bin->nanos - nanos);
+		calls = pass_quantity(codec, bin->calls);
+		if (!codec->out)
+			*bin = (struct histogram_bin){ nanos, (double)calls };
+	}
+	pass_notes(codec, &path->notes);
+}
+
+static void pass_metadata(struct codec *codec, struct profile *profile)
+{
+	const char *command = pass_text(codec, profile->command ? profile->command : "");
+	size_t losses = pass_word(codec, profile->loss_count);
+
+	if (!codec->out && command[0])
+		check(codec, profile_set_command(profile, command, codec->error));
+	PASS(codec, profile->metrics);
+	PASS(codec, profile->has_histograms);
+	PASS(codec, profile->pid);
+	pass_bytes(codec, &profile->window, sizeof(profile->window));
+	pass_bytes(codec, &profile->calibration, sizeof(profile->calibration));
+	codec->start_unix_nanos = profile->window.start_unix_nanos;
+	for (size_t index = 0; index < losses && !codec->failed; index++) {
+		const char *cause =
+			pass_text(codec, codec->out ? profile->losses[index].cause : "");
+		quantity count =
+			pass_quantity(codec, codec->out ? profile->losses[index].count : 0);
+
+		if (!codec->out)
+			check(codec, profile_add_loss(profile, cause, count, codec->error));
+	}
+}
+
+struct blob *packed_write(const struct profile *window, struct error *error)
+{
+	struct blob_builder builder = { 0 };
+	struct codec codec = { .out = &builder, .error = error };
+	uint32_t *numbers = calloc(window->path_count, sizeof(*numbers)), shown = 0;
+
+	if (!numbers)
+		return blob_finish(&builder, error_no_memory(error), error);
+	pass_metadata(&codec, (struct profile *)window);
+	for (size_t index = 1; index < window->path_count; index++) {
+		struct path *path = &window->paths[index];
+
+		if (path->hidden)
+			continue;
+		numbers[index] = ++shown;
+		pass_word(&codec, numbers[path->parent]);
+		pass_word(&codec, path->kind);
+		pass_text(&codec, path->name);
+		if (pass_word(&codec,
+			      !words_equal(path->labels, window->paths[path->parent].labels)))
+			pass_labels(&codec, &path->labels);
+		pass_values(&codec, path, window->metrics);
+	}
+	free(numbers);
+	return blob_finish(&builder, 0, error);
+}
+
+static void read_path(struct codec *codec, struct profile *window)
+{
+	uint32_t parent = (uint32_t)(pass_word(codec, 0) % window->path_count), index = 0;
+	struct path_identity identity = { .kind = pass_word(codec, 0) % PATH_KINDS };
+
+	identity.bytes = pass_text(codec, "");
+	identity.length = strlen(identity.bytes);
+	if (pass_word(codec, 0))
+		pass_labels(codec, &identity.labels);
+	else
+		identity.labels = words_hold(window->paths[parent].labels);
+	if (!codec->failed)
+		index = profile_child_as(window, parent, identity, codec->error);
+	words_drop(identity.labels);
+	check(codec, !index);
+	if (index)
+		pass_values(codec, &window->paths[index], window->metrics);
+}
+
+struct profile *packed_read(const struct blob *packed, struct error *error)
+{
+	struct codec codec = { .next = (const unsigned char *)packed->bytes,
+			       .end = (const unsigned char *)packed->bytes + packed->size,
+			       .error = error };
+	struct profile *window = profile_new(error);
+
+	if (!window)
+		return NULL;
+	pass_metadata(&codec, window);
+	while (!codec.failed && codec.next < codec.end)
+		read_path(&codec, window);
+	if (!codec.failed)
+		return window;
+	profile_free(window);
+	return NULL;
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT */
+/* A comparison as a tree, with the largest change in the metric first among siblings. */
+#include "base/array.h"
+#include "explain/caption.h"
+#include "format/diff.h"
+#include "format/text/table.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum column {
+	OLD_CALLS,
+	NEW_CALLS,
+	OLD_EACH,
+	NEW_EACH,
+	EACH_CHANGE,
+	NOISE,
+	OLD_SUM,
+	NEW_SUM,
+	SUM_CHANGE,
+	VERDICT,
+	COLUMNS
+};
+
+struct subject {
+	const struct comparison *comparison;
+	enum metric metric; /* of the columns that are not for one call */
+};
+
+struct quantity_text diff_percent(double percent)
+{
+	struct quantity_text text = { "-" };
+
+	if (!isnan(percent))
+		snprintf(text.text, sizeof(text.text),
+			 fabs(percent) < 999.95 ? "%+.1f%%"
+			 : fabs(percent) < 1e9	? "%+.0f%%"
+						: "%+.1e%%",
+			 percent);
+	return text;
+}
+
+struct quantity_text diff_time(double nanos)
+{
+	return isnan(nanos) ? (struct quantity_text){ "-" } : quantity_time(nanos);
+}
+
+static struct quantity_text cell(const void *context, uint32_t index, size_t column)
+{
+	const struct comparison *comparison = ((const struct subject *)context)->comparison;
+	enum metric metric = ((const struct subject *)context)->metric;
+	const struct change *change = &comparison->changes[index];
+	const quantity *old = comparison->sides[OLD]->paths[index].values,
+		       *new = comparison->sides[NEW]->paths[index].values;
+	struct quantity_text text = { "" };
+
+	switch (column) {
+	case OLD_CALLS:
+	case NEW_CALLS:
+		return quantity_count((column == OLD_CALLS ? old : new)[METRIC_COUNT]);
+	case OLD_EACH:
+	case NEW_EACH:
+		return diff_time(change->nanos[column == OLD_EACH ? OLD : NEW]);
+	case EACH_CHANGE:
+		return diff_percent(change->percent);
+	case NOISE:
+		text = diff_percent(change->noise_percent);
+		text.text[0] = isnan(change->noise_percent) ? '-' : ' ';
+		return text;
+	case OLD_SUM:
+	case NEW_SUM:
+		return metric_text(metric, (column == OLD_SUM ? old : new)[metric]);
+	case SUM_CHANGE:
+		return diff_percent(percent_change(old[metric], new[metric]));
+	default:
+		if (change->verdict != VERDICT_SAME && change->verdict != VERDICT_UNKNOWN)
+			snprintf(text.text, sizeof(text.text), "%s",
+				 change->regression ? "FAIL" : verdict_names[change->verdict]);
+		return text;
+	}
+}
+
+static int order_by_change(struct walk *walk, const struct comparison *comparison,
+			   enum metric metric, struct error *error)
+{
+	const struct profile *old = comparison->sides[OLD], *new = comparison->sides[NEW];
+	quantity *changes = calloc(new->path_count, sizeof(*changes));
+	int result;
+
+	if (!changes)
+		return error_no_memory(error);
+	for (size_t index = 1; index < new->path_count; index++)
+		changes[index] =
+			fabsl(new->paths[index].values[metric] - old->paths[index].values[metric]);
+	result = walk_build(walk, new, changes, error);
+	free(changes);
+	return result;
+}
+
+int diff_table_write(FILE *out, const struct comparison *comparison, const struct view *view,
+		     struct error *error)
+{
+	static const size_t least_needed[] = { OLD_SUM, OLD_CALLS, NEW_CALLS, NEW_SUM };
+	static const char *const labels[SIDES] = { "old: ", "new: " };
+	char old_each[16], new_each[16], old_sum[32], new_sum[32];
+	const char *titles[COLUMNS] = { "old calls", "new calls", old_each, new_each, "change",
+					"noise",     old_sum,	  new_sum,  "change", "" };
+	struct table table = {
+		.profile = comparison->sides[NEW],
+		.titles = titles,
+		.column_count = COLUMNS,
+		.least_needed = least_needed,
+		.least_needed_count = ARRAY_LENGTH(least_needed),
+		.cell = cell,
+		.context = &(struct subject){ comparison, view->metric },
+		.blame_title = "now blocked by",
+	};
+
+	snprintf(old_sum, sizeof(old_sum), "old %s", metrics[view->metric].option_name);
+	snprintf(new_sum, sizeof(new_sum), "new %s", metrics[view->metric].option_name);
+	snprintf(old_each, sizeof(old_each), "old %s", statistic_name(comparison->statistic));
+	snprintf(new_each, sizeof(new_each), "new %s", statistic_name(comparison->statistic));
+	if (order_by_change(&table.walk, comparison, view->metric, error))
+		return -1;
+	for (int side = 0; side < SIDES; side++)
+		caption_write(out, labels[side], caption_of(comparison->sides[side], false));
+	table_write(out, &table, view->columns);
+	for (int side = 0; side < SIDES; side++)
+		caption_write(out, labels[side], caption_of_estimates(comparison->sides[side]));
+	for (int side = 0; side < SIDES; side++)
+		for (size_t index = 0; index < comparison->sides[side]->loss_count; index++)
+			caption_write(out, side == OLD ? "lost in old: " : "lost in new: ",
+				      caption_of_loss(&comparison->sides[side]->losses[index]));
+	walk_release(&table.walk);
+	return 0;
+}

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: MIT */
+/* A process's threads, and what each is doing. process.h declares these. */
+#include "os/process.h"
+#include "os/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* "number argument... stack-pointer address", with six arguments */
+struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid)
+{
+	char path[48], text[256], *rest;
+	uint64_t words[8];
+	long number;
+
+	snprintf(path, sizeof(path), "task/%d/syscall", tid);
+	procfs_read(process->directory, path, text, sizeof(text));
+	number = strtol(text, &rest, 10);
+	number = rest == text ? -1 : number;
+	for (size_t index = 0; index < sizeof(words) / sizeof(*words); index++)
+		words[index] = strtoull(rest, &rest, 16);
+	return (struct thread_syscall){ number, words[0], words[6], words[7] };
+}
+
+void process_thread_name(pid_t tid, char name[PROCESS_THREAD_NAME_BYTES])
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
+	procfs_read(AT_FDCWD, path, name, PROCESS_THREAD_NAME_BYTES);
+	name[strcspn(name, "\n")] = '\0';
+}
+
+bool process_thread_is_asleep(const struct process_handle *process, pid_t tid)
+{
+	uint64_t fields[STAT_FIELDS];
+	char path[48];
+
+	snprintf(path, sizeof(path), "task/%d/stat", tid);
+	return procfs_read_stat(process->directory, path, fields) && fields[STAT_STATE] != 'R';
+}
+
+static void visit_thread(int threads, const char *tid, thread_visitor *visit, void *context)
+{
+	char path[NAME_MAX + 16], status[4096], name[64];
+	ssize_t length;
+	char *ids;
+
+	snprintf(path, sizeof(path), "%s/comm", tid);
+	length = procfs_read(threads, path, name, sizeof(name));
+	snprintf(path, sizeof(path), "%s/status", tid);
+	if (length <= 0 || procfs_read(threads, path, status, sizeof(status)) <= 0)
+		return;
+	name[length - 1] = '\0';
+	ids = strstr(status, "\nNSpid:\t");
+	if (ids)
+		ids[1 + strcspn(ids + 1, "\n")] = '\0';
+	visit(&(struct thread_facts){ (pid_t)strtol(tid, NULL, 10),
+				      (uint32_t)strtoul(ids ? strrchr(ids, '\t') : tid, NULL, 10),
+				      name },
+	      context);
+}
+
+void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
+			   void *context)
+{
+	int descriptor = openat(process->directory, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *threads = descriptor < 0 ? NULL : fdopendir(descriptor);
+	struct dirent *entry;
+
+	while (threads && (entry = readdir(threads)))
+		if (entry->d_name[0] != '.')
+			visit_thread(descriptor, entry->d_name, visit, context);
+	if (threads)
+		closedir(threads);
+	else if (descriptor >= 0)
+		close(descriptor);
+}
