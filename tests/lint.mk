@@ -7,7 +7,8 @@ TIDIED := $(filter %.c %.cpp,$(FORMATTED))
 CLANG_FORMAT ?= $(firstword $(wildcard /usr/bin/clang-format-14) clang-format)
 CLANG_TIDY ?= $(firstword $(wildcard /usr/bin/clang-tidy-14) clang-tidy)
 TSC := tsc --noEmit --allowJs --checkJs --strict --target es2020 --typeRoots $(BUILD)/no-types
-SCRIPTS := .ci/run $(wildcard scripts/*) packaging/spanbpf.bash $(addprefix tests/kernels/,boot init unpack)
+SCRIPTS := .ci/run $(filter-out %/check-layers,$(wildcard scripts/*)) \
+	packaging/spanbpf.bash $(addprefix tests/kernels/,boot init unpack)
 
 .PHONY: lint format lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
 
@@ -24,7 +25,7 @@ lint-scripts:
 
 lint-types:
 	$(PYTHON) -m mypy --config-file tests/mypy.ini --strict --no-error-summary --cache-dir $(BUILD)/mypy \
-		--allow-untyped-calls tests/bench tests/browser.py
+		--allow-untyped-calls tests/bench tests/browser.py scripts/check-layers
 	$(TSC) user/format/pages/assets/flame.js
 	$(TSC) user/format/pages/assets/viewer/*.js
 
