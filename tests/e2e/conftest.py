@@ -13,13 +13,6 @@ from harness import SOURCES, Loader, Subject
 from support import BUILD, ROOT, SPANBPF, command
 
 
-def pytest_collection_modifyitems(items):
-    """A hypervisor can stop a CPU for tens of milliseconds. A wrong formula fails every time."""
-    for item in items:
-        if item.get_closest_marker("timed"):
-            item.add_marker(pytest.mark.flaky(reruns=2))
-
-
 @pytest.fixture(scope="session", autouse=True)
 def as_root():
     assert os.geteuid() == 0, "the end-to-end tests need root; run scripts/test"

@@ -1,0 +1,3 @@
+"""Loads the plugin that every pytest suite shares."""
+
+pytest_plugins = ["timing"]
