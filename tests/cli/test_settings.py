@@ -163,7 +163,7 @@ def test_fetch_refuses_before_it_connects(words, status, hint):
 
 
 def test_the_manual_has_each_setting():
-    schema = (ROOT / "user" / "agent" / "config_schema.c").read_text()
+    schema = (ROOT / "user" / "agent" / "settings" / "fields.c").read_text()
     manual = (ROOT / "docs" / "agent.md").read_text()
     keys = set(re.findall(r'"([a-z_]+)"', schema)) - {"_file", "_env", "true", "nobody", "fetch"}
     assert (

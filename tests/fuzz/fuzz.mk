@@ -16,7 +16,7 @@ test-fuzz:
 
 $(BUILD)/fuzzer_settings: WRAP := -Wl,--wrap=fopen
 $(BUILD)/fuzzer_proc: WRAP := -Wl,--wrap=fopen,--wrap=openat
-$(BUILD)/fuzzer_network: $(BUILD)/net/query.o $(BUILD)/net/spool.o
+$(BUILD)/fuzzer_network: $(BUILD)/net/server/query.o $(BUILD)/net/push/spool.o
 $(BUILD)/fuzzer_%: tests/fuzz/%.c tests/fuzz/fuzz.h $(BUILD)/libcore.a $(BUILD)/libmock.a
 	$(CC) $(LOADER_FLAGS) $(CFLAGS) -fsanitize=fuzzer $(WRAP) $(filter %.c %.o,$^) $(filter %.a,$^) $(LOADER_LIBS) -o $@
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is a file in the spool, and also a request's parameters. */
 #include "fuzz.h"
-#include "net/query.h"
-#include "net/spool.h"
+#include "net/push/spool.h"
+#include "net/server/query.h"
 
 #include <string.h>
 

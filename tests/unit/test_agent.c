@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The agent's parts that need no process: rules, schedules, cgroups and packed windows. */
-#include "agent/rule.h"
-#include "agent/schedule.h"
+#include "agent/targets/schedule.h"
+#include "agent/targets/trigger.h"
 #include "base/array.h"
 #include "format/format.h"
 #include "format/read/read.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/agent.h"
 
-#include "agent/directory.h"
-#include "agent/finder.h"
-#include "agent/helper.h"
+#include "agent/channel/net_process.h"
+#include "agent/system/directory.h"
+#include "agent/targets/finder.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "collect/kernel/machine.h"

@@ -3,7 +3,7 @@
 #ifndef SPANBPF_AGENT_AGENT_H
 #define SPANBPF_AGENT_AGENT_H
 
-#include "agent/config.h"
+#include "agent/settings/config.h"
 
 struct agent;
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/agent.h"
 
-#include "agent/helper.h"
+#include "agent/channel/net_process.h"
 #include "cli/options.h"
 #include "cli/report.h"
 #include "cli/signals.h"

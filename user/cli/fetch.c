@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "agent/channel.h"
-#include "agent/helper.h"
+#include "agent/channel/channel.h"
+#include "agent/channel/net_process.h"
 #include "cli/report.h"
 #include "cli/sink.h"
 #include "format/read/read.h"

@@ -3,7 +3,7 @@
 #ifndef SPANBPF_CLI_OPTIONS_H
 #define SPANBPF_CLI_OPTIONS_H
 
-#include "agent/config.h"
+#include "agent/settings/config.h"
 #include "collect/session/session.h"
 #include "format/format.h"
 #include "parse/moment.h"

@@ -3,8 +3,8 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
-#include "net/fetch.h"
-#include "net/server.h"
+#include "net/client/fetch.h"
+#include "net/server/server.h"
 
 #include <grp.h>
 #include <linux/capability.h>

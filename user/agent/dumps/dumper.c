@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: MIT */
+#include "agent/dumps/dumper.h"
+
+#include "base/log.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `job` */
+#define for_each_job(job, dumper) \
+	for (struct dump_job *job = (dumper)->jobs; job < (dumper)->jobs + DUMPS_AT_ONCE; job++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+int dumper_init(struct dumper *dumper, struct error *error)
+{
+	*dumper = (struct dumper){ .news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+				   .stop = eventfd(0, EFD_CLOEXEC) };
+	return dumper->news < 0 || dumper->stop < 0 ? error_from_errno(error, "make an eventfd")
+						    : 0;
+}
+
+/* Acquire: pairs with the release in reach, after which the job's thread only reads its reason. */
+static enum job_stage stage_of(const struct dump_job *job)
+{
+	return __atomic_load_n(&job->stage, __ATOMIC_ACQUIRE);
+}
+
+static void reach(struct dump_job *job, enum job_stage stage)
+{
+	__atomic_store_n(&job->stage, stage, __ATOMIC_RELEASE);
+	eventfd_write(job->dumper->news, 1);
+}
+
+static void write_and_tell(struct dump_job *job)
+{
+	const char *suspect;
+	struct error error;
+
+	job->has_failed = dump_write(&job->dump, job->dumper->stop, &error);
+	suspect = setting_text(setting(job->dump.reason, "suspect"), "text");
+	if (job->has_failed)
+		log_line("warning: a dump of %s is lost: %s",
+			 setting_text(job->dump.reason, "target"), error.message);
+	else
+		log_line("wrote %s%s%s", setting_text(job->dump.reason, "dump"),
+			 suspect ? ": " : "", suspect ? suspect : "");
+	reach(job, JOB_WRITTEN);
+	job->command_has_failed = dump_run_command(&job->dump, &error);
+	if (job->command_has_failed)
+		log_line("warning: %s", error.message);
+}
+
+static void *work(void *context)
+{
+	struct dump_job *job = context;
+	int directory = job->dump.reason ? -1
+					 : open(setting_text(job->dump.settings, "directory"),
+						O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (job->dump.reason)
+		write_and_tell(job);
+	if (directory >= 0) {
+		dumps_rotate(directory, job->dump.settings, "");
+		close(directory);
+	}
+	reach(job, JOB_DONE);
+	return NULL;
+}
+
+static void skip(struct dumper *dumper, struct dump *dump)
+{
+	if (dump->reason)
+		log_line(
+			"warning: a dump of %s is lost, as too many are under way; lengthen the cool-downs",
+			setting_text(dump->reason, "target"));
+	dumper->skipped += dump->reason != NULL;
+	dump_release(dump);
+}
+
+static void start(struct dump_job *job)
+{
+	job->stage = JOB_WRITING;
+	if (pthread_create(&job->thread, NULL, work, job) == 0)
+		return;
+	skip(job->dumper, &job->dump);
+	job->stage = JOB_FREE;
+}
+
+void dumper_add(struct dumper *dumper, struct dump dump, bool held)
+{
+	const char *no_burst = held ? "the target was above the CPU ceiling" : NULL;
+	struct dump_job *place = NULL;
+
+	for_each_job(job, dumper) {
+		if (stage_of(job) == JOB_FREE)
+			place = job;
+		else if (stage_of(job) == JOB_WRITING && job->dump.wants_burst && !no_burst)
+			no_burst = "another dump's burst was under way";
+	}
+	if (dump.wants_burst && no_burst)
+		json_object_set_new(dump.reason, "noBurst", json_string(no_burst));
+	dump.wants_burst &= !no_burst;
+	if (!place) {
+		skip(dumper, &dump);
+		return;
+	}
+	*place = (struct dump_job){ .dump = dump, .dumper = dumper, .stage = JOB_HELD };
+	if (!held)
+		start(place);
+}
+
+void dumper_resume(struct dumper *dumper, const char *target)
+{
+	for_each_job(job, dumper)
+		if (stage_of(job) == JOB_HELD &&
+		    (!target || strcmp(target, setting_text(job->dump.reason, "target")) == 0))
+			start(job);
+}
+
+void dumper_tidy(struct dumper *dumper, json_t *settings)
+{
+	if (settings)
+		dumper_add(dumper, (struct dump){ .settings = json_incref(settings) }, false);
+}
+
+static void report(struct dump_job *job, struct uplink *uplink)
+{
+	struct blob *body;
+
+	if (job->is_reported || !job->dump.reason)
+		return;
+	job->is_reported = true;
+	job->dumper->written += !job->has_failed;
+	job->dumper->failed += job->has_failed;
+	if (!setting(job->dump.settings, "webhook"))
+		return;
+	body = json_to_blob(job->dump.reason);
+	uplink_send(uplink, MESSAGE_REPORT, "", body);
+	blob_drop(body);
+}
+
+static void finish(struct dump_job *job, struct uplink *uplink)
+{
+	pthread_join(job->thread, NULL);
+	report(job, uplink);
+	job->dumper->failed_commands += job->command_has_failed;
+	dump_release(&job->dump);
+	job->stage = JOB_FREE;
+	malloc_trim(0);
+}
+
+void dumper_tend(struct dumper *dumper, struct uplink *uplink)
+{
+	eventfd_read(dumper->news, &(eventfd_t){ 0 });
+	for_each_job(job, dumper) {
+		enum job_stage stage = stage_of(job);
+
+		if (stage == JOB_WRITTEN)
+			report(job, uplink);
+		else if (stage == JOB_DONE)
+			finish(job, uplink);
+	}
+}
+
+void dumper_release(struct dumper *dumper, struct uplink *uplink)
+{
+	dumper_resume(dumper, NULL);
+	eventfd_write(dumper->stop, 1);
+	for_each_job(job, dumper)
+		if (stage_of(job) != JOB_FREE)
+			finish(job, uplink);
+	close(dumper->news);
+	close(dumper->stop);
+}

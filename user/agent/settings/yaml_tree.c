@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+/* YAML to a tree of texts, with the line of each. config.h declares these. */
+#include "agent/settings/config.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <yaml.h>
+
+/* Aliases can make a small file endless. */
+#define DEPTH_MAX 8
+#define NODES_MAX 100000
+#define FILE_BYTES_MAX (1 << 20)
+
+struct reading {
+	yaml_document_t document;
+	json_t *origins; /* NULL if lines are not wanted */
+	size_t nodes;
+	struct error *error;
+};
+
+static json_t *refuse(struct reading *reading, const yaml_node_t *node, const char *why)
+{
+	error_format(reading->error, "line %zu: %s", node->start_mark.line + 1, why);
+	return NULL;
+}
+
+static json_t *read_scalar(struct reading *reading, const yaml_node_t *node)
+{
+	const char *text = (const char *)node->data.scalar.value;
+	json_t *value;
+
+	if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	    (!text[0] || strcmp(text, "~") == 0 || strcmp(text, "null") == 0))
+		return json_null();
+	value = strlen(text) == node->data.scalar.length ? json_string(text) : NULL;
+	return value ? value : refuse(reading, node, "the text has a NUL in it; take that out");
+}
+
+static json_t *read_node(struct reading *reading, int number, const char *place, int depth);
+
+/* NOLINTBEGIN(misc-no-recursion): no deeper than DEPTH_MAX */
+static json_t *read_member(struct reading *reading, int number, const char *place, const char *key,
+			   const yaml_node_t *start, int depth)
+{
+	char inner[256];
+
+	snprintf(inner, sizeof(inner), "%s%s%s", place, place[0] ? "." : "", key);
+	json_object_set_new(reading->origins, inner,
+			    json_integer((json_int_t)start->start_mark.line + 1));
+	return read_node(reading, number, inner, depth + 1);
+}
+
+static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, const char *place,
+			     int depth)
+{
+	json_t *list = json_array();
+
+	for (const yaml_node_item_t *item = node->data.sequence.items.start;
+	     item < node->data.sequence.items.top; item++) {
+		char key[24];
+
+		snprintf(key, sizeof(key), "%zu", json_array_size(list));
+		if (json_array_append_new(
+			    list, read_member(reading, *item, place, key,
+					      yaml_document_get_node(&reading->document, *item),
+					      depth))) {
+			json_decref(list);
+			return NULL;
+		}
+	}
+	return list;
+}
+
+static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, const char *place,
+			    int depth)
+{
+	json_t *map = json_object();
+
+	for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+	     pair < node->data.mapping.pairs.top; pair++) {
+		const yaml_node_t *key = yaml_document_get_node(&reading->document, pair->key);
+		const char *name =
+			key->type == YAML_SCALAR_NODE ? (char *)key->data.scalar.value : NULL;
+		json_t *value =
+			!name ? refuse(reading, key, "a key must be a word; write KEY: VALUE")
+			: json_object_get(map, name)
+				? refuse(reading, key, "this key comes twice; remove one")
+				: read_member(reading, pair->value, place, name, key, depth);
+
+		if (json_object_set_new(map, name, value)) {
+			json_decref(map);
+			return NULL;
+		}
+	}
+	return map;
+}
+
+static json_t *read_node(struct reading *reading, int number, const char *place, int depth)
+{
+	const yaml_node_t *node = yaml_document_get_node(&reading->document, number);
+
+	if (depth > DEPTH_MAX || ++reading->nodes > NODES_MAX)
+		return refuse(reading, node,
+			      "it is nested too deeply, or too large; check its aliases");
+	if (node->type == YAML_SCALAR_NODE)
+		return read_scalar(reading, node);
+	return (node->type == YAML_SEQUENCE_NODE ? read_sequence : read_mapping)(reading, node,
+										 place, depth);
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static int load(yaml_parser_t *parser, yaml_document_t *document, const char *text,
+		struct error *error)
+{
+	size_t line;
+
+	if (yaml_parser_load(parser, document))
+		return 0;
+	if (parser->error == YAML_MEMORY_ERROR)
+		return error_no_memory(error);
+	line = parser->problem_mark.line + 1;
+	for (size_t index = 0; parser->error == YAML_READER_ERROR && index < parser->problem_offset;
+	     index++)
+		line += text[index] == '\n';
+	return error_set(
+		error, "line %zu: %s; %s", line, parser->problem,
+		parser->error == YAML_READER_ERROR
+			? "save the file as UTF-8"
+			: "write YAML, indented with spaces, and quote a text that has punctuation");
+}
+
+static json_t *read_document(const char *text, size_t size, json_t *origins, struct error *error)
+{
+	struct reading reading = { .origins = origins, .error = error };
+	yaml_parser_t parser;
+	json_t *tree = NULL;
+
+	(void)error_no_memory(error);
+	if (!yaml_parser_initialize(&parser))
+		return NULL;
+	yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
+	for (bool more = true; more;) {
+		const yaml_node_t *root;
+		json_t *next = NULL;
+
+		more = load(&parser, &reading.document, text, error) == 0;
+		root = more ? yaml_document_get_root_node(&reading.document) : NULL;
+		if (more && !root)
+			next = tree ? json_incref(tree) : json_object();
+		else if (root)
+			next = tree ? refuse(&reading, root,
+					     "a second document begins; keep to one")
+				    : read_node(&reading, 1, "", 0);
+		if (more)
+			yaml_document_delete(&reading.document);
+		json_decref(tree);
+		tree = next;
+		more = root && tree;
+	}
+	yaml_parser_delete(&parser);
+	return tree;
+}
+
+json_t *config_read_text(const char *text, struct error *error)
+{
+	return read_document(text, strlen(text), NULL, error);
+}
+
+json_t *config_read_file(struct config *config, struct error *error)
+{
+	FILE *file = fopen(config->path, "re");
+	char *text = malloc(FILE_BYTES_MAX);
+	size_t size = file && text ? fread(text, 1, FILE_BYTES_MAX, file) : 0;
+	json_t *tree = NULL;
+	struct stat status;
+
+	if (!file || !text || ferror(file) || fstat(fileno(file), &status) != 0) {
+		error_format_errno(error, "read %s", config->path);
+	} else if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH)) {
+		error_format(error,
+			     "anyone can write %s, which can make root run commands; chmod o-w it",
+			     config->path);
+	} else if (size == FILE_BYTES_MAX) {
+		error_format(error, "%s is over 1 MiB; name the agent's YAML file", config->path);
+	} else {
+		tree = read_document(text, size, config->origins, error);
+		if (!tree)
+			error_format_prefix(error, "%s", config->path);
+	}
+	if (file)
+		fclose(file);
+	free(text);
+	return tree;
+}

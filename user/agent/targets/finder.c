@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+#include "agent/targets/finder.h"
+
+#include "os/process.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+/* `*member` is NULL if no service has it. */
+static struct service *owner_of(const struct service_list *services, pid_t pid,
+				struct member **member)
+{
+	*member = NULL;
+	for (size_t index = 0; index < services->count; index++) {
+		*member = process_set_find(&services->items[index]->processes, pid);
+		if (*member)
+			return services->items[index];
+	}
+	return NULL;
+}
+
+static bool keeps_through_exec(uint32_t mark)
+{
+	return mark % 2;
+}
+
+/* Its loaders have arenas too, to calibrate with. */
+static bool is_of_spanbpf(pid_t pid)
+{
+	return pid == getpid() || process_parent_of(pid) == getpid() ||
+	       processes_share_exe(pid, getpid());
+}
+
+static void offer(const struct service_list *services, pid_t pid, uint32_t mark, bool is_late)
+{
+	for (size_t index = 0; index < services->count; index++) {
+		struct service *service = services->items[index];
+		struct member *member;
+		struct error ignored;
+
+		if (mark != service->processes.mark &&
+		    !selector_matches(&service->selector, service->commons->cgroups, pid))
+			continue;
+		/* It may have ended by now, or be a kernel thread. */
+		member = is_of_spanbpf(pid) ? NULL
+					    : process_set_add(&service->processes, pid, &ignored);
+		if (member)
+			member->is_late = is_late && service->attachment;
+		return;
+	}
+}
+
+void finder_take_news(const struct service_list *services, struct commons *commons,
+		      const struct process_event *event)
+{
+	pid_t pid = (pid_t)event->pid;
+	struct member *member;
+	struct service *owner = owner_of(services, pid, &member);
+	uint32_t mark = process_events_mark_of(commons->process_events, pid);
+
+	if (event->kind == PROCESS_EVENT_EXEC && owner) {
+		owner->needs_check |= member->is_attached;
+		/* One that has already ended cannot be matched, and its death is yet to be taken.
+		 */
+		if (keeps_through_exec(owner->processes.mark) ||
+		    selector_matches(&owner->selector, commons->cgroups, pid) ||
+		    (member->is_attached && process_pidfd_has_ended(member->pidfd))) {
+			member_try_soon(member, owner->attachment);
+			return;
+		}
+		process_set_remove(&owner->processes, member);
+		owner = NULL;
+	}
+	if (event->kind == PROCESS_EVENT_EXEC && mark && !keeps_through_exec(mark)) {
+		process_events_unfollow(commons->process_events, pid);
+		mark = 0;
+	}
+	if (!owner)
+		offer(services, pid, mark, true);
+}
+
+static uint32_t mark_by_parent(const struct service_list *services, pid_t pid)
+{
+	pid_t parent = process_parent_of(pid);
+	const struct service *owner = owner_of(services, parent, &(struct member *){ NULL });
+
+	return owner && (keeps_through_exec(owner->processes.mark) ||
+			 processes_share_exe(pid, parent))
+		       ? owner->processes.mark
+		       : 0;
+}
+
+void finder_scan(const struct service_list *services, const struct process_events *process_events,
+		 bool is_first)
+{
+	DIR *list = opendir("/proc");
+	const struct dirent *entry;
+
+	while (list && (entry = readdir(list))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		struct member *member;
+		struct service *owner = owner_of(services, pid, &member);
+
+		/* The news of an exec may have been lost. */
+		if (member && member->is_attached && !session_has(owner->attachment->session, pid))
+			member_try_soon(member, true);
+		if (pid > 0 && !member)
+			offer(services, pid,
+			      is_first ? mark_by_parent(services, pid)
+				       : process_events_mark_of(process_events, pid),
+			      !is_first);
+	}
+	if (list)
+		closedir(list);
+}

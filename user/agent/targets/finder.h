@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* Gives each process to the first target that it belongs to. */
+#ifndef SPANBPF_AGENT_TARGETS_FINDER_H
+#define SPANBPF_AGENT_TARGETS_FINDER_H
+
+#include "agent/targets/service.h"
+
+struct service_list {
+	struct service **items;
+	size_t count;
+};
+
+/* After the kernel has told of it. */
+void finder_take_news(const struct service_list *services, struct commons *commons,
+		      const struct process_event *event);
+/* Looks at every process. If `is_first`, also for those that were forked before any was followed.
+ */
+void finder_scan(const struct service_list *services, const struct process_events *process_events,
+		 bool is_first);
+
+#endif

@@ -1,0 +1,303 @@
+/* SPDX-License-Identifier: MIT */
+#include "agent/targets/watchdog.h"
+
+#include "agent/dumps/suspect.h"
+#include "base/array.h"
+#include "base/log.h"
+#include "base/now.h"
+#include "os/process.h"
+#include "profile/lookup.h"
+#include "profile/select.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define RECENT_BYTES_MAX (16UL << 20)
+#define LIMITS_NANOS (10 * NANOS_PER_SECOND)
+
+int watchdog_configure(struct watchdog *watchdog, json_t *target, json_t *dumps,
+		       struct error *error)
+{
+	const json_t *triggers = setting(target, "triggers");
+	struct rule *rules = calloc(json_array_size(triggers) + 1, sizeof(*rules));
+	const char *key;
+
+	if (!rules)
+		return error_no_memory(error);
+	for (size_t index = 0; index < json_array_size(triggers); index++) {
+		const json_t *trigger = json_array_get(triggers, index);
+
+		rule_parse(&rules[index], trigger, &key, error);
+		for (size_t old = 0; old < watchdog->rule_count; old++)
+			if (json_equal(watchdog->rules[old].settings, trigger))
+				rules[index] = watchdog->rules[old];
+		rules[index].settings = trigger;
+	}
+	free(watchdog->rules);
+	json_decref(watchdog->target);
+	json_decref(watchdog->dumps);
+	watchdog->rules = rules;
+	watchdog->rule_count = json_array_size(triggers);
+	watchdog->target = json_incref(target);
+	watchdog->dumps = json_incref(dumps);
+	if (!watchdog->rule_count)
+		dumper_resume(watchdog->dumper, setting_text(target, "name"));
+	return 0;
+}
+
+static void forget_windows(struct watchdog *watchdog, int64_t before_nanos)
+{
+	size_t gone = 0;
+
+	while (gone < watchdog->window_count &&
+	       (watchdog->windows[gone].end_nanos < before_nanos ||
+		(watchdog->window_bytes > RECENT_BYTES_MAX && gone + 1 < watchdog->window_count))) {
+		watchdog->window_bytes -= watchdog->windows[gone].packed->size;
+		blob_drop(watchdog->windows[gone++].packed);
+	}
+	watchdog->window_count -= gone;
+	if (gone)
+		memmove(watchdog->windows, watchdog->windows + gone,
+			watchdog->window_count * sizeof(*watchdog->windows));
+}
+
+void watchdog_release(struct watchdog *watchdog)
+{
+	if (watchdog->target)
+		dumper_resume(watchdog->dumper, setting_text(watchdog->target, "name"));
+	forget_windows(watchdog, INT64_MAX);
+	free(watchdog->windows);
+	free(watchdog->rules);
+	json_decref(watchdog->alarms);
+	json_decref(watchdog->target);
+	json_decref(watchdog->dumps);
+}
+
+/* Takes over the cause, which may be NULL. */
+static void raise_alarm(struct watchdog *watchdog, json_t *cause, pid_t pid)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	json_t *reason;
+
+	if (!cause)
+		return;
+	gethostname(host, sizeof(host) - 1);
+	reason = json_pack("{sisOso*sIsi}", "version", 1, "target",
+			   setting(watchdog->target, "name"), "host", json_string(host),
+			   "unixNanos", (json_int_t)clock_nanos(CLOCK_REALTIME), "pid", pid);
+	log_line("%s: %s", setting_text(watchdog->target, "name"), setting_text(cause, "text"));
+	json_object_update_new(reason, cause);
+	if (!watchdog->alarms)
+		watchdog->alarms = json_array();
+	json_array_append_new(watchdog->alarms, reason);
+}
+
+int64_t watchdog_due(const struct watchdog *watchdog)
+{
+	return watchdog->rule_count
+		       ? watchdog->last_look_nanos + setting_whole(watchdog->dumps, "interval")
+		       : INT64_MAX;
+}
+
+/* False until it has been seen twice, as its use of the CPUs is not known before. */
+static bool measure(const struct watchdog *watchdog, struct member *member, int64_t now)
+{
+	bool was_seen = member->measured_nanos != 0;
+	struct process_usage usage;
+
+	if (!process_usage_of(member->pid, &usage))
+		return false;
+	if (now >= member->limits_due_nanos) {
+		cgroups_limits(watchdog->cgroups, member->pid, member->limits);
+		member->limits_due_nanos = now + LIMITS_NANOS;
+	}
+	member->usage[RESOURCE_CPU] = was_seen ? (double)(usage.cpu_nanos - member->cpu_nanos) /
+							 (double)(now - member->measured_nanos)
+					       : 0;
+	member->usage[RESOURCE_MEMORY] = (double)usage.resident_bytes;
+	member->usage[RESOURCE_THREADS] = (double)usage.threads;
+	member->cpu_nanos = usage.cpu_nanos;
+	member->measured_nanos = now;
+	return was_seen;
+}
+
+/* Of the groups of processes that share a limit, the one nearest to it, and its greediest. */
+static struct look fullest(const struct process_set *processes, enum resource resource,
+			   pid_t *greediest)
+{
+	const struct member *members = processes->members, *end = members + processes->count;
+	struct look worst = { 0 };
+
+	for (const struct member *first = members; first < end; first++) {
+		struct look look = { .limit = first->limits[resource].amount };
+		const struct member *most = first, *member = members;
+
+		for (; member < end; member++) {
+			if (member->limits[resource].owner != first->limits[resource].owner ||
+			    !member->measured_nanos)
+				continue;
+			if (member < first)
+				break;
+			look.value += member->usage[resource];
+			most = member->usage[resource] > most->usage[resource] ? member : most;
+		}
+		if (member == end && look.limit > 0 &&
+		    look.value * worst.limit >= worst.value * look.limit) {
+			worst = look;
+			*greediest = most->pid;
+		}
+	}
+	return worst;
+}
+
+void watchdog_look(struct watchdog *watchdog, struct process_set *processes)
+{
+	int64_t now = clock_nanos(CLOCK_MONOTONIC);
+	bool is_known = false;
+	struct look look;
+	pid_t pid = 0;
+
+	watchdog->last_look_nanos = now;
+	for (size_t index = 0; index < processes->count; index++)
+		is_known |= measure(watchdog, &processes->members[index], now);
+	look = fullest(processes, RESOURCE_CPU, &pid);
+	watchdog->is_over_ceiling =
+		setting(watchdog->dumps, "cpu_ceiling") &&
+		100 * look.value > setting_real(watchdog->dumps, "cpu_ceiling") * look.limit;
+	if (!watchdog->is_over_ceiling)
+		dumper_resume(watchdog->dumper, setting_text(watchdog->target, "name"));
+	for (size_t index = 0; is_known && index < watchdog->rule_count; index++) {
+		struct rule *rule = &watchdog->rules[index];
+
+		if (rule->watched >= WATCHED_P99)
+			continue;
+		look = fullest(processes, (enum resource)rule->watched, &pid);
+		raise_alarm(watchdog, rule_look(rule, look, now), pid);
+	}
+}
+
+/* The p99 is of all the paths that match, together. */
+static void look_at_span(struct watchdog *watchdog, struct rule *rule, const struct profile *window)
+{
+	const struct call *longest = NULL;
+	struct path all = { 0 };
+	struct error ignored;
+	uint32_t worst = 0;
+	json_t *cause = NULL;
+	double value;
+
+	for (uint32_t index = 1; index < window->path_count; index++) {
+		const struct path *path = &window->paths[index];
+		const struct call_ranking *calls = !path->notes ? NULL
+						   : rule->watched == WATCHED_AGE
+							   ? &path->notes->open
+							   : &path->notes->slowest;
+
+		if (path->hidden ||
+		    !selection_matches(window, index, setting_text(rule->settings, "span")))
+			continue;
+		path_add_values(&all, path, &ignored);
+		worst = worst ? worst : index;
+		if (calls && calls->count &&
+		    (!longest || calls->calls[0].duration_nanos > longest->duration_nanos)) {
+			longest = &calls->calls[0];
+			worst = index;
+		}
+	}
+	value = rule->watched == WATCHED_P99 ? (double)path_percentile(&all, PERCENTILE_99)
+		: longest		     ? (double)longest->duration_nanos
+					     : 0;
+	if (rule->watched == WATCHED_AGE || all.histogram.count)
+		cause = rule_look(rule, (struct look){ .value = value },
+				  clock_nanos(CLOCK_MONOTONIC));
+	if (cause)
+		json_object_set_new(
+			cause, "suspect",
+			json_pack("{soso*}", "path", suspect_path(window, worst), "text",
+				  json_sprintf("%s has the %s call",
+					       lookup_title(window, worst).text,
+					       rule->watched == WATCHED_AGE ? "oldest open"
+									    : "longest")));
+	raise_alarm(watchdog, cause, longest ? (pid_t)longest->pid : 0);
+	histogram_release(&all.histogram);
+}
+
+void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,
+			  struct blob *packed)
+{
+	int64_t now = clock_nanos(CLOCK_MONOTONIC);
+	struct error ignored;
+
+	if (watchdog->dumps && packed &&
+	    array_reserve(watchdog->windows, watchdog->window_capacity, watchdog->window_count + 1,
+			  &ignored) == 0) {
+		watchdog->windows[watchdog->window_count++] =
+			(struct recent_window){ blob_hold(packed), now };
+		watchdog->window_bytes += packed->size;
+	}
+	forget_windows(watchdog, now - setting_whole(watchdog->dumps, "before"));
+	for (size_t index = 0; index < watchdog->rule_count; index++)
+		if (watchdog->rules[index].watched >= WATCHED_P99)
+			look_at_span(watchdog, &watchdog->rules[index], window);
+}
+
+void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
+			 const struct process_record *life, bool is_last)
+{
+	int number = WIFSIGNALED(life->status) ? WTERMSIG(life->status) : 0;
+	const char *watch = life->is_oom ? "oom" : "crash", *name = sigabbrev_np(number);
+	int64_t now = clock_nanos(CLOCK_MONOTONIC);
+	json_t *cause;
+
+	for (size_t index = 0; is_last && index < watchdog->rule_count; index++)
+		rule_forget(&watchdog->rules[index]);
+	if (!member->was_attached || !number || number == SIGTERM || number == SIGINT ||
+	    number == SIGHUP)
+		return;
+	cause = json_pack(
+		"{sssssiso}", "rule", watch, "watch", watch, "signal", number, "text",
+		life->is_oom ? json_sprintf("process %d was killed for lack of memory", member->pid)
+			     : json_sprintf("process %d was killed by SIG%s", member->pid,
+					    name ? name : "RT"));
+	if (life->fault_tid && number != SIGKILL)
+		json_object_set_new(cause, "tid", json_integer(life->fault_tid));
+	if (setting_is_on(watchdog->dumps, "crashes") && now >= watchdog->quiet_until_nanos) {
+		watchdog->quiet_until_nanos =
+			now + setting_whole(watchdog->dumps, "crash_cool_down");
+		raise_alarm(watchdog, cause, member->pid);
+		return;
+	}
+	watchdog->dumper->skipped += setting_is_on(watchdog->dumps, "crashes");
+	log_line("%s: %s; it gets no dump", setting_text(watchdog->target, "name"),
+		 setting_text(cause, "text"));
+	json_decref(cause);
+}
+
+void watchdog_dump(struct watchdog *watchdog)
+{
+	size_t index;
+	json_t *reason;
+
+	if (watchdog->alarms)
+		forget_windows(watchdog, clock_nanos(CLOCK_MONOTONIC) -
+						 setting_whole(watchdog->dumps, "before"));
+	json_array_foreach(watchdog->alarms, index, reason) {
+		bool is_death = setting(reason, "signal");
+		struct dump dump = { .settings = json_incref(watchdog->dumps),
+				     .reason = json_incref(reason),
+				     .windows = calloc(watchdog->window_count + 1,
+						       sizeof(struct blob *)),
+				     .wants_burst = !is_death && setting_whole(reason, "pid") &&
+						    setting_whole(watchdog->dumps, "burst") };
+
+		for (; dump.windows && dump.window_count < watchdog->window_count;
+		     dump.window_count++)
+			dump.windows[dump.window_count] =
+				blob_hold(watchdog->windows[dump.window_count].packed);
+		dumper_add(watchdog->dumper, dump, watchdog->is_over_ceiling && !is_death);
+	}
+	json_decref(watchdog->alarms);
+	watchdog->alarms = NULL;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* One target's triggers, and the recent windows that their dumps will hold. */
+#ifndef SPANBPF_AGENT_TARGETS_WATCHDOG_H
+#define SPANBPF_AGENT_TARGETS_WATCHDOG_H
+
+#include "agent/dumps/dumper.h"
+#include "agent/targets/trigger.h"
+#include "collect/target/process_set.h"
+#include "profile/profile.h"
+
+/* All zeros, with `dumper` and `cgroups` set, is one that watches nothing. */
+struct watchdog {
+	struct dumper *dumper;
+	const struct cgroups *cgroups;
+	json_t *target, *dumps; /* settings */
+	struct rule *rules;
+	size_t rule_count;
+	struct recent_window {
+		struct blob *packed;
+		int64_t end_nanos;
+	} * windows;
+	size_t window_count, window_capacity, window_bytes;
+	json_t *alarms; /* the reasons of dumps that wait for the window to be ended */
+	int64_t last_look_nanos, quiet_until_nanos;
+	bool is_over_ceiling;
+};
+
+/* A rule that has not changed keeps what it has seen. */
+int watchdog_configure(struct watchdog *watchdog, json_t *target, json_t *dumps,
+		       struct error *error);
+void watchdog_release(struct watchdog *watchdog);
+
+/* When it next wants a look, on CLOCK_MONOTONIC. */
+int64_t watchdog_due(const struct watchdog *watchdog);
+/* These may raise alarms. */
+void watchdog_look(struct watchdog *watchdog, struct process_set *processes);
+void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,
+			  struct blob *packed);
+/* `is_last` if the target has no other process. */
+void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
+			 const struct process_record *life, bool is_last);
+
+/* Makes a dump of each alarm. */
+void watchdog_dump(struct watchdog *watchdog);
+
+#endif

@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: MIT */
+/* The paths' series as text. series.h declares these. */
+#include "base/array.h"
+#include "net/metrics/exposition.h"
+#include "net/metrics/series.h"
+
+#define PIECE_BYTES 32768
+#define HISTOGRAM "spanbpf_span_duration_seconds"
+#define BOUND(seconds)                                            \
+	{                                                         \
+		(uint64_t)((seconds)*1e9L), "le=\"" #seconds "\"" \
+	}
+
+const struct series_bound series_bounds[SERIES_BOUNDS] = {
+	BOUND(1e-07), BOUND(2.5e-07), BOUND(5e-07), BOUND(1e-06),  BOUND(2.5e-06), BOUND(5e-06),
+	BOUND(1e-05), BOUND(2.5e-05), BOUND(5e-05), BOUND(0.0001), BOUND(0.00025), BOUND(0.0005),
+	BOUND(0.001), BOUND(0.0025),  BOUND(0.005), BOUND(0.01),   BOUND(0.025),   BOUND(0.05),
+	BOUND(0.1),   BOUND(0.25),    BOUND(0.5),   BOUND(1),	   BOUND(2.5),	   BOUND(5),
+	BOUND(10),    BOUND(25),      BOUND(50),
+};
+
+/* A row with no help goes on with the family above it. */
+static const struct column {
+	enum metric metric;
+	const char *name, *label, *help;
+} table[] = {
+	{ METRIC_COUNT, "spanbpf_span_calls_total", "", "Calls that have ended." },
+	{ METRIC_NET, "spanbpf_span_net_seconds_total", "",
+	  "Time in the path and all below it, less the profiler's own cost." },
+	{ METRIC_EXCLUSIVE, "spanbpf_span_exclusive_seconds_total", "",
+	  "Net time, less that of the paths below." },
+	{ METRIC_OPEN, "spanbpf_span_open_calls", "",
+	  "Calls under way at the end of the last window." },
+	{ METRIC_UNTIMED, "spanbpf_span_untimed_calls_total", "",
+	  "Those of the calls that were counted but not timed. Times and buckets are then estimates." },
+	{ METRIC_ERROR, "spanbpf_span_variance_total", "",
+	  "Of the estimate of the path's time, in square seconds." },
+	{ METRIC_ON_CPU, "spanbpf_span_sched_seconds_total", "state=\"on_cpu\"",
+	  "Time in the path and all below it: on a CPU, blocked, or waiting for a CPU." },
+	{ METRIC_BLOCKED, "spanbpf_span_sched_seconds_total", "state=\"blocked\"", NULL },
+	{ METRIC_RUN_QUEUE, "spanbpf_span_sched_seconds_total", "state=\"run_queue\"", NULL },
+	{ METRIC_MINOR_FAULTS, "spanbpf_span_faults_total", "fault=\"minor\"",
+	  "Page faults in the path and all below it." },
+	{ METRIC_MAJOR_FAULTS, "spanbpf_span_faults_total", "fault=\"major\"", NULL },
+	{ METRIC_ALLOCATED, "spanbpf_span_allocated_bytes_total", "",
+	  "Memory allocated in the path and all below it." },
+	{ METRIC_IN_USE, "spanbpf_span_in_use_bytes", "",
+	  "Memory so allocated since the attach, and not yet freed." },
+};
+
+struct series_text {
+	size_t column, next; /* of the table, or one past it for the histograms; and of the paths */
+	struct blob_builder piece;
+	size_t given; /* of the piece */
+	size_t count;
+	struct path_series paths[];
+};
+
+size_t series_count_of(unsigned int columns)
+{
+	size_t count = columns & SERIES_HISTOGRAM ? SERIES_BOUNDS + 3 : 0;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(table); index++)
+		count += (columns & METRIC_BIT(table[index].metric)) != 0;
+	return count;
+}
+
+static double value_of(const struct path_series *path, enum metric metric)
+{
+	if (metrics[metric].kind == METRIC_SPREAD)
+		return path->values[metric] / NANOS_PER_SECOND / NANOS_PER_SECOND;
+	return metrics[metric].unit == UNIT_NANOS ? path->values[metric] / NANOS_PER_SECOND
+						  : path->values[metric];
+}
+
+static void write_histogram(FILE *out, const struct path_series *path)
+{
+	double calls = 0;
+
+	for (size_t bound = 0; bound <= SERIES_BOUNDS; bound++) {
+		calls += path->buckets[bound];
+		exposition_sample(
+			out, HISTOGRAM "_bucket", path->labels->bytes,
+			bound < SERIES_BOUNDS ? series_bounds[bound].label : "le=\"+Inf\"", calls);
+	}
+	exposition_sample(out, HISTOGRAM "_sum", path->labels->bytes, "",
+			  path->values[METRIC_TOTAL] / NANOS_PER_SECOND);
+	exposition_sample(out, HISTOGRAM "_count", path->labels->bytes, "", calls);
+}
+
+void series_write_targets(FILE *out, const struct series *series)
+{
+	const struct target_series *targets = series->targets.items;
+	size_t count = series->targets.count;
+	char cause[64];
+
+	exposition_family(out, "spanbpf_windows_total", "Windows that have ended.");
+	for (size_t index = 0; index < count; index++)
+		exposition_sample(out, "spanbpf_windows_total", targets[index].label, "",
+				  (double)targets[index].windows);
+	exposition_family(out, "spanbpf_overhead_seconds_total",
+			  "What timing its spans has cost the target.");
+	for (size_t index = 0; index < count; index++)
+		exposition_sample(out, "spanbpf_overhead_seconds_total", targets[index].label, "",
+				  targets[index].overhead_nanos / NANOS_PER_SECOND);
+	exposition_family(out, "spanbpf_paths_over_cap",
+			  "Paths of the last window that went to [other], for want of series.");
+	for (size_t index = 0; index < count; index++)
+		exposition_sample(out, "spanbpf_paths_over_cap", targets[index].label, "",
+				  (double)targets[index].paths_over_cap);
+	exposition_family(out, "spanbpf_losses_total", "What the profiler has dropped, by cause.");
+	for (size_t index = 0; index < count; index++) {
+		for (size_t loss = 0;
+		     targets[index].losses && loss < targets[index].losses->loss_count; loss++) {
+			snprintf(cause, sizeof(cause), "cause=\"%s\"",
+				 targets[index].losses->losses[loss].cause);
+			exposition_sample(out, "spanbpf_losses_total", targets[index].label, cause,
+					  (double)targets[index].losses->losses[loss].count);
+		}
+	}
+}
+
+/* A level is that of the last window, and is nothing once its target has stopped sending any. */
+static void drop_old_levels(struct path_series *path, const struct target_series *target,
+			    int64_t now_nanos)
+{
+	if (path->window == target->windows && now_nanos <= target->fresh_until_nanos)
+		return;
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (metrics[metric].kind == METRIC_LEVEL)
+			path->values[metric] = 0;
+}
+
+struct series_text *series_text_new(const struct series *series, int64_t now_nanos,
+				    struct error *error)
+{
+	struct series_text *text =
+		calloc(1, sizeof(*text) + series->paths.count * sizeof(*text->paths));
+
+	if (!text || !blob_stream(&text->piece, error)) {
+		free(text);
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	for (; text->count < series->paths.count; text->count++) {
+		struct path_series *path = &text->paths[text->count];
+
+		*path = series->paths.items[text->count];
+		blob_hold(path->labels);
+		drop_old_levels(path, &series->targets.items[path->target], now_nanos);
+	}
+	return text;
+}
+
+size_t series_text_bytes(const struct series_text *text)
+{
+	return text ? text->count * sizeof(*text->paths) : 0;
+}
+
+void series_text_free(struct series_text *text)
+{
+	struct error ignored;
+
+	if (!text)
+		return;
+	blob_finish(&text->piece, -1, &ignored);
+	while (text->count)
+		blob_drop(text->paths[--text->count].labels);
+	free(text);
+}
+
+/* One path's part of one family. */
+static void write_next(struct series_text *text)
+{
+	const struct column *column =
+		text->column < ARRAY_LENGTH(table) ? &table[text->column] : NULL;
+	const struct path_series *path = text->next < text->count ? &text->paths[text->next] : NULL;
+	FILE *out = text->piece.stream;
+
+	if (!text->next && !column)
+		exposition_family(out, HISTOGRAM, "How long calls took, as measured.");
+	if (!text->next && column && column->help)
+		exposition_family(out, column->name, column->help);
+	if (path && !column && (path->columns & SERIES_HISTOGRAM))
+		write_histogram(out, path);
+	if (path && column && (path->columns & METRIC_BIT(column->metric)))
+		exposition_sample(out, column->name, path->labels->bytes, column->label,
+				  value_of(path, column->metric));
+	text->next = path ? text->next + 1 : 0;
+	text->column += !path;
+}
+
+static size_t bytes_left(const struct series_text *text)
+{
+	return text->piece.blob ? text->piece.blob->size - text->given : 0;
+}
+
+ssize_t series_text_read(struct series_text *text, char *bytes, size_t size)
+{
+	if (!bytes_left(text)) {
+		if (text->piece.blob)
+			text->piece.blob->size = text->given = 0;
+		while (text->column <= ARRAY_LENGTH(table) && bytes_left(text) < PIECE_BYTES)
+			write_next(text);
+		fflush(text->piece.stream);
+	}
+	if (text->piece.failed)
+		return -1;
+	if (size > bytes_left(text))
+		size = bytes_left(text);
+	if (size)
+		memcpy(bytes, text->piece.blob->bytes + text->given, size);
+	text->given += size;
+	return (ssize_t)size;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Adds up each target's windows for the length of the interval, and makes an upload of them. */
+#ifndef SPANBPF_NET_PUSH_BATCHES_H
+#define SPANBPF_NET_PUSH_BATCHES_H
+
+#include "agent/channel/channel.h"
+#include "net/push/pusher.h"
+#include "profile/merge.h"
+
+/* All zeros, with the pusher set, is an empty one. */
+struct batches {
+	struct pusher *pusher;
+	struct batch {
+		char target[TARGET_NAME_BYTES];
+		struct merger *merger;
+		int64_t windows, start_unix_nanos, end_unix_nanos;
+		int64_t due_nanos; /* on CLOCK_MONOTONIC, should no more windows come */
+	} * items;
+	size_t count, capacity;
+};
+
+/* May change the window, and take its paths. */
+void batches_add(struct batches *batches, const json_t *settings, const char *target,
+		 struct profile *window);
+/* Closes those that are due by then. */
+void batches_close(struct batches *batches, const json_t *settings, int64_t now_nanos);
+
+#endif

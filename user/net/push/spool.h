@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Uploads that wait, oldest first, in files that outlast the agent; or, while the disk takes none,
+ * in memory. docs/formats.md has the layout of a file. The caller does the locking.
+ */
+#ifndef SPANBPF_NET_PUSH_SPOOL_H
+#define SPANBPF_NET_PUSH_SPOOL_H
+
+#include "agent/settings/settings.h"
+#include "base/blob.h"
+
+#include <sys/types.h>
+
+#define SPOOL_VERSION 1
+
+struct upload {
+	char name[80];
+	int64_t start_unix_nanos, windows;
+	size_t bytes;
+	int memory; /* a descriptor, or -1 if it is on disk */
+};
+
+struct spool {
+	int directory; /* -1 until it is opened */
+	struct upload *items;
+	size_t count, capacity, bytes, bytes_in_memory, count_in_memory;
+	unsigned int serial;
+};
+
+/* Takes over the descriptor, and takes in what an earlier agent left. */
+void spool_open(struct spool *spool, int directory);
+void spool_release(struct spool *spool);
+
+/* 0 if it is on disk; 1, with a warning, if it is in memory; or -1. */
+int spool_add(struct spool *spool, struct upload upload, const struct blob *header,
+	      const struct blob *parts, struct error *error);
+void spool_remove(struct spool *spool, size_t index);
+
+/* The last part that the oldest upload still has. */
+struct upload_part {
+	json_t *header;
+	struct blob *body;
+	off_t offset;
+	bool is_only;
+};
+
+/* Fails if the file is damaged. The caller releases the header and the body, in any case. */
+int spool_read_part(const struct spool *spool, struct upload_part *part, struct error *error);
+/* Cuts that part off, so that it is not sent again even after a restart. */
+int spool_drop_part(struct spool *spool, const struct upload_part *part, struct error *error);
+
+#endif

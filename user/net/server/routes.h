@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/* What the agent serves, apart from how HTTP carries it. */
+#ifndef SPANBPF_NET_SERVER_ROUTES_H
+#define SPANBPF_NET_SERVER_ROUTES_H
+
+#include "net/server/query.h"
+#include "net/store/store.h"
+
+struct answer {
+	unsigned int status;
+	const char *type;
+	struct blob *body;	  /* NULL for a failure, which the error tells of */
+	struct series_text *rest; /* what follows the body, or NULL */
+	struct error error;
+};
+
+/* Whether parameters that mean nothing here are to be let pass. */
+bool route_is_lenient(const char *path);
+void route_answer(struct hub *hub, const char *path, struct query *query, struct answer *answer);
+
+#endif

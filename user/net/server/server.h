@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* HTTP: who may ask, and how much, how many and for how long. */
+#ifndef SPANBPF_NET_SERVER_SERVER_H
+#define SPANBPF_NET_SERVER_SERVER_H
+
+#include "net/store/store.h"
+
+struct server;
+
+/* Takes over the listener. With -1 and no hub, it only tries the certificate. NULL on failure. */
+struct server *server_new(struct hub *hub, json_t *listen, int listener, struct error *error);
+void server_free(struct server *server);
+
+/* Whether it can go on under those settings. */
+bool server_suits(const struct server *server, const json_t *listen);
+/* Ends the connections that are out of time. Call it about once a second. */
+void server_tend(struct server *server);
+
+#endif

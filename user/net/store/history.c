@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+#include "net/store/history.h"
+
+#include "base/array.h"
+#include "format/saved/packed.h"
+#include "profile/loss.h"
+#include "profile/merge.h"
+
+#define LANE_WINDOWS_MAX 1024
+
+int window_list_add(struct window_list *list, const struct kept_window *window, struct error *error)
+{
+	if (array_reserve(list->items, list->capacity, list->count + 1, error))
+		return -1;
+	list->items[list->count++] = *window;
+	list->bytes += blob_hold(window->packed)->size + sizeof(*window);
+	return 0;
+}
+
+static void remove_window(struct window_list *list, size_t index)
+{
+	list->bytes -= list->items[index].packed->size + sizeof(*list->items);
+	blob_drop(list->items[index].packed);
+	memmove(&list->items[index], &list->items[index + 1],
+		(--list->count - index) * sizeof(*list->items));
+}
+
+void window_list_release(struct window_list *list)
+{
+	while (list->count)
+		remove_window(list, list->count - 1);
+	free(list->items);
+	*list = (struct window_list){ 0 };
+}
+
+/* Recorded calls do not add up, and would soon take all the room. Each path keeps its slowest. */
+static int drop_slow_calls(struct profile *window, struct error *error)
+{
+	size_t dropped = 0;
+
+	for (size_t index = 1; index < window->path_count; index++)
+		for (struct notes *notes = window->paths[index].notes; notes && notes->slow_count;
+		     dropped++)
+			slow_call_drop(notes->slow_calls[--notes->slow_count]);
+	return profile_add_loss(window, loss_name(LOSS_SLOW_CALLS), dropped, error);
+}
+
+static struct blob *add_up(const struct kept_window pair[2])
+{
+	struct error ignored;
+	struct merger *merger = merger_new(&ignored);
+	struct blob *sum = NULL;
+	int result = merger ? 0 : -1;
+
+	for (int index = 0; result == 0 && index < 2; index++) {
+		struct profile *window = packed_read(pair[index].packed, &ignored);
+
+		result = !window || drop_slow_calls(window, &ignored) ||
+			 merger_take(merger, window, &ignored);
+		profile_free(window);
+	}
+	if (result == 0)
+		sum = packed_write(merger_sum(merger), &ignored);
+	merger_free(merger);
+	return sum;
+}
+
+/* Joins the pair that is shortest for its age. The latest window is never one of them. */
+static bool thin(struct window_list *lane)
+{
+	const struct kept_window *items = lane->items;
+	double least = 0;
+	size_t first = 0;
+	struct blob *sum;
+
+	if (lane->count < 3)
+		return false;
+	for (size_t index = 0; index + 2 < lane->count; index++) {
+		double share =
+			(double)(items[index + 1].end_unix_nanos - items[index].start_unix_nanos) /
+			(double)(items[lane->count - 1].end_unix_nanos -
+				 items[index].start_unix_nanos + 1);
+
+		if (!index || share < least) {
+			least = share;
+			first = index;
+		}
+	}
+	sum = add_up(&items[first]);
+	if (!sum)
+		return false;
+	lane->bytes += sum->size - items[first].packed->size;
+	blob_drop(items[first].packed);
+	lane->items[first].packed = sum;
+	lane->items[first].end_unix_nanos = items[first + 1].end_unix_nanos;
+	remove_window(lane, first + 1);
+	return true;
+}
+
+int archive_add(struct archive *archive, const struct kept_window *window, struct error *error)
+{
+	size_t index = 0;
+
+	while (index < archive->count &&
+	       strcmp(archive->lanes[index].items->target, window->target) != 0)
+		index++;
+	if (array_reserve(archive->lanes, archive->capacity, index + 1, error) ||
+	    window_list_add(&archive->lanes[index], window, error))
+		return -1;
+	archive->count += index == archive->count;
+	if (archive->lanes[index].count > LANE_WINDOWS_MAX)
+		thin(&archive->lanes[index]);
+	return 0;
+}
+
+size_t archive_bytes(const struct archive *archive)
+{
+	size_t bytes = 0;
+
+	for (size_t index = 0; index < archive->count; index++)
+		bytes += archive->lanes[index].bytes;
+	return bytes;
+}
+
+void archive_trim(struct archive *archive, int64_t oldest_unix_nanos, size_t bytes_max)
+{
+	for (size_t index = archive->count; index-- > 0;) {
+		struct window_list *lane = &archive->lanes[index];
+
+		while (lane->count && lane->items->end_unix_nanos < oldest_unix_nanos)
+			remove_window(lane, 0);
+		if (lane->count)
+			continue;
+		window_list_release(lane);
+		*lane = archive->lanes[--archive->count];
+		archive->lanes[archive->count] = (struct window_list){ 0 };
+	}
+	while (archive_bytes(archive) > bytes_max) {
+		struct window_list *largest = NULL;
+
+		for (size_t index = 0; index < archive->count; index++)
+			if (archive->lanes[index].count > 1 &&
+			    (!largest || archive->lanes[index].bytes > largest->bytes))
+				largest = &archive->lanes[index];
+		if (!largest)
+			break;
+		if (thin(largest))
+			continue;
+		remove_window(largest, 0);
+		archive->evicted++;
+	}
+}
+
+void archive_release(struct archive *archive)
+{
+	while (archive->count)
+		window_list_release(&archive->lanes[--archive->count]);
+	free(archive->lanes);
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+	const struct kept_window *left = first, *right = second;
+
+	return (left->start_unix_nanos > right->start_unix_nanos) -
+	       (left->start_unix_nanos < right->start_unix_nanos);
+}
+
+int archive_select(const struct archive *archive, const char *target, int64_t from_unix_nanos,
+		   int64_t to_unix_nanos, struct window_list *list, struct error *error)
+{
+	for (size_t number = 0; number < archive->count; number++) {
+		const struct window_list *lane = &archive->lanes[number];
+
+		for (size_t index = 0; index < lane->count; index++) {
+			const struct kept_window *window = &lane->items[index];
+			bool is_wanted = from_unix_nanos > to_unix_nanos
+						 ? index + 1 == lane->count
+						 : window->end_unix_nanos > from_unix_nanos &&
+							   window->start_unix_nanos < to_unix_nanos;
+
+			if (is_wanted && (!target || strcmp(target, window->target) == 0) &&
+			    window_list_add(list, window, error))
+				return -1;
+		}
+	}
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_starts);
+	return 0;
+}
