@@ -1,39 +1,44 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where a command's data goes. A file is checked when it is opened and touched only when there
- * is something to write; that goes to a new file, which takes the old one's name once its first
- * part is safely written. So no failure destroys what was there.
+ * The file or stream that a command writes its data to.
+ *
+ * output_open only checks that the file can be written. The data goes to a temporary file in the
+ * same directory, which takes the file's name at the first successful flush. A failure before then
+ * leaves the old file as it was. The path is resolved by os/safe_path.h, which refuses other users'
+ * symbolic links; the links of the user who ran sudo are followed.
  */
 #ifndef SPANBPF_CLI_OUTPUT_H
 #define SPANBPF_CLI_OUTPUT_H
 
 #include "collect/target/target.h"
+#include "os/safe_path.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
+/* An output that is all zeros may be closed. */
 struct output {
 	const char *name; /* as the user gave it */
-	char *path;	  /* with links followed; NULL for standard output */
-	char *new_path;	  /* until the first flush */
+	bool has_file;	  /* false for standard output */
+	struct safe_path file;
+	char new_name[32]; /* of the temporary file; empty when there is none */
 	FILE *stream;
-	struct stat old; /* st_mode is 0 if there was no file */
-	bool in_place;	 /* a device or a pipe, or a file in a directory that is not writable */
-	bool reader_left;
+	bool in_place;	  /* a device, a pipe, or a file in a directory that is not writable */
+	bool reader_left; /* the output is a pipe whose other end has been closed */
 };
 
-/* NULL is standard output. Call output_close even on failure. */
+/* A NULL name means standard output. Call output_close even after a failure. */
 int output_open(struct output *output, const char *name, struct error *error);
-/* The stream to write to. */
+/* Returns the stream to write to, and opens it on the first call. The output owns the stream. */
 FILE *output_stream(struct output *output, struct error *error);
-/* Sends what has been written on its way. A pipe whose reader has left is no failure. */
+/* A closed pipe is not a failure here: it sets `reader_left`. */
 int output_flush(struct output *output, struct error *error);
-/* Discards a new file that was never flushed. */
+/* Removes the temporary file if it was never flushed. */
 void output_close(struct output *output);
 
-/* The width of the terminal that an output of this name is, or 0. */
+/* The terminal's width if `name` is NULL and standard output is a terminal; otherwise 0. */
 size_t output_columns(const char *name);
 
+/* The user who ran sudo, from SUDO_UID and SUDO_GID. */
 struct invoker invoker_from_environment(void);
 
 #endif
