@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/array.h"
 #include "base/text.h"
-#include "cli/options.h"
-#include "cli/report.h"
+#include "cli/commands/commands.h"
+#include "cli/io/report.h"
+#include "cli/options/help.h"
+#include "cli/options/option_parser.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -62,7 +64,7 @@ static int dispatch(int argc, char **argv)
 	if (options_parse(&options, command, argc, argv, &error))
 		status = report_usage("%s", error.message);
 	else if (help || options.help)
-		options_print_help(command);
+		help_print(command);
 	else
 		status = command->run(&options);
 	options_release(&options);

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+#include "cli/commands/list_functions.h"
+
+#include "base/text.h"
+#include "code/demangle.h"
+#include "code/function_search.h"
+#include "code/plan.h"
+#include "format/json_text.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+struct listing {
+	FILE *out;
+	bool json;
+};
+
+static void write_json(FILE *out, const struct module *module, const struct symbol *symbol,
+		       const char *name, const char *reason)
+{
+	fputs("{\"name\":", out);
+	json_text_write(out, name);
+	fputs(",\"symbol\":", out);
+	json_text_write(out, symbol->raw);
+	fputs(",\"object\":", out);
+	json_text_write(out, module->path);
+	fprintf(out, ",\"address\":\"0x%" PRIx64 "\"%s", symbol->address,
+		reason ? ",\"leftOut\":" : "");
+	if (reason)
+		json_text_write(out, reason);
+	fputs("}\n", out);
+}
+
+static int write_function(const struct module *module, const struct symbol *symbol, void *context,
+			  struct error *error)
+{
+	const struct listing *listing = context;
+	struct plan plan = { .source = &module->source, .symbols = &module->symbols };
+	int planned = plan_function(&plan, symbol, ROLE_ENTRY, 1, error);
+	char *name = listing->json || strchr(symbol->raw, '.') ? demangle_short(symbol->raw)
+							       : demangle_whole(symbol->raw);
+
+	plan_release(&plan);
+	if (planned >= 0 && !name)
+		planned = error_no_memory(error);
+	if (planned >= 0 && listing->json) {
+		write_json(listing->out, module, symbol, name, planned ? NULL : error->message);
+	} else if (planned >= 0) {
+		text_write_visible(listing->out, name, "");
+		fputs(module->is_executable ? "" : "  ", listing->out);
+		text_write_visible(listing->out, module->is_executable ? "" : module->path, "");
+		fprintf(listing->out, planned ? "\n" : "  (left out: %s)\n", error->message);
+	}
+	free(name);
+	return planned < 0 ? -1 : 0;
+}
+
+static int open_modules(const struct options *options, struct modules *modules, struct error *error)
+{
+	struct process_handle process;
+	int result;
+
+	if (!options->pid) {
+		result = open(options->operands[0], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		return result < 0 ? error_from_errno(error, "read %s", options->operands[0])
+				  : modules_add_file(modules, result, options->operands[0], error);
+	}
+	result = process_open(&process, options->pid, error)
+			 ? -1
+			 : modules_refresh(modules, &process, error);
+	process_close(&process);
+	return result == 0
+		       ? error_set(
+				 error,
+				 "no permission to read the code of process %d; run as root, with sudo",
+				 options->pid)
+	       : result < 0 ? -1
+			    : 0;
+}
+
+int list_functions(const struct options *options, bool json, FILE *out, struct error *error)
+{
+	const struct function_choice *choice = &options->session.functions;
+	bool *matched = calloc(choice->probed.count, sizeof(*matched));
+	struct listing listing = { out, json };
+	struct modules modules = { 0 };
+	int result = matched ? open_modules(options, &modules, error) : error_no_memory(error);
+
+	for (struct module *module = modules.first; result == 0 && module; module = module->next)
+		result = function_search(choice, &modules, module, matched, write_function,
+					 &listing, error);
+	if (result == 0)
+		result = function_search_explain(choice, &modules, matched, error);
+	modules_release(&modules);
+	free(matched);
+	return result;
+}
