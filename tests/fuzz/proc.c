@@ -3,10 +3,12 @@
  */
 #include "fuzz.h"
 #include "os/cgroup.h"
-#include "os/process.h"
+#include "os/process_mappings.h"
+#include "os/process_threads.h"
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIRECTORY 1000000 /* no descriptor */
@@ -29,11 +31,16 @@ int open_input_at(int directory, const char *path, int flags, mode_t mode)
 	return open_any_at(directory, input_path[0] ? input_path : path, flags, mode);
 }
 
-static int take_mapping(const struct mapping *mapping, void *context, struct error *error)
+static void read_mappings(const struct process_handle *process)
 {
-	(void)error;
-	*(size_t *)context += strlen(mapping->name);
-	return 0;
+	struct mapping_list mappings = { 0 };
+	struct error error;
+
+	mapping_list_read(&mappings, process, &error);
+	for (size_t index = 0; index < mappings.count; index++)
+		if (strchr(mappings.items[index].name, '\n'))
+			abort();
+	mapping_list_release(&mappings);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -45,8 +52,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error error;
 
 	snprintf(input_path, sizeof(input_path), "/proc/self/fd/%d", file);
-	process_visit_mappings(&process, take_mapping, &(size_t){ 0 }, &error);
-	process_age_seconds(&process);
+	read_mappings(&process);
+	process_age_seconds(&(struct process_id){ 1, -1 });
 	process_thread_is_alive(&process);
 	process_thread_syscall(&process, 1);
 	process_thread_name(1, (char[PROCESS_THREAD_NAME_BYTES]){ 0 });

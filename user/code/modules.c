@@ -118,7 +118,7 @@ static int visit(const struct mapping *mapping, void *context, struct error *err
 }
 
 int modules_refresh(struct modules *modules, const struct process_handle *process,
-		    struct error *error)
+		    const struct mapping_list *mappings, struct error *error)
 {
 	struct refresh refresh = { .modules = modules, .process = process };
 
@@ -127,13 +127,11 @@ int modules_refresh(struct modules *modules, const struct process_handle *proces
 			openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
 		modules->has_root = modules->root >= 0;
 	}
-	/* After an exec, the mappings are another program's. */
-	if (fstatat(process->directory, "exe", &refresh.executable, 0) != 0 ||
-	    !process_has_memory(process))
+	if (fstatat(process->directory, "exe", &refresh.executable, 0) != 0)
 		return 0;
-	if (process_visit_mappings(process, visit, &refresh, error) &&
-	    process_thread_is_alive(process))
-		return -1;
+	for (size_t index = 0; index < mappings->count; index++)
+		if (visit(&mappings->items[index], &refresh, error))
+			return -1;
 	return refresh.added;
 }
 

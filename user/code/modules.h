@@ -9,7 +9,7 @@
 #include "code/choice.h"
 #include "code/ration.h"
 #include "code/unwind.h"
-#include "os/process.h"
+#include "os/process_mappings.h"
 
 struct module {
 	struct module *next;
@@ -37,7 +37,7 @@ struct modules {
 
 /* Adds those that are new, and returns how many; or -1. */
 int modules_refresh(struct modules *modules, const struct process_handle *process,
-		    struct error *error);
+		    const struct mapping_list *mappings, struct error *error);
 /* A file by itself, as a program's only module. Takes over the descriptor. */
 int modules_add_file(struct modules *modules, int descriptor, const char *path,
 		     struct error *error);

@@ -196,8 +196,14 @@ static int visit_mapping(const struct mapping *mapping, void *context, struct er
 int sites_add_process(struct site_list *list, const struct process_handle *process,
 		      struct error *error)
 {
-	return process_visit_mappings(process, visit_mapping,
-				      &(struct process_scan){ process, list }, error);
+	struct mapping_list mappings = { 0 };
+	int result = mapping_list_require(&mappings, process, error);
+
+	for (size_t index = 0; result == 0 && index < mappings.count; index++)
+		result = visit_mapping(&mappings.items[index],
+				       &(struct process_scan){ process, list }, error);
+	mapping_list_release(&mappings);
+	return result;
 }
 
 static int compare_sites(const void *first, const void *second)

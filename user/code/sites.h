@@ -3,7 +3,7 @@
 #ifndef SPANBPF_CODE_SITES_H
 #define SPANBPF_CODE_SITES_H
 
-#include "os/process.h"
+#include "os/process_mappings.h"
 
 #include <stddef.h>
 

@@ -46,7 +46,7 @@ bool process_may_read_clock(const struct process_handle *process)
 	return !strstr(status, "\nSeccomp:\t1\n");
 }
 
-/* An address that is not mapped is an error, and memory that is gone is the end of the file. */
+/* Reading an unmapped address is an error, whereas reading a program that is gone gives 0 bytes. */
 bool process_has_memory(const struct process_handle *process)
 {
 	char byte;
@@ -59,7 +59,7 @@ bool process_thread_is_alive(const struct process_handle *process)
 	return is_alive(process->directory);
 }
 
-/* /proc/TID is not listed, but exists, and has the map_files that /proc/PID/task/TID lacks. */
+/* /proc/TID exists although /proc does not list it. Unlike /proc/PID/task/TID, it has map_files. */
 static bool try_thread(struct process_handle *process, pid_t tid)
 {
 	char path[48];
@@ -69,7 +69,7 @@ static bool try_thread(struct process_handle *process, pid_t tid)
 	directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (directory < 0)
 		return false;
-	/* Checked after the opening, so that the directory is known to be of this process. */
+	/* These checks come after the open, and prove that the TID has not been reused. */
 	snprintf(path, sizeof(path), "task/%d", process->pid);
 	if (!is_alive(directory) || faccessat(directory, path, F_OK, 0) != 0 ||
 	    process_has_ended(process)) {
@@ -120,15 +120,12 @@ static int explain_no_pidfd(pid_t pid, struct error *error)
 	return error_from_errno(error, "open process %d", pid);
 }
 
-static int open_handles(struct process_handle *process, struct error *error)
+static int open_program(struct process_handle *process, struct error *error)
 {
 	uint64_t fields[STAT_FIELDS];
 	char path[48];
 	ssize_t length;
 
-	process->pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
-	if (process->pidfd < 0)
-		return explain_no_pidfd(process->pid, error);
 	if (!process_find_thread(process))
 		return error_set(
 			error,
@@ -153,14 +150,48 @@ static int open_handles(struct process_handle *process, struct error *error)
 				   : 0;
 }
 
-int process_open(struct process_handle *process, pid_t pid, struct error *error)
+/* Takes over the pidfd. If that is -1, errno says why. */
+static int open_with_pidfd(struct process_handle *process, pid_t pid, int pidfd,
+			   struct error *error)
 {
-	*process =
-		(struct process_handle){ .pid = pid, .pidfd = -1, .directory = -1, .memory = -1 };
-	if (open_handles(process, error) == 0)
+	*process = (struct process_handle){
+		.pid = pid, .pidfd = pidfd, .directory = -1, .memory = -1
+	};
+	if (pidfd < 0)
+		return explain_no_pidfd(pid, error);
+	if (open_program(process, error) == 0)
 		return 0;
 	process_close(process);
 	return -1;
+}
+
+int process_open(struct process_handle *process, pid_t pid, struct error *error)
+{
+	return open_with_pidfd(process, pid, (int)syscall(SYS_pidfd_open, pid, 0), error);
+}
+
+int process_open_id(struct process_handle *process, const struct process_id *id,
+		    struct error *error)
+{
+	return open_with_pidfd(process, id->pid, fcntl(id->pidfd, F_DUPFD_CLOEXEC, 0), error);
+}
+
+int process_id_open(struct process_id *id, pid_t pid, struct error *error)
+{
+	struct process_handle process;
+	int result = process_open(&process, pid, error);
+
+	*id = (struct process_id){ pid, process.pidfd };
+	process.pidfd = -1;
+	process_close(&process);
+	return result;
+}
+
+void process_id_close(struct process_id *id)
+{
+	if (id->pidfd >= 0)
+		close(id->pidfd);
+	id->pidfd = -1;
 }
 
 void process_close(struct process_handle *process)
@@ -174,11 +205,13 @@ void process_close(struct process_handle *process)
 	}
 }
 
-double process_age_seconds(const struct process_handle *process)
+double process_age_seconds(const struct process_id *id)
 {
 	uint64_t fields[STAT_FIELDS];
+	char path[48];
 
-	if (!procfs_read_stat(process->directory, "stat", fields))
+	snprintf(path, sizeof(path), "/proc/%d/stat", id->pid);
+	if (!procfs_read_stat(AT_FDCWD, path, fields) || process_pidfd_has_ended(id->pidfd))
 		return 0;
 	return (double)clock_nanos(CLOCK_BOOTTIME) / 1e9 -
 	       (double)fields[STAT_START] / (double)sysconf(_SC_CLK_TCK);

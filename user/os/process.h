@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Another process, through /proc. Every handle here stays with it even if its PID is reused. */
+/*
+ * Another process, as /proc shows it.
+ *
+ * A PID can be reused, so the code that first learns of a process pins it with a `struct
+ * process_id`, and hands that down in place of the PID. A `struct process_handle` adds what is
+ * needed to look into one program of that process. An exec starts a new program, which needs a new
+ * handle.
+ */
 #ifndef SPANBPF_OS_PROCESS_H
 #define SPANBPF_OS_PROCESS_H
 
@@ -9,78 +16,53 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct process_id {
+	pid_t pid;
+	int pidfd; /* becomes readable when the process has ended */
+};
+
 struct process_handle {
 	pid_t pid;
-	pid_t tid;     /* a thread that was alive; the first one may have exited */
-	int pidfd;     /* readable once the process has ended */
-	int directory; /* of that thread in /proc */
-	int memory;    /* of the program that it ran when it was opened */
+	int pidfd;
+	pid_t tid;     /* a live thread; the main thread may have exited before the others */
+	int directory; /* /proc/TID of that thread */
+	int memory;    /* /proc/TID/mem, which stays with the program that ran when it was opened */
 	char command[64];
 };
 
-struct mapping {
-	uint64_t start, end, offset;
-	uint64_t device, inode;
-	bool shared, executable;
-	const char *name;
-};
+/* Fails, with the remedy, unless the PID is a running program that the loader may look into. */
+int process_id_open(struct process_id *id, pid_t pid, struct error *error);
+/* Safe after a failed process_id_open. */
+void process_id_close(struct process_id *id);
+bool process_pidfd_has_ended(int pidfd);
+/* Returns 0 if the process has gone. */
+double process_age_seconds(const struct process_id *id);
 
+/* Opens the program that the process runs now. The handle has its own copy of the pidfd. */
+int process_open_id(struct process_handle *process, const struct process_id *id,
+		    struct error *error);
+/* The same for a caller that has only a PID, and looks at the process only once. */
 int process_open(struct process_handle *process, pid_t pid, struct error *error);
-/* Safe after a failed process_open. */
+/* Safe after a failed open. */
 void process_close(struct process_handle *process);
 
 bool process_has_ended(const struct process_handle *process);
-bool process_pidfd_has_ended(int pidfd);
-/* False in seccomp's strict mode, where reading the cycle counter is a fault. */
+/* Returns false in seccomp's strict mode, where reading the cycle counter kills a process. */
 bool process_may_read_clock(const struct process_handle *process);
-/* False once the program that it ran when it was opened is gone, by exit or exec. */
+/* Returns false once the handle's program is gone, by exit or by exec. */
 bool process_has_memory(const struct process_handle *process);
 bool process_thread_is_alive(const struct process_handle *process);
-/* Moves `tid` and `directory` to a thread that is alive; false if there is none. */
+/* Moves `tid` and `directory` to a thread that is alive. Returns false if there is none. */
 bool process_find_thread(struct process_handle *process);
-double process_age_seconds(const struct process_handle *process);
 
-/* How many bytes could be read. 0 means that the program is gone, by exit or exec. */
+/* Returns how many bytes could be read, 0 if the program is gone, or -1 for an unmapped address. */
 ssize_t process_read(const struct process_handle *process, uint64_t address, void *buffer,
 		     size_t bytes);
 
-/* Stops at the first visit that returns other than 0, and returns that. */
-typedef int mapping_visitor(const struct mapping *mapping, void *context, struct error *error);
-int process_visit_mappings(const struct process_handle *process, mapping_visitor *visit,
-			   void *context, struct error *error);
-/* The regular file behind a mapping, even if deleted or in another mount namespace; or -1. */
-int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
-			 int flags);
-
-struct thread_facts {
-	pid_t tid;
-	uint32_t own_tid; /* as the process itself knows it, which differs inside a PID namespace */
-	const char *name;
-};
-
-/* Neither running nor waiting for a CPU. */
-bool process_thread_is_asleep(const struct process_handle *process, pid_t tid);
-
-struct thread_syscall {
-	long number; /* negative if it is not asleep in one */
-	uint64_t argument, stack_pointer, address;
-};
-
-struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid);
-
-typedef void thread_visitor(const struct thread_facts *thread, void *context);
-void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
-			   void *context);
-
-#define PROCESS_THREAD_NAME_BYTES 16
-
-/* Empty if it has exited. */
-void process_thread_name(pid_t tid, char name[PROCESS_THREAD_NAME_BYTES]);
-
-/* 0 if it cannot be told. */
+/* Returns 0 if the process has gone. */
 pid_t process_parent_of(pid_t pid);
 
-/* Raises the loader's own limit: each process that it attaches to takes a few. */
+/* Raises the loader's own limit on descriptors, because each tracee takes several. */
 void process_allow_many_descriptors(void);
 
 struct process_usage {

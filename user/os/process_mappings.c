@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A process's mappings, and the files behind them. process.h declares these. */
-#include "os/process.h"
+#include "os/process_mappings.h"
+
+#include "base/array.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* "start-end rwxp offset major:minor inode name" */
+/* A line is "start-end rwxp offset major:minor inode name". */
 static bool parse_mapping(char *line, struct mapping *mapping)
 {
 	char *next = line;
 
-	line[strcspn(line, "\n")] = '\0';
 	mapping->start = strtoull(next, &next, 16);
 	mapping->end = strtoull(next + (*next != '\0'), &next, 16);
 	if (strlen(next) < 6)
@@ -30,31 +30,59 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	return true;
 }
 
-int process_visit_mappings(const struct process_handle *process, mapping_visitor *visit,
-			   void *context, struct error *error)
+/* The file has no NUL in it, so one getdelim reads all of it. */
+static int read_text(struct mapping_list *list, const struct process_handle *process,
+		     struct error *error)
 {
 	int descriptor = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
 	FILE *maps = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-	struct mapping mapping;
-	char *line = NULL;
 	size_t size = 0;
 	int result = 0;
 
-	if (!maps) {
+	if (!maps || getdelim(&list->text, &size, '\0', maps) < 0)
 		result = error_from_errno(error, "read the mappings of process %d", process->pid);
-		if (descriptor >= 0)
-			close(descriptor);
-		return result;
-	}
-	while (result == 0 && getline(&line, &size, maps) > 0)
-		if (parse_mapping(line, &mapping))
-			result = visit(&mapping, context, error);
-	free(line);
-	fclose(maps);
+	if (maps)
+		fclose(maps);
+	else if (descriptor >= 0)
+		close(descriptor);
 	return result;
 }
 
-/* Looks before it opens: opening a device that the process has mapped could have effects. */
+int mapping_list_read(struct mapping_list *list, const struct process_handle *process,
+		      struct error *error)
+{
+	int result = read_text(list, process, error);
+
+	for (char *rest = list->text, *line; result == 0 && (line = strsep(&rest, "\n"));) {
+		result = array_reserve(list->items, list->capacity, list->count + 1, error);
+		list->count += result == 0 && parse_mapping(line, &list->items[list->count]);
+	}
+	if (!process_has_memory(process) || !process_thread_is_alive(process))
+		return 0;
+	return result ? -1 : 1;
+}
+
+int mapping_list_require(struct mapping_list *list, const struct process_handle *process,
+			 struct error *error)
+{
+	int result = mapping_list_read(list, process, error);
+
+	if (result == 0)
+		return error_set(
+			error,
+			"process %d exited or started another program while it was being read; try again",
+			process->pid);
+	return result < 0 ? -1 : 0;
+}
+
+void mapping_list_release(struct mapping_list *list)
+{
+	free(list->items);
+	free(list->text);
+	*list = (struct mapping_list){ 0 };
+}
+
+/* Checks the file's type first, because opening a device can have side effects. */
 int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
 			 int flags)
 {

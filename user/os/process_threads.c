@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* A process's threads, and what each is doing. process.h declares these. */
-#include "os/process.h"
+#include "os/process_threads.h"
+
 #include "os/procfs.h"
 
 #include <dirent.h>
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* "number argument... stack-pointer address", with six arguments */
+/* The file holds the number, six arguments, the stack pointer and the program counter. */
 struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid)
 {
 	char path[48], text[256], *rest;

@@ -6,6 +6,7 @@
 #include "agent/targets/trigger.h"
 #include "base/array.h"
 #include "os/process.h"
+#include "os/process_threads.h"
 #include "profile/labels.h"
 
 #include <ctype.h>

@@ -2,6 +2,7 @@
 #include "agent/targets/selector.h"
 
 #include "os/process.h"
+#include "os/process_threads.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

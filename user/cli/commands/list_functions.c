@@ -57,6 +57,7 @@ static int write_function(const struct module *module, const struct symbol *symb
 
 static int open_modules(const struct options *options, struct modules *modules, struct error *error)
 {
+	struct mapping_list mappings = { 0 };
 	struct process_handle process;
 	int result;
 
@@ -65,9 +66,11 @@ static int open_modules(const struct options *options, struct modules *modules, 
 		return result < 0 ? error_from_errno(error, "read %s", options->operands[0])
 				  : modules_add_file(modules, result, options->operands[0], error);
 	}
-	result = process_open(&process, options->pid, error)
+	result = process_open(&process, options->pid, error) ||
+				 mapping_list_require(&mappings, &process, error)
 			 ? -1
-			 : modules_refresh(modules, &process, error);
+			 : modules_refresh(modules, &process, &mappings, error);
+	mapping_list_release(&mappings);
 	process_close(&process);
 	return result == 0
 		       ? error_set(

@@ -8,7 +8,7 @@
 #define SPANBPF_COLLECT_ARENA_ARENA_FILE_H
 
 #include "collect/arena/capture.h"
-#include "os/process.h"
+#include "os/process_mappings.h"
 
 #include <spanbpf/clock.h>
 

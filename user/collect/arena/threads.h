@@ -5,7 +5,7 @@
 
 #include "collect/arena/capture.h"
 #include "collect/counters/accumulator.h"
-#include "os/process.h"
+#include "os/process_threads.h"
 
 /* All zeros is a new one. */
 struct thread_list {

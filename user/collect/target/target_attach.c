@@ -54,13 +54,16 @@ static int add_when_started(struct attached *attached, struct error *error)
 
 	/* A second look in any case, as a mapping can change between being listed and opened. */
 	for (int look = 0;
-	     look < 2 || added < 0 || process_age_seconds(&attached->process) < STARTING_SECONDS;
+	     look < 2 || added < 0 ||
+	     process_age_seconds(&(struct process_id){ target->pid, attached->process.pidfd }) <
+		     STARTING_SECONDS;
 	     look++) {
 		added = session_add(target->session, target->pid, ARRIVAL_NAMED, error);
 
 		/* It may be in its exec, or not have loaded the library that --func is for yet. */
-		if (added > 0 ||
-		    (added < 0 && process_age_seconds(&attached->process) >= STARTING_SECONDS))
+		if (added > 0 || (added < 0 && process_age_seconds(&(struct process_id){
+						       target->pid, attached->process.pidfd }) >=
+						       STARTING_SECONDS))
 			return added < 0 ? -1 : 0;
 		usleep(RETRY_MICROS);
 	}

@@ -164,7 +164,7 @@ static int put_back_probes(struct tracee *tracee, struct collector *collector, s
 
 int tracee_update_code(struct tracee *tracee, struct collector *collector, struct error *error)
 {
-	int added = modules_refresh(&tracee->modules, &tracee->process, error);
+	int added = tracee_refresh_modules(tracee, error);
 
 	if (added > 0) {
 		tracee->has_new_code = true;

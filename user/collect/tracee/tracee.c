@@ -7,6 +7,30 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static int process_visit_mappings(const struct process_handle *process,
+				  int (*visit)(const struct mapping *, void *, struct error *),
+				  void *context, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	int result = mapping_list_require(&mappings, process, error);
+
+	for (size_t index = 0; result == 0 && index < mappings.count; index++)
+		result = visit(&mappings.items[index], context, error);
+	mapping_list_release(&mappings);
+	return result;
+}
+
+int tracee_refresh_modules(struct tracee *tracee, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	int result = mapping_list_read(&mappings, &tracee->process, error);
+
+	if (result > 0)
+		result = modules_refresh(&tracee->modules, &tracee->process, &mappings, error);
+	mapping_list_release(&mappings);
+	return result;
+}
+
 static int visit_for_arena(const struct mapping *mapping, void *context, struct error *error)
 {
 	struct tracee *tracee = context;
@@ -200,7 +224,7 @@ static bool name_function(void *context, uint64_t address, char *text, size_t si
 	struct error ignored;
 
 	if (!modules_find(&tracee->modules, address))
-		modules_refresh(&tracee->modules, &tracee->process, &ignored);
+		tracee_refresh_modules(tracee, &ignored);
 	tracee->uses_hooks = true;
 	name = modules_name(&tracee->modules, address);
 	snprintf(text, size, "%.*s", (int)name_kept_bytes(name.text), name.text);

@@ -74,6 +74,7 @@ bool tracee_pause(struct tracee *tracee, struct collector *collector);
  */
 int tracee_keep_timing(struct tracee *tracee, struct collector *collector, struct error *error);
 
+int tracee_refresh_modules(struct tracee *tracee, struct error *error);
 uint64_t tracee_deadline(const struct tracee *tracee, const struct collector *collector);
 /* Takes in the code that is new, and probes it for --func. Returns how many functions, or -1. */
 int tracee_update_code(struct tracee *tracee, struct collector *collector, struct error *error);

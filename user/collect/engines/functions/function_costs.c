@@ -86,10 +86,12 @@ int function_probes_calibrate(const struct watcher *watcher, double trap_nanos[2
 {
 	bool is_return_cheap = !(RETURN_ROLES & PROBE_IS_STEPPED);
 	struct process_handle self;
+	struct mapping_list mappings = { 0 };
 	struct modules modules = { 0 };
 	struct uprobes uprobes = { 0 };
 	int result = process_open(&self, getpid(), error) ||
-		     modules_refresh(&modules, &self, error) < 0 ||
+		     mapping_list_require(&mappings, &self, error) ||
+		     modules_refresh(&modules, &self, &mappings, error) < 0 ||
 		     probe_own_code(watcher, &modules, &uprobes, error);
 
 	if (result == 0) {
@@ -105,6 +107,7 @@ int function_probes_calibrate(const struct watcher *watcher, double trap_nanos[2
 	}
 	uprobes_release(&uprobes);
 	modules_release(&modules);
+	mapping_list_release(&mappings);
 	process_close(&self);
 	return result ? -1 : 0;
 }
