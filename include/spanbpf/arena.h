@@ -113,9 +113,9 @@ struct arena_control {
 struct arena_shard {
 	uint32_t taken;
 	uint32_t tid; /* of its latest thread, in the process's own PID namespace */
-	/* Odd while spans are timed. Release, after woke_cycles; the loader acquires it. */
-	uint64_t phase;
-	uint64_t woke_cycles; /* when the phase first became odd after attach_cycles */
+	/* Odd while spans are timed. Release, after activated_cycles; the loader acquires it. */
+	uint64_t state_changes;
+	uint64_t activated_cycles; /* when state_changes first became odd after attach_cycles */
 	/* In the application's own memory: its first frame, and its spanbpf_top (0 if none). */
 	uint64_t frames_address;
 	uint64_t top_address;
@@ -170,8 +170,8 @@ struct arena_node {
 	uint64_t time;
 	uint64_t start_cycles; /* of the open call; stored before `time` */
 	uint64_t calls;
-	uint64_t
-		notable_cycles; /* a longer call needs more than counting; never above max_cycles */
+	uint64_t threshold_cycles; /* a longer call needs more than counting; never above max_cycles
+				    */
 	uint64_t name_hash;
 	struct arena_node *last_child; /* pointers are the runtime's alone */
 	struct arena_node *successor;  /* the sibling that followed this one last time */
@@ -198,13 +198,13 @@ struct arena_node {
 	uint64_t max_cycles;
 	uint64_t id, id_start; /* SPANBPF_ID, for the call whose start_cycles is id_start - 1 */
 	uint32_t kind;	       /* enum name_kind */
-	uint32_t next_notable; /* in the thread's list, or 0 if it is not there */
+	uint32_t next_with_threshold; /* in the thread's list, or 0 if it is not there */
 	struct arena_call slowest[ARENA_SLOWEST];
 
 	uint64_t allocations, allocated_bytes;
 	uint64_t in_use_bytes; /* the one word that any thread may change */
 	int64_t bytes_to_sample;
-	uint32_t trail_place;
+	uint32_t trail_index;
 
 	/*
 	 * Sampled timing. Each timed call gives a grant: a random number of calls that then go

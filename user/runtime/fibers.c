@@ -80,7 +80,7 @@ static void carry_over(struct arena_node *node, const struct record *record)
 		/* So that even on a coarse clock this stretch is above a bar of 0. */
 		STORE(node->start_cycles, node->start_cycles - 1);
 		node->earlier_cycles = cycles - 1;
-		node->notable_cycles = 0;
+		node->threshold_cycles = 0;
 	}
 	if (record->cycles & RECORD_HAS_ID)
 		node_set_id(node, record->id);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Calls that need more than counting: a window's slowest, long ones, and those over a --slow
- * threshold. A node's notable_cycles is the least of its three bars, so the tuned path tests once.
+ * threshold. A node's threshold_cycles is the least of its three bars, so the tuned path tests
+ * once.
  */
 #include "node.h"
 
@@ -21,9 +22,9 @@ static void follow_window(struct thread *thread)
 	while (thread->notable_nodes != LIST_END) {
 		struct arena_node *node = &spanbpf_process.nodes[thread->notable_nodes];
 
-		thread->notable_nodes = node->next_notable;
-		node->next_notable = 0;
-		node->notable_cycles = 0;
+		thread->notable_nodes = node->next_with_threshold;
+		node->next_with_threshold = 0;
+		node->threshold_cycles = 0;
 	}
 }
 
@@ -171,16 +172,16 @@ void spanbpf_note_call(struct thread *thread, const struct spanbpf_frame *frame,
 	uint64_t bar;
 
 	follow_window(thread);
-	if (cycles <= node->notable_cycles)
+	if (cycles <= node->threshold_cycles)
 		return;
 	if (cycles > node->max_cycles)
 		STORE(node->max_cycles, cycles);
-	if (!node->next_notable) {
-		node->next_notable = thread->notable_nodes;
+	if (!node->next_with_threshold) {
+		node->next_with_threshold = thread->notable_nodes;
 		thread->notable_nodes = node_index(node);
 	}
 	bar = keep_slowest(thread, frame, node, node->start_cycles + stretch_cycles - cycles,
 			   cycles);
-	node->notable_cycles =
+	node->threshold_cycles =
 		lower(bar, spanbpf_note_stretch(thread, frame, node, stretch_cycles));
 }

@@ -7,9 +7,10 @@ static void set_phase(struct thread *thread, bool active)
 	thread->active = active;
 	thread->counts = false;
 	spanbpf_set_gates(thread);
-	/* Release: pairs with the loader's acquire, before it reads woke_cycles. */
-	if (spanbpf_process.header && (thread->shard->phase & 1) != active)
-		__atomic_store_n(&thread->shard->phase, thread->shard->phase + 1, __ATOMIC_RELEASE);
+	/* Release: pairs with the loader's acquire, before it reads activated_cycles. */
+	if (spanbpf_process.header && (thread->shard->state_changes & 1) != active)
+		__atomic_store_n(&thread->shard->state_changes, thread->shard->state_changes + 1,
+				 __ATOMIC_RELEASE);
 }
 
 uint64_t spanbpf_attach_moment(uint64_t now)
@@ -39,8 +40,8 @@ static void wake(struct thread *thread, uint64_t now)
 	spanbpf_stack_compact(thread);
 	spanbpf_restart_self_timing(thread);
 	spanbpf_restart_sampling(thread, now);
-	if (attach == 0 || thread->shard->woke_cycles < attach)
-		STORE(thread->shard->woke_cycles, now);
+	if (attach == 0 || thread->shard->activated_cycles < attach)
+		STORE(thread->shard->activated_cycles, now);
 	set_phase(thread, true);
 	thread->frames[0].node = thread->root;
 	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < spanbpf_top; frame++) {

@@ -99,8 +99,8 @@ struct thread {
 	uint64_t random;
 	uint64_t trail_cut_cycles; /* calls that began up to then may be missing from the trail */
 	uint32_t trail_count;
-	uint32_t
-		notable_nodes; /* those whose notable_cycles is set; a list that ends in LIST_END */
+	uint32_t notable_nodes; /* those whose threshold_cycles is set; a list that ends in LIST_END
+				 */
 	struct sampler sampler;
 	struct arena_node scratch __attribute__((aligned(64)));
 	/* Frame 0 stands for the root; the last is never pushed. */

@@ -33,7 +33,7 @@ static void prepare(struct arena_node *node)
 {
 	*node = (struct arena_node){
 		.name_hash = NAME_HASH_SCRATCH,
-		.notable_cycles = ARENA_CALL_CYCLES_MAX,
+		.threshold_cycles = ARENA_CALL_CYCLES_MAX,
 		.last_child = node,
 		.successor = node,
 	};

@@ -34,7 +34,7 @@ static void join_short_calls(struct thread *thread, uint64_t now)
 	     next < thread->trail_count; next++) {
 		struct trail_call call = thread->trail[next];
 		struct arena_node *node = &spanbpf_process.nodes[call.node];
-		struct trail_call *joined = &thread->trail[node->trail_place % TRAIL_CALLS];
+		struct trail_call *joined = &thread->trail[node->trail_index % TRAIL_CALLS];
 
 		if (call.start >= boundary) {
 			boundary = next_boundary(&frame, call.start);
@@ -44,13 +44,13 @@ static void join_short_calls(struct thread *thread, uint64_t now)
 		}
 		if (call.calls == 1 && call.cycles > alone_cycles) {
 			thread->trail[kept++] = call;
-		} else if (node->trail_place >= stretch && node->trail_place < kept &&
+		} else if (node->trail_index >= stretch && node->trail_index < kept &&
 			   joined->node == call.node && joined->calls < UINT32_MAX - call.calls &&
 			   (joined->calls > 1 || joined->cycles <= alone_cycles)) {
 			joined->cycles += call.cycles;
 			joined->calls += call.calls;
 		} else {
-			node->trail_place = kept;
+			node->trail_index = kept;
 			thread->trail[kept++] = call;
 		}
 	}

@@ -93,7 +93,7 @@ ALWAYS_INLINE void tuned_close(struct spanbpf_frame *frame, struct arena_node *n
 	SIGNAL_FENCE();
 	now = span_now(clock);
 	cycles = node_close(node, now);
-	if (unlikely(cycles > node->notable_cycles || now >= thread->next_visit_cycles ||
+	if (unlikely(cycles > node->threshold_cycles || now >= thread->next_visit_cycles ||
 		     (with_trail && thread->trail_count >= TRAIL_CALLS &&
 		      node->name_hash != NAME_HASH_SCRATCH) ||
 		     !node_count(node, cycles))) {

@@ -2,9 +2,9 @@
 #include "agent/agent.h"
 
 #include "agent/channel/net_process.h"
-#include "cli/options/options.h"
 #include "cli/io/report.h"
 #include "cli/io/signals.h"
+#include "cli/options/options.h"
 
 static int refuse(const struct config *config, const struct error *error)
 {

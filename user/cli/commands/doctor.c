@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/quantity.h"
-#include "cli/options/options.h"
 #include "cli/io/report.h"
+#include "cli/options/options.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/ledger_programs.h"
 #include "collect/kernel/machine.h"

@@ -218,8 +218,8 @@ static void sample_shard(struct capture *capture, struct arena_shard *sample,
 {
 	sample->owners = SHARED_READ(shard->owners);
 	sample->tid = SHARED_READ(shard->tid);
-	sample->phase = SHARED_READ(shard->phase);
-	sample->woke_cycles = SHARED_READ(shard->woke_cycles);
+	sample->state_changes = SHARED_READ(shard->state_changes);
+	sample->activated_cycles = SHARED_READ(shard->activated_cycles);
 	sample->frames_address = SHARED_READ(shard->frames_address);
 	sample->top_address = SHARED_READ(shard->top_address);
 	sample->calls_in_trap = SHARED_READ(shard->calls_in_trap);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 struct idle_stack {
-	uint64_t phase;
+	uint64_t state_changes;
 	uint64_t fingerprint; /* of the frames that `innermost` was worked out from */
 	uint32_t innermost;   /* a path; `thread_path` if the thread is active or in no span */
 	uint32_t thread_path;
@@ -103,9 +103,9 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 	for (size_t index = 0; index < capture->shard_count; index++) {
 		const struct arena_shard *shard = &capture->shards[index];
 		struct idle_stack *stack = &idle->stacks[index];
-		bool woke = shard->phase != stack->phase;
-		uint64_t until = woke && shard->woke_cycles < capture->now_cycles
-					 ? shard->woke_cycles
+		bool woke = shard->state_changes != stack->state_changes;
+		uint64_t until = woke && shard->activated_cycles < capture->now_cycles
+					 ? shard->activated_cycles
 					 : capture->now_cycles;
 		struct call call = arena_calls_make(
 			capture, cycles_per_nano, shard->tid, idle->timed_from_cycles,
@@ -119,9 +119,9 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 			accumulator->window->paths[path].values[METRIC_TOTAL] +=
 				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
 		if (woke)
-			*stack = (struct idle_stack){ .phase = shard->phase,
+			*stack = (struct idle_stack){ .state_changes = shard->state_changes,
 						      .last_span = stack->last_span };
-		if (!(shard->phase & 1) && kind != SNAPSHOT_LAST &&
+		if (!(shard->state_changes & 1) && kind != SNAPSHOT_LAST &&
 		    find_innermost(stack, process, shard, capture->thread_paths[index], accumulator,
 				   error))
 			return -1;
