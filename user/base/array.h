@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Growing arrays. */
+/* Arrays that grow. The owner keeps a pointer, a count and a capacity, and frees the pointer. */
 #ifndef SPANBPF_BASE_ARRAY_H
 #define SPANBPF_BASE_ARRAY_H
 
@@ -9,12 +9,13 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-/* It does not own the strings. */
+/* The list owns `items`, but not the strings that they point to. */
 struct text_list {
 	const char **items;
 	size_t count, capacity;
 };
 
+/* The slow path of array_reserve. `items_address` is the address of the array's pointer. */
 int array_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_bytes,
 	       struct error *error);
 

@@ -17,24 +17,24 @@ struct blob *blob_new(size_t size, struct error *error)
 	struct blob *blob = size <= BLOB_BYTES_MAX ? malloc(sizeof(*blob) + size) : NULL;
 
 	if (blob)
-		*blob = (struct blob){ .holders = 1, .size = size };
+		*blob = (struct blob){ .references = 1, .size = size };
 	else
 		too_large(error);
 	return blob;
 }
 
-/* Relaxed: the caller holds it already. */
+/* Relaxed order is enough, because the caller already owns a reference. */
 struct blob *blob_hold(struct blob *blob)
 {
 	if (blob)
-		__atomic_add_fetch(&blob->holders, 1, __ATOMIC_RELAXED);
+		__atomic_add_fetch(&blob->references, 1, __ATOMIC_RELAXED);
 	return blob;
 }
 
-/* Pairs with itself: every holder's reads come before the free. */
+/* Pairs with the same operation in other threads, so that all their reads come before the free. */
 void blob_drop(struct blob *blob)
 {
-	if (blob && __atomic_sub_fetch(&blob->holders, 1, __ATOMIC_ACQ_REL) == 0)
+	if (blob && __atomic_sub_fetch(&blob->references, 1, __ATOMIC_ACQ_REL) == 0)
 		free(blob);
 }
 
@@ -45,7 +45,7 @@ static bool resize(struct blob_builder *builder, size_t capacity)
 	if (!moved)
 		return false;
 	if (!builder->blob)
-		*moved = (struct blob){ .holders = 1 };
+		*moved = (struct blob){ .references = 1 };
 	builder->blob = moved;
 	builder->capacity = capacity;
 	return true;

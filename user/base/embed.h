@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Builds a text file into the program as a C string. The Makefile lists it as a dependency. */
+/*
+ * Builds a text file into the program as a C string. The compiler does not see the file, so the
+ * Makefile must list it as a dependency of the object.
+ */
 #ifndef SPANBPF_BASE_EMBED_H
 #define SPANBPF_BASE_EMBED_H
 

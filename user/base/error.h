@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A failure on its way up to the command that prints it. A function that takes a `struct error`
- * returns -1 or NULL after filling it with one line: the cause, then the remedy.
+ * A `struct error` carries a failure up to the command that prints it. A function that takes one
+ * and fails writes a single line into it, the cause and then the remedy, and returns -1 or NULL.
  */
 #ifndef SPANBPF_BASE_ERROR_H
 #define SPANBPF_BASE_ERROR_H
@@ -10,25 +10,27 @@ struct error {
 	char message[1024];
 };
 
-/* Things that the user should know, though the work goes on. All zeros is none. */
+/* Problems that the user should know of, but that do not stop the work. Start with all zeros. */
 struct warnings {
 	struct error items[8];
 	unsigned int count;
-	unsigned int shown; /* by whoever prints them */
+	unsigned int shown; /* how many are printed already; the code that prints advances it */
 };
 
-/* Unless it is there already, or there are too many. */
+/* Does nothing if the list already has the same message, or is full. */
 void warnings_add(struct warnings *warnings, const struct error *warning);
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 
 void error_format(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-/* "cannot ACTION: what errno says", with a remedy where errno suggests one. */
+/* Writes "cannot ACTION: strerror(errno)", and a remedy if errno suggests one. Keeps errno. */
 void error_format_errno(struct error *error, const char *action, ...) PRINTF_LIKE(2, 3);
 /* Puts "CONTEXT: " before the message. */
 void error_format_prefix(struct error *error, const char *context, ...) PRINTF_LIKE(2, 3);
 
-/* Macros, so that the compiler and the analyzer see the -1. */
+/*
+ * These fill the error and yield -1. They are macros so that the compiler and analyzer see the -1.
+ */
 #define error_set(...) (error_format(__VA_ARGS__), -1)
 #define error_from_errno(...) (error_format_errno(__VA_ARGS__), -1)
 #define error_prefix(...) (error_format_prefix(__VA_ARGS__), -1)

@@ -9,14 +9,14 @@
 
 int installed_find(const char *name, char path[PATH_MAX], struct error *error)
 {
-	static const char *const places[] = { "", "/" SPANBPF_LIBDIR_FROM_BINDIR };
+	static const char *const suffixes[] = { "", "/" SPANBPF_LIBDIR_FROM_BINDIR };
 	char directory[PATH_MAX / 2] = "";
 
 	if (readlink("/proc/self/exe", directory, sizeof(directory) - 1) <= 0)
 		return error_from_errno(error, "find where spanbpf is");
 	*strrchr(directory, '/') = '\0';
-	for (size_t place = 0; place < ARRAY_LENGTH(places); place++) {
-		snprintf(path, PATH_MAX, "%s%s/%s", directory, places[place], name);
+	for (size_t index = 0; index < ARRAY_LENGTH(suffixes); index++) {
+		snprintf(path, PATH_MAX, "%s%s/%s", directory, suffixes[index], name);
 		if (access(path, R_OK) == 0)
 			return 0;
 	}

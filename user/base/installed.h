@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds spanbpf's own files: beside the loader in a build, and in LIBDIR once it is installed. */
+/*
+ * Finds the libraries and programs that come with spanbpf. In a build directory they are beside the
+ * loader, and after `make install` they are in LIBDIR.
+ */
 #ifndef SPANBPF_BASE_INSTALLED_H
 #define SPANBPF_BASE_INSTALLED_H
 

@@ -15,7 +15,7 @@ static struct key_slot *slot_at(const struct key_table *table, uint64_t key, siz
 	return &table->slots[(key_mix(key) + step) & (table->capacity - 1)];
 }
 
-static void place(struct key_table *table, struct key_slot slot)
+static void insert(struct key_table *table, struct key_slot slot)
 {
 	size_t step = 0;
 
@@ -35,11 +35,11 @@ int key_table_add(struct key_table *table, uint64_t key, uint32_t index, struct 
 			return error_no_memory(error);
 		for (size_t slot = 0; slot < table->capacity; slot++)
 			if (table->slots[slot].index)
-				place(&grown, table->slots[slot]);
+				insert(&grown, table->slots[slot]);
 		free(table->slots);
 		*table = grown;
 	}
-	place(table, (struct key_slot){ key, index });
+	insert(table, (struct key_slot){ key, index });
 	return 0;
 }
 
@@ -67,9 +67,9 @@ void key_table_release(struct key_table *table)
 	*table = (struct key_table){ 0 };
 }
 
-void *keyed_array_place(void *items_address, size_t *count, size_t *capacity,
-			struct key_table *by_key, size_t item_bytes, uint64_t key,
-			struct error *error)
+void *keyed_array_find_or_add(void *items_address, size_t *count, size_t *capacity,
+			      struct key_table *by_key, size_t item_bytes, uint64_t key,
+			      struct error *error)
 {
 	size_t number = key_table_find(by_key, key);
 	char *items;

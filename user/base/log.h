@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Standard error: one line at a time from any thread, with users' text made harmless. */
+/*
+ * Writes messages to standard error. Any thread may call these functions. Each message is one line
+ * that starts with "spanbpf: ", and control characters in it are escaped.
+ */
 #ifndef SPANBPF_BASE_LOG_H
 #define SPANBPF_BASE_LOG_H
 
@@ -10,7 +13,10 @@
 void log_line(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_line_from(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
-/* For a failure that may come again and again: a warning, unless it is the same as `last`. */
+/*
+ * Logs a warning unless it is the same as `last`, and then stores it in `last`. This keeps a
+ * failure that repeats from flooding the log.
+ */
 void log_news(struct error *last, const struct error *warning);
 
 #endif

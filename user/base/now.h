@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One of the kernel's clocks, in nanoseconds. */
+/* Reads one of the kernel's clocks, in nanoseconds. */
 #ifndef SPANBPF_BASE_NOW_H
 #define SPANBPF_BASE_NOW_H
 

@@ -23,8 +23,8 @@ static struct quantity_text whole_text(int64_t value, bool grouped)
 	uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
 
 	*--first = '\0';
-	for (int place = 0; rest || !place; place++, rest /= 10) {
-		if (grouped && place && place % 3 == 0)
+	for (int position = 0; rest || !position; position++, rest /= 10) {
+		if (grouped && position && position % 3 == 0)
 			*--first = ',';
 		*--first = (char)('0' + rest % 10);
 	}
@@ -49,8 +49,8 @@ struct quantity_text quantity_fixed(double value, int decimals, const char *unit
 	rest = (uint64_t)(fabs(value) * scales[decimals] + 0.5);
 	if (value < 0 && rest)
 		*out++ = '-';
-	for (int place = 0; rest || place <= decimals; place++, rest /= 10) {
-		if (decimals && place == decimals)
+	for (int position = 0; rest || position <= decimals; position++, rest /= 10) {
+		if (decimals && position == decimals)
 			*--first = '.';
 		*--first = (char)('0' + rest % 10);
 	}
@@ -63,7 +63,7 @@ struct quantity_text quantity_exact(quantity value)
 {
 	struct quantity_text result;
 
-	/* Past 64 bits, an exponent keeps JSON readers from taking it for an integer. */
+	/* A number past 64 bits gets an exponent, so that JSON readers do not parse an integer. */
 	if (fabsl(value) > WHOLE_MAX)
 		snprintf(result.text, sizeof(result.text), "%.18Le", value);
 	else if (value == rintl(value))

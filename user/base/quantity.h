@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Counts and times, and how they are read and written. */
+/* Counts, times and sizes: their type, and how they are parsed and printed. */
 #ifndef SPANBPF_BASE_QUANTITY_H
 #define SPANBPF_BASE_QUANTITY_H
 
@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Holds every 64-bit integer exactly, and the fractions that normalizing makes. */
+/* A long double holds every 64-bit integer exactly, and also the fractions that -n produces. */
 typedef long double quantity;
 
 #define NANOS_PER_SECOND 1000000000LL
@@ -19,9 +19,13 @@ struct quantity_text {
 	char text[48];
 };
 
-/* For programs: whole numbers exactly, others to nine significant digits or more. */
+/*
+ * For other programs to read: integers exactly, and fractions to at least nine significant digits.
+ */
 struct quantity_text quantity_exact(quantity value);
-/* Up to three decimals, then a short unit. Many times faster than printf. */
+/*
+ * Prints `decimals` digits (0 to 3) after the point, then a short unit. It is faster than printf.
+ */
 struct quantity_text quantity_fixed(double value, int decimals, const char *unit);
 /* For people: "1,234,567", "0.25". */
 struct quantity_text quantity_count(quantity value);
@@ -30,12 +34,16 @@ struct quantity_text quantity_time(quantity nanos);
 /* For people: "512B", "1.50MiB". */
 struct quantity_text quantity_bytes(quantity bytes);
 
+/* Rounds to the nearest integer, and a tie to the even one. */
 quantity quantity_round(quantity value);
 
-/* The length of the plain decimal number ("12", "1.5", ".5") that starts `text`, and its value. */
+/*
+ * Parses the plain decimal number ("12", "1.5", ".5") at the start of `text`. Returns its length,
+ * or 0 if there is none. Unlike strtold, it accepts no sign, exponent, hexadecimal, "inf" or "nan".
+ */
 int quantity_scan(const char *text, quantity *value);
 
-/* "60", "1.5s", "200ms", "5m"; a bare number is seconds. */
+/* Parses a duration such as "60", "1.5s", "200ms" or "5m". A bare number is seconds. */
 int quantity_parse_duration(const char *text, int64_t *nanos, struct error *error);
 
 #endif

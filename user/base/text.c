@@ -70,7 +70,7 @@ static bool is_unsafe(uint32_t code_point)
 const char *text_next_visible(const char **text, char shown[TEXT_ESCAPE_BYTES])
 {
 	uint32_t code_point;
-	/* A NUL is no continuation byte, so this stops at the end. */
+	/* A NUL is not a continuation byte, so decoding never reads past the end of the string. */
 	size_t size = text_decode(*text, 4, &code_point);
 
 	if (size && !is_unsafe(code_point)) {

@@ -45,7 +45,7 @@ int words_append(struct words **words, const char *bytes, size_t length, struct 
 		memcpy(longer->text, (*words)->text, old_bytes);
 	longer->bytes = old_bytes + text_repair(longer->text + old_bytes, bytes, length) + 1;
 	longer->text[longer->bytes - 1] = '\0';
-	longer->holders = 1;
+	longer->references = 1;
 	longer->count = words_count(*words) + 1;
 	longer->hash = path_key(*words ? (*words)->hash : 0,
 				name_hash(longer->text + old_bytes, longer->bytes - old_bytes));
@@ -57,13 +57,13 @@ int words_append(struct words **words, const char *bytes, size_t length, struct 
 struct words *words_hold(struct words *words)
 {
 	if (words)
-		words->holders++;
+		words->references++;
 	return words;
 }
 
 void words_drop(struct words *words)
 {
-	if (words && --words->holders == 0)
+	if (words && --words->references == 0)
 		free(words);
 }
 

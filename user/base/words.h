@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A list of UTF-8 texts that never changes, shared by counting its holders: the names along a
- * path, or labels' keys and values. NULL is the empty list.
+ * An immutable list of UTF-8 strings, such as the names along a path, or the keys and values of
+ * labels. NULL is the empty list. The reference count is not atomic, so only one thread at a time
+ * may add or drop references.
  */
 #ifndef SPANBPF_BASE_WORDS_H
 #define SPANBPF_BASE_WORDS_H
@@ -14,10 +15,10 @@
 #include <string.h>
 
 struct words {
-	size_t holders;
+	size_t references;
 	uint64_t hash;
 	size_t count, bytes;
-	char text[]; /* each word, and its NUL */
+	char text[]; /* the strings one after another, each with its NUL */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `word` */
@@ -27,13 +28,17 @@ struct words {
 
 const char *words_first(const struct words *words);
 const char *words_next(const struct words *words, const char *word);
-/* "" if there is none. */
+/* Returns "" for the empty list. */
 const char *words_last(const struct words *words);
 size_t words_count(const struct words *words);
 
-/* Replaces `*words` by a list with one more. The bytes need not be UTF-8 or end in NUL. */
+/*
+ * Makes a list with one more string, stores it in `*words`, and drops the reference to the old
+ * list. The bytes need not be UTF-8 or end in NUL.
+ */
 int words_append(struct words **words, const char *bytes, size_t length, struct error *error);
 
+/* These add and drop a reference, and both accept NULL. Dropping the last one frees the list. */
 struct words *words_hold(struct words *words);
 void words_drop(struct words *words);
 bool words_equal(const struct words *first, const struct words *second);
@@ -42,7 +47,7 @@ struct words_text {
 	char text[256];
 };
 
-/* "a > b > c", or as much of its end as fits. */
+/* Joins the strings as "a > b > c". If that is too long, its start is replaced by "...". */
 struct words_text words_spell(const struct words *words);
 
 #endif

@@ -71,7 +71,10 @@ static int dispatch(int argc, char **argv)
 	return status;
 }
 
-/* If a standard descriptor were closed, data or messages would go to the next file opened. */
+/*
+ * If a standard descriptor were closed, the next file opened would take its number, and receive the
+ * data or the messages.
+ */
 static void fill_standard_descriptors(void)
 {
 	int descriptor;
@@ -91,10 +94,12 @@ static void do_nothing(int number)
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
-	/* So that a write past `ulimit -f` fails, and can be cleaned up after. Exec resets a
-	 * handler. */
+	/*
+	 * With a handler, a write past `ulimit -f` fails and the temporary file can be removed.
+	 * SIG_IGN would do that too, but the command of `run` would inherit it.
+	 */
 	signal(SIGXFSZ, do_nothing);
-	/* For the widths of characters. Numbers are never localized. */
+	/* wcwidth needs a UTF-8 locale. Numbers are never localized. */
 	if (!setlocale(LC_CTYPE, "C.UTF-8"))
 		setlocale(LC_CTYPE, "");
 	setvbuf(stderr, NULL, _IOLBF, 0);

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* What is left after taking away is rounding, if it is less. */
+/* An item with less time than this is only the rounding error of a subtraction, and is removed. */
 #define NANOS_MIN 1e-6
 
 const char *const activity_names[ACTIVITY_KINDS] = { "running", "runQueue", "blocked" };

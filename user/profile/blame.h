@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a blocked thread was waiting on: where the thread that held it up was, and what that one was
- * doing. It is kept by name, so it stays true when the tree is cut down or merged.
+ * Blame says why a thread was blocked: which path the thread that held it up was in, and what that
+ * other thread was doing. The path is stored as names and not as an index, so blame stays valid
+ * when the tree is pruned or merged.
  */
 #ifndef SPANBPF_PROFILE_BLAME_H
 #define SPANBPF_PROFILE_BLAME_H
@@ -9,7 +10,7 @@
 #include "base/quantity.h"
 #include "base/words.h"
 
-#define BLAME_ITEMS_MAX 32 /* past that, the smallest are added together as [other] */
+#define BLAME_ITEMS_MAX 32 /* in a longer list, the smallest are summed as [other] */
 #define SYSCALL_NAME_BYTES 32
 
 enum activity {
@@ -22,20 +23,21 @@ enum activity {
 extern const char *const activity_names[ACTIVITY_KINDS];
 
 struct blame {
-	struct words *path; /* NULL outside any span */
+	struct words *path; /* the other thread's open spans; NULL if it had none */
 	enum activity activity;
-	char syscall[SYSCALL_NAME_BYTES]; /* that it was blocked in, or empty */
+	char syscall[SYSCALL_NAME_BYTES]; /* the call that the other thread was blocked in, or "" */
 	double nanos;
 };
 
-/* All zeros is an empty one. The largest is first. */
+/* Sorted by time, largest first. All zeros is an empty list. */
 struct blame_list {
 	struct blame *items;
 	size_t count, capacity;
 };
 
-/* The list takes its own hold of the path. Negative time takes away. */
+/* The list takes its own reference to the path. A negative time is subtracted from the list. */
 int blame_add(struct blame_list *list, const struct blame *blame, struct error *error);
+/* Adds each item of `from`, with its time multiplied by `factor`. */
 int blame_merge(struct blame_list *into, const struct blame_list *from, double factor,
 		struct error *error);
 void blame_release(struct blame_list *list);
@@ -44,7 +46,7 @@ struct blame_text {
 	char text[sizeof(struct words_text) + 64];
 };
 
-/* "PUT > flush in fsync" */
+/* Describes the blame, as in "PUT > flush in fsync". */
 struct blame_text blame_spell(const struct blame *blame);
 
 #endif

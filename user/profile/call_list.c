@@ -4,7 +4,10 @@
 #include "base/array.h"
 #include "profile/loss.h"
 
-/* One call's start is worked out twice, a moment apart. */
+/*
+ * A call that is both recorded and among the slowest has its times worked out twice, a moment
+ * apart. Two records within these tolerances are the same call.
+ */
 #define SAME_START_NANOS 50000
 #define SAME_DURATION_SHARE 1000
 
@@ -31,22 +34,22 @@ static bool is_recorded(const struct notes *notes, const struct call *call)
 }
 
 static int add_path(struct call_list *list, const struct notes *notes, uint32_t path,
-		    unsigned int sources, struct error *error)
+		    unsigned int kinds, struct error *error)
 {
-	for (size_t index = 0; (sources & CALLS_RECORDED) && index < notes->slow_count; index++) {
+	for (size_t index = 0; (kinds & CALLS_RECORDED) && index < notes->slow_count; index++) {
 		const struct slow_call *slow = notes->slow_calls[index];
 
 		if (add(list, (struct listed_call){ &slow->call, slow, path, false }, error))
 			return -1;
 	}
-	for (size_t index = 0; (sources & CALLS_SLOWEST) && index < notes->slowest.count; index++) {
+	for (size_t index = 0; (kinds & CALLS_SLOWEST) && index < notes->slowest.count; index++) {
 		const struct call *call = &notes->slowest.calls[index];
 
-		if (!((sources & CALLS_RECORDED) && is_recorded(notes, call)) &&
+		if (!((kinds & CALLS_RECORDED) && is_recorded(notes, call)) &&
 		    add(list, (struct listed_call){ call, NULL, path, false }, error))
 			return -1;
 	}
-	for (size_t index = 0; (sources & CALLS_OPEN) && index < notes->open.count; index++)
+	for (size_t index = 0; (kinds & CALLS_OPEN) && index < notes->open.count; index++)
 		if (add(list, (struct listed_call){ &notes->open.calls[index], NULL, path, true },
 			error))
 			return -1;
@@ -65,13 +68,13 @@ static int compare_calls(const void *first, const void *second)
 	       (left->call->start_unix_nanos < right->call->start_unix_nanos);
 }
 
-int call_list_build(struct call_list *list, const struct profile *profile, unsigned int sources,
+int call_list_build(struct call_list *list, const struct profile *profile, unsigned int kinds,
 		    struct error *error)
 {
 	*list = (struct call_list){ 0 };
 	for (uint32_t index = 1; index < profile->path_count; index++)
 		if (profile->paths[index].notes && !profile->paths[index].hidden &&
-		    add_path(list, profile->paths[index].notes, index, sources, error))
+		    add_path(list, profile->paths[index].notes, index, kinds, error))
 			return -1;
 	if (list->count)
 		qsort(list->items, list->count, sizeof(*list->items), compare_calls);
@@ -91,7 +94,9 @@ static int compare_starts(const void *first, const void *second)
 	       (left->start_unix_nanos < right->start_unix_nanos);
 }
 
-/* By its middle, since the two starts were worked out at different moments. */
+/*
+ * Tests the inner call's midpoint, because the two start times were converted at different moments.
+ */
 static bool is_inside(const struct listed_call *inner, const struct listed_call *outer)
 {
 	quantity middle = inner->call->start_unix_nanos + (quantity)inner->call->duration_nanos / 2;
@@ -134,14 +139,17 @@ static size_t count_steps(const struct profile *profile)
 	for (size_t index = 1; index < profile->path_count; index++) {
 		const struct notes *notes = profile->paths[index].notes;
 
-		for (size_t place = 0; notes && place < notes->slow_count; place++)
-			steps += 4 + ((struct slow_call *)notes->slow_calls[place])->step_count;
+		for (size_t item = 0; notes && item < notes->slow_count; item++)
+			steps += 4 + ((struct slow_call *)notes->slow_calls[item])->step_count;
 	}
 	return steps;
 }
 
-/* Keeps `ties` of the calls that took exactly `bar_nanos`. Returns how many went. */
-static size_t drop_below(struct profile *profile, int64_t bar_nanos, size_t ties)
+/*
+ * Drops the slow calls that are shorter than the threshold. Of those that equal it, `ties` are
+ * kept. Returns the number dropped.
+ */
+static size_t drop_below(struct profile *profile, int64_t threshold_nanos, size_t ties)
 {
 	size_t dropped = 0;
 
@@ -151,12 +159,12 @@ static size_t drop_below(struct profile *profile, int64_t bar_nanos, size_t ties
 
 		if (!notes)
 			continue;
-		for (size_t place = 0; place < notes->slow_count; place++) {
-			struct slow_call *slow = notes->slow_calls[place];
-			bool tied = slow->call.duration_nanos == bar_nanos && ties;
+		for (size_t item = 0; item < notes->slow_count; item++) {
+			struct slow_call *slow = notes->slow_calls[item];
+			bool tied = slow->call.duration_nanos == threshold_nanos && ties;
 
 			ties -= tied;
-			if (tied || slow->call.duration_nanos > bar_nanos)
+			if (tied || slow->call.duration_nanos > threshold_nanos)
 				notes->slow_calls[kept++] = slow;
 			else
 				slow_call_drop(slow);
@@ -172,19 +180,19 @@ int call_list_trim(struct profile *profile, struct error *error)
 	while (count_steps(profile) > SLOW_STEPS_MAX) {
 		struct call_list list;
 		int result = call_list_build(&list, profile, CALLS_RECORDED, error);
-		int64_t bar_nanos;
+		int64_t threshold_nanos;
 		size_t ties = 0;
 
 		if (result || !list.count) {
 			free(list.items);
 			return result;
 		}
-		bar_nanos = list.items[list.count / 2].call->duration_nanos;
+		threshold_nanos = list.items[list.count / 2].call->duration_nanos;
 		for (size_t index = 0; index < list.count / 2; index++)
-			ties += list.items[index].call->duration_nanos == bar_nanos;
+			ties += list.items[index].call->duration_nanos == threshold_nanos;
 		free(list.items);
 		if (profile_add_loss(profile, loss_name(LOSS_SLOW_CALLS),
-				     drop_below(profile, bar_nanos, ties), error))
+				     drop_below(profile, threshold_nanos, ties), error))
 			return -1;
 	}
 	return 0;

@@ -1,40 +1,42 @@
 /* SPDX-License-Identifier: MIT */
-/* All of a profile's single calls together. */
+/* Gathers the single calls (see calls.h) of all of a profile's paths into one sorted list. */
 #ifndef SPANBPF_PROFILE_CALL_LIST_H
 #define SPANBPF_PROFILE_CALL_LIST_H
 
 #include "profile/profile.h"
 
-/* Steps of slow calls, with each call counting as four more: about 40 MiB. */
+/* The most steps that a profile's slow calls may have, about 40 MiB. Each call counts as four. */
 #define SLOW_STEPS_MAX 400000
 
 enum call_source {
 	CALLS_RECORDED = 1,
-	CALLS_SLOWEST = 2, /* but not one that is in the list as recorded */
+	CALLS_SLOWEST = 2, /* with CALLS_RECORDED, a call that is both is listed once */
 	CALLS_OPEN = 4,
 	CALLS_ALL = 7,
 };
 
 struct listed_call {
 	const struct call *call;
-	const struct slow_call *slow; /* NULL unless it was recorded whole */
+	const struct slow_call *slow; /* NULL unless --slow or --why recorded the call's steps */
 	uint32_t path;
 	bool open;
 };
 
-/* It points into the profile. The longest is first. */
+/*
+ * Sorted by duration, longest first. The items point into the profile, which must outlive the list.
+ */
 struct call_list {
 	struct listed_call *items;
 	size_t count, capacity;
 };
 
 /* Leaves out hidden paths. The caller frees `items`, even on failure. */
-int call_list_build(struct call_list *list, const struct profile *profile, unsigned int sources,
+int call_list_build(struct call_list *list, const struct profile *profile, unsigned int kinds,
 		    struct error *error);
-/* Takes out the recorded calls that lie inside another, whose account has them already. */
+/* Removes each recorded call that ran inside another, since the outer call's steps include it. */
 void call_list_keep_outermost(struct call_list *list, const struct profile *profile);
 
-/* While there are too many slow calls, drops the faster half, as a counted loss. */
+/* Drops the faster half of the slow calls until they fit in SLOW_STEPS_MAX, and counts the loss. */
 int call_list_trim(struct profile *profile, struct error *error);
 
 #endif

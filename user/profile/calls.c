@@ -7,7 +7,10 @@
 #include <spanbpf/key.h>
 
 #define STEPS_LEFT_ALONE 100
-/* Among more steps than that, one stays by itself if it took this share of the call. */
+/*
+ * In a call with more than STEPS_LEFT_ALONE steps, a step is kept apart only if it took more than 1
+ * / ALONE_SHARE of the call.
+ */
 #define ALONE_SHARE 100
 
 const char *const step_kind_names[STEP_KINDS] = { "span",    "wait",	"record",
@@ -15,14 +18,13 @@ const char *const step_kind_names[STEP_KINDS] = { "span",    "wait",	"record",
 
 void call_rank(struct call_ranking *ranking, const struct call *call)
 {
-	size_t place = ranking->count;
+	size_t rank = ranking->count;
 
-	for (; place > 0 && ranking->calls[place - 1].duration_nanos < call->duration_nanos;
-	     place--)
-		if (place < CALLS_KEPT)
-			ranking->calls[place] = ranking->calls[place - 1];
-	if (place < CALLS_KEPT)
-		ranking->calls[place] = *call;
+	for (; rank > 0 && ranking->calls[rank - 1].duration_nanos < call->duration_nanos; rank--)
+		if (rank < CALLS_KEPT)
+			ranking->calls[rank] = ranking->calls[rank - 1];
+	if (rank < CALLS_KEPT)
+		ranking->calls[rank] = *call;
 	ranking->count += ranking->count < CALLS_KEPT;
 }
 
@@ -31,7 +33,7 @@ struct slow_call *slow_call_new(struct error *error)
 	struct slow_call *slow = calloc(1, sizeof(*slow));
 
 	if (slow)
-		slow->holders = 1;
+		slow->references = 1;
 	else
 		(void)error_no_memory(error);
 	return slow;
@@ -39,7 +41,7 @@ struct slow_call *slow_call_new(struct error *error)
 
 void slow_call_drop(struct slow_call *slow)
 {
-	if (!slow || --slow->holders)
+	if (!slow || --slow->references)
 		return;
 	for (size_t index = 0; index < slow->step_count; index++)
 		words_drop(slow->steps[index].path);
@@ -59,7 +61,7 @@ int slow_call_add_step(struct slow_call *slow, const struct step *step, struct e
 	return 0;
 }
 
-/* What holds a step comes before it. */
+/* When two steps start together, the one that encloses the other comes first. */
 static int compare_steps(const void *first, const void *second)
 {
 	const struct step *left = first, *right = second;
@@ -79,7 +81,7 @@ static uint64_t key_of(const struct step *step)
 
 int slow_call_tidy(struct slow_call *slow, struct error *error)
 {
-	struct key_table joined = { 0 }; /* to a kept step's index plus 1 */
+	struct key_table joined = { 0 }; /* values are a kept step's index + 1 */
 	struct step *fewer;
 	size_t kept = 0;
 	int result = 0;
@@ -123,15 +125,15 @@ struct notes *notes_make(struct notes **notes, struct error *error)
 	return *notes;
 }
 
-int notes_add_slow_call(struct notes **place, struct slow_call *slow, struct error *error)
+int notes_add_slow_call(struct notes **notes_address, struct slow_call *slow, struct error *error)
 {
-	struct notes *notes = notes_make(place, error);
+	struct notes *notes = notes_make(notes_address, error);
 
 	if (!notes ||
 	    array_reserve(notes->slow_calls, notes->slow_capacity, notes->slow_count + 1, error))
 		return -1;
 	notes->slow_calls[notes->slow_count++] = slow;
-	slow->holders++;
+	slow->references++;
 	return 0;
 }
 

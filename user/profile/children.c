@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds and adds a profile's paths. profile.h declares these. */
+/* Finds and adds a profile's paths. These functions are declared in profile.h. */
 #include "base/array.h"
 #include "base/text.h"
 #include "profile/labels.h"
@@ -63,7 +63,9 @@ static void write_title(FILE *out, const struct path *path, const struct words *
 	fputs(any ? "}" : "", out);
 }
 
-/* NULL on failure. */
+/*
+ * Returns the path's own name if that is its whole title, otherwise a new string; NULL on failure.
+ */
 static char *make_title(const struct path *path, const struct words *outer_labels)
 {
 	char *title = NULL;
@@ -82,7 +84,7 @@ static char *make_title(const struct path *path, const struct words *outer_label
 	return NULL;
 }
 
-/* The new path owns `name`, which is the identity's. */
+/* `name` is the string that `identity` points to. On success, the new path owns it. */
 static int append(struct profile *profile, uint32_t parent, const struct path_identity *identity,
 		  char *name, struct error *error)
 {

@@ -5,10 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The chance of calling any path slower when none is. It is shared out over the paths. */
+/*
+ * The chance of reporting any path as slower when none is. It is divided among the compared paths
+ * (Bonferroni's correction).
+ */
 #define FALSE_ALARM 0.025
 #define FREEDOM_MAX 100
-/* A percentile moves this far when it only crosses into the next bin. */
+/* A percentile can change by this fraction merely by crossing into the next histogram bin. */
 #define BIN_STEP 0.16
 
 const char *const verdict_names[VERDICTS] = { "same",  "slower",  "faster",
@@ -17,7 +20,7 @@ const char *const verdict_names[VERDICTS] = { "same",  "slower",  "faster",
 struct judge {
 	struct comparison *comparison;
 	struct uncertainty (*uncertainties)[SIDES]; /* by path */
-	double quantiles[FREEDOM_MAX + 1];	    /* 0 until it is needed */
+	double quantiles[FREEDOM_MAX + 1];	    /* by degrees of freedom; 0 until computed */
 };
 
 double percent_change(quantity old, quantity new)
@@ -29,24 +32,24 @@ static int join(struct judge *judge, enum side side, const struct profile *profi
 		const struct spread *spread, struct error *error)
 {
 	struct profile **sides = judge->comparison->sides;
-	uint32_t *places = calloc(profile->path_count, sizeof(*places));
-	int result = places ? profile_copy_metadata(sides[side], profile, error)
-			    : error_no_memory(error);
+	uint32_t *joined_indexes = calloc(profile->path_count, sizeof(*joined_indexes));
+	int result = joined_indexes ? profile_copy_metadata(sides[side], profile, error)
+				    : error_no_memory(error);
 
 	for (uint32_t index = 1; result == 0 && index < profile->path_count; index++) {
 		const struct path *path = &profile->paths[index];
-		uint32_t place = profile_child_as(sides[OLD], places[path->parent],
-						  path_identity(path), error);
+		uint32_t joined = profile_child_as(sides[OLD], joined_indexes[path->parent],
+						   path_identity(path), error);
 
-		places[index] = place;
-		if (!place ||
-		    !profile_child_as(sides[NEW], places[path->parent], path_identity(path), error))
+		joined_indexes[index] = joined;
+		if (!joined || !profile_child_as(sides[NEW], joined_indexes[path->parent],
+						 path_identity(path), error))
 			result = -1;
 		else
-			result = path_add(&sides[side]->paths[place], path, error);
-		judge->uncertainties[place][side] = spread_of(spread, profile, index);
+			result = path_add(&sides[side]->paths[joined], path, error);
+		judge->uncertainties[joined][side] = spread_of(spread, profile, index);
 	}
-	free(places);
+	free(joined_indexes);
 	return result;
 }
 
@@ -60,7 +63,9 @@ static double quantile(struct judge *judge, double freedom)
 	return judge->quantiles[whole];
 }
 
-/* Welch's test: the difference that the windows' spread would rarely make by itself. */
+/*
+ * The largest difference that the variation between windows could plausibly cause (Welch's test).
+ */
 static double noise_of_windows(struct judge *judge, uint32_t index)
 {
 	double variance = 0, divisor = 0;
@@ -76,7 +81,10 @@ static double noise_of_windows(struct judge *judge, uint32_t index)
 	return divisor > 0 ? sqrt(variance) * quantile(judge, variance * variance / divisor) : 0;
 }
 
-/* How far a percentile moves if chance shifts its rank towards the other side's. */
+/*
+ * A percentile's rank among the calls is itself uncertain. Returns how far the percentile moves if
+ * its rank shifts by that uncertainty towards the other side's value.
+ */
 static double noise_of_rank(struct judge *judge, enum side side, uint32_t index, double direction)
 {
 	const struct profile *profile = judge->comparison->sides[side];
@@ -117,7 +125,7 @@ static void judge_path(struct judge *judge, uint32_t index)
 	comparison->regressions += change->regression;
 }
 
-/* Hides what is empty, or small, on both sides. Its time goes to its parent. */
+/* Hides the paths that are empty or small on both sides. A small path's time goes to its parent. */
 static void hide_small(struct profile *const sides[SIDES], double min_percent)
 {
 	quantity least[SIDES];

@@ -12,7 +12,7 @@ enum side {
 };
 
 enum verdict {
-	VERDICT_SAME, /* within the noise */
+	VERDICT_SAME, /* the difference is within the noise */
 	VERDICT_SLOWER,
 	VERDICT_FASTER,
 	VERDICT_ADDED,
@@ -24,19 +24,19 @@ enum verdict {
 extern const char *const verdict_names[VERDICTS];
 
 struct change {
-	double nanos[SIDES]; /* the statistic; NAN where there is none */
-	double percent;	     /* NAN unless both sides have it */
+	double nanos[SIDES]; /* the statistic on each side; NAN if that side has none */
+	double percent;	     /* NAN unless both sides have the statistic */
 	double noise_percent;
 	enum verdict verdict;
 	bool regression; /* slower, and by more than the threshold */
 };
 
 struct comparison {
-	/* The same paths, at the same indexes and hidden alike. */
+	/* Both sides have the same paths at the same indexes, and hide the same paths. */
 	struct profile *sides[SIDES];
 	struct change *changes; /* by path */
 	int statistic;
-	double threshold_percent; /* negative for none */
+	double threshold_percent; /* negative if no threshold was given */
 	size_t compared, regressions;
 };
 
@@ -45,7 +45,7 @@ int comparison_build(struct comparison *comparison, struct profile *const profil
 		     const struct spread spreads[SIDES], double min_percent, struct error *error);
 void comparison_release(struct comparison *comparison);
 
-/* NAN if `old` is not above 0. */
+/* The change from `old` to `new` in percent, or NAN if `old` is not above 0. */
 double percent_change(quantity old, quantity new);
 
 #endif

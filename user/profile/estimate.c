@@ -5,9 +5,12 @@
 #include <spanbpf/arena.h>
 
 #define TIMED_CALLS_MIN 30
-/* With this, the error rests on fewer than 64 calls like the longest. */
+/*
+ * If the longest call, scaled up to the calls that it stands for, is over 1/8 of the error, then
+ * fewer than 64 such calls would explain the whole error.
+ */
 #define TAIL_RATIO 8
-/* Of the total. Less than this is of no account, whatever the error is. */
+/* Fractions of the total. A longest call or gaps below these never make an estimate doubtful. */
 #define TAIL_SHARE 0.002L
 #define GAPS_SHARE 0.01L
 

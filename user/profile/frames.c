@@ -4,9 +4,9 @@
 #include <math.h>
 
 struct share {
-	uint32_t host; /* the nearest path above that is no frame */
-	double running,
-		blocked; /* of a host: what its frames want, and then the part that they get */
+	uint32_t host; /* the nearest path at or above this one that is not a frame */
+	/* For a host: first the time of its frames' samples, then the factor to scale them by. */
+	double running, blocked;
 };
 
 static quantity own(const struct profile *profile, uint32_t index, enum metric metric)
@@ -18,7 +18,7 @@ static quantity own(const struct profile *profile, uint32_t index, enum metric m
 	return fmaxl(0, value);
 }
 
-static void grant(const struct profile *profile, uint32_t host, struct share *share)
+static void scale_to_fit(const struct profile *profile, uint32_t host, struct share *share)
 {
 	quantity room = profile->paths[host].values[METRIC_EXCLUSIVE];
 	bool has_split = profile->metrics & METRICS_SCHED;
@@ -27,7 +27,7 @@ static void grant(const struct profile *profile, uint32_t host, struct share *sh
 	quantity blocked =
 		fminl(fminl(share->blocked, room - running), own(profile, host, METRIC_BLOCKED));
 
-	/* A little less, so that rounding cannot take more than there is. */
+	/* Scale down slightly more, so that rounding cannot take more time than the host has. */
 	share->running = share->running > 0 ? (double)(running / share->running) *
 						      (running < share->running ? 1 - 1e-12 : 1)
 					    : 0;
@@ -83,7 +83,7 @@ int frames_finish(struct profile *profile, const struct frame_time *by_path, uin
 		if (shares[index].host == index && profile->paths[index].depth <= open_depth)
 			shares[index].running = shares[index].blocked = 1;
 		else if (shares[index].running > 0 || shares[index].blocked > 0)
-			grant(profile, index, &shares[index]);
+			scale_to_fit(profile, index, &shares[index]);
 	}
 	for (uint32_t index = (uint32_t)profile->path_count - 1; index > 0; index--)
 		if (profile->paths[index].kind == PATH_FRAME)

@@ -70,7 +70,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, double per_mill
 		all += histogram->bins[bin].calls;
 	for (size_t bin = 0; bin < histogram->count; bin++) {
 		below += histogram->bins[bin].calls;
-		/* The margin keeps an exact tie a tie after the calls have been scaled. */
+		/* The margin keeps rounding errors in scaled counts from breaking an exact tie. */
 		if (below * 1000 >= all * per_mille * (1 - 1e-13L))
 			return histogram->bins[bin].nanos;
 	}

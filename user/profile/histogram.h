@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Durations of calls, as sorted pairs of a duration and its calls. Durations are rounded to six
- * significant bits, a grid that is the same on every machine, so any two histograms merge.
+ * A histogram of call durations, as sorted pairs of a duration and a number of calls. Durations are
+ * rounded to six significant bits of nanoseconds. That grid is the same on every machine, so any
+ * two histograms can be merged.
  */
 #ifndef SPANBPF_PROFILE_HISTOGRAM_H
 #define SPANBPF_PROFILE_HISTOGRAM_H
@@ -21,10 +22,13 @@ struct histogram {
 	size_t count, capacity;
 };
 
+/* Rounds a duration to the grid. */
 uint64_t histogram_grid(quantity nanos);
 int histogram_add(struct histogram *histogram, quantity nanos, double calls, struct error *error);
 int histogram_merge(struct histogram *into, const struct histogram *from, struct error *error);
-/* The least duration that at least `per_mille` of the calls did not exceed; 0 if it is empty. */
+/*
+ * The shortest duration that `per_mille` of the calls did not exceed, or 0 for an empty histogram.
+ */
 uint64_t histogram_percentile(const struct histogram *histogram, double per_mille);
 void histogram_release(struct histogram *histogram);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A set of labels: words that are a key, its value, the next key and so on, in order of key. */
+/* A set of labels is a `struct words` in which keys and values alternate, sorted by key. */
 #ifndef SPANBPF_PROFILE_LABELS_H
 #define SPANBPF_PROFILE_LABELS_H
 
@@ -17,13 +17,16 @@ static inline const char *label_value(const char *key)
 	return key + strlen(key) + 1;
 }
 
-/* The key's value, or NULL. */
+/* Returns the key's value, or NULL. */
 const char *labels_find(const struct words *labels, const char *key);
-/* Replaces `*labels` by a set in which the key has that value. */
+/* Replaces `*labels` by a new set in which the key has the given value. */
 int labels_set(struct words **labels, const char *key_bytes, size_t key_length,
 	       const char *value_bytes, size_t value_length, struct error *error);
 
-/* The prefix and the key, in the letters, digits and underscores of Prometheus and Pyroscope. */
+/*
+ * Joins the prefix and the key into a name that Prometheus and Pyroscope accept. Every byte but an
+ * ASCII letter or digit becomes an underscore.
+ */
 void label_portable_name(char *name, size_t size, const char *prefix, const char *key);
 
 #endif

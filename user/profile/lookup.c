@@ -8,7 +8,7 @@
 #define SUGGESTIONS 3
 #define SPELLING_BYTES (sizeof(struct path_text))
 
-/* Compares from the end, where the path's own name says how much text to take. */
+/* Compares backwards, one name at a time, so that a separator inside a name does no harm. */
 static enum match match_with(const struct profile *profile, uint32_t index, const char *text,
 			     char separator)
 {
@@ -37,7 +37,10 @@ enum match lookup_match(const struct profile *profile, uint32_t index, const cha
 	return dotted > folded ? dotted : folded;
 }
 
-/* The end of the path, as much as fits. */
+/*
+ * Fills the buffer backwards with as many of the path's last names as fit. Returns the text's
+ * start.
+ */
 static const char *spell_with(const struct profile *profile, uint32_t index, const char *separator,
 			      bool titles, char buffer[SPELLING_BYTES])
 {
@@ -76,9 +79,9 @@ static const char *list_paths(const struct profile *profile, const uint32_t inde
 	char buffer[SPELLING_BYTES];
 
 	*end = '\0';
-	for (size_t place = 0; place < SUGGESTIONS && indexes[place]; place++)
-		end += snprintf(end, SPELLING_BYTES + 8, "%s'%s'", place ? " or " : "",
-				spell(profile, indexes[place], separator, buffer));
+	for (size_t rank = 0; rank < SUGGESTIONS && indexes[rank]; rank++)
+		end += snprintf(end, SPELLING_BYTES + 8, "%s'%s'", rank ? " or " : "",
+				spell(profile, indexes[rank], separator, buffer));
 	return list;
 }
 
@@ -93,15 +96,14 @@ int lookup_suggest(const struct profile *profile, const char *text, struct error
 		size_t by_name = text_distance(text, profile->paths[index].name);
 		size_t by_path = text_distance(text, spell(profile, index, '.', buffer));
 		size_t distance = by_name < by_path ? by_name : by_path;
-		size_t place = SUGGESTIONS;
+		size_t rank = SUGGESTIONS;
 
-		for (; place > 0 && (!nearest[place - 1] || distances[place - 1] > distance);
-		     place--) {
-			nearest[place] = nearest[place - 1];
-			distances[place] = distances[place - 1];
+		for (; rank > 0 && (!nearest[rank - 1] || distances[rank - 1] > distance); rank--) {
+			nearest[rank] = nearest[rank - 1];
+			distances[rank] = distances[rank - 1];
 		}
-		nearest[place] = index;
-		distances[place] = distance;
+		nearest[rank] = index;
+		distances[rank] = distance;
 	}
 	if (!nearest[0])
 		return error_set(
@@ -115,13 +117,13 @@ int lookup_suggest(const struct profile *profile, const char *text, struct error
 static bool is_found(const struct profile *profile, uint32_t index,
 		     const uint32_t found[SUGGESTIONS])
 {
-	for (size_t place = 0; place < SUGGESTIONS && found[place]; place++)
-		if (profile_same_but_for_labels(profile, index, found[place]))
+	for (size_t rank = 0; rank < SUGGESTIONS && found[rank]; rank++)
+		if (profile_same_but_for_labels(profile, index, found[rank]))
 			return true;
 	return false;
 }
 
-/* Returns how many paths match best, and the first few of them. */
+/* Returns the number of paths that match best, and stores the first few in `found`. */
 static size_t find_matches(const struct profile *profile, const char *text,
 			   uint32_t found[SUGGESTIONS])
 {

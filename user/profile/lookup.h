@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Paths as people write them: `a.b.c`, where names may hold dots, or `a;b;c`. */
+/*
+ * Converts between paths and the way that users write them: `a.b.c`, or `a;b;c`. Names may contain
+ * dots, so only the second form is never ambiguous.
+ */
 #ifndef SPANBPF_PROFILE_LOOKUP_H
 #define SPANBPF_PROFILE_LOOKUP_H
 
@@ -16,13 +19,16 @@ struct path_text {
 };
 
 enum match lookup_match(const struct profile *profile, uint32_t index, const char *text);
-/* The path that `text` spells, or the only one that ends with it, labels aside; 0 on failure. */
+/*
+ * Returns the path that `text` spells in full, or else the only path that ends with `text`. Paths
+ * that differ only in their labels count as one. Returns 0 on failure.
+ */
 uint32_t lookup_one(const struct profile *profile, const char *text, struct error *error);
-/* Fails, with the paths that are nearest to `text`. */
+/* Always fails, with a message that suggests the paths that are spelled most like `text`. */
 int lookup_suggest(const struct profile *profile, const char *text, struct error *error);
-/* As much of the end of "a.b.c" as fits. */
+/* The path as "a.b.c". If that is too long, its start is replaced by "...". */
 struct path_text lookup_spell(const struct profile *profile, uint32_t index);
-/* As much of the end of "a > b {key=value} > c" as fits. */
+/* The path as "a > b {key=value} > c", shortened in the same way. */
 struct path_text lookup_title(const struct profile *profile, uint32_t index);
 
 #endif

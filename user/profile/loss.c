@@ -23,7 +23,7 @@ static const struct {
 	[LOSS_KERNEL_NO_STORAGE] = { "kernelNoStorage",
 				     "calls are missing from kernelCount: BPF had no memory for the thread" },
 	[LOSS_KERNEL_MISMATCH] = { "kernelMismatch",
-				   "calls differ between the kernel's ledger and the runtime's" },
+				   "calls differ between the kernel's count and the runtime's" },
 	[LOSS_CORRUPT_ARENA] = { "corruptArena",
 				 "records were ignored: the process has overwritten its own counters" },
 	[LOSS_LATE_ATTACH] = { "lateAttach",

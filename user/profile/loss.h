@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The causes of loss: their names in JSON, and what each means to the reader. */
+/*
+ * The reasons for which the profiler can lose data: each one's name in JSON, and its explanation.
+ */
 #ifndef SPANBPF_PROFILE_LOSS_H
 #define SPANBPF_PROFILE_LOSS_H
 
@@ -31,7 +33,9 @@ enum loss_cause {
 };
 
 const char *loss_name(enum loss_cause cause);
-/* A phrase to follow the number. A name from a later version gets a general one. */
+/*
+ * A phrase to print after the count. An unknown name, as from a later release, gets a general one.
+ */
 const char *loss_meaning(const char *name);
 
 #endif

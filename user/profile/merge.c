@@ -13,7 +13,10 @@ struct level {
 	quantity value;
 };
 
-/* One process's latest window so far, whose levels are the ones that stand. */
+/*
+ * Levels (see METRIC_LEVEL) and open calls do not add up over time. So the merger keeps them from
+ * each process's latest window only, and adds them across processes when the sum is asked for.
+ */
 struct process_levels {
 	int64_t start_unix_nanos;
 	struct level *levels;
@@ -32,8 +35,8 @@ struct interval {
 struct merger {
 	struct profile *sum;
 	size_t added, calibrations;
-	uint32_t *places;
-	size_t place_capacity;
+	uint32_t *sum_indexes;
+	size_t sum_index_capacity;
 	KEYED_ARRAY(struct process_levels) processes;
 	struct interval *intervals;
 	size_t interval_count, interval_capacity;
@@ -65,7 +68,7 @@ void merger_free(struct merger *merger)
 	keyed_array_release(&merger->processes);
 	profile_free(merger->sum);
 	free(merger->intervals);
-	free(merger->places);
+	free(merger->sum_indexes);
 	free(merger);
 }
 
@@ -135,8 +138,8 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 	return window->window.merged ? add_interval(merger, &window->window, error) : 0;
 }
 
-static int keep_path_levels(struct process_levels *process, const struct path *path, uint32_t place,
-			    struct error *error)
+static int keep_path_levels(struct process_levels *process, const struct path *path,
+			    uint32_t sum_index, struct error *error)
 {
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
 		if (metrics[metric].kind != METRIC_LEVEL || path->values[metric] == 0)
@@ -144,13 +147,13 @@ static int keep_path_levels(struct process_levels *process, const struct path *p
 		if (array_reserve(process->levels, process->capacity, process->count + 1, error))
 			return -1;
 		process->levels[process->count++] =
-			(struct level){ place, metric, path->values[metric] };
+			(struct level){ sum_index, metric, path->values[metric] };
 	}
 	if (!path->notes || !path->notes->open.count)
 		return 0;
 	if (array_reserve(process->open, process->open_capacity, process->open_count + 1, error))
 		return -1;
-	process->open[process->open_count++] = (struct open_calls){ place, path->notes->open };
+	process->open[process->open_count++] = (struct open_calls){ sum_index, path->notes->open };
 	return 0;
 }
 
@@ -167,37 +170,39 @@ static int keep_levels(struct merger *merger, const struct profile *window, stru
 	process->start_unix_nanos = window->window.start_unix_nanos;
 	process->count = process->open_count = 0;
 	for (size_t index = 1; index < window->path_count; index++)
-		if (merger->places[index] &&
-		    keep_path_levels(process, &window->paths[index], merger->places[index], error))
+		if (merger->sum_indexes[index] &&
+		    keep_path_levels(process, &window->paths[index], merger->sum_indexes[index],
+				     error))
 			return -1;
 	return 0;
 }
 
-int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
+int merger_add(struct merger *merger, const struct profile *window, const uint32_t **sum_indexes,
 	       struct error *error)
 {
 	bool has_slow_calls = false;
 
 	if (add_metadata(merger, window, error) ||
-	    array_reserve(merger->places, merger->place_capacity, window->path_count, error))
+	    array_reserve(merger->sum_indexes, merger->sum_index_capacity, window->path_count,
+			  error))
 		return -1;
 	for (size_t index = 1; index < window->path_count; index++) {
 		const struct path *path = &window->paths[index];
-		uint32_t place = 0;
+		uint32_t sum_index = 0;
 
 		if (!path->hidden) {
-			place = profile_child_as(merger->sum, merger->places[path->parent],
-						 path_identity(path), error);
-			if (!place || path_add(&merger->sum->paths[place], path, error))
+			sum_index = profile_child_as(merger->sum, merger->sum_indexes[path->parent],
+						     path_identity(path), error);
+			if (!sum_index || path_add(&merger->sum->paths[sum_index], path, error))
 				return -1;
 		}
-		merger->places[index] = place;
+		merger->sum_indexes[index] = sum_index;
 		has_slow_calls |= path->notes && path->notes->slow_count;
 	}
 	if (has_slow_calls && call_list_trim(merger->sum, error))
 		return -1;
-	if (places)
-		*places = merger->places;
+	if (sum_indexes)
+		*sum_indexes = merger->sum_indexes;
 	return keep_levels(merger, window, error);
 }
 
@@ -217,10 +222,11 @@ int merger_take(struct merger *merger, struct profile *window, struct error *err
 	if (sum->path_count > 1)
 		return merger_add(merger, window, NULL, error);
 	if (add_metadata(merger, window, error) ||
-	    array_reserve(merger->places, merger->place_capacity, window->path_count, error))
+	    array_reserve(merger->sum_indexes, merger->sum_index_capacity, window->path_count,
+			  error))
 		return -1;
 	for (uint32_t index = 0; index < window->path_count; index++)
-		merger->places[index] = index;
+		merger->sum_indexes[index] = index;
 	if (keep_levels(merger, window, error))
 		return -1;
 	empty = *sum;

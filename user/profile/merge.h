@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds up windows, of any processes and hosts, one at a time: it keeps one tree, not all. */
+/*
+ * A merger adds up windows, from any processes and hosts, one at a time. It keeps only the sum, so
+ * its memory follows the size of the tree and not the number of windows.
+ */
 #ifndef SPANBPF_PROFILE_MERGE_H
 #define SPANBPF_PROFILE_MERGE_H
 
@@ -11,18 +14,21 @@ struct merger *merger_new(struct error *error);
 void merger_free(struct merger *merger);
 
 /*
- * Adds a window; its hidden paths are left out. If `places` is not NULL it is set to where each
- * of the window's paths went (0 for a hidden one), in an array that lasts until the next call.
+ * Adds a window, without its hidden paths. If `sum_indexes` is not NULL, it is set to an array that
+ * gives each of the window's paths its index in the sum, or 0 if the path is hidden. The array is
+ * valid until the next call.
  */
-int merger_add(struct merger *merger, const struct profile *window, const uint32_t **places,
+int merger_add(struct merger *merger, const struct profile *window, const uint32_t **sum_indexes,
 	       struct error *error);
 
-/* The same, but may take the window's paths instead of copying them. It has none hidden. */
+/*
+ * Like merger_add, but may move the paths out of the window. The window must have no hidden path.
+ */
 int merger_take(struct merger *merger, struct profile *window, struct error *error);
 
-/* The sum so far, which the merger owns. */
+/* Returns the sum so far, which the merger still owns. */
 struct profile *merger_sum(struct merger *merger);
-/* The sum, which the caller now owns. The merger can only be freed afterwards. */
+/* Hands the sum over to the caller. After this, only merger_free may be called. */
 struct profile *merger_finish(struct merger *merger);
 
 #endif

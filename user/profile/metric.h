@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The columns of the tree. Merging, scaling, reading and writing all walk this one table. */
+/*
+ * A metric is a numeric column of the tree. Each is described once, in the table `metrics`, which
+ * drives merging, scaling, reading and writing.
+ */
 #ifndef SPANBPF_PROFILE_METRIC_H
 #define SPANBPF_PROFILE_METRIC_H
 
@@ -13,11 +16,11 @@ enum metric {
 	METRIC_KERNEL_COUNT,
 	METRIC_OPEN,
 	METRIC_MAX,
-	/* Those of --timing sampled. */
+	/* The columns of --timing sampled. */
 	METRIC_UNTIMED,
 	METRIC_ERROR,
 	METRIC_GAPS,
-	/* Those that an option adds. Each includes its children's. */
+	/* The optional columns, which options add. A path's value includes its children's. */
 	METRIC_ON_CPU,
 	METRIC_BLOCKED,
 	METRIC_RUN_QUEUE,
@@ -53,14 +56,15 @@ enum metric {
 #define METRICS_INCLUSIVE (METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRICS_OPTIONAL)
 #define METRICS_TIMES \
 	(METRIC_BIT(METRIC_TOTAL) | METRIC_BIT(METRIC_NET) | METRIC_BIT(METRIC_EXCLUSIVE))
-/* Those of MongoDB's tracing profiler, which every TSV starts with. */
+/* The columns of MongoDB's tracing profiler. Every TSV file starts with them. */
 #define METRICS_BASIC (METRICS_TIMES | METRIC_BIT(METRIC_COUNT))
 
+/* How a column behaves when profiles are merged, and whether -n divides it. */
 enum metric_kind {
-	METRIC_FLOW,  /* adds up over windows and processes, and scales */
-	METRIC_LEVEL, /* as at a window's end: adds up over processes, and the last window stands */
-	METRIC_PEAK,  /* the greatest stands */
-	METRIC_SPREAD, /* its squares add up; it scales */
+	METRIC_FLOW,   /* a sum over windows and processes; -n divides it */
+	METRIC_LEVEL,  /* the value at a window's end: summed over each process's last window */
+	METRIC_PEAK,   /* a maximum */
+	METRIC_SPREAD, /* a standard error: the squares add up; -n divides it */
 };
 
 enum unit {
@@ -70,7 +74,7 @@ enum unit {
 	UNIT_KINDS
 };
 
-/* As pprof and speedscope write them. */
+/* The units' names as pprof and speedscope spell them. */
 extern const char *const unit_names[UNIT_KINDS];
 
 struct metric_info {
@@ -79,14 +83,15 @@ struct metric_info {
 	const char *tsv_name;
 	enum metric_kind kind;
 	enum unit unit;
-	bool may_be_negative; /* in MongoDB's files, which do not clamp */
-	const char *title;  /* short, for a table; NULL if tables leave it out or have their own */
+	bool may_be_negative; /* true of MongoDB's files, which do not clamp at zero */
+	/* a short heading; NULL if tables omit the column or name it themselves */
+	const char *title;
 	const char *source; /* the option that collects it, or NULL */
 };
 
 extern const struct metric_info metrics[METRIC_KINDS];
 
-/* For people, in its unit. */
+/* Formats a value for people, in the metric's unit. */
 struct quantity_text metric_text(enum metric metric, quantity value);
 
 /* Columns that are worked out from a path's histogram. */

@@ -8,11 +8,13 @@
 
 #define HIGH_SHARE 0.25L
 /*
- * Counting reads no clock, so a CPU can do it beside the work: it adds from a third of its cost,
- * beside a dependent chain, to most of it. This share leaves those two about equally far off.
+ * An untimed call reads no clock, so the CPU can overlap its counting with the program's work.
+ * Counting then adds between a third of its calibrated cost (beside a chain of dependent
+ * instructions) and nearly all of it. Subtracting this share errs about equally in both cases.
  */
 #define UNTIMED_SHARE 0.57L
 
+/* Sums over the descendants of a path. */
 struct below {
 	quantity overhead_nanos;
 	quantity net_nanos; /* of the children that are not estimates */
@@ -21,7 +23,7 @@ struct below {
 
 static quantity span_nanos(const struct profile *profile, const struct path *path)
 {
-	/* The runtime times its own work for a record. */
+	/* A system call is not a span, and the runtime measures the cost of a record directly. */
 	if (path->kind == PATH_SYSCALL || path->kind == PATH_RECORD)
 		return 0;
 	return profile->paths[path->parent].span_count > OVERHEAD_NARROW_CHILDREN
@@ -29,7 +31,7 @@ static quantity span_nanos(const struct profile *profile, const struct path *pat
 		       : profile->calibration.narrow_nanos;
 }
 
-/* A span's cost falls half inside its own clock reads and half outside, in its parent. */
+/* Half of a span's cost falls between its two clock reads. The other half falls in its parent. */
 static void work_out_net(struct profile *profile, const double *measured_nanos, struct below *below)
 {
 	for (size_t index = profile->path_count - 1; index > 0; index--) {
@@ -41,8 +43,11 @@ static void work_out_net(struct profile *profile, const double *measured_nanos, 
 		quantity inside = below[index].overhead_nanos + measured_nanos[index];
 		quantity off_cpu = below[index].off_cpu_nanos + path->values[METRIC_BLOCKED] +
 				   path->values[METRIC_RUN_QUEUE];
-		/* The calls that stood for untimed ones had clock reads in them. The kernel misses
-		 * no sleep. */
+		/*
+		 * An estimated total was scaled up from timed calls, so it includes clock reads
+		 * that the untimed calls never made. Remove those, but keep at least the time off
+		 * the CPU, which the kernel measured exactly.
+		 */
 		quantity total =
 			quantity_round(!untimed ? path->values[METRIC_TOTAL]
 						: fmaxl(path->values[METRIC_TOTAL] -
@@ -65,9 +70,9 @@ static void work_out_net(struct profile *profile, const double *measured_nanos, 
 }
 
 /*
- * A busy tree is not read in an instant, so children can outgrow their parent by a little; and
- * estimates by more. Those give way first, since their parent was timed with fewer clock reads in
- * it.
+ * Children can add up to more than their parent: slightly because a busy tree is not read in one
+ * instant, and by more if they are estimates. Scale them down to fit. Estimated children shrink
+ * first, since the parent's time, measured with few clock reads inside it, is the more accurate.
  */
 static void fit_children(struct profile *profile, uint32_t parent)
 {

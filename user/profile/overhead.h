@@ -5,15 +5,16 @@
 
 #include "profile/profile.h"
 
-/* A path with more children than this charges the wide cost for each of their calls. */
+/* A call costs `wide_nanos` if its parent has more children than this, and else `narrow_nanos`. */
 #define OVERHEAD_NARROW_CHILDREN 4
 
 /*
- * Works out net and exclusive from total, count and the profile's calibration.
- * `measured_nanos[path]` is what the runtime timed of its own work directly inside that path.
+ * Works out net and exclusive times from the totals, the counts and the profile's calibration.
+ * `measured_nanos[path]` is the runtime's own work directly inside that path, as the runtime timed
+ * it.
  *
- * Afterwards the times are whole, 0 <= exclusive <= net <= total, and each net is its own
- * exclusive plus its children's net.
+ * Afterwards the times are integers, 0 <= exclusive <= net <= total, and each path's net time is
+ * its exclusive time plus its children's net times.
  */
 int overhead_subtract(struct profile *profile, const double *measured_nanos, struct error *error);
 

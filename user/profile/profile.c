@@ -194,7 +194,7 @@ quantity path_call_nanos(const struct path *path)
 	return path->values[path->kind == PATH_RECORD ? METRIC_TOTAL : METRIC_NET];
 }
 
-/* A bin's duration may lie a little above its calls, but no call outlasted the longest. */
+/* A bin's duration can be slightly above its calls' own, so the result is capped at the maximum. */
 quantity path_percentile(const struct path *path, enum percentile percentile)
 {
 	quantity nanos = histogram_percentile(&path->histogram, percentiles[percentile].per_mille);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A profile: a tree of paths with its metadata. It owns all that it points to.
+ * A profile is a tree of paths with its metadata. A path is a node of the tree: a span together
+ * with the chain of spans around it. The profile owns everything that it points to.
  *
  * Path 0 is the root and has no values. A path's index never changes and is greater than its
- * parent's, so a backward loop visits children first. Adding a path may move `paths`.
+ * parent's, so a backward loop reaches children before their parents. Adding a path may move
+ * `paths`.
  */
 #ifndef SPANBPF_PROFILE_PROFILE_H
 #define SPANBPF_PROFILE_PROFILE_H
@@ -20,16 +22,16 @@
 enum path_kind {
 	PATH_SPAN,
 	PATH_WAIT,
-	PATH_RECORD, /* its time passed elsewhere: it has a total, but no net, and is in no sum */
+	PATH_RECORD, /* SPANBPF_RECORD: it has a total but no net time, and no sum includes it */
 	PATH_SYSCALL,
-	PATH_FRAME, /* of sampled stacks: its time is an estimate, and it has no calls */
-	PATH_GROUP, /* what --group-by puts above the spans */
+	PATH_FRAME, /* a function in sampled stacks: its time is an estimate, and it has no calls */
+	PATH_GROUP, /* a level that --group-by puts above the spans */
 	PATH_KINDS
 };
 
 extern const char *const path_kind_names[PATH_KINDS];
 
-/* What tells a path from its siblings. The name need not be UTF-8 or end in NUL. */
+/* What distinguishes a path from its siblings. The name need not be UTF-8 or end in NUL. */
 struct path_identity {
 	const char *bytes;
 	size_t length;
@@ -40,14 +42,15 @@ struct path_identity {
 struct path {
 	quantity values[METRIC_KINDS];
 	struct histogram histogram;
-	struct notes *notes;  /* NULL if it has none */
-	char *name;	      /* UTF-8 */
-	char *title;	      /* for people: with its kind, and the labels that its parent lacks */
-	struct words *labels; /* all that it is under */
+	struct notes *notes; /* NULL if it has none */
+	char *name;	     /* UTF-8 */
+	/* the name as shown: with the kind, and the labels that its parent lacks */
+	char *title;
+	struct words *labels; /* every label in force, including its ancestors' */
 	enum path_kind kind;
 	uint64_t key;
 	uint32_t parent, first_child, next_sibling; /* 0 for none; siblings are in no order */
-	uint32_t child_count, span_count; /* the second, without frames and system calls */
+	uint32_t child_count, span_count;	    /* span_count omits frames and system calls */
 	uint32_t depth;
 	bool hidden; /* left out of every output, as are its children */
 };
@@ -55,14 +58,17 @@ struct path {
 struct window {
 	int64_t index;
 	int64_t start_unix_nanos;
-	int64_t duration_nanos; /* of merged windows: the time that at least one covers */
-	int64_t merged;		/* how many windows this is; 0 if the profile tells of none */
+	int64_t duration_nanos; /* for merged windows, the time that any of them covers */
+	int64_t merged;		/* how many windows were added up; 0 if the input did not say */
 };
 
 struct calibration {
-	double cycles_per_second; /* 0 if the profile tells of no calibration */
+	double cycles_per_second; /* 0 if the profile has no calibration */
+	/*
+	 * The cost of a span whose parent has few children, or many; and the cost of a uprobe hit.
+	 */
 	double narrow_nanos, wide_nanos, trap_nanos;
-	double untimed_nanos; /* of a span that is only counted; 0 if not known */
+	double untimed_nanos; /* the cost of a call that is only counted; 0 if unknown */
 };
 
 struct loss {
@@ -77,13 +83,13 @@ struct profile {
 	unsigned int metrics; /* METRIC_BIT of each column that it has */
 	bool has_histograms;
 	int64_t pid;   /* 0 if unknown or several */
-	char *command; /* NULL likewise */
+	char *command; /* NULL if unknown or several */
 	struct window window;
 	struct calibration calibration;
 	struct loss *losses;
 	size_t loss_count, loss_capacity;
-	quantity divisor;     /* what it has been normalized by; 1 if it has not */
-	quantity waits_nanos; /* what has been left out of the times as waiting for work */
+	quantity divisor;     /* what -n has divided the values by; otherwise 1 */
+	quantity waits_nanos; /* the time that waits_leave_out has removed */
 };
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): it declares `child` */
@@ -95,36 +101,39 @@ struct profile {
 struct profile *profile_new(struct error *error);
 void profile_free(struct profile *profile);
 
-/* That child, added if it is new; 0 on failure. Its name is the repaired form of the bytes. */
+/*
+ * Returns the index of the child with this identity, and adds the child if it is new. Returns 0 on
+ * failure. The stored name is the bytes after text_repair.
+ */
 uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
 			  struct error *error);
-/* The same, for a plain span with no labels of its own. */
+/* Like profile_child_as, for a plain span with no labels of its own. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
 		       struct error *error);
 struct path_identity path_identity(const struct path *path);
-/* Whether two paths differ in their labels at most. */
+/* True if the two paths have the same names and kinds all the way up, whatever their labels. */
 bool profile_same_but_for_labels(const struct profile *profile, uint32_t first, uint32_t second);
 
 int profile_set_command(struct profile *profile, const char *command, struct error *error);
 int profile_add_loss(struct profile *profile, const char *cause, quantity count,
 		     struct error *error);
-/* Takes everything but the paths from another profile. */
+/* Copies everything but the paths from another profile. */
 int profile_copy_metadata(struct profile *into, const struct profile *from, struct error *error);
 
 /* Zeroes the values, notes and losses, and keeps the paths, for the next window. */
 void profile_clear(struct profile *profile);
 /* Hides each path that has no calls and no time, in itself or below. */
 void profile_hide_empty(struct profile *profile);
-/* Divides every value that adds up. */
+/* Divides the sums, errors, histograms and blame. Levels and maxima stay as they are. */
 void profile_divide(struct profile *profile, quantity divisor);
-/* The sum over the outermost paths, but not records. */
+/* The sum of a column over the outermost paths, without records. */
 quantity profile_total(const struct profile *profile, enum metric metric);
 
 /* Adds one path's values and histogram to another's. */
 int path_add_values(struct path *into, const struct path *from, struct error *error);
-/* The same, with its notes. */
+/* Like path_add_values, and merges the notes too. */
 int path_add(struct path *into, const struct path *from, struct error *error);
-/* The time that its calls took: net, or a record's total. */
+/* The time that the path's calls took: its net time, or its total if it is a record. */
 quantity path_call_nanos(const struct path *path);
 bool path_is_empty(const struct path *path);
 quantity path_percentile(const struct path *path, enum percentile percentile);

@@ -8,15 +8,15 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-struct placing {
-	uint32_t group, path; /* in the result; `path` is 0 until it is needed */
+struct destination {
+	uint32_t group, path; /* indexes in the result; `path` is 0 if the path was not chosen */
 };
 
 struct regrouper {
 	const struct profile *profile;
 	const struct grouping *grouping;
 	struct profile *result;
-	struct placing *placings;
+	struct destination *destinations;
 	struct error *error;
 };
 
@@ -84,46 +84,47 @@ static uint32_t copy_under(struct regrouper *regrouper, uint32_t parent, uint32_
 	return profile_child_as(regrouper->result, parent, identity, regrouper->error);
 }
 
-static int place(struct regrouper *regrouper, uint32_t index)
+static int copy_path(struct regrouper *regrouper, uint32_t index)
 {
 	const struct path *path = &regrouper->profile->paths[index];
 	const struct text_list *keys = &regrouper->grouping->keys;
-	struct placing *placing = &regrouper->placings[index];
-	struct placing above = regrouper->placings[path->parent];
+	struct destination *destination = &regrouper->destinations[index];
+	struct destination above = regrouper->destinations[path->parent];
 	uint32_t line[PROFILE_DEPTH_MAX];
 
 	for (size_t level = 0; level < keys->count; level++)
-		if (step_into_group(regrouper, &placing->group, keys->items[level],
+		if (step_into_group(regrouper, &destination->group, keys->items[level],
 				    labels_find(path->labels, keys->items[level])))
 			return -1;
-	if (!above.path || above.group != placing->group) {
+	if (!above.path || above.group != destination->group) {
 		size_t depth = walk_ancestry(regrouper->profile, path->parent, line);
 
-		above.path = placing->group;
+		above.path = destination->group;
 		for (size_t level = 0; level < depth; level++) {
 			above.path = copy_under(regrouper, above.path, line[level]);
 			if (!above.path)
 				return -1;
 		}
 	}
-	placing->path = copy_under(regrouper, above.path, index);
-	if (!placing->path)
+	destination->path = copy_under(regrouper, above.path, index);
+	if (!destination->path)
 		return -1;
-	return path_add(&regrouper->result->paths[placing->path], path, regrouper->error);
+	return path_add(&regrouper->result->paths[destination->path], path, regrouper->error);
 }
 
 struct profile *regroup(struct profile *profile, const struct grouping *grouping,
 			struct error *error)
 {
 	struct regrouper regrouper = { profile, grouping, profile_new(error),
-				       calloc(profile->path_count, sizeof(struct placing)), error };
-	int result = regrouper.result && regrouper.placings ? split_to_own(profile, error)
-							    : error_no_memory(error);
+				       calloc(profile->path_count, sizeof(struct destination)),
+				       error };
+	int result = regrouper.result && regrouper.destinations ? split_to_own(profile, error)
+								: error_no_memory(error);
 
 	for (uint32_t index = 1; result == 0 && index < profile->path_count; index++)
 		if (is_chosen(profile->paths[index].labels, &grouping->filters))
-			result = place(&regrouper, index);
-	free(regrouper.placings);
+			result = copy_path(&regrouper, index);
+	free(regrouper.destinations);
 	if (result || split_to_inclusive(profile, error) ||
 	    split_to_inclusive(regrouper.result, error) ||
 	    profile_copy_metadata(regrouper.result, profile, error)) {

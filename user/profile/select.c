@@ -9,16 +9,16 @@
 #include <string.h>
 
 enum role {
-	ROLE_OUTSIDE, /* not focused on, though something below may be */
+	ROLE_OUTSIDE, /* not matched by --focus, though a descendant may be */
 	ROLE_KEPT,
 	ROLE_PRUNED,
 	ROLE_PRUNED_OUTERMOST,
-	ROLE_GONE, /* below what was pruned */
+	ROLE_GONE, /* dropped, as is everything below a pruned path */
 };
 
 struct fate {
 	enum role role;
-	uint32_t target;
+	uint32_t destination;
 };
 
 bool selection_is_empty(const struct selection *selection)
@@ -37,8 +37,8 @@ bool selection_matches(const struct profile *profile, uint32_t index, const char
 static bool matches_any(const struct profile *profile, uint32_t index,
 			const struct text_list *patterns)
 {
-	for (size_t place = 0; place < patterns->count; place++)
-		if (selection_matches(profile, index, patterns->items[place]))
+	for (size_t item = 0; item < patterns->count; item++)
+		if (selection_matches(profile, index, patterns->items[item]))
 			return true;
 	return false;
 }
@@ -51,14 +51,14 @@ int selection_check(const struct selection *selection, const struct profile *pro
 		return error_set(error, "the profile has no %s; collect it with %s",
 				 metrics[selection->metric].json_name,
 				 metrics[selection->metric].source);
-	for (size_t place = 0; place < selection->focus.count; place++) {
+	for (size_t item = 0; item < selection->focus.count; item++) {
 		uint32_t index = 1;
 
 		while (index < profile->path_count &&
-		       !selection_matches(profile, index, selection->focus.items[place]))
+		       !selection_matches(profile, index, selection->focus.items[item]))
 			index++;
 		if (index == profile->path_count)
-			return lookup_suggest(profile, selection->focus.items[place], error);
+			return lookup_suggest(profile, selection->focus.items[item], error);
 	}
 	return 0;
 }
@@ -70,15 +70,15 @@ uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path
 	quantity net = values->values[METRIC_NET];
 
 	if (!outermost && fate->role != ROLE_PRUNED)
-		return fate->target;
-	/* A parent has the columns that include children already. */
+		return fate->destination;
+	/* The parent's inclusive columns already contain this path's values. */
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
 		if (!outermost || !((METRICS_TIMES | METRICS_OPTIONAL) & METRIC_BIT(metric)))
 			values->values[metric] = 0;
 	values->values[METRIC_EXCLUSIVE] = net;
 	values->histogram.count = 0;
 	values->notes = NULL;
-	return fate->target;
+	return fate->destination;
 }
 
 static int decide(struct pruning *pruning, const struct profile *profile, uint32_t index,
@@ -86,23 +86,23 @@ static int decide(struct pruning *pruning, const struct profile *profile, uint32
 {
 	const struct path *path = &profile->paths[index];
 	struct fate *fate = &pruning->fates[index];
-	uint32_t parent = pruning->fates[path->parent].target;
+	uint32_t parent = pruning->fates[path->parent].destination;
 	struct path_identity pruned = { SELECT_PRUNED, strlen(SELECT_PRUNED), PATH_SPAN, NULL };
 
-	/* A record's time is in no sum, so there is none to hand on. */
+	/* No sum includes a record's time, so its parent gets nothing. */
 	if (prune && path->kind == PATH_RECORD) {
 		fate->role = ROLE_GONE;
 		return 0;
 	}
 	fate->role = !prune ? ROLE_KEPT : parent ? ROLE_PRUNED : ROLE_PRUNED_OUTERMOST;
-	fate->target = fate->role == ROLE_PRUNED
-			       ? parent
-			       : profile_child_as(pruning->result, parent,
-						  prune ? pruned : path_identity(path), error);
-	return fate->target ? 0 : -1;
+	fate->destination = fate->role == ROLE_PRUNED
+				    ? parent
+				    : profile_child_as(pruning->result, parent,
+						       prune ? pruned : path_identity(path), error);
+	return fate->destination ? 0 : -1;
 }
 
-/* `small`, if it is given, says by path what is under min_percent. */
+/* If `small` is not NULL, it says for each path whether the path is under min_percent. */
 static int build(struct pruning *pruning, const struct selection *selection,
 		 const struct profile *profile, const bool *small, struct error *error)
 {
@@ -114,7 +114,7 @@ static int build(struct pruning *pruning, const struct selection *selection,
 	for (uint32_t index = 1; index < profile->path_count; index++) {
 		const struct fate *above = &pruning->fates[profile->paths[index].parent];
 		struct path values = profile->paths[index];
-		uint32_t target;
+		uint32_t destination;
 		bool prune;
 
 		if (above->role != ROLE_OUTSIDE && above->role != ROLE_KEPT) {
@@ -129,17 +129,17 @@ static int build(struct pruning *pruning, const struct selection *selection,
 		}
 		prune |= (small && small[index]) ||
 			 (selection->max_depth &&
-			  pruning->result->paths[above->target].depth >= selection->max_depth);
+			  pruning->result->paths[above->destination].depth >= selection->max_depth);
 		if (decide(pruning, profile, index, prune, error))
 			return -1;
-		target = pruning_move(pruning, index, &values);
-		if (target && path_add(&pruning->result->paths[target], &values, error))
+		destination = pruning_move(pruning, index, &values);
+		if (destination && path_add(&pruning->result->paths[destination], &values, error))
 			return -1;
 	}
 	return profile_copy_metadata(pruning->result, profile, error);
 }
 
-/* Shares are of the tree that the other choices leave, where focus may have joined paths. */
+/* Percentages are taken after the other options have pruned, since --focus can merge paths. */
 static int find_small(const struct pruning *first, const struct selection *selection,
 		      size_t path_count, bool *small, struct error *error)
 {
@@ -148,15 +148,15 @@ static int find_small(const struct pruning *first, const struct selection *selec
 	if (weights_build(&weights, first->result, selection->metric, WEIGHT_BY_NAME, false, error))
 		return -1;
 	for (size_t index = 1; index < path_count; index++) {
-		uint32_t target = first->fates[index].target;
-		const struct path *path = &first->result->paths[target];
+		uint32_t destination = first->fates[index].destination;
+		const struct path *path = &first->result->paths[destination];
 		bool by_total = path->kind == PATH_RECORD &&
 				(METRICS_TIMES & METRIC_BIT(selection->metric));
 
-		small[index] =
-			first->fates[index].role == ROLE_KEPT &&
-			100 * (by_total ? path->values[METRIC_TOTAL] : weights.inclusive[target]) <
-				selection->min_percent * weights.inclusive[0];
+		small[index] = first->fates[index].role == ROLE_KEPT &&
+			       100 * (by_total ? path->values[METRIC_TOTAL]
+					       : weights.inclusive[destination]) <
+				       selection->min_percent * weights.inclusive[0];
 	}
 	weights_release(&weights);
 	return 0;

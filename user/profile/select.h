@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Cuts a tree down. The time of what is pruned becomes its parent's exclusive time, so totals
- * hold; outermost paths, which have no parent, are gathered under SELECT_PRUNED.
+ * Prunes a tree, for --focus, --ignore, --max-depth and --min-percent. A pruned path's time becomes
+ * its parent's exclusive time, so the totals do not change. Pruned outermost paths have no parent,
+ * and are gathered under SELECT_PRUNED.
  */
 #ifndef SPANBPF_PROFILE_SELECT_H
 #define SPANBPF_PROFILE_SELECT_H
@@ -11,16 +12,16 @@
 
 #define SELECT_PRUNED "[pruned]"
 
-/* A pattern is a glob for a span's name, or a path or the end of one. */
+/* Each pattern is a glob for a span's name, or a path, or the end of a path. */
 struct selection {
 	struct text_list focus; /* spans that match become the outermost, and the rest is dropped */
 	struct text_list ignore;
-	int64_t max_depth; /* 0: any */
+	int64_t max_depth; /* 0 for no limit */
 	double min_percent;
-	enum metric metric; /* what min_percent is of */
+	enum metric metric; /* the column that min_percent applies to */
 };
 
-/* Where each path of a profile went. */
+/* A pruned copy of a profile, and what became of each of the original's paths. */
 struct pruning {
 	struct profile *result;
 	struct fate *fates;
@@ -28,7 +29,7 @@ struct pruning {
 
 bool selection_matches(const struct profile *profile, uint32_t index, const char *pattern);
 bool selection_is_empty(const struct selection *selection);
-/* Fails if the profile lacks the metric or, with near names, if a `focus` matches nothing. */
+/* Fails if the profile lacks the metric, or if a `focus` pattern matches no path. */
 int selection_check(const struct selection *selection, const struct profile *profile,
 		    struct error *error);
 
@@ -38,8 +39,9 @@ int pruning_build(struct pruning *pruning, const struct selection *selection,
 void pruning_release(struct pruning *pruning);
 
 /*
- * Changes some of the values of path `index` into what they add to the result, and returns the
- * path that they add to, or 0.
+ * `values` belong to path `index` of the original profile. Rewrites them into the amounts that they
+ * contribute to the pruned tree. Returns the path of that tree to add them to, or 0 if there is
+ * none.
  */
 uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path *values);
 

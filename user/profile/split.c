@@ -11,7 +11,10 @@ static quantity fit(quantity amount, quantity room, double *carry)
 	return given;
 }
 
-/* The kernel's maps and the arena are read a moment apart, so a little can spill over. */
+/*
+ * The kernel's maps and the arena are read a moment apart, so the time off the CPU can slightly
+ * exceed the total. The excess is carried over.
+ */
 static void split_total(quantity *values, struct split_carry *carry)
 {
 	values[METRIC_BLOCKED] =

@@ -1,25 +1,25 @@
 /* SPDX-License-Identifier: MIT */
-/* Between each path's own amounts and those that include its children's. */
+/* Converts between a path's own amounts and its inclusive amounts, which add its descendants'. */
 #ifndef SPANBPF_PROFILE_SPLIT_H
 #define SPANBPF_PROFILE_SPLIT_H
 
 #include "profile/profile.h"
 
-/* Time off a CPU that did not fit in its path's total, and waits for the next window. */
+/* Time off the CPU that did not fit in its path's total, and is carried into the next window. */
 struct split_carry {
 	double blocked_nanos, run_queue_nanos;
 };
 
 /*
- * Finishes the optional columns and what blocked each path, which are collected as its own.
- * With the scheduler's columns, a path's time on a CPU is what is
- * left of its total, so the three parts add up to it.
+ * The optional columns and the blame are collected as each path's own amounts. This makes them
+ * inclusive. With the scheduler's columns, it also sets the time on a CPU to the total minus the
+ * time blocked and the time waiting for a CPU.
  */
 int split_finish(struct profile *profile, struct split_carry *carries_by_path, struct error *error);
 
-/* Leaves each path only its own share of what includes children. That may be below zero. */
+/* Subtracts the children's values from each inclusive column. A result may be negative. */
 int split_to_own(struct profile *profile, struct error *error);
-/* The reverse. */
+/* Undoes split_to_own. Negative own amounts become 0, unless the column allows them. */
 int split_to_inclusive(struct profile *profile, struct error *error);
 
 #endif

@@ -8,7 +8,7 @@
 
 #define INTEGRATION_STEPS 20000
 
-/* Sums over windows. A window weighs as much as its calls, so a short last one counts little. */
+/* Sums over windows. Each window is weighted by its calls, so a short last one matters little. */
 struct moments {
 	double windows;
 	quantity calls, nanos, calls_squared, nanos_squared, product;
@@ -28,7 +28,7 @@ double statistic_of(const struct path *path, int statistic)
 		       : NAN;
 }
 
-int spread_add(struct spread *spread, const struct profile *window, const uint32_t *places,
+int spread_add(struct spread *spread, const struct profile *window, const uint32_t *sum_indexes,
 	       struct error *error)
 {
 	for (size_t index = 1; index < window->path_count; index++) {
@@ -39,11 +39,11 @@ int spread_add(struct spread *spread, const struct profile *window, const uint32
 					 : calls * path_percentile(path, spread->statistic);
 		struct moments *moments;
 
-		if (!places[index] || (calls <= 0 && nanos <= 0))
+		if (!sum_indexes[index] || (calls <= 0 && nanos <= 0))
 			continue;
-		if (array_reserve(spread->by_path, spread->capacity, places[index] + 1, error))
+		if (array_reserve(spread->by_path, spread->capacity, sum_indexes[index] + 1, error))
 			return -1;
-		moments = &spread->by_path[places[index]];
+		moments = &spread->by_path[sum_indexes[index]];
 		moments->windows += calls > 0;
 		moments->calls += calls;
 		moments->nanos += nanos;
@@ -75,7 +75,7 @@ static struct uncertainty between_calls(const struct path *path, double scale)
 				     calls - 1 };
 }
 
-/* The variance of a ratio of two sums, by the residuals of the windows. */
+/* The statistic is a ratio of two sums, time over calls. Its variance comes from the residuals. */
 struct uncertainty spread_of(const struct spread *spread, const struct profile *merged,
 			     uint32_t index)
 {
@@ -103,7 +103,10 @@ void spread_release(struct spread *spread)
 	spread->capacity = 0;
 }
 
-/* With t = sqrt(freedom) / tan(angle), the density is sin(angle)^(freedom - 1). */
+/*
+ * Integrates the tail numerically. Substituting t = sqrt(freedom) / tan(angle) makes the range
+ * finite, and the density proportional to sin(angle)^(freedom - 1).
+ */
 double student_quantile(double tail, int freedom)
 {
 	const double step = M_PI_2 / INTEGRATION_STEPS;

@@ -22,7 +22,7 @@ static int slice_add(struct timeline_slice *slice, uint32_t path, const struct p
 	return path_add_values(&entry->values, values, error);
 }
 
-/* For a slice that a later one is about to join. */
+/* When two slices are joined, only the later one's levels count. This clears the earlier one's. */
 static void forget_levels(struct timeline_slice *slice)
 {
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
@@ -85,14 +85,14 @@ static bool is_too_large(const struct timeline *timeline)
 	return timeline->count > (entries > room ? TIMELINE_SLICES_MIN : TIMELINE_SLICES_MAX);
 }
 
-int timeline_add(struct timeline *timeline, const struct profile *window, const uint32_t *places,
-		 struct error *error)
+int timeline_add(struct timeline *timeline, const struct profile *window,
+		 const uint32_t *sum_indexes, struct error *error)
 {
 	struct timeline_slice *slice = slice_for(timeline, &window->window);
 
 	for (size_t index = 1; index < window->path_count; index++)
-		if (places[index] && !path_is_empty(&window->paths[index]) &&
-		    slice_add(slice, places[index], &window->paths[index], error))
+		if (sum_indexes[index] && !path_is_empty(&window->paths[index]) &&
+		    slice_add(slice, sum_indexes[index], &window->paths[index], error))
 			return -1;
 	while (is_too_large(timeline))
 		if (join_shortest(timeline, error))

@@ -9,7 +9,7 @@ struct ranking {
 	const quantity *weights;
 };
 
-/* Last to be shown first, because they are sorted on a stack. */
+/* Sorts in reverse order of display, because the siblings are then popped from a stack. */
 static int compare_siblings(const void *first, const void *second, void *context)
 {
 	const struct ranking *ranking = context;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The order in which a tree is shown: each path, then all that is below it. */
+/* Lists a tree's paths in the order in which they are shown: each path, then its descendants. */
 #ifndef SPANBPF_PROFILE_WALK_H
 #define SPANBPF_PROFILE_WALK_H
 
@@ -11,10 +11,12 @@ struct walk {
 	size_t count;
 };
 
-/* Siblings go by `weights[path]`, greatest first, and then by name. NULL weights: by name. */
+/*
+ * Siblings are sorted by `weights[path]`, greatest first, and then by name. `weights` may be NULL.
+ */
 int walk_build(struct walk *walk, const struct profile *profile, const quantity *weights,
 	       struct error *error);
-/* Siblings go by one metric. */
+/* Like walk_build, with one column as the weights. */
 int walk_build_by(struct walk *walk, const struct profile *profile, enum metric metric,
 		  struct error *error);
 void walk_release(struct walk *walk);

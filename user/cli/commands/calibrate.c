@@ -11,7 +11,7 @@ struct costs {
 	double clock_reads_nanos;
 };
 
-/* Without the rights to set a uprobe, the rest is still worth having. */
+/* Measuring a trap needs the right to set a uprobe. The other costs are reported without it. */
 static int measure(struct costs *costs, struct error *error)
 {
 	struct timebase timebase;

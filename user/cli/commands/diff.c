@@ -11,18 +11,21 @@
 
 #define REGRESSIONS_SHOWN 10
 
-/* One file. Windows are pruned as they come, so that the spread is of the paths that remain. */
+/*
+ * The state of reading one file. Each window is pruned as it arrives, so that the spread is
+ * measured on the paths that remain.
+ */
 struct reading {
 	struct sink *sink;
 	struct selection selection;
-	struct merger *whole, *selected; /* the same one if nothing is selected */
+	struct merger *whole, *selected; /* the same merger if no option prunes */
 	struct spread *spread;
 };
 
 static int add_window(struct reading *reading, struct profile *window, struct error *error)
 {
 	struct pruning pruning = { 0 };
-	const uint32_t *places;
+	const uint32_t *sum_indexes;
 	int result = 0;
 
 	if (reading->selected != reading->whole) {
@@ -30,8 +33,8 @@ static int add_window(struct reading *reading, struct profile *window, struct er
 			 pruning_build(&pruning, &reading->selection, window, error);
 		window = pruning.result;
 	}
-	result = result || merger_add(reading->selected, window, &places, error) ||
-		 spread_add(reading->spread, window, places, error);
+	result = result || merger_add(reading->selected, window, &sum_indexes, error) ||
+		 spread_add(reading->spread, window, sum_indexes, error);
 	pruning_release(&pruning);
 	return result ? -1 : 0;
 }
@@ -103,7 +106,7 @@ static int compare_files(struct sink *sink, struct comparison *comparison, struc
 		profile_free(profiles[side]);
 		spread_release(&spreads[side]);
 	}
-	/* A gate that has nothing to judge must not pass. */
+	/* --fail-above must not pass a build when it had nothing to compare. */
 	if (result == 0 && options->fail_above_percent >= 0 && !comparison->compared)
 		return error_set(
 			error,

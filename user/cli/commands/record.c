@@ -19,7 +19,8 @@ struct recording {
 	struct sink sink;
 	struct signals signals;
 	struct target *target;
-	struct profile *losses;				/* of all windows; it has no paths */
+	/* an empty tree that sums the losses of all windows */
+	struct profile *losses;
 	int64_t start, end, next_window, next_progress; /* CLOCK_MONOTONIC */
 	int64_t windows;
 	bool stop_asked, progress_shown;
@@ -129,7 +130,9 @@ static int collect(struct recording *recording, struct error *error)
 		if (recording->stop_asked || recording->target->ended || now >= recording->end)
 			break;
 		if (now >= recording->next_window) {
-			/* After a stall the window is longer, and says so; none is made up. */
+			/*
+			 * After a stall, one long window covers it. No empty windows are made up.
+			 */
 			recording->next_window = now + period - (now - recording->start) % period;
 			if (end_window(recording, false, error))
 				return -1;
@@ -181,7 +184,7 @@ static void report_ending(struct recording *recording)
 	sink_report_findings(&recording->sink);
 }
 
-/* What was collected is written even after a failure, if it can be. */
+/* After a failure, whatever was collected is still written if possible. */
 static int record_target(struct recording *recording)
 {
 	struct error error, later_error;
@@ -218,8 +221,7 @@ int record(const struct options *options, target_maker *make_target)
 	if (recording.target) {
 		int own_status;
 
-		/* If a command is still running, Ctrl-C or kill must be able to end the wait for
-		 * it. */
+		/* target->free waits for a running command. Let Ctrl-C or kill end that wait. */
 		if (!recording.target->ended && recording.target->forward_signal)
 			signals_allow_stop();
 		own_status = recording.target->free(recording.target);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What attach and run share: the loop that turns a target into windows. */
+/* The loop that `attach` and `run` share: it collects windows from a target and writes them. */
 #ifndef SPANBPF_CLI_COMMANDS_RECORD_H
 #define SPANBPF_CLI_COMMANDS_RECORD_H
 

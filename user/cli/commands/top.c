@@ -12,7 +12,7 @@
 #define FIRST_WINDOW_NANOS (250 * NANOS_PER_MILLI)
 
 struct top {
-	struct options options; /* with the name of the file to save */
+	struct options options; /* a copy, with output_path filled in */
 	char default_name[64];
 	struct sink sink; /* gathers every window */
 	struct signals signals;
@@ -37,7 +37,7 @@ static int end_window(struct top *top, bool last, struct error *error)
 	return sink_add(&top->sink, window, false, error);
 }
 
-/* A failure is news for the screen, not the end. */
+/* A failure to save is shown on the screen, and does not end `top`. */
 static void save(struct top *top)
 {
 	struct output *output = &top->sink.output;
@@ -149,7 +149,7 @@ static int open_sink(struct top *top)
 	snprintf(top->default_name, sizeof(top->default_name), "spanbpf-%d-%s%s", top->options.pid,
 		 stamp, format ? format->extensions[0] : "");
 	top->options.output_path = top->default_name;
-	/* A directory that takes no files is no reason not to watch. */
+	/* The output is not checked now: `top` must work in a directory that is not writable. */
 	return sink_prepare(&top->sink, &top->options, SINK_SUM);
 }
 

@@ -14,7 +14,7 @@ static quantity unix_nanos(const struct inputs *inputs, const struct moment *mom
 	       (moment->kind == MOMENT_OFFSET ? inputs->file_start_nanos : 0);
 }
 
-/* A window is in the range if its middle is. */
+/* A window is in the range if its midpoint is. */
 static int filter(struct profile *window, void *context, struct error *error)
 {
 	struct inputs *inputs = context;

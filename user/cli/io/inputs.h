@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads the files that a command was given, and passes on the windows that it asked for. */
+/* Reads a command's input files, and passes the windows between --from and --to to a callback. */
 #ifndef SPANBPF_CLI_IO_INPUTS_H
 #define SPANBPF_CLI_IO_INPUTS_H
 
@@ -13,9 +13,12 @@ struct inputs {
 	int64_t file_start_nanos; /* of the file being read; negative before its first window */
 };
 
-/* "-" is standard input. Errors name the file, and a last window cut short gets a warning. */
+/*
+ * "-" means standard input. Errors name the file. If the file ends in the middle of a window, the
+ * complete windows are used and a warning is printed.
+ */
 int inputs_read(struct inputs *inputs, const char *path, struct error *error);
-/* Fails if --from and --to have let no window through. */
+/* Fails if no window was between --from and --to. */
 int inputs_check(const struct inputs *inputs, struct error *error);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The signals that end or steer a collection, as a descriptor to poll. */
+/* Delivers signals, such as Ctrl-C, through a descriptor that a command can poll. */
 #ifndef SPANBPF_CLI_IO_SIGNALS_H
 #define SPANBPF_CLI_IO_SIGNALS_H
 
@@ -10,18 +10,24 @@
 
 struct signals {
 	int descriptor;
+	/* The mask from before signals_open, for a child process to restore. */
 	sigset_t old_mask;
 };
 
-/* Blocks them for good, so call it before any thread starts. Writes then fail instead of killing.
+/*
+ * Blocks the signals for the rest of the process's life. Threads inherit the mask, so call this
+ * before any thread starts. SIGPIPE is among them, so a write to a closed pipe fails with EPIPE.
  */
 int signals_open(struct signals *signals, struct error *error);
 void signals_close(struct signals *signals);
 
-/* The next pending signal, or 0. One `from_terminal` went to the whole process group. */
+/*
+ * Returns the next pending signal, or 0. `from_terminal` is set if the terminal sent it, in which
+ * case the rest of the process group has received it too.
+ */
 int signals_next(struct signals *signals, bool *from_terminal);
 bool signal_means_stop(int number);
-/* Lets those that mean stop kill the loader again. */
+/* Unblocks the signals for which signal_means_stop is true, so that they end the loader again. */
 void signals_allow_stop(void);
 
 #endif

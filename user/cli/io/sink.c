@@ -40,7 +40,10 @@ static int choose_format(struct renderer *renderer, const struct options *option
 
 int sink_prepare(struct sink *sink, const struct options *options, enum sink_use use)
 {
-	/* Findings and the hint of --why need the sum. With --slow alone, it would only grow. */
+	/*
+	 * Findings, and the hint to use --why, are made from the sum of all windows. With --slow
+	 * alone neither is printed, and a sum would only pile up slow calls.
+	 */
 	bool advises = options->session.why || !options->session.slow.count;
 	struct renderer *renderer = &sink->renderer;
 	struct error error;

@@ -29,7 +29,7 @@ static void build_tables(struct getopt_tables *tables, const struct command *com
 	char *letter = tables->letters;
 
 	memset(tables, 0, sizeof(*tables));
-	/* What follows a command's name is the command's own. */
+	/* In `run`, options after the first operand belong to the command that is run. */
 	if (command->bit == COMMAND_RUN)
 		*letter++ = '+';
 	*letter++ = ':';
@@ -69,8 +69,8 @@ static int refuse(const struct command *command, int code, const char *word, str
 			 command->name);
 }
 
-/* Asking for a column is asking to collect it. */
-static void imply_sources(struct options *options)
+/* Turns on the collection that other options need, such as --sched for `-m off-cpu`. */
+static void imply_collection(struct options *options)
 {
 	struct session_options *session = &options->session;
 	unsigned int column = METRIC_BIT(options->selection.metric);
@@ -120,7 +120,7 @@ int options_parse(struct options *options, const struct command *command, int ar
 		if (take(options, command, info, error))
 			return error_prefix(error, "--%s", info->name);
 	}
-	imply_sources(options);
+	imply_collection(options);
 	if (options->session.functions.probed.count &&
 	    (options->session.slow.count || options->session.alloc))
 		return error_set(

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Every option of every command. */
+/* The table of every command's options. Both the parser and --help are driven by it. */
 #ifndef SPANBPF_CLI_OPTIONS_OPTION_TABLE_H
 #define SPANBPF_CLI_OPTIONS_OPTION_TABLE_H
 
@@ -12,11 +12,13 @@
 struct option_info {
 	const char *name; /* NULL ends the table */
 	int letter;
-	const char *argument; /* NULL for a switch */
+	const char *argument; /* the argument's name in --help; NULL if it takes none */
+	/* The command_bit of each command that takes the option. */
 	unsigned int commands;
-	value_parser *parse; /* NULL if it is only a setting */
+	value_parser *parse; /* NULL if the option only overrides a setting */
+	/* The field of struct options that `parse` fills. */
 	size_t offset;
-	const char *setting; /* what it stands for in the agent; see struct flag */
+	const char *setting; /* the key of the setting that it overrides; see struct flag */
 	const char *help;
 };
 

@@ -35,26 +35,26 @@ enum command_bit {
 #define COMMANDS_READ (COMMAND_FORMAT | COMMAND_DIFF)
 #define COMMANDS_WRITE_PROFILES (COMMANDS_COLLECT | COMMANDS_READ | COMMAND_FETCH)
 
-/* Strings point into argv. */
+/* The strings point into argv. */
 struct options {
 	bool help;
 	pid_t pid;
-	int64_t duration_nanos, window_nanos; /* 0: not given */
+	int64_t duration_nanos, window_nanos; /* 0 if not given */
 	struct session_options session;
 	struct text_list inputs;
-	const char *output_path; /* NULL: standard output */
+	const char *output_path; /* NULL for standard output */
 	const char *format_name;
 	const char *normalize;
 	bool keep_empty, keep_waits;
 	struct grouping grouping;
-	struct selection selection; /* its metric is also the view's */
+	struct selection selection; /* its metric is also the one that the output shows */
 	struct moment from, to;
 	int64_t folded_unit_nanos;
 	int statistic;
-	double fail_above_percent; /* negative: not given */
+	double fail_above_percent; /* negative if not given */
 	const char *config_path;
 	bool check;
-	struct flag_list flags; /* those that stand for settings */
+	struct flag_list flags; /* the options that override settings of agent or fetch */
 	const char *target;
 	int64_t last_nanos;
 	char **operands; /* ends in NULL */
@@ -68,7 +68,7 @@ struct command {
 	const char *usage;
 	const char *description;
 	const char *example;
-	/* Returns the exit status, having printed any error. */
+	/* Prints any error, and returns the exit status. */
 	int (*run)(const struct options *options);
 };
 

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -20,8 +19,12 @@ static void send_capability(const char *name)
 		putp(text);
 }
 
-/* Waits for the loader's end of the pipe to close. A byte first means that all is well. */
-static _Noreturn void keep(int pipe_end, const struct termios *normal)
+/*
+ * The body of the child process. It reads from a pipe whose other end the loader has. A byte means
+ * that the loader has restored the terminal itself. End of file means that the loader died, and the
+ * child must restore it.
+ */
+static _Noreturn void restore_if_loader_dies(int pipe_end, const struct termios *normal)
 {
 	struct termios full_screen, now;
 	sigset_t all;
@@ -29,9 +32,11 @@ static _Noreturn void keep(int pipe_end, const struct termios *normal)
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
-	/* The loader's probes must go when it does. */
+	/*
+	 * Close the inherited descriptors, which would keep the probes attached after the loader.
+	 */
 	dup2(pipe_end, STDERR_FILENO);
-	syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
+	close_range(STDERR_FILENO + 1, ~0U, 0);
 	tcgetattr(STDOUT_FILENO, &full_screen);
 	if (read(STDERR_FILENO, &byte, 1) == 1)
 		_exit(0);
@@ -40,7 +45,7 @@ static _Noreturn void keep(int pipe_end, const struct termios *normal)
 	send_capability("cnorm");
 	send_capability("rmcup");
 	fflush(stdout);
-	/* A shell may have taken the terminal back already, and set it as it likes. */
+	/* If a shell has already taken the terminal back and changed its modes, leave them. */
 	if (tcgetattr(STDOUT_FILENO, &now) == 0 && now.c_lflag == full_screen.c_lflag &&
 	    now.c_oflag == full_screen.c_oflag)
 		tcsetattr(STDOUT_FILENO, TCSANOW, normal);
@@ -67,7 +72,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 		set_escdelay(ESCAPE_WAIT_MILLIS);
 		terminal->keeper = fork();
 		if (terminal->keeper == 0)
-			keep(ends[0], &normal);
+			restore_if_loader_dies(ends[0], &normal);
 		close(ends[0]);
 		return 0;
 	}

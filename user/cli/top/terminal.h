@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The terminal in full-screen mode, and its return to normal however the loader ends. */
+/* Puts the terminal in full-screen mode, and restores it however the loader ends. */
 #ifndef SPANBPF_CLI_TOP_TERMINAL_H
 #define SPANBPF_CLI_TOP_TERMINAL_H
 
@@ -16,7 +16,7 @@ struct terminal {
 
 int terminal_open(struct terminal *terminal, struct error *error);
 void terminal_close(struct terminal *terminal);
-/* Call it on SIGWINCH. */
+/* Call this on SIGWINCH. */
 void terminal_resize(void);
 
 #endif

@@ -57,7 +57,7 @@ static void add_if_it_fits(struct layout *layout, enum top_column column)
 	layout->name_width -= layout->shown[column] ? heading_of(column).width : 0;
 }
 
-/* Optional columns were asked for, so they come before the lesser usual ones. */
+/* Adds columns in order of importance. The user asked for the optional ones, so they rank high. */
 static struct layout lay_out(const struct top_view *view)
 {
 	struct layout layout = { .name_width = COLS - 1 };

@@ -74,7 +74,7 @@ quantity top_view_value(const struct top_view *view, uint32_t index, enum top_co
 	}
 }
 
-/* A filter keeps the paths that match, with those above and below them, and overrides folds. */
+/* A filter keeps the matching paths with their ancestors and descendants, even folded ones. */
 static void hide_rows(struct top_view *view, bool *wanted)
 {
 	struct path *paths = view->window->paths;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What `top` shows, and what its keys do to that. */
+/* The state of the screen of `top`, and how each key changes it. top_draw.h draws that state. */
 #ifndef SPANBPF_CLI_TOP_TOP_VIEW_H
 #define SPANBPF_CLI_TOP_TOP_VIEW_H
 
@@ -17,7 +17,7 @@ enum top_column {
 	TOP_AGE,
 	TOP_OPEN,
 	TOP_ERROR,
-	TOP_OPTIONAL, /* one for each optional metric */
+	TOP_OPTIONAL, /* the first of a run of columns, one for each optional metric */
 	TOP_NAME = TOP_OPTIONAL + METRIC_OPTIONAL_KINDS
 };
 enum top_action {
@@ -26,22 +26,22 @@ enum top_action {
 	TOP_QUIT
 };
 
-/* All zeros, with `sort` set, is a new one. */
+/* Start with all zeros, and set `sort`. */
 struct top_view {
-	struct profile *window; /* a copy, with the session's indexes; NULL until there is one */
+	struct profile *window; /* a copy with the session's path indexes; NULL at first */
 	struct walk rows;
 	bool *folded; /* by path */
 	size_t folded_capacity;
 	enum top_column sort;
-	uint32_t selected; /* a path, so that it stays selected as rows move */
-	size_t first_row;  /* on the screen */
+	uint32_t selected; /* a path's index, so the selection follows it as rows move */
+	size_t first_row;  /* the row at the top of the screen */
 	char filter[128];
 	bool typing_filter, paused, ended, keep_waits;
-	bool shows_calls;     /* of the selected path, below the rows */
+	bool shows_calls;     /* the selected path's longest calls are shown */
 	struct error message; /* shown until the next key */
 };
 
-/* Ignored while paused. */
+/* Copies the window into the view. Does nothing while the view is paused. */
 int top_view_show(struct top_view *view, const struct profile *window, struct error *error);
 /* Returns an enum top_action, or -1. */
 int top_view_press(struct top_view *view, int key, size_t page_rows, struct error *error);
@@ -51,8 +51,10 @@ size_t top_view_selected_row(const struct top_view *view);
 /* The metric of an optional column. */
 enum metric top_metric(enum top_column column);
 bool top_view_has(const struct top_view *view, enum top_column column);
-/* Optional times are shares of the path's total, and other flows are for a second. Negative
- * where a path has no such figure. */
+/*
+ * The number in one cell, or a negative number if the path has no such figure. An optional time is
+ * a percentage of the path's total, and an optional count is a rate per second.
+ */
 quantity top_view_value(const struct top_view *view, uint32_t index, enum top_column column);
 
 #endif
