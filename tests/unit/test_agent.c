@@ -9,6 +9,7 @@
 #include "os/cgroup.h"
 #include "profile/labels.h"
 #include "unit.h"
+#include "format/saved/json_write.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -8,6 +8,7 @@
 #include "profile/overhead.h"
 #include "profile/weight.h"
 #include "unit.h"
+#include "format/saved/json_write.h"
 
 #include <math.h>
 #include <spanbpf/arena.h>

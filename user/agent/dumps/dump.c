@@ -5,8 +5,8 @@
 #include "agent/system/child.h"
 #include "agent/system/directory.h"
 #include "explain/findings.h"
-#include "format/format.h"
 #include "format/read/read.h"
+#include "format/saved/json_write.h"
 #include "format/saved/packed.h"
 
 #include <fcntl.h>

@@ -4,6 +4,7 @@
 #include "cli/io/report.h"
 #include "cli/io/sink.h"
 #include "collect/kernel/machine.h"
+#include "json/writer.h"
 
 struct costs {
 	enum span_clock clock;
@@ -35,16 +36,20 @@ static int measure(struct costs *costs, struct error *error)
 static void write_json(FILE *out, const struct costs *costs)
 {
 	const struct calibration *calibration = &costs->calibration;
+	struct json_writer json = { .out = out };
 
-	fprintf(out,
-		"{\"clock\":\"%s\",\"cyclesPerSecond\":%.0f,\"clockReadsNanos\":%.2f,\"narrowNanos\":%.2f,\"wideNanos\":%.2f",
-		costs->clock == SPAN_CLOCK_COUNTER ? "counter" : "monotonic",
-		calibration->cycles_per_second, costs->clock_reads_nanos, calibration->narrow_nanos,
-		calibration->wide_nanos);
-	fprintf(out, ",\"untimedNanos\":%.2f", calibration->untimed_nanos);
+	json_open_object(&json, NULL);
+	json_put_string(&json, "clock",
+			costs->clock == SPAN_CLOCK_COUNTER ? "counter" : "monotonic");
+	json_put_fixed(&json, "cyclesPerSecond", calibration->cycles_per_second, 0);
+	json_put_fixed(&json, "clockReadsNanos", costs->clock_reads_nanos, 2);
+	json_put_fixed(&json, "narrowNanos", calibration->narrow_nanos, 2);
+	json_put_fixed(&json, "wideNanos", calibration->wide_nanos, 2);
+	json_put_fixed(&json, "untimedNanos", calibration->untimed_nanos, 2);
 	if (calibration->trap_nanos > 0)
-		fprintf(out, ",\"trapNanos\":%.0f", calibration->trap_nanos);
-	fputs("}\n", out);
+		json_put_fixed(&json, "trapNanos", calibration->trap_nanos, 0);
+	json_close_object(&json);
+	putc('\n', out);
 }
 
 static void write_text(FILE *out, const struct costs *costs)

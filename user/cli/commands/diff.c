@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-#include "format/diff.h"
 
 #include "cli/io/inputs.h"
 #include "cli/io/report.h"
 #include "cli/io/sink.h"
+#include "format/text/diff_table.h"
+#include "profile/compare.h"
 #include "profile/lookup.h"
 #include "profile/normalize.h"
+#include "profile/spread.h"
 
 #include <stdlib.h>
 

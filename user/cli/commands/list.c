@@ -4,7 +4,7 @@
 #include "cli/io/report.h"
 #include "cli/io/sink.h"
 #include "code/sites.h"
-#include "format/json_text.h"
+#include "json/writer.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -65,13 +65,15 @@ static void write_text(FILE *out, const struct site_list *list)
 static void write_json(FILE *out, const struct site_list *list)
 {
 	for (const struct site *site = list->sites; site < list->sites + list->count; site++) {
-		fputs("{\"name\":", out);
-		json_text_write(out, site->name);
-		fputs(",\"file\":", out);
-		json_text_write(out, site->file);
-		fprintf(out, ",\"line\":%u,\"object\":", site->line);
-		json_text_write(out, site->object);
-		fputs("}\n", out);
+		struct json_writer json = { .out = out };
+
+		json_open_object(&json, NULL);
+		json_put_string(&json, "name", site->name);
+		json_put_string(&json, "file", site->file);
+		json_put_unsigned(&json, "line", site->line);
+		json_put_string(&json, "object", site->object);
+		json_close_object(&json);
+		putc('\n', out);
 	}
 }
 

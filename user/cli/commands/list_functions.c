@@ -5,7 +5,7 @@
 #include "code/demangle.h"
 #include "code/function_search.h"
 #include "code/plan.h"
-#include "format/json_text.h"
+#include "json/writer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,17 +18,19 @@ struct listing {
 static void write_json(FILE *out, const struct module *module, const struct symbol *symbol,
 		       const char *name, const char *reason)
 {
-	fputs("{\"name\":", out);
-	json_text_write(out, name);
-	fputs(",\"symbol\":", out);
-	json_text_write(out, symbol->raw);
-	fputs(",\"object\":", out);
-	json_text_write(out, module->path);
-	fprintf(out, ",\"address\":\"0x%" PRIx64 "\"%s", symbol->address,
-		reason ? ",\"leftOut\":" : "");
+	struct json_writer json = { .out = out };
+	char address[24];
+
+	snprintf(address, sizeof(address), "0x%" PRIx64, symbol->address);
+	json_open_object(&json, NULL);
+	json_put_string(&json, "name", name);
+	json_put_string(&json, "symbol", symbol->raw);
+	json_put_string(&json, "object", module->path);
+	json_put_string(&json, "address", address);
 	if (reason)
-		json_text_write(out, reason);
-	fputs("}\n", out);
+		json_put_string(&json, "leftOut", reason);
+	json_close_object(&json);
+	putc('\n', out);
 }
 
 static int write_function(const struct module *module, const struct symbol *symbol, void *context,

@@ -2,6 +2,7 @@
 #include "cli/options/help.h"
 
 #include "cli/options/option_table.h"
+#include "format/render/formats.h"
 
 void help_print(const struct command *command)
 {

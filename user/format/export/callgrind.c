@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Callgrind's format, for KCachegrind. It holds only callers and callees, so a name that is inside
- * itself gets its level, as in f'2; otherwise its time would be counted twice.
- */
+#include "format/export/callgrind.h"
+
 #include "base/text.h"
 #include "explain/caption.h"
-#include "format/format.h"
 #include "format/names.h"
 #include "profile/weight.h"
 

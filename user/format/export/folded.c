@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Folded stacks: "a;b;c EXCLUSIVE_NANOS". The format has no quoting. */
 #include "format/export/folded.h"
 
 #include "base/text.h"
-#include "format/format.h"
+#include "profile/compare.h"
 #include "profile/weight.h"
 
 #include <string.h>
 
-/* "worker 3" would read as a stack with two values, so that blank becomes "_". */
+/*
+ * Finds the blank in a name such as "worker 3", or returns NULL. flamegraph.pl would take the
+ * number after it for a second value, so the blank is written as "_".
+ */
 static const char *misleading_blank(const char *name)
 {
 	const char *blank = strrchr(name, ' ');
@@ -33,15 +35,16 @@ static void write_frame(FILE *out, const char *name)
 	}
 }
 
-void folded_write_stack(FILE *out, const struct profile *profile, uint32_t index)
+/* Writes "a;b;c". */
+static void write_stack(FILE *out, const struct profile *profile, uint32_t index)
 {
-	uint32_t line[PROFILE_DEPTH_MAX];
-	size_t depth = walk_ancestry(profile, index, line);
+	uint32_t stack[PROFILE_DEPTH_MAX];
+	size_t depth = walk_ancestry(profile, index, stack);
 
 	for (size_t level = 0; level < depth; level++) {
 		if (level)
 			putc_unlocked(';', out);
-		write_frame(out, profile->paths[line[level]].title);
+		write_frame(out, profile->paths[stack[level]].title);
 	}
 }
 
@@ -55,9 +58,29 @@ int folded_write(FILE *out, const struct profile *profile, const struct view *vi
 	for (size_t step = 0; step < weights.walk.count; step++) {
 		uint32_t index = weights.walk.order[step];
 
-		folded_write_stack(out, profile, index);
+		write_stack(out, profile, index);
 		fprintf(out, " %.0Lf\n", weights.self[index]);
 	}
 	weights_release(&weights);
 	return 0;
+}
+
+int diff_folded_write(FILE *out, const struct comparison *comparison, const struct view *view,
+		      struct error *error)
+{
+	struct weights weights[SIDES] = { 0 };
+	int result = 0;
+
+	for (int side = 0; result == 0 && side < SIDES; side++)
+		result = weights_build(&weights[side], comparison->sides[side], view->metric,
+				       WEIGHT_BY_NAME, true, error);
+	for (size_t step = 0; result == 0 && step < weights[NEW].walk.count; step++) {
+		uint32_t index = weights[NEW].walk.order[step];
+
+		write_stack(out, comparison->sides[NEW], index);
+		fprintf(out, " %.0Lf %.0Lf\n", weights[OLD].self[index], weights[NEW].self[index]);
+	}
+	weights_release(&weights[OLD]);
+	weights_release(&weights[NEW]);
+	return result;
 }

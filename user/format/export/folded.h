@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The stack of a folded line. */
+/* Writes folded stacks, for flamegraph.pl. The format has no quoting, so some names are changed. */
 #ifndef SPANBPF_FORMAT_EXPORT_FOLDED_H
 #define SPANBPF_FORMAT_EXPORT_FOLDED_H
 
-#include "profile/profile.h"
+#include "format/format.h"
 
-#include <stdio.h>
-
-/* Writes "a;b;c". */
-void folded_write_stack(FILE *out, const struct profile *profile, uint32_t index);
+/* Each line is "a;b;c VALUE", where the value leaves out the path's children. */
+format_writer folded_write;
+/* Each line is "a;b;c OLD NEW". */
+comparison_writer diff_folded_write;
 
 #endif

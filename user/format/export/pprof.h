@@ -1,25 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/* pprof for a server that limits what one upload may hold. */
+/* Writes pprof's format, gzipped: as one profile, or in parts for a server that limits uploads. */
 #ifndef SPANBPF_FORMAT_EXPORT_PPROF_H
 #define SPANBPF_FORMAT_EXPORT_PPROF_H
 
 #include "base/array.h"
 #include "format/format.h"
 
-struct pprof_parts {
-	size_t samples_max, labels_max;
-	size_t bytes_max; /* before compression; a part ends with the sample that passes it */
-	struct text_list taken_names; /* that a span's label may not have */
+format_writer pprof_write;
 
-	/* Results. The caller frees `ends`, even on failure. */
-	size_t *ends; /* of each part, in the stream */
+struct pprof_parts {
+	size_t samples_max; /* in a part */
+	size_t labels_max;  /* on a sample */
+	size_t bytes_max;   /* before compression; a part ends with the sample that passes this size
+			     */
+	/* Label names that the uploader uses. A span's label with such a name gets a prefix. */
+	struct text_list taken_names;
+
+	/* The writer sets these. The caller frees `ends`, even on failure. */
+	size_t *ends; /* the offset in the stream at which each part ends */
 	size_t count, capacity;
 	size_t dropped_labels;
 };
 
 /*
- * Writes whole gzipped profiles that add up to this one, with portable names for labels. Each is
- * dated a millisecond after the last, as Pyroscope takes equal times for copies of one profile.
+ * Writes the profile as parts that add up to it. Each part is a whole gzipped profile, in which
+ * labels have names that Pyroscope accepts. Each is dated a millisecond after the one before,
+ * because Pyroscope takes profiles with equal times for copies of one profile.
  */
 int pprof_write_parts(FILE *out, const struct profile *profile, struct pprof_parts *parts,
 		      struct error *error);

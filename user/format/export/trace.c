@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Single calls as Chrome trace events, for Perfetto. Slices of one thread must nest exactly, and
- * their times come from two clocks, so each is cut to fit the one that holds its middle.
+ * A slice is one bar in the viewer: a call, or a step inside a call. The slices of one thread must
+ * nest exactly, but their times come from two clocks. So each slice is cut to fit the slice that
+ * contains its midpoint.
  */
+#include "format/export/trace.h"
+
 #include "base/array.h"
 #include "explain/explain.h"
-#include "format/format.h"
-#include "format/json_text.h"
 #include "format/saved/json_notes.h"
 #include "format/text/calls.h"
 #include "profile/lookup.h"
 
-#include <inttypes.h>
-
-/* Two slices of one path that start and end this near are one call, told of twice. */
+/* Two slices of one path that start and end this near are one call that is listed twice. */
 #define SAME_NANOS 20000
 
 struct slice {
@@ -21,15 +20,16 @@ struct slice {
 	const struct step *step; /* NULL for the call itself */
 	int64_t start, end;
 	size_t depth;
-	uint32_t holder; /* the index of the slice around it, plus 1 */
+	uint32_t parent; /* the index of the slice around this one, plus 1; or 0 */
 };
 
 struct tracer {
-	FILE *out;
+	struct json_writer json;
 	const struct profile *profile;
 	struct slice *slices;
 	size_t count, capacity, events;
-	int64_t origin_unix_nanos; /* a reader's doubles could not hold a date to the nanosecond */
+	/* Times count from here, because a reader's double cannot hold a date to the nanosecond. */
+	int64_t origin_unix_nanos;
 };
 
 static bool is_record(const struct tracer *tracer, const struct slice *slice)
@@ -54,7 +54,7 @@ static int add_slice(struct tracer *tracer, struct slice slice, struct error *er
 	return 0;
 }
 
-/* Steps that were added together have no one place in time; they are in the call's arguments. */
+/* Steps that were added together have no single start, so they go in the call's arguments. */
 static int add_call(struct tracer *tracer, const struct listed_call *item, struct error *error)
 {
 	int64_t start = item->call->start_unix_nanos;
@@ -99,30 +99,41 @@ static int compare_slices(const void *first, const void *second)
 	return (left->depth > right->depth) - (left->depth < right->depth);
 }
 
-static void write_micros(FILE *out, const char *name, quantity nanos)
+static void write_micros(struct json_writer *json, const char *key, quantity nanos)
 {
-	fprintf(out, ",\"%s\":%.3Lf", name, nanos / 1000);
+	json_put_fixed(json, key, nanos / 1000, 3);
 }
 
-static void start_event(struct tracer *tracer, const struct slice *slice, char phase,
-			int64_t moment)
+static void open_event(struct tracer *tracer, const char *phase)
 {
-	FILE *out = tracer->out;
-
-	fprintf(out, "%s\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", tracer->events++ ? "," : "",
-		phase,
-		slice->step ? step_kind_names[slice->step->kind]
-			    : path_kind_names[tracer->profile->paths[slice->item->path].kind]);
-	json_text_write(out, slice->step && slice->step->kind >= STEP_SYSCALL
-				     ? calls_step_title(slice->step).text
-				     : name_of(tracer, slice));
-	fprintf(out, ",\"pid\":%u,\"tid\":%u", slice->item->call->pid, slice->item->call->tid);
-	write_micros(out, "ts", (quantity)moment - tracer->origin_unix_nanos);
+	tracer->events++;
+	json_break_line(&tracer->json);
+	json_open_object(&tracer->json, NULL);
+	json_put_string(&tracer->json, "ph", phase);
 }
 
-static void write_joined_steps(FILE *out, const struct slow_call *slow)
+static void open_slice_event(struct tracer *tracer, const struct slice *slice, const char *phase,
+			     int64_t unix_nanos)
 {
-	bool any = false;
+	struct json_writer *json = &tracer->json;
+
+	open_event(tracer, phase);
+	json_put_string(json, "cat",
+			slice->step
+				? step_kind_names[slice->step->kind]
+				: path_kind_names[tracer->profile->paths[slice->item->path].kind]);
+	json_put_string(json, "name",
+			slice->step && slice->step->kind >= STEP_SYSCALL
+				? calls_step_title(slice->step).text
+				: name_of(tracer, slice));
+	json_put_unsigned(json, "pid", slice->item->call->pid);
+	json_put_unsigned(json, "tid", slice->item->call->tid);
+	write_micros(json, "ts", (quantity)unix_nanos - tracer->origin_unix_nanos);
+}
+
+static void write_joined_steps(struct json_writer *json, const struct slow_call *slow)
+{
+	size_t written = 0;
 
 	for (size_t index = 0; index < slow->step_count; index++) {
 		struct caption text = calls_step_title(&slow->steps[index]);
@@ -131,54 +142,57 @@ static void write_joined_steps(FILE *out, const struct slow_call *slow)
 			continue;
 		caption_append(&text, ": ", "%s",
 			       quantity_time(slow->steps[index].duration_nanos).text);
-		fputs(any ? "," : ",\"shortSteps\":[", out);
-		json_text_write(out, text.text);
-		any = true;
+		if (written++ == 0)
+			json_open_array(json, "shortSteps");
+		json_put_string(json, NULL, text.text);
 	}
-	fputs(any ? "]" : "", out);
+	if (written)
+		json_close_array(json);
 }
 
 static int write_arguments(struct tracer *tracer, const struct listed_call *item,
 			   struct error *error)
 {
-	FILE *out = tracer->out;
+	struct json_writer *json = &tracer->json;
 	struct caption why;
 
-	fputs(",\"args\":{\"path\":", out);
-	json_text_write(out, lookup_title(tracer->profile, item->path).text);
-	json_write_id(out, item->call);
-	json_write_labels(out, item->slow ? item->slow->labels
-					  : tracer->profile->paths[item->path].labels);
-	fputs(item->open ? ",\"open\":true" : "", out);
+	if (item->slow && explain_call(item->slow, &why, error))
+		return -1;
+	json_open_object(json, "args");
+	json_put_string(json, "path", lookup_title(tracer->profile, item->path).text);
+	json_write_id(json, item->call);
+	json_write_labels(json, item->slow ? item->slow->labels
+					   : tracer->profile->paths[item->path].labels);
+	if (item->open)
+		json_put_bool(json, "open", true);
 	if (item->slow) {
-		if (explain_call(item->slow, &why, error))
-			return -1;
-		fputs(",\"why\":", out);
-		json_text_write(out, why.text);
-		json_write_blame(out, &item->slow->blocked_by);
-		write_joined_steps(out, item->slow);
+		json_put_string(json, "why", why.text);
+		json_write_blame(json, &item->slow->blocked_by);
+		write_joined_steps(json, item->slow);
 	}
-	putc('}', out);
+	json_close_object(json);
 	return 0;
 }
 
-/* A record's time passed on no one thread, so it is an asynchronous slice. */
+/* A record's time did not pass on any one thread, so a record is an asynchronous slice. */
 static int write_slice(struct tracer *tracer, const struct slice *slice, struct error *error)
 {
+	struct json_writer *json = &tracer->json;
 	bool record = is_record(tracer, slice);
 	size_t number = tracer->events;
 
-	start_event(tracer, slice, record ? 'b' : 'X', slice->start);
+	open_slice_event(tracer, slice, record ? "b" : "X", slice->start);
 	if (record)
-		fprintf(tracer->out, ",\"id\":%zu", number);
+		json_put_unsigned(json, "id", number);
 	else
-		write_micros(tracer->out, "dur", (quantity)slice->end - slice->start);
+		write_micros(json, "dur", (quantity)slice->end - slice->start);
 	if (!slice->step && write_arguments(tracer, slice->item, error))
 		return -1;
-	putc('}', tracer->out);
+	json_close_object(json);
 	if (record) {
-		start_event(tracer, slice, 'e', slice->end);
-		fprintf(tracer->out, ",\"id\":%zu}", number);
+		open_slice_event(tracer, slice, "e", slice->end);
+		json_put_unsigned(json, "id", number);
+		json_close_object(json);
 	}
 	return 0;
 }
@@ -194,12 +208,12 @@ static bool is_repeat(const struct tracer *tracer, const struct slice *slice,
 	       strcmp(name_of(tracer, slice), name_of(tracer, other)) == 0;
 }
 
-/* Finds the slice around this one, and cuts this one to lie inside that and after its siblings. */
+/* Finds a slice's parent, and cuts the slice to lie inside it and after its earlier siblings. */
 static void fit(struct tracer *tracer, struct slice *slice, uint32_t innermost)
 {
 	quantity middle = ((quantity)slice->start + slice->end) / 2;
 
-	for (; innermost; innermost = tracer->slices[innermost - 1].holder) {
+	for (; innermost; innermost = tracer->slices[innermost - 1].parent) {
 		const struct slice *other = &tracer->slices[innermost - 1];
 
 		if (thread_of(other) != thread_of(slice))
@@ -211,7 +225,7 @@ static void fit(struct tracer *tracer, struct slice *slice, uint32_t innermost)
 		}
 		slice->start = slice->start > other->end ? slice->start : other->end;
 	}
-	slice->holder = innermost;
+	slice->parent = innermost;
 }
 
 static int write_slices(struct tracer *tracer, struct error *error)
@@ -239,10 +253,47 @@ static int write_slices(struct tracer *tracer, struct error *error)
 	return 0;
 }
 
+static void write_process_name(struct tracer *tracer)
+{
+	struct json_writer *json = &tracer->json;
+
+	open_event(tracer, "M");
+	json_put_string(json, "name", "process_name");
+	json_put_number(json, "pid", tracer->profile->pid);
+	json_put_number(json, "tid", 0);
+	json_put_number(json, "ts", 0);
+	json_open_object(json, "args");
+	json_put_string(json, "name", tracer->profile->command);
+	json_close_object(json);
+	json_close_object(json);
+}
+
+static int write_document(struct tracer *tracer, struct error *error)
+{
+	struct json_writer *json = &tracer->json;
+
+	json_open_object(json, NULL);
+	json_put_string(json, "displayTimeUnit", "ns");
+	json_open_object(json, "otherData");
+	json_put_string(json, "originUnixNanos", quantity_exact(tracer->origin_unix_nanos).text);
+	json_close_object(json);
+	json_open_array(json, "traceEvents");
+	if (tracer->profile->pid && tracer->profile->command)
+		write_process_name(tracer);
+	if (write_slices(tracer, error))
+		return -1;
+	json_break_line(json);
+	json_close_array(json);
+	json_close_object(json);
+	putc('\n', json->out);
+	return 0;
+}
+
 int trace_write(FILE *out, const struct profile *profile, const struct view *view,
 		struct error *error)
 {
-	struct tracer tracer = { out, profile,
+	struct tracer tracer = { .json.out = out,
+				 .profile = profile,
 				 .origin_unix_nanos = profile->window.start_unix_nanos };
 	struct call_list list;
 	int result = call_list_build(&list, profile, CALLS_ALL, error);
@@ -256,21 +307,8 @@ int trace_write(FILE *out, const struct profile *profile, const struct view *vie
 		result = add_call(&tracer, &list.items[index], error);
 	if (tracer.count)
 		qsort(tracer.slices, tracer.count, sizeof(*tracer.slices), compare_slices);
-	fprintf(out,
-		"{\"displayTimeUnit\":\"ns\",\"otherData\":{\"originUnixNanos\":\"%" PRId64
-		"\"},\"traceEvents\":[",
-		tracer.origin_unix_nanos);
-	if (profile->pid && profile->command) {
-		fprintf(out,
-			"\n{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":%" PRId64
-			",\"tid\":0,\"ts\":0,\"args\":{\"name\":",
-			profile->pid);
-		json_text_write(out, profile->command);
-		fputs("}}", out);
-		tracer.events++;
-	}
-	result = result ? result : write_slices(&tracer, error);
-	fputs("\n]}\n", out);
+	if (result == 0)
+		result = write_document(&tracer, error);
 	free(tracer.slices);
 	free(list.items);
 	return result;

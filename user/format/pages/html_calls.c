@@ -2,97 +2,95 @@
 #include "format/pages/html_calls.h"
 
 #include "explain/explain.h"
-#include "format/json_text.h"
 #include "format/text/calls.h"
 
-#include <inttypes.h>
-
-#define CALLS_MAX 2000 /* the longest; the page says how many there were */
+/* The page lists only the longest calls, and says how many there were in all. */
+#define CALLS_MAX 2000
 #define BLAMES_MAX 3
 
-static void write_blames(FILE *out, const struct blame_list *list)
+/* Each item is [description, nanoseconds]. */
+static void write_blames(struct json_writer *json, const char *key, const struct blame_list *list)
 {
-	putc('[', out);
+	json_open_array(json, key);
 	for (size_t index = 0; index < list->count && index < BLAMES_MAX; index++) {
-		fputs(index ? ",[" : "[", out);
-		json_text_write(out, blame_spell(&list->items[index]).text);
-		fprintf(out, ",%s]", quantity_exact(list->items[index].nanos).text);
+		json_open_array(json, NULL);
+		json_put_string(json, NULL, blame_spell(&list->items[index]).text);
+		json_put_number(json, NULL, list->items[index].nanos);
+		json_close_array(json);
 	}
-	putc(']', out);
+	json_close_array(json);
 }
 
-static void write_steps(FILE *out, const struct slow_call *slow)
+static void write_step(struct json_writer *json, const struct slow_call *slow,
+		       const struct step *step)
 {
-	for (size_t index = 0; index < slow->step_count; index++) {
-		const struct step *step = &slow->steps[index];
-
-		fputs(index ? ",[" : "[", out);
-		json_text_write(out, calls_step_title(step).text);
-		fprintf(out, ",\"%s\",%zu,%" PRId64 ",%" PRId64 "]", step_kind_names[step->kind],
-			calls_step_depth(slow, step), step->offset_nanos, step->duration_nanos);
-	}
+	json_open_array(json, NULL);
+	json_put_string(json, NULL, calls_step_title(step).text);
+	json_put_string(json, NULL, step_kind_names[step->kind]);
+	json_put_unsigned(json, NULL, calls_step_depth(slow, step));
+	json_put_number(json, NULL, step->offset_nanos);
+	json_put_number(json, NULL, step->duration_nanos);
+	json_close_array(json);
 }
 
-static int write_call(FILE *out, const struct profile *profile, const struct listed_call *item,
-		      struct error *error)
+static int write_call(struct json_writer *json, const struct profile *profile,
+		      const struct listed_call *item, struct error *error)
 {
 	struct caption why = { "" };
 
 	if (item->slow && explain_call(item->slow, &why, error))
 		return -1;
-	fprintf(out, "{\"nanos\":%" PRId64 ",\"startMillis\":%.3Lf,\"open\":%s,\"text\":",
-		item->call->duration_nanos,
-		(quantity)item->call->start_unix_nanos / NANOS_PER_MILLI,
-		item->open ? "true" : "false");
-	json_text_write(out, calls_describe(profile, item).text);
-	fputs(",\"why\":", out);
-	json_text_write(out, why.text);
-	fputs(",\"behind\":", out);
-	write_blames(out, item->slow ? &item->slow->blocked_by : &(struct blame_list){ 0 });
-	fputs(",\"steps\":[", out);
-	if (item->slow)
-		write_steps(out, item->slow);
-	fputs("]}", out);
+	json_open_object(json, NULL);
+	json_put_number(json, "nanos", item->call->duration_nanos);
+	json_put_fixed(json, "startMillis",
+		       (quantity)item->call->start_unix_nanos / NANOS_PER_MILLI, 3);
+	json_put_bool(json, "open", item->open);
+	json_put_string(json, "text", calls_describe(profile, item).text);
+	json_put_string(json, "why", why.text);
+	write_blames(json, "behind",
+		     item->slow ? &item->slow->blocked_by : &(struct blame_list){ 0 });
+	json_open_array(json, "steps");
+	for (size_t index = 0; item->slow && index < item->slow->step_count; index++)
+		write_step(json, item->slow, &item->slow->steps[index]);
+	json_close_array(json);
+	json_close_object(json);
 	return 0;
 }
 
-static void write_paths_blames(FILE *out, const struct profile *profile)
+/* The keys are the indexes of paths. */
+static void write_blames_by_path(struct json_writer *json, const struct profile *profile)
 {
-	const char *separator = "";
-
-	fputs(",\"blockedBy\":{", out);
+	json_open_object(json, "blockedBy");
 	for (size_t index = 1; index < profile->path_count; index++) {
 		const struct notes *notes = profile->paths[index].notes;
 
-		if (!notes || !notes->blocked_by.count)
-			continue;
-		fprintf(out, "%s\"%zu\":", separator, index);
-		write_blames(out, &notes->blocked_by);
-		separator = ",";
+		if (notes && notes->blocked_by.count)
+			write_blames(json, quantity_exact(index).text, &notes->blocked_by);
 	}
-	putc('}', out);
+	json_close_object(json);
 }
 
-int html_calls_write(FILE *out, const struct profile *profile, const struct findings *findings,
-		     struct error *error)
+int html_calls_write(struct json_writer *json, const struct profile *profile,
+		     const struct findings *findings, struct error *error)
 {
 	struct call_list list;
 	int result = call_list_build(&list, profile, CALLS_ALL, error);
 
 	if (result == 0)
 		call_list_keep_outermost(&list, profile);
-	write_paths_blames(out, profile);
-	fputs(",\"findings\":[", out);
-	for (size_t index = 0; findings && index < findings->count; index++) {
-		fputs(index ? "," : "", out);
-		json_text_write(out, findings->items[index].text.text);
-	}
-	fprintf(out, "],\"callCount\":%zu,\"calls\":[", list.count);
+	write_blames_by_path(json, profile);
+	json_open_array(json, "findings");
+	for (size_t index = 0; findings && index < findings->count; index++)
+		json_put_string(json, NULL, findings->items[index].text.text);
+	json_close_array(json);
+	json_put_unsigned(json, "callCount", list.count);
+	json_open_array(json, "calls");
 	for (size_t index = 0; result == 0 && index < list.count && index < CALLS_MAX; index++) {
-		fputs(index ? ",\n" : "", out);
-		result = write_call(out, profile, &list.items[index], error);
+		if (index)
+			json_break_line(json);
+		result = write_call(json, profile, &list.items[index], error);
 	}
-	putc(']', out);
+	json_close_array(json);
 	free(list.items);
 	return result;
 }

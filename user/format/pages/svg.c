@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* A profile's flame graph: warm colours by name, and each path's figures in its tooltip. */
+#include "format/pages/svg.h"
+
 #include "explain/caption.h"
-#include "format/format.h"
 #include "format/pages/flame.h"
 #include "profile/estimate.h"
 

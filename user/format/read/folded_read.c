@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Folded stacks from any tool, as one window that has times but no counts. */
-#include "format/read/read.h"
+#include "format/read/folded_read.h"
 
 #include <string.h>
 
@@ -11,7 +10,7 @@ static bool is_blank(char character)
 	return character == ' ' || character == '\t';
 }
 
-/* The length of the stack in "a;b;c VALUE", or 0 if the line is not like that. */
+/* The length of the stack in "a;b;c VALUE", or 0 if the line has another form. */
 static size_t split_line(const char *line, size_t length, quantity *value)
 {
 	char number[41];
@@ -39,7 +38,10 @@ bool folded_is_line(const char *line, size_t length)
 	return split_line(line, length, &value) > 0;
 }
 
-/* Neighbouring lines share most of their stacks, so the last line's paths are tried first. */
+/*
+ * `last` holds the previous line's path at each depth. Neighbouring lines share most of their
+ * stacks, so those paths are tried first.
+ */
 static int add_stack(struct profile *profile, const char *stack, size_t length, quantity nanos,
 		     uint32_t last[PROFILE_DEPTH_MAX + 1], struct error *error)
 {
@@ -63,7 +65,7 @@ static int add_stack(struct profile *profile, const char *stack, size_t length, 
 	return 0;
 }
 
-/* Brings a whole line into hand; `*length` is without its ending, which may be a bare CR. */
+/* Reads a whole line into the buffer. `*length` leaves out its ending, which may be a bare CR. */
 static int next_line(struct input *input, size_t *length, struct error *error)
 {
 	for (*length = 0;; ++*length) {

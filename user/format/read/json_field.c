@@ -7,30 +7,31 @@
 #include <stdlib.h>
 
 #define NUMBER_MAX 1e30L
-#define REMEDY "correct it, or save the profile again"
 
-int json_field_wrong_type(const json_t *value, const char *field, const char *wanted,
+int json_field_wrong_type(const struct json_node *value, const char *field, const char *wanted,
 			  struct error *error)
 {
 	static const char *const types[] = {
-		[JSON_OBJECT] = "an object", [JSON_ARRAY] = "an array", [JSON_STRING] = "a string",
-		[JSON_INTEGER] = "a number", [JSON_REAL] = "a number",	[JSON_TRUE] = "true",
-		[JSON_FALSE] = "false",	     [JSON_NULL] = "null",
+		[JSON_NODE_NULL] = "null",	  [JSON_NODE_FALSE] = "false",
+		[JSON_NODE_TRUE] = "true",	  [JSON_NODE_NUMBER] = "a number",
+		[JSON_NODE_STRING] = "a string",  [JSON_NODE_ARRAY] = "an array",
+		[JSON_NODE_OBJECT] = "an object",
 	};
 
 	if (!value)
-		return error_set(error, "\"%s\" is missing; " REMEDY, field);
-	return error_set(error, "\"%s\" is %s, not %s; " REMEDY, field, types[json_typeof(value)],
-			 wanted);
+		return error_set(error, "\"%s\" is missing; " JSON_FIELD_REMEDY, field);
+	return error_set(error, "\"%s\" is %s, not %s; " JSON_FIELD_REMEDY, field,
+			 types[value->type], wanted);
 }
 
-static bool read_extended(const json_t *value, quantity *number)
+/* MongoDB's Extended JSON writes a number as an object that holds a string. */
+static bool read_extended(const struct json_node *value, quantity *number)
 {
 	static const char *const wrappers[] = { "$numberLong", "$numberInt", "$numberDouble",
 						"$numberDecimal" };
 
 	for (size_t index = 0; index < ARRAY_LENGTH(wrappers); index++) {
-		const char *text = json_string_value(json_object_get(value, wrappers[index]));
+		const char *text = json_text(json_member(value, wrappers[index]));
 		char *end;
 
 		if (text) {
@@ -41,23 +42,35 @@ static bool read_extended(const json_t *value, quantity *number)
 	return false;
 }
 
-int json_field_number(const json_t *value, const char *field, unsigned int rules, quantity *number,
-		      struct error *error)
+int json_field_number(const struct json_node *value, const char *field, unsigned int rules,
+		      quantity *number, struct error *error)
 {
 	*number = 0;
 	if (!value && (rules & JSON_OPTIONAL))
 		return 0;
-	if (json_is_integer(value))
-		*number = json_integer_value(value);
-	else if (json_is_real(value))
-		*number = json_real_value(value);
+	if (json_is(value, JSON_NODE_NUMBER))
+		*number = json_quantity(value);
 	else if (!read_extended(value, number))
 		return json_field_wrong_type(value, field, "a number", error);
 	if (!(fabsl(*number) <= (rules & JSON_WHOLE ? (quantity)INT64_MAX : NUMBER_MAX)))
-		return error_set(error, "\"%s\" is too large; " REMEDY, field);
+		return error_set(error, "\"%s\" is too large; " JSON_FIELD_REMEDY, field);
 	if (*number < 0 && !(rules & JSON_SIGNED))
-		return error_set(error, "\"%s\" is negative; " REMEDY, field);
+		return error_set(error, "\"%s\" is negative; " JSON_FIELD_REMEDY, field);
 	if ((rules & JSON_WHOLE) && *number != rintl(*number))
-		return error_set(error, "\"%s\" is not a whole number; " REMEDY, field);
+		return error_set(error, "\"%s\" is not a whole number; " JSON_FIELD_REMEDY, field);
+	return 0;
+}
+
+int json_field_whole(const struct json_node *object, const char *field, unsigned int rules,
+		     int64_t most, int64_t *whole, struct error *error)
+{
+	quantity number;
+
+	if (json_field_number(json_member(object, field), field, rules | JSON_WHOLE, &number,
+			      error))
+		return -1;
+	if (fabsl(number) > most)
+		return error_set(error, "\"%s\" is too large; " JSON_FIELD_REMEDY, field);
+	*whole = (int64_t)number;
 	return 0;
 }

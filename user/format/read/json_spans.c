@@ -3,229 +3,267 @@
 
 #include "base/array.h"
 #include "format/read/json_field.h"
-#include "format/saved/json_notes.h"
+#include "format/read/json_notes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define REMEDY "correct it, or save the profile again"
-
-struct span {
-	struct path values; /* only the values, the histogram and the notes */
+struct saved_span {
+	struct path values; /* only its values, histogram and notes are used */
 	struct path_identity identity;
 	int64_t id, parent_id;
-	size_t parent_line;
-	json_t *name;
-	uint32_t place; /* in the profile; 0 while its parent is not there */
-	uint32_t waiting_child;
+	size_t number, parent_line; /* for errors: its position in "spans", and a line */
+	/* These are for a deferred span. */
+	char *name_copy;
+	uint32_t next_down; /* the deferred child that goes into the tree right after this span */
 };
 
-struct loose_call {
+/* A slow call, which waits for the window's end because its span may come later in the file. */
+struct saved_call {
 	struct slow_call *slow;
 	int64_t span_id;
 	size_t line;
 };
 
-/* Span 0 is not used, so that an index of 0 means none. */
-struct span_list {
-	struct span *spans;
-	size_t count, capacity;
-	struct key_table by_id;
-};
-
-static int read_histogram(const json_t *bins, struct histogram *histogram, struct error *error)
+static void release_span(struct saved_span *span)
 {
-	if (!json_is_array(bins))
+	free(span->name_copy);
+	words_drop(span->identity.labels);
+	notes_free(span->values.notes);
+	histogram_release(&span->values.histogram);
+}
+
+static int read_histogram(const struct json_node *bins, struct histogram *histogram,
+			  struct error *error)
+{
+	if (bins->type != JSON_NODE_ARRAY)
 		return json_field_wrong_type(bins, "histogram", "an array", error);
-	for (size_t index = 0; index < json_array_size(bins); index++) {
-		const json_t *bin = json_array_get(bins, index);
+	json_for_each(bin, bins)
+	{
+		const struct json_node *first = bin + 1;
 		quantity nanos, calls;
 
-		if (json_array_size(bin) != 2)
+		if (bin->type != JSON_NODE_ARRAY || json_count(bin) != 2)
 			return error_set(
 				error,
-				"\"histogram\" must hold [nanoseconds, calls] pairs; " REMEDY);
-		if (json_field_number(json_array_get(bin, 0), "histogram", 0, &nanos, error) ||
-		    json_field_number(json_array_get(bin, 1), "histogram", 0, &calls, error) ||
+				"\"histogram\" must hold [nanoseconds, calls] pairs; " JSON_FIELD_REMEDY);
+		if (json_field_number(first, "histogram", 0, &nanos, error) ||
+		    json_field_number(first + first->size, "histogram", 0, &calls, error) ||
 		    histogram_add(histogram, nanos, (double)calls, error))
 			return -1;
 	}
 	return 0;
 }
 
-/* On failure, `*field` is the one at fault. */
-static int read_fields(const json_t *object, struct span *span, struct profile *profile,
-		       const char **field, struct error *error)
+/* In this function and the next two, `*field` names the field at fault after a failure. */
+static int read_identity(const struct json_node *object, struct saved_span *span,
+			 const char **field, struct error *error)
 {
-	json_t *value;
-	quantity id, parent_id;
+	const struct json_node *name = json_member(object, "name");
 
-	*field = "id";
-	if (!json_is_object(object))
-		return error_set(error, "\"spans\" must hold objects; " REMEDY);
-	if (json_field_number(json_object_get(object, *field), *field, JSON_WHOLE, &id, error))
+	if (json_field_whole(object, *field = "id", 0, INT64_MAX, &span->id, error))
 		return -1;
-	if (id == 0)
+	if (span->id == 0)
 		return error_set(error,
 				 "\"id\" is 0, which is the root's; number the spans from 1");
-	*field = "parentId";
-	if (json_field_number(json_object_get(object, *field), *field, JSON_WHOLE, &parent_id,
-			      error))
+	if (json_field_whole(object, *field = "parentId", 0, INT64_MAX, &span->parent_id, error))
 		return -1;
-	span->id = (int64_t)id;
-	span->parent_id = (int64_t)parent_id;
-	value = json_object_get(object, *field = "name");
-	if (!json_is_string(value))
-		return json_field_wrong_type(value, *field, "a string", error);
-	span->name = json_incref(value);
-	span->identity.bytes = json_string_value(value);
-	span->identity.length = json_string_length(value);
-	if (json_read_kind_and_labels(object, &span->identity, field, error) ||
-	    json_read_notes(object, &span->values.notes, field, error))
+	*field = "name";
+	if (!json_text(name))
+		return json_field_wrong_type(name, *field, "a string", error);
+	span->identity.bytes = name->text;
+	span->identity.length = name->length;
+	return json_read_kind_and_labels(object, &span->identity, field, error);
+}
+
+static int read_values(const struct json_node *object, struct path *values, struct profile *profile,
+		       const char **field, struct error *error)
+{
+	const struct json_node *value;
+
+	if (json_read_notes(object, &values->notes, field, error))
 		return -1;
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		unsigned int rules = (METRICS_BASIC & METRIC_BIT(metric) ? 0 : JSON_OPTIONAL) |
-				     (metrics[metric].may_be_negative ? JSON_SIGNED : 0);
-
-		value = json_object_get(object, *field = metrics[metric].json_name);
-		if (json_field_number(value, *field, rules, &span->values.values[metric], error))
+		value = json_member(object, *field = metrics[metric].json_name);
+		if (!value && !(METRICS_BASIC & METRIC_BIT(metric)))
+			continue;
+		if (json_field_number(value, *field,
+				      metrics[metric].may_be_negative ? JSON_SIGNED : 0,
+				      &values->values[metric], error))
 			return -1;
-		profile->metrics |= value ? METRIC_BIT(metric) : 0;
+		profile->metrics |= METRIC_BIT(metric);
 	}
-	value = json_object_get(object, *field = "histogram");
+	value = json_member(object, *field = "histogram");
 	profile->has_histograms |= value != NULL;
-	return value ? read_histogram(value, &span->values.histogram, error) : 0;
+	return value ? read_histogram(value, &values->histogram, error) : 0;
 }
 
-static int read_span(struct json_stream *stream, struct span_list *list, struct profile *profile,
+static int read_span(const struct json_spans *spans, const struct json_node *object,
+		     struct saved_span *span, struct profile *profile, const char **field,
 		     struct error *error)
 {
-	const char *field = "id";
-	struct span *span;
-	json_t *object;
-	int result;
-
-	if (list->count > PROFILE_PATHS_MAX)
-		return error_set(error, "line %zu: more than %u spans in one window; split it",
-				 stream->input->line, PROFILE_PATHS_MAX);
-	if (array_reserve(list->spans, list->capacity, list->count + 1, error))
+	*field = "id";
+	if (object->type != JSON_NODE_OBJECT)
+		return error_set(error, "\"spans\" must hold objects; " JSON_FIELD_REMEDY);
+	if (read_identity(object, span, field, error) ||
+	    read_values(object, &span->values, profile, field, error))
 		return -1;
-	object = json_stream_value(stream, error);
-	if (!object)
-		return -1;
-	span = &list->spans[list->count++];
-	result = read_fields(object, span, profile, &field, error);
-	json_decref(object);
-	if (result == 0 && key_table_find(&list->by_id, (uint64_t)span->id)) {
-		field = "id";
-		result =
-			error_set(error, "\"id\" %" PRId64 " is used twice; give each span its own",
-				  span->id);
-	}
-	if (result)
-		return error_prefix(error, "line %zu: span %zu",
-				    json_stream_field_line(stream, field), list->count - 1);
-	span->parent_line = json_stream_field_line(stream, "parentId");
-	return key_table_add(&list->by_id, (uint64_t)span->id, (uint32_t)list->count - 1, error);
+	*field = "id";
+	if (key_table_find(&spans->paths, (uint64_t)span->id) ||
+	    key_table_find(&spans->deferred_by_id, (uint64_t)span->id))
+		return error_set(error, "\"id\" %" PRId64 " is used twice; give each span its own",
+				 span->id);
+	return 0;
 }
 
-/* Climbs to an ancestor that is already in the tree, then places the spans on the way down. */
-static int place_span(struct span_list *list, uint32_t index, struct profile *profile,
-		      struct error *error)
+/* The line of a field, or of its object if the field is missing. */
+static size_t line_of(const struct json_node *object, const char *field)
 {
-	uint32_t place = 0;
+	const struct json_node *member = json_member(object, field);
 
-	while (list->spans[index].parent_id) {
-		struct span *span = &list->spans[index];
-		uint32_t parent = key_table_find(&list->by_id, (uint64_t)span->parent_id);
+	return (member ? member : object)->line;
+}
 
-		if (!parent)
-			return error_set(error,
-					 "line %zu: span %u: \"parentId\" %" PRId64
-					 " is no span's id; " REMEDY,
-					 span->parent_line, index, span->parent_id);
-		place = list->spans[parent].place;
-		if (place)
+/* Returns the index of the span's path, or 0 on failure. */
+static uint32_t add_to_tree(struct json_spans *spans, const struct saved_span *span,
+			    uint32_t parent, struct profile *profile, struct error *error)
+{
+	uint32_t path = profile_child_as(profile, parent, span->identity, error);
+
+	if (path && path_add(&profile->paths[path], &span->values, error) == 0 &&
+	    key_table_add(&spans->paths, (uint64_t)span->id, path, error) == 0)
+		return path;
+	(void)error_prefix(error, "line %zu: span %zu", span->parent_line, span->number);
+	return 0;
+}
+
+/* Moves the span into the deferred list, and leaves `*span` empty. */
+static int defer(struct json_spans *spans, struct saved_span *span, struct error *error)
+{
+	size_t index = spans->deferred_count + 1;
+
+	span->name_copy = malloc(span->identity.length + 1);
+	if (!span->name_copy)
+		return error_no_memory(error);
+	span->identity.bytes =
+		memcpy(span->name_copy, span->identity.bytes, span->identity.length + 1);
+	if (array_reserve(spans->deferred, spans->deferred_capacity, index + 1, error) ||
+	    key_table_add(&spans->deferred_by_id, (uint64_t)span->id, (uint32_t)index, error))
+		return -1;
+	spans->deferred[++spans->deferred_count] = *span;
+	*span = (struct saved_span){ 0 };
+	return 0;
+}
+
+/*
+ * spanbpf writes parents first, so its spans go straight into the tree. After one span has been
+ * deferred, so are all that follow it, which keeps the paths in the order of the file.
+ */
+static int add_or_defer(struct json_spans *spans, struct saved_span *span, struct profile *profile,
+			struct error *error)
+{
+	uint32_t parent = key_table_find(&spans->paths, (uint64_t)span->parent_id);
+
+	if (spans->deferred_count || (span->parent_id && !parent))
+		return defer(spans, span, error);
+	return add_to_tree(spans, span, parent, profile, error) ? 0 : -1;
+}
+
+int json_spans_add(struct json_spans *spans, const struct json_node *object,
+		   struct profile *profile, struct error *error)
+{
+	struct saved_span span = { .number = ++spans->span_count,
+				   .parent_line = line_of(object, "parentId") };
+	const char *field;
+	int result;
+
+	if (span.number > PROFILE_PATHS_MAX)
+		return error_set(error, "line %zu: more than %u spans in one window; split it",
+				 object->line, PROFILE_PATHS_MAX);
+	if (read_span(spans, object, &span, profile, &field, error))
+		result = error_prefix(error, "line %zu: span %zu", line_of(object, field),
+				      span.number);
+	else
+		result = add_or_defer(spans, &span, profile, error);
+	release_span(&span);
+	return result;
+}
+
+static int bad_parent(const struct saved_span *span, const char *fault, struct error *error)
+{
+	return error_set(error,
+			 "line %zu: span %zu: \"parentId\" %" PRId64 " %s; " JSON_FIELD_REMEDY,
+			 span->parent_line, span->number, span->parent_id, fault);
+}
+
+/* Climbs to an ancestor that is already in the tree, then adds the spans on the way down. */
+static int add_deferred(struct json_spans *spans, uint32_t index, struct profile *profile,
+			struct error *error)
+{
+	uint32_t path = 0;
+
+	while (spans->deferred[index].parent_id) {
+		const struct saved_span *span = &spans->deferred[index];
+		uint32_t parent = key_table_find(&spans->deferred_by_id, (uint64_t)span->parent_id);
+
+		path = key_table_find(&spans->paths, (uint64_t)span->parent_id);
+		if (path)
 			break;
-		if (list->spans[parent].waiting_child)
-			return error_set(error,
-					 "line %zu: span %u: \"parentId\" %" PRId64
-					 " makes a cycle; " REMEDY,
-					 span->parent_line, index, span->parent_id);
-		list->spans[parent].waiting_child = index;
+		if (!parent)
+			return bad_parent(span, "is no span's id", error);
+		if (spans->deferred[parent].next_down)
+			return bad_parent(span, "makes a cycle", error);
+		spans->deferred[parent].next_down = index;
 		index = parent;
 	}
-	for (; index; index = list->spans[index].waiting_child) {
-		struct span *span = &list->spans[index];
+	for (; index; index = spans->deferred[index].next_down) {
+		struct saved_span *span = &spans->deferred[index];
 
-		place = profile_child_as(profile, place, span->identity, error);
-		if (!place || path_add(&profile->paths[place], &span->values, error))
-			return error_prefix(error, "line %zu: span %u", span->parent_line, index);
-		span->place = place;
+		path = add_to_tree(spans, span, path, profile, error);
+		if (!path)
+			return -1;
 		notes_free(span->values.notes);
 		span->values.notes = NULL;
 	}
 	return 0;
 }
 
-int json_spans_read(struct json_spans *spans, struct json_stream *stream, struct profile *profile,
-		    struct error *error)
+static void release_deferred(struct json_spans *spans)
 {
-	struct span_list list = { .count = 1 };
-	size_t count = 0;
-	int result;
-
-	profile->metrics = METRICS_BASIC;
-	while ((result = json_stream_next(stream, ']', &count, error)) > 0)
-		if ((result = read_span(stream, &list, profile, error)))
-			break;
-	for (uint32_t index = 1; result == 0 && index < list.count; index++)
-		if (!list.spans[index].place)
-			result = place_span(&list, index, profile, error);
-	for (size_t index = 1; index < list.count; index++) {
-		if (result == 0)
-			result = key_table_add(&spans->places, (uint64_t)list.spans[index].id,
-					       list.spans[index].place, error);
-		json_decref(list.spans[index].name);
-		words_drop(list.spans[index].identity.labels);
-		notes_free(list.spans[index].values.notes);
-		histogram_release(&list.spans[index].values.histogram);
-	}
-	key_table_release(&list.by_id);
-	free(list.spans);
-	return result;
+	while (spans->deferred_count)
+		release_span(&spans->deferred[spans->deferred_count--]);
+	key_table_release(&spans->deferred_by_id);
+	free(spans->deferred);
+	spans->deferred = NULL;
+	spans->deferred_capacity = 0;
 }
 
-static int read_call(struct json_spans *spans, struct json_stream *stream, struct error *error)
+int json_spans_end(struct json_spans *spans, struct profile *profile, struct error *error)
 {
-	struct loose_call *call;
-	json_t *object;
-	int result;
+	for (uint32_t index = 1; index <= spans->deferred_count; index++)
+		if (!key_table_find(&spans->paths, (uint64_t)spans->deferred[index].id) &&
+		    add_deferred(spans, index, profile, error))
+			return -1;
+	release_deferred(spans);
+	return 0;
+}
+
+int json_spans_add_call(struct json_spans *spans, const struct json_node *object,
+			struct error *error)
+{
+	struct saved_call *call;
 
 	if (array_reserve(spans->calls, spans->call_capacity, spans->call_count + 1, error))
 		return -1;
 	call = &spans->calls[spans->call_count++];
+	call->line = object->line;
 	call->slow = slow_call_new(error);
-	object = call->slow ? json_stream_value(stream, error) : NULL;
-	if (!object)
+	if (!call->slow)
 		return -1;
-	call->line = stream->value_line;
-	result = json_read_slow_call(object, call->slow, &call->span_id, error);
-	json_decref(object);
-	return result ? error_prefix(error, "line %zu: slow call %zu", call->line,
-				     spans->call_count)
-		      : 0;
-}
-
-int json_spans_read_calls(struct json_spans *spans, struct json_stream *stream, struct error *error)
-{
-	size_t count = 0;
-	int result;
-
-	while ((result = json_stream_next(stream, ']', &count, error)) > 0)
-		if (read_call(spans, stream, error))
-			return -1;
-	return result;
+	if (json_read_slow_call(object, call->slow, &call->span_id, error))
+		return error_prefix(error, "line %zu: slow call %zu", call->line,
+				    spans->call_count);
+	return 0;
 }
 
 static void fill_in_pid(struct call_ranking *ranking, int64_t pid)
@@ -238,15 +276,15 @@ static void fill_in_pid(struct call_ranking *ranking, int64_t pid)
 int json_spans_finish(struct json_spans *spans, struct profile *profile, struct error *error)
 {
 	for (size_t index = 0; index < spans->call_count; index++) {
-		const struct loose_call *call = &spans->calls[index];
-		uint32_t place = key_table_find(&spans->places, (uint64_t)call->span_id);
+		const struct saved_call *call = &spans->calls[index];
+		uint32_t path = key_table_find(&spans->paths, (uint64_t)call->span_id);
 
-		if (!place)
+		if (!path)
 			return error_set(error,
 					 "line %zu: slow call %zu: \"spanId\" %" PRId64
-					 " is no span's id; " REMEDY,
+					 " is no span's id; " JSON_FIELD_REMEDY,
 					 call->line, index + 1, call->span_id);
-		if (notes_add_slow_call(&profile->paths[place].notes, call->slow, error))
+		if (notes_add_slow_call(&profile->paths[path].notes, call->slow, error))
 			return -1;
 	}
 	for (size_t index = 1; index < profile->path_count; index++) {
@@ -260,8 +298,9 @@ int json_spans_finish(struct json_spans *spans, struct profile *profile, struct 
 
 void json_spans_release(struct json_spans *spans)
 {
+	release_deferred(spans);
 	while (spans->call_count)
 		slow_call_drop(spans->calls[--spans->call_count].slow);
-	key_table_release(&spans->places);
+	key_table_release(&spans->paths);
 	free(spans->calls);
 }

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/read/read.h"
 
+#include "format/read/folded_read.h"
+#include "format/read/json_read.h"
+
 #include <string.h>
 
+/* How much of the first line is looked at to tell JSON from folded stacks. */
 #define SNIFF_BYTES 65536
 
 /* A folded stack can start with a bracket too, as in "[unknown];main 12". */

@@ -4,7 +4,7 @@
 #define SPANBPF_FORMAT_RENDER_RENDERER_H
 
 #include "explain/findings.h"
-#include "format/format.h"
+#include "format/render/formats.h"
 #include "profile/merge.h"
 #include "profile/regroup.h"
 #include "profile/select.h"

@@ -1,69 +1,74 @@
 /* SPDX-License-Identifier: MIT */
-/* A comparison for programs: one object. A figure that does not exist is null. */
-#include "format/diff.h"
-#include "format/json_text.h"
+#include "format/saved/diff_json.h"
+
 #include "format/saved/json_notes.h"
+#include "profile/compare.h"
 
 #include <math.h>
 
-static void write_real(FILE *out, const char *name, double value)
-{
-	fprintf(out, isfinite(value) ? ",\"%s\":%.9g" : ",\"%s\":null", name, value);
-}
+#define REAL_DIGITS 9
 
-static void write_side(FILE *out, const struct comparison *comparison, enum side side, size_t index)
+static void write_side(struct json_writer *json, const struct comparison *comparison,
+		       enum side side, size_t index)
 {
 	const struct path *path = &comparison->sides[side]->paths[index];
-	const char *separator = "";
+	unsigned int columns =
+		METRICS_BASIC | (comparison->sides[side]->metrics & METRICS_OPTIONAL);
 
-	fprintf(out, ",\"%s\":{", side == OLD ? "old" : "new");
-	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		if (!((METRICS_BASIC | (comparison->sides[side]->metrics & METRICS_OPTIONAL)) &
-		      METRIC_BIT(metric)))
-			continue;
-		fprintf(out, "%s\"%s\":%s", separator, metrics[metric].json_name,
-			quantity_exact(path->values[metric]).text);
-		separator = ",";
-	}
+	json_open_object(json, side == OLD ? "old" : "new");
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (columns & METRIC_BIT(metric))
+			json_put_number(json, metrics[metric].json_name, path->values[metric]);
 	if (path->notes)
-		json_write_blame(out, &path->notes->blocked_by);
-	write_real(out, "perCallNanos", comparison->changes[index].nanos[side]);
-	putc('}', out);
+		json_write_blame(json, &path->notes->blocked_by);
+	json_put_real(json, "perCallNanos", comparison->changes[index].nanos[side], REAL_DIGITS);
+	json_close_object(json);
+}
+
+static void write_path(struct json_writer *json, const struct comparison *comparison, size_t index)
+{
+	const struct path *old = &comparison->sides[OLD]->paths[index],
+			  *new = &comparison->sides[NEW]->paths[index];
+	const struct change *change = &comparison->changes[index];
+
+	json_open_object(json, NULL);
+	json_put_unsigned(json, "id", index);
+	json_put_string(json, "name", new->name);
+	json_put_unsigned(json, "parentId", new->parent);
+	json_write_kind_and_labels(json, new);
+	write_side(json, comparison, OLD, index);
+	write_side(json, comparison, NEW, index);
+	json_put_real(json, "perCallChangePercent", change->percent, REAL_DIGITS);
+	json_put_real(json, "noisePercent", change->noise_percent, REAL_DIGITS);
+	json_put_real(json, "netChangePercent",
+		      percent_change(old->values[METRIC_NET], new->values[METRIC_NET]),
+		      REAL_DIGITS);
+	json_put_string(json, "verdict", verdict_names[change->verdict]);
+	json_put_bool(json, "regression", change->regression);
+	json_close_object(json);
 }
 
 int diff_json_write(FILE *out, const struct comparison *comparison, const struct view *view,
 		    struct error *error)
 {
-	const struct profile *old = comparison->sides[OLD], *new = comparison->sides[NEW];
-	const char *separator = "";
+	const struct profile *new = comparison->sides[NEW];
+	struct json_writer json = { .out = out };
 
 	(void)view;
 	(void)error;
-	fprintf(out, "{\"version\":%d,\"statistic\":\"%s\"", FORMAT_JSON_VERSION,
-		statistic_name(comparison->statistic));
-	write_real(out, "failAbovePercent",
-		   comparison->threshold_percent >= 0 ? comparison->threshold_percent : NAN);
-	fprintf(out, ",\"regressions\":%zu,\"paths\":[", comparison->regressions);
-	for (size_t index = 1; index < new->path_count; index++) {
-		const struct change *change = &comparison->changes[index];
-
-		if (new->paths[index].hidden)
-			continue;
-		fprintf(out, "%s{\"id\":%zu,\"name\":", separator, index);
-		json_text_write(out, new->paths[index].name);
-		fprintf(out, ",\"parentId\":%u", new->paths[index].parent);
-		json_write_kind_and_labels(out, &new->paths[index]);
-		write_side(out, comparison, OLD, index);
-		write_side(out, comparison, NEW, index);
-		write_real(out, "perCallChangePercent", change->percent);
-		write_real(out, "noisePercent", change->noise_percent);
-		write_real(out, "netChangePercent",
-			   percent_change(old->paths[index].values[METRIC_NET],
-					  new->paths[index].values[METRIC_NET]));
-		fprintf(out, ",\"verdict\":\"%s\",\"regression\":%s}",
-			verdict_names[change->verdict], change->regression ? "true" : "false");
-		separator = ",";
-	}
-	fputs("]}\n", out);
+	json_open_object(&json, NULL);
+	json_put_number(&json, "version", FORMAT_JSON_VERSION);
+	json_put_string(&json, "statistic", statistic_name(comparison->statistic));
+	json_put_real(&json, "failAbovePercent",
+		      comparison->threshold_percent >= 0 ? comparison->threshold_percent : NAN,
+		      REAL_DIGITS);
+	json_put_unsigned(&json, "regressions", comparison->regressions);
+	json_open_array(&json, "paths");
+	for (size_t index = 1; index < new->path_count; index++)
+		if (!new->paths[index].hidden)
+			write_path(&json, comparison, index);
+	json_close_array(&json);
+	json_close_object(&json);
+	putc('\n', out);
 	return 0;
 }

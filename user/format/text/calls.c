@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "explain/explain.h"
-#include "format/format.h"
 #include "profile/lookup.h"
 
 #define INDENT_LEVELS_MAX 24

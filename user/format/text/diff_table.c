@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* A comparison as a tree, with the largest change in the metric first among siblings. */
+#include "format/text/diff_table.h"
+
 #include "base/array.h"
 #include "explain/caption.h"
-#include "format/diff.h"
 #include "format/text/table.h"
+#include "profile/compare.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The call tree as a table, with the largest sibling first. */
+#include "format/text/tree.h"
+
 #include "base/array.h"
 #include "explain/caption.h"
-#include "format/format.h"
 #include "format/text/calls.h"
 #include "format/text/table.h"
 #include "profile/estimate.h"

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* A row for each path. The first seven columns are those of MongoDB's tracing profiler. */
+#include "format/text/tsv.h"
+
 #include "base/text.h"
 #include "explain/caption.h"
-#include "format/format.h"
 
 #include <inttypes.h>
 #include <string.h>

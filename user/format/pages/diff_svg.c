@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* A comparison as stacks: two-column folded, and a flame graph in red and blue. */
-#include "format/diff.h"
-#include "format/export/folded.h"
+#include "format/pages/diff_svg.h"
+
 #include "format/pages/flame.h"
+#include "format/text/diff_table.h"
+#include "profile/compare.h"
 
 #include <math.h>
 
@@ -13,11 +14,11 @@ struct sides {
 	quantity largest_change;
 };
 
-static int weigh(struct sides *sides, bool whole, struct error *error)
+static int weigh(struct sides *sides, struct error *error)
 {
 	for (int side = 0; side < SIDES; side++)
 		if (weights_build(&sides->weights[side], sides->comparison->sides[side],
-				  sides->view->metric, WEIGHT_BY_NAME, whole, error))
+				  sides->view->metric, WEIGHT_BY_NAME, false, error))
 			return -1;
 	return 0;
 }
@@ -26,23 +27,6 @@ static void release(struct sides *sides)
 {
 	weights_release(&sides->weights[OLD]);
 	weights_release(&sides->weights[NEW]);
-}
-
-int diff_folded_write(FILE *out, const struct comparison *comparison, const struct view *view,
-		      struct error *error)
-{
-	struct sides sides = { .comparison = comparison, .view = view };
-	int result = weigh(&sides, true, error);
-
-	for (size_t step = 0; result == 0 && step < sides.weights[NEW].walk.count; step++) {
-		uint32_t index = sides.weights[NEW].walk.order[step];
-
-		folded_write_stack(out, comparison->sides[NEW], index);
-		fprintf(out, " %.0Lf %.0Lf\n", sides.weights[OLD].self[index],
-			sides.weights[NEW].self[index]);
-	}
-	release(&sides);
-	return result;
 }
 
 static void describe(const struct flame *flame, uint32_t index, struct flame_frame *frame)
@@ -75,7 +59,7 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 			 verdict_names[change->verdict]);
 }
 
-/* Each path gets the larger of its two shares, so that what has gone can still be seen. */
+/* A path is as wide as the larger of its two values, so that a path that has gone is still seen. */
 int diff_svg_write(FILE *out, const struct comparison *comparison, const struct view *view,
 		   struct error *error)
 {
@@ -91,8 +75,8 @@ int diff_svg_write(FILE *out, const struct comparison *comparison, const struct 
 		.describe = describe,
 		.context = &sides,
 	};
-	int result = weigh(&sides, false, error) || weights_build(&widths, profile, view->metric,
-								  WEIGHT_BY_NAME, false, error)
+	int result = weigh(&sides, error) || weights_build(&widths, profile, view->metric,
+							   WEIGHT_BY_NAME, false, error)
 			     ? -1
 			     : 0;
 

@@ -1,8 +1,22 @@
 /* SPDX-License-Identifier: MIT */
-#include "format/format.h"
+#include "format/render/formats.h"
 
 #include "base/array.h"
-#include "format/diff.h"
+#include "format/export/callgrind.h"
+#include "format/export/folded.h"
+#include "format/export/grafana.h"
+#include "format/export/pprof.h"
+#include "format/export/speedscope.h"
+#include "format/export/trace.h"
+#include "format/pages/diff_svg.h"
+#include "format/pages/html.h"
+#include "format/pages/svg.h"
+#include "format/saved/diff_json.h"
+#include "format/saved/json_write.h"
+#include "format/text/calls.h"
+#include "format/text/diff_table.h"
+#include "format/text/tree.h"
+#include "format/text/tsv.h"
 
 #include <string.h>
 #include <strings.h>
@@ -77,22 +91,22 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
-/* The longest extension wins. */
+/* The search starts at the first dot, so ".trace.json" is found before ".json". */
 const struct format *format_for_file(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
-	/* KCachegrind's own way to name its files. */
+	/* Valgrind names its files callgrind.out.PID, and KCachegrind looks for such names. */
 	if (strncmp(slash ? slash + 1 : path, "callgrind.out", 13) == 0)
 		return format_named("callgrind");
 	for (const char *ending = strchr(path, '.'); ending; ending = strchr(ending + 1, '.')) {
 		for (size_t index = 0; index < format_count; index++) {
 			const char *const *extensions = formats[index].extensions;
 
-			for (size_t place = 0;
-			     place < ARRAY_LENGTH(formats[0].extensions) && extensions[place];
-			     place++)
-				if (strcasecmp(ending, extensions[place]) == 0)
+			for (size_t choice = 0;
+			     choice < ARRAY_LENGTH(formats[0].extensions) && extensions[choice];
+			     choice++)
+				if (strcasecmp(ending, extensions[choice]) == 0)
 					return &formats[index];
 		}
 	}

@@ -1,0 +1,240 @@
+/* SPDX-License-Identifier: MIT */
+#include "format/read/json_notes.h"
+
+#include "format/read/json_field.h"
+#include "profile/labels.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+/* This is 73 years, and a few such times can be added without overflow. */
+#define NANOS_MAX (1LL << 61)
+
+/* Finds a field's string among `names`. A missing field chooses the first. */
+static int read_choice(const struct json_node *object, const char *field, const char *const *names,
+		       int count, int *choice, struct error *error)
+{
+	const struct json_node *value = json_member(object, field);
+
+	*choice = 0;
+	if (!value)
+		return 0;
+	if (!json_text(value))
+		return json_field_wrong_type(value, field, "a string", error);
+	for (; *choice < count; ++*choice)
+		if (strcmp(value->text, names[*choice]) == 0)
+			return 0;
+	return error_set(error, "\"%s\" is '%.40s', which this spanbpf does not know; upgrade it",
+			 field, value->text);
+}
+
+/* Checks that a field is an array of objects. A missing field counts as an empty array. */
+static int check_objects(const struct json_node *array, const char *field, struct error *error)
+{
+	if (array && array->type != JSON_NODE_ARRAY)
+		return json_field_wrong_type(array, field, "an array", error);
+	json_for_each(item, array) if (item->type != JSON_NODE_OBJECT) return error_set(
+		error, "\"%s\" must hold objects; " JSON_FIELD_REMEDY, field);
+	return 0;
+}
+
+static int read_labels(const struct json_node *object, struct words **labels, struct error *error)
+{
+	const struct json_node *members = json_member(object, "labels");
+
+	if (members && members->type != JSON_NODE_OBJECT)
+		return json_field_wrong_type(members, "labels", "an object", error);
+	json_for_each(value, members)
+	{
+		if (!json_text(value))
+			return error_set(error, "\"labels\" must hold strings; " JSON_FIELD_REMEDY);
+		if (labels_set(labels, value->key, value->key_length, value->text, value->length,
+			       error))
+			return -1;
+	}
+	return 0;
+}
+
+int json_read_kind_and_labels(const struct json_node *span, struct path_identity *identity,
+			      const char **field, struct error *error)
+{
+	int kind;
+
+	if (read_choice(span, *field = "kind", path_kind_names, PATH_KINDS, &kind, error))
+		return -1;
+	identity->kind = kind;
+	*field = "labels";
+	return read_labels(span, &identity->labels, error);
+}
+
+static int read_path(const struct json_node *object, struct words **path, struct error *error)
+{
+	const struct json_node *names = json_member(object, "path");
+
+	if (!json_is(names, JSON_NODE_ARRAY))
+		return json_field_wrong_type(names, "path", "an array", error);
+	json_for_each(name, names)
+	{
+		if (!json_text(name) || json_count(names) > PROFILE_DEPTH_MAX)
+			return error_set(
+				error,
+				"\"path\" must hold the names of a path; " JSON_FIELD_REMEDY);
+		if (words_append(path, name->text, name->length, error))
+			return -1;
+	}
+	return 0;
+}
+
+static int read_syscall(const struct json_node *object, char name[SYSCALL_NAME_BYTES],
+			struct error *error)
+{
+	const struct json_node *value = json_member(object, "syscall");
+
+	if (value && (!json_text(value) || value->length >= SYSCALL_NAME_BYTES))
+		return error_set(error,
+				 "\"syscall\" must be a system call's name; " JSON_FIELD_REMEDY);
+	snprintf(name, SYSCALL_NAME_BYTES, "%s", value ? value->text : "");
+	return 0;
+}
+
+static int read_blame(const struct json_node *items, struct blame_list *list, struct error *error)
+{
+	if (check_objects(items, "blockedBy", error))
+		return -1;
+	json_for_each(item, items)
+	{
+		struct blame blame = { 0 };
+		quantity nanos = 0;
+		int activity = 0, result;
+
+		result = read_path(item, &blame.path, error) ||
+			 read_choice(item, "state", activity_names, ACTIVITY_KINDS, &activity,
+				     error) ||
+			 read_syscall(item, blame.syscall, error) ||
+			 json_field_number(json_member(item, "nanos"), "nanos", 0, &nanos, error);
+		blame.activity = activity;
+		blame.nanos = (double)nanos;
+		result = result || blame_add(list, &blame, error);
+		words_drop(blame.path);
+		if (result)
+			return -1;
+	}
+	return 0;
+}
+
+/* An id of 2^53 or more is saved as a string. */
+static int read_id(const struct json_node *object, struct call *call, struct error *error)
+{
+	const struct json_node *value = json_member(object, "id");
+	const char *text = json_text(value);
+	int64_t number;
+
+	call->has_id = value != NULL;
+	if (!text) {
+		if (json_field_whole(object, "id", JSON_OPTIONAL, INT64_MAX, &number, error))
+			return -1;
+		call->id = (uint64_t)number;
+		return 0;
+	}
+	errno = 0;
+	call->id = strtoull(text, NULL, 10);
+	if (errno || !text[0] || text[strspn(text, "0123456789")])
+		return error_set(
+			error,
+			"a call's \"id\" must be a whole number of 64 bits; " JSON_FIELD_REMEDY);
+	return 0;
+}
+
+static int read_call(const struct json_node *object, const char *duration, struct call *call,
+		     struct error *error)
+{
+	int64_t pid, tid;
+
+	if (json_field_whole(object, "startUnixNanos", 0, 2 * NANOS_MAX, &call->start_unix_nanos,
+			     error) ||
+	    json_field_whole(object, duration, 0, NANOS_MAX, &call->duration_nanos, error) ||
+	    json_field_whole(object, "pid", JSON_OPTIONAL, UINT32_MAX, &pid, error) ||
+	    json_field_whole(object, "tid", JSON_OPTIONAL, UINT32_MAX, &tid, error))
+		return -1;
+	call->pid = (uint32_t)pid;
+	call->tid = (uint32_t)tid;
+	return read_id(object, call, error);
+}
+
+static int read_ranking(const struct json_node *span, const char *field, const char *duration,
+			struct call_ranking *ranking, struct error *error)
+{
+	const struct json_node *calls = json_member(span, field);
+	struct call call;
+
+	if (check_objects(calls, field, error))
+		return -1;
+	json_for_each(item, calls)
+	{
+		if (read_call(item, duration, &call, error))
+			return error_prefix(error, "\"%s\"", field);
+		call_rank(ranking, &call);
+	}
+	return 0;
+}
+
+int json_read_notes(const struct json_node *span, struct notes **notes, const char **field,
+		    struct error *error)
+{
+	if (!json_member(span, "slowest") && !json_member(span, "openCalls") &&
+	    !json_member(span, "blockedBy"))
+		return 0;
+	if (!notes_make(notes, error) ||
+	    read_ranking(span, *field = "slowest", "durationNanos", &(*notes)->slowest, error) ||
+	    read_ranking(span, *field = "openCalls", "ageNanos", &(*notes)->open, error))
+		return -1;
+	return read_blame(json_member(span, *field = "blockedBy"), &(*notes)->blocked_by, error);
+}
+
+static int read_steps(const struct json_node *steps, struct slow_call *slow, struct error *error)
+{
+	if (check_objects(steps, "steps", error))
+		return -1;
+	json_for_each(item, steps)
+	{
+		struct step step = { .held_up =
+					     json_is(json_member(item, "heldUp"), JSON_NODE_TRUE) };
+		int kind = 0, result;
+
+		result = read_path(item, &step.path, error) ||
+			 read_choice(item, "kind", step_kind_names, STEP_KINDS, &kind, error) ||
+			 read_syscall(item, step.syscall, error) ||
+			 json_field_whole(item, "offsetNanos", JSON_SIGNED, NANOS_MAX,
+					  &step.offset_nanos, error) ||
+			 json_field_whole(item, "durationNanos", 0, NANOS_MAX, &step.duration_nanos,
+					  error) ||
+			 json_field_whole(item, "count", 0, NANOS_MAX, &step.count, error);
+		step.kind = kind;
+		result = result || slow_call_add_step(slow, &step, error);
+		words_drop(step.path);
+		if (result)
+			return -1;
+	}
+	return 0;
+}
+
+int json_read_slow_call(const struct json_node *object, struct slow_call *slow, int64_t *span_id,
+			struct error *error)
+{
+	if (object->type != JSON_NODE_OBJECT)
+		return error_set(error, "\"slowCalls\" must hold objects; " JSON_FIELD_REMEDY);
+	slow->has_split = json_member(object, "blockedNanos") != NULL;
+	slow->partial = json_is(json_member(object, "partial"), JSON_NODE_TRUE);
+	if (json_field_whole(object, "spanId", 0, INT64_MAX, span_id, error) ||
+	    read_path(object, &slow->path, error) || read_labels(object, &slow->labels, error) ||
+	    read_call(object, "durationNanos", &slow->call, error) ||
+	    json_field_whole(object, "thresholdNanos", JSON_OPTIONAL, NANOS_MAX,
+			     &slow->threshold_nanos, error) ||
+	    json_field_whole(object, "blockedNanos", JSON_OPTIONAL, NANOS_MAX, &slow->blocked_nanos,
+			     error) ||
+	    json_field_whole(object, "runQueueNanos", JSON_OPTIONAL, NANOS_MAX,
+			     &slow->run_queue_nanos, error) ||
+	    read_blame(json_member(object, "blockedBy"), &slow->blocked_by, error))
+		return -1;
+	return read_steps(json_member(object, "steps"), slow, error);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes a comparison as a tree. Among siblings, the largest change in the metric comes first. */
+#ifndef SPANBPF_FORMAT_TEXT_DIFF_TABLE_H
+#define SPANBPF_FORMAT_TEXT_DIFF_TABLE_H
+
+#include "format/format.h"
+
+comparison_writer diff_table_write;
+
+/* "+12.5%", or "-" for NAN. */
+struct quantity_text diff_percent(double percent);
+/* "1.25ms", or "-" for NAN. */
+struct quantity_text diff_time(double nanos);
+
+#endif
