@@ -18,7 +18,7 @@ PROTOC_C ?= protoc-c
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf libdw jansson yajl zlib libprotobuf-c ncursesw yaml-0.1
+PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libprotobuf-c ncursesw yaml-0.1
 NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
@@ -27,7 +27,7 @@ LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/prot
 	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(NET_PACKAGES)))
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter x86,$(BPF_ARCH)),-lZydis) \
-	-l:libstdc++.so.6 -lm -pthread
+	-liberty -lm -pthread
 BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux
@@ -41,7 +41,7 @@ RUNTIME_SOURCES := $(call find_files,user/runtime,*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 # The loader calibrates with its own copy, which does not start by itself.
 EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
-CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent),*.c)
+CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent elf_helper),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
 NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c))

@@ -75,7 +75,7 @@ test-aarch64: $(SKELETONS)
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS_CC) WERROR=1 $(BUILD)/aarch64/proto/syscall_names.inc \
 		$(BUILD)/aarch64/libspanbpf_alloc.so
 	$(CROSS_CC) -I$(BUILD)/aarch64/proto $(filter-out -I/usr/include/%-linux-gnu,$(LOADER_FLAGS)) \
-		-Werror -idirafter /usr/include -fsyntax-only $(call find_files,$(addprefix user/,os code collect agent cli),*.c)
+		-Werror -idirafter /usr/include -fsyntax-only $(call find_files,$(addprefix user/,os code collect agent elf_helper cli),*.c)
 	$(MAKE) BUILD=$(BUILD)/aarch64 BPF_ARCH=arm64 $(SKELETONS:$(BUILD)/%=$(BUILD)/aarch64/%)
 
 $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a

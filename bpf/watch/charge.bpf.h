@@ -32,7 +32,7 @@ struct function_stack {
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, FUNCTION_THREADS_MAX);
+	__uint(max_entries, 1); /* the engine of --func sets the size */
 	__type(key, uint32_t);
 	__type(value, struct function_stack);
 } function_stacks SEC(".maps");

@@ -24,7 +24,7 @@ struct child_key {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, FUNCTION_PROBES_MAX);
+	__uint(max_entries, 1); /* the engine of --func sets the size */
 	__type(key, struct function_probe_key);
 	__type(value, struct function_probe);
 } function_probes SEC(".maps");
@@ -32,7 +32,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, FUNCTION_NODES_MAX);
+	__uint(max_entries, 1); /* the engine of --func sets the size */
 	__type(key, uint32_t);
 	__type(value, struct function_node);
 } function_nodes SEC(".maps");
@@ -40,7 +40,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, FUNCTION_NODES_MAX);
+	__uint(max_entries, 1); /* the engine of --func sets the size */
 	__type(key, struct child_key);
 	__type(value, uint32_t);
 } function_children SEC(".maps");
@@ -49,7 +49,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, FUNCTION_BUCKETS_MAX);
+	__uint(max_entries, 1); /* the engine of --func sets the size */
 	__type(key, uint64_t);
 	__type(value, struct bucket_totals);
 } function_buckets SEC(".maps");
@@ -328,20 +328,20 @@ static __always_inline int on_function(struct pt_regs *registers)
 	return 0;
 }
 
-SEC("uprobe")
+SEC("?uprobe")
 int on_function_alone(struct pt_regs *registers)
 {
 	return on_function(registers);
 }
 
 /* The same, loaded for a multi-uprobe link. */
-SEC("uprobe")
+SEC("?uprobe")
 int on_function_among_many(struct pt_regs *registers)
 {
 	return on_function(registers);
 }
 
-SEC("uprobe")
+SEC("?uprobe")
 int on_span_enter(struct pt_regs *registers)
 {
 	struct function_frame call = { .start = bpf_ktime_get_ns(),
@@ -376,7 +376,7 @@ static long find_span(uint32_t back, struct span_search *search)
 }
 
 /* A span that was entered before the attach has no frame. */
-SEC("uprobe")
+SEC("?uprobe")
 int on_span_leave(struct pt_regs *registers)
 {
 	struct span_search search = { current_stack(), PT_REGS_PARM2(registers), 0 };
@@ -415,7 +415,7 @@ static __always_inline void end_thread(struct task_struct *task, enum ending end
 	bpf_map_delete_elem(&function_stacks, &tid);
 }
 
-SEC("tp_btf/sched_process_exit")
+SEC("?tp_btf/sched_process_exit")
 int on_function_thread_exit(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
@@ -433,7 +433,7 @@ int on_function_thread_exit(uint64_t *arguments)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
+SEC("?tp_btf/sched_process_exec")
 int on_function_exec(uint64_t *arguments)
 {
 	end_thread((void *)arguments[0], ENDING_DEATH);

@@ -6,6 +6,10 @@
 #ifndef SPANBPF_FUNCTIONS_H
 #define SPANBPF_FUNCTIONS_H
 
+#ifndef __bpf__
+#include <stdint.h>
+#endif
+
 #define FUNCTION_NODES_MAX 131072
 #define FUNCTION_THREADS_MAX 16384
 #define FUNCTION_PROBES_MAX 262144

@@ -6,6 +6,10 @@
 #ifndef SPANBPF_TRAIL_H
 #define SPANBPF_TRAIL_H
 
+#ifndef __bpf__
+#include <stdint.h>
+#endif
+
 #define TRAIL_CALLS 1024U
 
 /* A call that ended inside a span that may yet turn out slow; or several short ones of one path. */

@@ -67,10 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		memcpy(pool_in(copy, pool), sound[pool], POOL_BYTES);
 	observer.view =
 		(struct arena_view){ copy, spanbpf_runtime.layout, POOLS * POOL_BYTES, true };
-	observer_check(&observer, process_open(&observer.process, getpid(), &observer.error));
-	observer_check(&observer,
-		       accumulator_init(&observer.accumulator, false, false, &observer.error));
-	observer_snapshot(&observer, SNAPSHOT_BASELINE, now);
+	observer_open(&observer);
+	observer_snapshot(&observer, ARENA_BASELINE, now);
 	for (size_t index = 0; index < size / sizeof(*scribbles); index++) {
 		struct scribble each = scribbles[index];
 		size_t width = 1U << each.width_power % 4, pool = each.pool % (POOLS + 1);

@@ -1,10 +1,20 @@
-/* SPDX-License-Identifier: MIT */
-/* The input is a target's executable: its sites and probes are sought, and each function planned.
+// SPDX-License-Identifier: MIT
+/*
+ * The input is first a target's executable: the helper's code makes its tables, the loader's code
+ * checks them, and each function is planned. Then the input stands for each kind of table, as a
+ * helper that had been taken over might send it.
  */
-#include "code/demangle.h"
-#include "code/plan.h"
-#include "code/sites.h"
+#include "code/files/demangle.h"
+#include "code/files/sites.h"
+#include "code/files/unwinder.h"
+#include "code/probes/plan.h"
+#include "elf_helper/header_table.h"
+#include "elf_helper/probe_table.h"
+#include "elf_helper/site_table.h"
+#include "elf_helper/symbol_table.h"
 #include "fuzz.h"
+
+#include <string.h>
 
 const char *known_leaks(void) __asm__("__lsan_default_suppressions");
 
@@ -14,9 +24,9 @@ const char *known_leaks(void)
 	return "leak:libelf.so";
 }
 
-static void plan_all(const struct code_source *source, const struct symbols *symbols)
+static void plan_all(const struct code_file *file, const struct symbols *symbols)
 {
-	struct plan plan = { .source = source, .symbols = symbols };
+	struct plan plan = { .file = file, .symbols = symbols };
 	struct error error;
 	int result = 0;
 
@@ -33,25 +43,97 @@ static void plan_all(const struct code_source *source, const struct symbols *sym
 	plan_release(&plan);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static struct helper_answer answer_holding(const void *bytes, size_t size)
 {
-	int file = file_holding(data, size);
-	/* Its root is no directory, so the debug files that it names are not looked for. */
-	struct code_source source = { .path = "/program", .root = file };
+	struct helper_answer answer = { .bytes = malloc(size + 1), .size = size };
+
+	if (!answer.bytes)
+		abort();
+	memcpy(answer.bytes, bytes, size);
+	return answer;
+}
+
+/* The answer has no bytes if the file was refused. */
+static struct helper_answer ask(table_writer *write_table, int file)
+{
+	struct helper_answer answer = { 0 };
+	const struct helper_header *header;
+	char *message;
+	size_t size;
+	FILE *out = open_memstream(&message, &size);
+
+	answer_with_table(write_table, file, out);
+	fclose(out);
+	header = (const void *)message;
+	if (size != sizeof(*header) + header->bytes)
+		abort();
+	if (header->kind == ANSWER_OK)
+		answer = answer_holding(header + 1, header->bytes);
+	free(message);
+	return answer;
+}
+
+/* These two return whether the table was well formed. */
+static bool use_sites(struct helper_answer answer)
+{
 	struct site_list sites = { 0 };
+	struct error error;
+	int result = sites_add_table(&sites, answer.bytes, answer.size, "/program", &error);
+
+	sites_sort(&sites);
+	sites_release(&sites);
+	free(answer.bytes);
+	return result > 0;
+}
+
+static bool use_symbols(const struct code_file *file, struct helper_answer answer)
+{
 	struct symbols symbols;
 	struct error error;
+	int result = symbols_take_table(&symbols, file, answer, &error);
 
-	elf_find_probes(file, &(struct probe_offsets){ 0 }, &error);
-	if (sites_add_file(&sites, file, source.path, &error) == 0)
-		sites_sort(&sites);
-	sites_release(&sites);
-	if (elf_file_open(&source.elf, file, &error) == 0) {
-		if (symbols_load(&symbols, &source, &error) == 0)
-			plan_all(&source, &symbols);
-		symbols_release(&symbols);
-		elf_file_close(&source.elf);
-	}
-	close(file);
+	if (result > 0)
+		plan_all(file, &symbols);
+	symbols_release(&symbols);
+	return result > 0;
+}
+
+static void read_as_executable(int descriptor)
+{
+	struct code_file file = { .descriptor = descriptor };
+	struct helper_answer answer = ask(site_table_write, descriptor);
+
+	if (answer.bytes && !use_sites(answer))
+		abort();
+	free(ask(probe_table_write, descriptor).bytes);
+	if (!code_file_take_table(&file, ask(header_table_write, descriptor)))
+		return;
+	answer = ask(symbol_table_write, descriptor);
+	if (answer.bytes && !use_symbols(&file, answer))
+		abort();
+	code_file_release(&file);
+}
+
+static void read_as_tables(int descriptor, const uint8_t *data, size_t size)
+{
+	struct code_file file = { .descriptor = descriptor,
+				  .headers = &(struct header_table){ 0 } };
+	struct helper_answer stacks = answer_holding(data, size);
+
+	unwinder_check_table(stacks.bytes, stacks.size, 2);
+	free(stacks.bytes);
+	use_sites(answer_holding(data, size));
+	use_symbols(&file, answer_holding(data, size));
+	if (code_file_take_table(&file, answer_holding(data, size)))
+		code_file_release(&file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int descriptor = file_holding(data, size);
+
+	read_as_executable(descriptor);
+	read_as_tables(descriptor, data, size);
+	close(descriptor);
 	return 0;
 }

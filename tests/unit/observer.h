@@ -6,6 +6,7 @@
 #ifndef TESTS_OBSERVER_H
 #define TESTS_OBSERVER_H
 
+#include "collect/arena/arena_reader.h"
 #include "collect/arena/idle_stacks.h"
 #include "paths.h"
 #include "runtime/runtime.h"
@@ -19,9 +20,10 @@ struct observer {
 	struct process_handle process;
 	struct arena_view view;
 	struct capture capture;
-	struct arena_reader reader;
+	struct arena_reader *reader;
 	struct idle_stacks idle;
-	struct accumulator accumulator;
+	struct accumulator *accumulator;
+	struct ledger *ledger;
 	double cycles_per_nano;
 	struct error error;
 };
@@ -34,21 +36,31 @@ static inline void observer_check(struct observer *observer, int result)
 	}
 }
 
-static inline void observer_snapshot(struct observer *observer, enum snapshot_kind kind,
+static inline void observer_snapshot(struct observer *observer, enum arena_snapshot_kind kind,
 				     uint64_t now)
 {
 	struct error *error = &observer->error;
+	const struct arena_snapshot snapshot = { .view = &observer->view,
+						 .capture = &observer->capture,
+						 .kind = kind,
+						 .cycles_per_nano = observer->cycles_per_nano,
+						 .accumulator = observer->accumulator,
+						 .ledger = observer->ledger };
 
-	accumulator_begin_snapshot(&observer->accumulator);
+	accumulator_begin_snapshot(observer->accumulator);
 	observer_check(observer, capture_take(&observer->capture, &observer->view, now, error));
+	observer_check(observer, arena_reader_apply(observer->reader, &snapshot, error));
 	observer_check(observer,
-		       arena_reader_apply(&observer->reader, &observer->view, &observer->capture,
-					  kind, observer->cycles_per_nano, &observer->accumulator,
-					  error));
-	observer_check(observer,
-		       idle_stacks_apply(&observer->idle, &observer->process, &observer->capture,
-					 kind, observer->cycles_per_nano, &observer->accumulator,
-					 error));
+		       idle_stacks_apply(&observer->idle, &observer->process, &snapshot, error));
+}
+
+static inline void observer_open(struct observer *observer)
+{
+	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
+	observer->accumulator = accumulator_new(false, &observer->error);
+	observer->ledger = ledger_new(false, &observer->error);
+	observer->reader = arena_reader_new(&observer->error);
+	observer_check(observer, !observer->accumulator || !observer->ledger || !observer->reader);
 }
 
 static inline void observer_attach(struct observer *observer, uint64_t now)
@@ -63,12 +75,10 @@ static inline void observer_attach(struct observer *observer, uint64_t now)
 	if (mprotect(spanbpf_process.header, spanbpf_runtime.layout.bytes,
 		     PROT_READ | PROT_WRITE) != 0)
 		abort();
-	observer_check(observer, process_open(&observer->process, getpid(), &observer->error));
-	observer_check(observer,
-		       accumulator_init(&observer->accumulator, false, false, &observer->error));
+	observer_open(observer);
 	spanbpf_semaphores = 1;
 	spanbpf_process.control->attach_cycles = now;
-	observer_snapshot(observer, SNAPSHOT_BASELINE, now);
+	observer_snapshot(observer, ARENA_BASELINE, now);
 }
 
 static inline void observer_detach(struct observer *observer)
@@ -76,20 +86,21 @@ static inline void observer_detach(struct observer *observer)
 	spanbpf_semaphores = 0;
 	SPANBPF_SPAN("falls idle");
 	idle_stacks_release(&observer->idle);
-	arena_reader_release(&observer->reader);
+	arena_reader_free(observer->reader);
+	ledger_free(observer->ledger);
 	capture_release(&observer->capture);
-	accumulator_release(&observer->accumulator);
+	accumulator_free(observer->accumulator);
 	process_close(&observer->process);
 }
 
 /* Ends a window at `now`. Its values stand until the next call. */
 static inline const struct profile *observer_window(struct observer *observer, uint64_t now)
 {
-	accumulator_next_window(&observer->accumulator);
-	observer_snapshot(observer, SNAPSHOT_RUNNING, now);
+	accumulator_next_window(observer->accumulator);
+	observer_snapshot(observer, ARENA_RUNNING, now);
 	observer_check(observer,
-		       accumulator_finish_window(&observer->accumulator, &observer->error));
-	return observer->accumulator.window;
+		       accumulator_finish_window(observer->accumulator, &observer->error));
+	return accumulator_window(observer->accumulator);
 }
 
 #endif

@@ -1,45 +1,52 @@
 /* SPDX-License-Identifier: MIT */
-/* Reconciling the runtime's ledger with the kernel's. */
-#include "collect/counters/accumulator.h"
+/* Reconciling the runtime's counts with the kernel's, and finishing a window. */
+#include "collect/counters/ledger.h"
 #include "unit.h"
 
-static struct accumulator accumulator;
+static struct accumulator *accumulator;
+static struct profile *window;
 static struct ledger *ledger;
+static struct runtime_calls so_far;
 static struct error error;
 
 static void start(bool every_event)
 {
-	assert_int_equal(accumulator_init(&accumulator, every_event, false, &error), 0);
-	assert_int_equal(accumulator_child(&accumulator, 0, "span", 4, PATH_SPAN, &error), 1);
-	assert_int_equal(
-		accumulator_ledger(&accumulator, accumulator.window->paths[1].key, 1, &error), 1);
-	ledger = &accumulator.ledgers[1];
+	accumulator = accumulator_new(false, &error);
+	ledger = ledger_new(every_event, &error);
+	window = accumulator_window(accumulator);
+	so_far = (struct runtime_calls){ 0 };
+	assert_int_equal(accumulator_child(accumulator, 0, "span", 4, PATH_SPAN, &error), 1);
+	assert_int_equal(ledger_add_entry(ledger, window->paths[1].key, 1, &error), 1);
 }
 
 static int finish(void **state)
 {
 	(void)state;
-	accumulator_release(&accumulator);
+	ledger_free(ledger);
+	accumulator_free(accumulator);
 	return 0;
 }
 
-/* One window with one snapshot. Returns the mismatch that it reports. */
+/* One window with one snapshot, given the totals so far. Returns the mismatch that it reports. */
 static int64_t snapshot(uint64_t in_kernel, uint64_t calls, uint64_t reported, uint64_t in_traps)
 {
-	struct kernel_count count = { accumulator.window->paths[1].key, in_kernel };
+	struct kernel_count count = { window->paths[1].key, in_kernel };
 
-	accumulator_next_window(&accumulator);
-	accumulator_begin_snapshot(&accumulator);
-	ledger->calls = calls;
-	ledger->reported = reported;
-	accumulator.calls_in_traps = in_traps;
-	assert_int_equal(accumulator_reconcile(&accumulator, &count, 1, &error), 0);
-	return accumulator.window->loss_count ? (int64_t)accumulator.window->losses[0].count : 0;
+	accumulator_next_window(accumulator);
+	accumulator_begin_snapshot(accumulator);
+	ledger_begin_snapshot(ledger);
+	ledger_add_calls(ledger, 1,
+			 (struct runtime_calls){ .counted = calls - so_far.counted,
+						 .reported = reported - so_far.reported });
+	so_far = (struct runtime_calls){ .counted = calls, .reported = reported };
+	ledger_add_calls_in_traps(ledger, in_traps);
+	assert_int_equal(ledger_reconcile(ledger, &count, 1, accumulator, &error), 0);
+	return window->loss_count ? (int64_t)window->losses[0].count : 0;
 }
 
 static int64_t kernel_count(void)
 {
-	return (int64_t)accumulator.window->paths[1].values[METRIC_KERNEL_COUNT];
+	return (int64_t)window->paths[1].values[METRIC_KERNEL_COUNT];
 }
 
 TEST(batch_in_hand_is_no_mismatch)
@@ -56,7 +63,7 @@ TEST(shortfall_that_outlasts_a_snapshot_is_reported_once)
 	start(false);
 	assert_int_equal(snapshot(60, 100, 80, 0), 0);
 	assert_int_equal(snapshot(70, 100, 80, 0), 10);
-	assert_string_equal(accumulator.window->losses[0].cause, "kernelMismatch");
+	assert_string_equal(window->losses[0].cause, "kernelMismatch");
 	assert_int_equal(snapshot(70, 100, 80, 0), 0);
 }
 
@@ -76,7 +83,7 @@ TEST(kernel_ahead_of_the_runtime_is_reported)
 TEST(calls_from_before_the_attach_are_not_shown)
 {
 	start(false);
-	ledger->earlier = 500;
+	ledger_add_calls(ledger, 1, (struct runtime_calls){ .earlier = 500 });
 	assert_int_equal(snapshot(0, 10, 0, 0), 0);
 	assert_int_equal(kernel_count(), 0);
 	assert_int_equal(snapshot(530, 30, 530, 0), 0);
@@ -93,11 +100,11 @@ TEST(every_event_owes_every_call)
 TEST(path_that_only_the_kernel_has_is_reported)
 {
 	start(true);
-	assert_int_equal(
-		accumulator_reconcile(&accumulator, &(struct kernel_count){ 12345, 7 }, 1, &error),
-		0);
-	assert_int_equal(accumulator.window->loss_count, 1);
-	assert_int_equal(accumulator.window->losses[0].count, 7);
+	assert_int_equal(ledger_reconcile(ledger, &(struct kernel_count){ 12345, 7 }, 1,
+					  accumulator, &error),
+			 0);
+	assert_int_equal(window->loss_count, 1);
+	assert_int_equal(window->losses[0].count, 7);
 }
 
 TEST(blocked_time_that_comes_a_window_early_is_not_lost)
@@ -105,16 +112,16 @@ TEST(blocked_time_that_comes_a_window_early_is_not_lost)
 	quantity *values;
 
 	start(false);
-	accumulator.window->metrics |= METRICS_SCHED;
-	values = accumulator.window->paths[1].values;
+	window->metrics |= METRICS_SCHED;
+	values = window->paths[1].values;
 	values[METRIC_TOTAL] = 100;
 	values[METRIC_BLOCKED] = 130;
-	assert_int_equal(accumulator_finish_window(&accumulator, &error), 0);
+	assert_int_equal(accumulator_finish_window(accumulator, &error), 0);
 	assert_int_equal(values[METRIC_BLOCKED], 100);
-	accumulator_next_window(&accumulator);
+	accumulator_next_window(accumulator);
 	values[METRIC_TOTAL] = 100;
 	values[METRIC_BLOCKED] = 50;
-	assert_int_equal(accumulator_finish_window(&accumulator, &error), 0);
+	assert_int_equal(accumulator_finish_window(accumulator, &error), 0);
 	assert_int_equal(values[METRIC_BLOCKED], 80);
 	assert_int_equal(values[METRIC_ON_CPU], 20);
 }

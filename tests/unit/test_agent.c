@@ -5,11 +5,11 @@
 #include "base/array.h"
 #include "format/format.h"
 #include "format/read/read.h"
+#include "format/saved/json_write.h"
 #include "format/saved/packed.h"
 #include "os/cgroup.h"
 #include "profile/labels.h"
 #include "unit.h"
-#include "format/saved/json_write.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -126,7 +126,7 @@ TEST(a_macro_out_of_turn_does_nothing)
 	SPANBPF_SUSPEND(NULL);
 	SPANBPF_LEAVE(outer);
 	assert_int_equal(value_at(window_to(100), "outer/inner", METRIC_TOTAL), 10);
-	assert_int_equal(observer.accumulator.window->loss_count, 0);
+	assert_int_equal(accumulator_window(observer.accumulator)->loss_count, 0);
 }
 
 static __attribute__((noinline)) void leave_from_far_below(struct spanbpf_guard *guard)

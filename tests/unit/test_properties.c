@@ -3,12 +3,12 @@
 #include "base/array.h"
 #include "format/format.h"
 #include "format/read/read.h"
+#include "format/saved/json_write.h"
 #include "paths.h"
 #include "profile/merge.h"
 #include "profile/overhead.h"
 #include "profile/weight.h"
 #include "unit.h"
-#include "format/saved/json_write.h"
 
 #include <math.h>
 #include <spanbpf/arena.h>

@@ -153,7 +153,7 @@ static int configure(struct agent *agent, struct config *config, struct error *e
 		/* A target that has gone may have had the same process. */
 		for (size_t member = 0; member < service->processes.count; member++)
 			process_events_follow(agent->commons.process_events,
-					      service->processes.members[member].pid,
+					      service->processes.members[member].id.pid,
 					      service->processes.mark);
 	}
 	/* Twice, as a child's PID may be below its parent's. */

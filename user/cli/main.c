@@ -5,6 +5,7 @@
 #include "cli/io/report.h"
 #include "cli/options/help.h"
 #include "cli/options/option_parser.h"
+#include "elf_helper/serve.h"
 
 #include <fcntl.h>
 #include <locale.h>
@@ -94,6 +95,8 @@ static void do_nothing(int number)
 int main(int argc, char **argv)
 {
 	fill_standard_descriptors();
+	if (argc == 2 && strcmp(argv[0], HELPER_NAME) == 0)
+		elf_helper_serve(strtol(argv[1], NULL, 10));
 	/*
 	 * With a handler, a write past `ulimit -f` fails and the temporary file can be removed.
 	 * SIG_IGN would do that too, but the command of `run` would inherit it.

@@ -1,29 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* What the user has asked a session to collect. */
+/* What the user has asked a session to collect. The lists must outlive the session. */
 #ifndef SPANBPF_COLLECT_OPTIONS_H
 #define SPANBPF_COLLECT_OPTIONS_H
 
-#include "code/choice.h"
+#include "code/probes/choice.h"
 #include "parse/values.h"
 
 struct session_options {
 	bool every_event;
 	bool per_thread;
 	bool follow_forks;
-	bool sampled;		  /* hot, short paths are timed on a share of their calls */
-	struct text_list watched; /* but not those that match these; it outlasts the session */
+	bool sampled;		  /* hot, short paths are timed on only some of their calls */
+	struct text_list watched; /* patterns of the paths that are always timed in full */
 	bool sched, syscalls, faults, alloc, counters;
-	bool why;		    /* calls are also slow if they are unusual for their path */
-	struct slow_rule_list slow; /* it outlasts the session */
-	struct function_choice functions; /* likewise */
-	double stack_hertz;		  /* 0: no samples */
-	int64_t overhead_nanos; /* of a span, in place of the calibrated cost; negative for none */
+	bool why; /* a call is also slow if it is unusually long for its path */
+	struct slow_rule_list slow;
+	struct function_choice functions;
+	double stack_hertz;	/* 0 for no stack samples */
+	int64_t overhead_nanos; /* replaces the calibrated cost of a span, unless it is negative */
 };
-
-/* Whether a program needs no runtime to be profiled. */
-static inline bool session_looks_at_code(const struct session_options *options)
-{
-	return options->functions.probed.count || options->stack_hertz > 0;
-}
 
 #endif

@@ -107,7 +107,8 @@ static int check_many_keys(const struct json_node *object, struct error *error)
 
 	if (!sorted)
 		return error_no_memory(error);
-	json_for_each(member, object) sorted[count++] = *member;
+	json_for_each(member, object)
+		sorted[count++] = *member;
 	qsort(sorted, count, sizeof(*sorted), compare_keys);
 	for (size_t index = 1; result == 0 && index < count; index++)
 		result = check_pair(&sorted[index - 1], &sorted[index], error);
@@ -119,10 +120,11 @@ static int check_keys(const struct json_node *object, struct error *error)
 {
 	if (object->length > PAIRWISE_KEYS_MAX)
 		return check_many_keys(object, error);
-	json_for_each(member,
-		      object) for (const struct json_node *other = object + 1; other < member;
-				   other +=
-				   other->size) if (check_pair(other, member, error)) return -1;
+	json_for_each(member, object)
+		for (const struct json_node *other = object + 1; other < member;
+		     other += other->size)
+			if (check_pair(other, member, error))
+				return -1;
 	return 0;
 }
 

@@ -13,9 +13,10 @@ const struct json_node *json_member(const struct json_node *object, const char *
 
 	if (!json_is(object, JSON_NODE_OBJECT))
 		return NULL;
-	json_for_each(member, object) if (member->key_length == length &&
-					  member->key[0] == key[0] &&
-					  memcmp(member->key, key, length) == 0) return member;
+	json_for_each(member, object)
+		if (member->key_length == length && member->key[0] == key[0] &&
+		    memcmp(member->key, key, length) == 0)
+			return member;
 	return NULL;
 }
 

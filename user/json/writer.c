@@ -176,7 +176,8 @@ void json_put_node(struct json_writer *json, const char *key, const struct json_
 		json_put_string(json, key, node->text);
 	} else {
 		open_bracket(json, key, node->type == JSON_NODE_OBJECT ? '{' : '[');
-		json_for_each(member, node) json_put_node(json, member->key, member);
+		json_for_each(member, node)
+			json_put_node(json, member->key, member);
 		close_bracket(json, node->type == JSON_NODE_OBJECT ? '}' : ']');
 	}
 }

@@ -187,6 +187,12 @@ int process_id_open(struct process_id *id, pid_t pid, struct error *error)
 	return result;
 }
 
+int process_id_pin(struct process_id *id, pid_t pid, struct error *error)
+{
+	*id = (struct process_id){ pid, (int)syscall(SYS_pidfd_open, pid, 0) };
+	return id->pidfd < 0 ? explain_no_pidfd(pid, error) : 0;
+}
+
 void process_id_close(struct process_id *id)
 {
 	if (id->pidfd >= 0)

@@ -32,7 +32,9 @@ struct process_handle {
 
 /* Fails, with the remedy, unless the PID is a running program that the loader may look into. */
 int process_id_open(struct process_id *id, pid_t pid, struct error *error);
-/* Safe after a failed process_id_open. */
+/* Fails only if there is no such process. */
+int process_id_pin(struct process_id *id, pid_t pid, struct error *error);
+/* Safe after either of those has failed. */
 void process_id_close(struct process_id *id);
 bool process_pidfd_has_ended(int pidfd);
 /* Returns 0 if the process has gone. */

@@ -64,7 +64,7 @@ void finder_take_news(const struct service_list *services, struct commons *commo
 		 */
 		if (keeps_through_exec(owner->processes.mark) ||
 		    selector_matches(&owner->selector, commons->cgroups, pid) ||
-		    (member->is_attached && process_pidfd_has_ended(member->pidfd))) {
+		    (member->is_attached && process_pidfd_has_ended(member->id.pidfd))) {
 			member_try_soon(member, owner->attachment);
 			return;
 		}

@@ -242,14 +242,14 @@ static void renew(struct service *service)
 	}
 	for (size_t index = 0; index < service->processes.count; index++)
 		if (members[index].is_attached)
-			session_add(next->session, members[index].pid, ARRIVAL_FOUND, &error);
+			session_add(next->session, &members[index].id, ARRIVAL_FOUND, &error);
 	cut(service, CUT_WINDOW);
 	session_end_window(next->session, false, &error);
 	detach(service);
 	service->attachment = next;
 	service->next_start_nanos = 0;
 	for (size_t index = 0; index < service->processes.count; index++)
-		members[index].is_attached = session_has(next->session, members[index].pid);
+		members[index].is_attached = session_has(next->session, members[index].id.pid);
 	service->had_programs = count_attached(service) > 0;
 	if (service->had_programs)
 		session_lose(next->session, LOSS_LATE_ATTACH, &error);
@@ -258,12 +258,12 @@ static void renew(struct service *service)
 static void try_to_attach(struct service *service, struct member *member)
 {
 	struct error error;
-	int added = session_add(service->attachment->session, member->pid,
+	int added = session_add(service->attachment->session, &member->id,
 				member->is_late ? ARRIVAL_EXEC : ARRIVAL_FOUND, &error);
 
 	member->is_attached = added > 0;
 	if (member->is_attached && !member->was_attached)
-		log_line("%s: attached to process %d", service->name, member->pid);
+		log_line("%s: attached to process %d", service->name, member->id.pid);
 	member->was_attached |= member->is_attached;
 	service->had_programs |= member->is_attached;
 	if (member->is_attached)
@@ -279,7 +279,7 @@ static void try_to_attach(struct service *service, struct member *member)
 	} else if (!count_attached(service) && service->processes.count == 1) {
 		log_line(
 			"warning: %s: process %d has no spans so far; link it with libspanbpf, or sample it with --stacks",
-			service->name, member->pid);
+			service->name, member->id.pid);
 	}
 }
 

@@ -107,10 +107,10 @@ static bool measure(const struct watchdog *watchdog, struct member *member, int6
 	bool was_seen = member->measured_nanos != 0;
 	struct process_usage usage;
 
-	if (!process_usage_of(member->pid, &usage))
+	if (!process_usage_of(member->id.pid, &usage))
 		return false;
 	if (now >= member->limits_due_nanos) {
-		cgroups_limits(watchdog->cgroups, member->pid, member->limits);
+		cgroups_limits(watchdog->cgroups, member->id.pid, member->limits);
 		member->limits_due_nanos = now + LIMITS_NANOS;
 	}
 	member->usage[RESOURCE_CPU] = was_seen ? (double)(usage.cpu_nanos - member->cpu_nanos) /
@@ -146,7 +146,7 @@ static struct look fullest(const struct process_set *processes, enum resource re
 		if (member == end && look.limit > 0 &&
 		    look.value * worst.limit >= worst.value * look.limit) {
 			worst = look;
-			*greediest = most->pid;
+			*greediest = most->id.pid;
 		}
 	}
 	return worst;
@@ -256,17 +256,17 @@ void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
 	if (!member->was_attached || !number || number == SIGTERM || number == SIGINT ||
 	    number == SIGHUP)
 		return;
-	cause = json_pack(
-		"{sssssiso}", "rule", watch, "watch", watch, "signal", number, "text",
-		life->is_oom ? json_sprintf("process %d was killed for lack of memory", member->pid)
-			     : json_sprintf("process %d was killed by SIG%s", member->pid,
-					    name ? name : "RT"));
+	cause = json_pack("{sssssiso}", "rule", watch, "watch", watch, "signal", number, "text",
+			  life->is_oom ? json_sprintf("process %d was killed for lack of memory",
+						      member->id.pid)
+				       : json_sprintf("process %d was killed by SIG%s",
+						      member->id.pid, name ? name : "RT"));
 	if (life->fault_tid && number != SIGKILL)
 		json_object_set_new(cause, "tid", json_integer(life->fault_tid));
 	if (setting_is_on(watchdog->dumps, "crashes") && now >= watchdog->quiet_until_nanos) {
 		watchdog->quiet_until_nanos =
 			now + setting_whole(watchdog->dumps, "crash_cool_down");
-		raise_alarm(watchdog, cause, member->pid);
+		raise_alarm(watchdog, cause, member->id.pid);
 		return;
 	}
 	watchdog->dumper->skipped += setting_is_on(watchdog->dumps, "crashes");

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include "base/quantity.h"
 #include "cli/io/report.h"
 #include "cli/options/options.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/ledger_programs.h"
 #include "collect/kernel/machine.h"
 #include "collect/kernel/process_events.h"
-#include "collect/kernel/watcher.h"
+#include "collect/session/trial.h"
 
 static int check_clock(struct error *finding)
 {
@@ -36,19 +35,10 @@ static int check_trial(struct error *finding)
 
 static int check_options(struct error *finding)
 {
-	const struct watcher_request request = { .watches = WATCH_SCHED | WATCH_SYSCALLS |
-							    WATCH_FAULTS | WATCH_SLOW |
-							    WATCH_FUNCTIONS | WATCH_STACKS,
-						 .sample_nanos = NANOS_PER_SECOND };
-	struct warnings warnings = { 0 };
-	struct watcher *watcher = watcher_new(&request, &warnings, finding);
-
-	if (watcher && warnings.count)
-		*finding = warnings.items[0];
-	else if (watcher)
-		error_format(finding, "the programs of --why, --faults, --func and --stacks load");
-	watcher_free(watcher);
-	return !watcher || warnings.count;
+	if (trial_load_programs(finding))
+		return 1;
+	error_format(finding, "the programs of --why, --faults, --func and --stacks load");
+	return 0;
 }
 
 static int check_agent(struct error *finding)

@@ -3,7 +3,7 @@
 #include "cli/commands/list_functions.h"
 #include "cli/io/report.h"
 #include "cli/io/sink.h"
-#include "code/sites.h"
+#include "code/files/sites.h"
 #include "json/writer.h"
 
 #include <fcntl.h>

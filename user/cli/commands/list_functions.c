@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "cli/commands/list_functions.h"
 
+#include "base/log.h"
 #include "base/text.h"
-#include "code/demangle.h"
-#include "code/function_search.h"
-#include "code/plan.h"
+#include "code/files/demangle.h"
+#include "code/probes/function_search.h"
+#include "code/probes/plan.h"
 #include "json/writer.h"
 
 #include <fcntl.h>
@@ -37,7 +38,7 @@ static int write_function(const struct module *module, const struct symbol *symb
 			  struct error *error)
 {
 	const struct listing *listing = context;
-	struct plan plan = { .source = &module->source, .symbols = &module->symbols };
+	struct plan plan = { .file = &module->file, .symbols = &module->symbols };
 	int planned = plan_function(&plan, symbol, ROLE_ENTRY, 1, error);
 	char *name = listing->json || strchr(symbol->raw, '.') ? demangle_short(symbol->raw)
 							       : demangle_whole(symbol->raw);
@@ -68,6 +69,7 @@ static int open_modules(const struct options *options, struct modules *modules, 
 		return result < 0 ? error_from_errno(error, "read %s", options->operands[0])
 				  : modules_add_file(modules, result, options->operands[0], error);
 	}
+	process_allow_many_descriptors();
 	result = process_open(&process, options->pid, error) ||
 				 mapping_list_require(&mappings, &process, error)
 			 ? -1
@@ -88,14 +90,19 @@ int list_functions(const struct options *options, bool json, FILE *out, struct e
 	const struct function_choice *choice = &options->session.functions;
 	bool *matched = calloc(choice->probed.count, sizeof(*matched));
 	struct listing listing = { out, json };
-	struct modules modules = { 0 };
-	int result = matched ? open_modules(options, &modules, error) : error_no_memory(error);
+	struct warnings warnings = { 0 };
+	struct modules modules;
+	int result;
 
+	modules_init(&modules, &warnings);
+	result = matched ? open_modules(options, &modules, error) : error_no_memory(error);
 	for (struct module *module = modules.first; result == 0 && module; module = module->next)
 		result = function_search(choice, &modules, module, matched, write_function,
 					 &listing, error);
 	if (result == 0)
 		result = function_search_explain(choice, &modules, matched, error);
+	for (unsigned int index = 0; index < warnings.count; index++)
+		log_line("warning: %s", warnings.items[index].message);
 	modules_release(&modules);
 	free(matched);
 	return result;

@@ -177,7 +177,7 @@ static void report_ending(struct recording *recording)
 		log_line("process %d has ended", target->pid);
 	if (recording->options->output_path && isatty(STDERR_FILENO))
 		log_line("wrote %s", recording->options->output_path);
-	if (!collected->why && !collected->slow.count && !collected->functions.probed.count)
+	if (!collected->why && !collected->slow.count && session_could_record_slow_calls(collected))
 		hint = findings_hint(merger_sum(recording->sink.renderer.merger));
 	if (hint.text[0])
 		log_line("hint: %s", hint.text);
@@ -197,7 +197,7 @@ static int record_target(struct recording *recording)
 	failed |= end_window(recording, true, failed ? &later_error : &error);
 	if (recording->windows)
 		failed |= sink_finish(&recording->sink, failed ? &later_error : &error);
-	if (failed || session_check_functions(recording->target->session, &error))
+	if (failed || session_check_result(recording->target->session, &error))
 		return report_failure(&error);
 	report_ending(recording);
 	return 0;

@@ -121,11 +121,8 @@ int options_parse(struct options *options, const struct command *command, int ar
 			return error_prefix(error, "--%s", info->name);
 	}
 	imply_collection(options);
-	if (options->session.functions.probed.count &&
-	    (options->session.slow.count || options->session.alloc))
-		return error_set(
-			error,
-			"--slow and --alloc are kept by the runtime, which cannot see the functions of --func; mark them with SPANBPF_FUNC, or build with -finstrument-functions");
+	if (session_check_options(&options->session, error))
+		return -1;
 	options->operands = argv + optind;
 	options->operand_count = (size_t)(argc - optind);
 	if (options->output_path && strcmp(options->output_path, "-") == 0)

@@ -131,6 +131,19 @@ uint64_t arena_file_exit_cycles(const struct arena_file *arena)
 	return SHARED_READ(((const struct arena_header *)arena->view.memory)->exit_cycles);
 }
 
+uint64_t arena_file_node_address(const struct arena_file *arena, uint64_t node)
+{
+	return node < arena->view.layout.node_capacity ? arena->address + arena->view.layout.nodes +
+								 node * sizeof(struct arena_node)
+						       : 0;
+}
+
+bool arena_file_node_at(const struct arena_file *arena, uint64_t address, size_t *node)
+{
+	*node = (address - arena->address - arena->view.layout.nodes) / sizeof(struct arena_node);
+	return *node < arena->view.layout.node_capacity;
+}
+
 static bool lock(struct arena_file *arena, short type)
 {
 	return fcntl(arena->descriptor, F_OFD_SETLK,

@@ -31,6 +31,11 @@ void arena_file_close(struct arena_file *arena);
 void arena_file_update_residency(struct arena_file *arena);
 uint64_t arena_file_exit_cycles(const struct arena_file *arena);
 
+/* The address, in the process, of the node with this index; or 0 if there can be no such node. */
+uint64_t arena_file_node_address(const struct arena_file *arena, uint64_t node);
+/* The reverse. Returns false if the address is not among the nodes. */
+bool arena_file_node_at(const struct arena_file *arena, uint64_t address, size_t *node);
+
 bool arena_file_try_alone(struct arena_file *arena);
 /* Waits a bounded time for a loader that is alone, since the application could hold the lock. */
 void arena_file_share(struct arena_file *arena);

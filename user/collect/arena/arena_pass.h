@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* What arena_reader.c, which places nodes in the tree, shares with arena_deltas.c, which adds them
- * up. */
+/*
+ * The private state of an arena's reader. arena_reader.c finds each node's path, and arena_deltas.c
+ * adds the node's deltas to that path.
+ */
 #ifndef SPANBPF_COLLECT_ARENA_ARENA_PASS_H
 #define SPANBPF_COLLECT_ARENA_ARENA_PASS_H
 
-#include "collect/arena/arena_reader.h"
-
-/* No counter gains this much between two snapshots. */
-#define GAIN_MAX (1ULL << 56)
+#include "collect/arena/arena_snapshot.h"
 
 enum node_state {
 	NODE_UNSEEN,
@@ -18,48 +17,58 @@ enum node_state {
 	NODE_CORRUPT
 };
 
-/* A node as of the last snapshot. */
+/* What the reader knows of a node, as of the last snapshot. */
 struct node_record {
 	enum node_state state;
-	uint32_t parent, shard, depth, ledger;
+	uint32_t parent, shard, depth, ledger_entry;
 	uint64_t key;
-	struct tree_position place;
-	uint32_t thread_path; /* what its place hangs from */
-	uint32_t readings;    /* of its sample */
+	struct tree_position position;
+	uint32_t thread_path; /* the path of its thread under --per-thread, and otherwise 0 */
+	uint32_t readings;    /* the value that its node_sample had */
 	bool was_open, has_id;
-	bool is_mixed;	 /* see mixes_fibers */
-	uint64_t id;	 /* of the open call, or one around it */
+	bool is_mixed;	 /* its thread has switched fibers without saying so */
+	uint64_t id;	 /* of the open call, or of a call around it */
 	bool needs_base; /* its time could not be read at the baseline */
 	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
-	uint64_t calls, allocations, allocated_bytes, in_use_base; /* `calls` are the timed ones */
+	uint64_t calls; /* the timed ones */
+	uint64_t allocations, allocated_bytes, in_use_base;
 };
 
+struct arena_reader {
+	struct node_record *nodes;
+	struct arena_row *rows;		/* as of the last snapshot */
+	struct untimed_record *untimed; /* by node, once the program has sampled */
+	uint64_t *gap_cycles;		/* by shard */
+	struct histogram bins;		/* scratch space */
+	size_t node_capacity, row_capacity, untimed_capacity, shard_capacity;
+	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses;
+	uint64_t calibration_rounds;
+	uint32_t nodes_known;
+};
+
+/* One pass over the nodes of a snapshot. */
 struct pass {
 	struct arena_reader *reader;
-	const struct arena_view *view;
+	const struct arena_snapshot *snapshot;
 	const struct capture *capture;
-	enum snapshot_kind kind;
-	double nanos_per_cycle;
 	struct accumulator *accumulator;
-	uint64_t corrupt;
+	struct profile *window;
+	double nanos_per_cycle;
+	uint64_t calls, mixed_calls, corrupt; /* totals for the pass */
 	struct error *error;
-	uint64_t mixed_calls;
 };
 
-/* Moves `*last` up to `now`, and returns by how much. */
+/* Moves `*last` up to `now`, and returns the delta. A delta that is impossible counts as corrupt.
+ */
 static inline uint64_t advance(struct pass *pass, uint64_t *last, uint64_t now)
 {
-	uint64_t gain = now - *last;
+	uint64_t delta = now - *last;
 
 	*last = now;
-	if (gain <= GAIN_MAX)
-		return gain;
+	if (delta <= DELTA_MAX)
+		return delta;
 	pass->corrupt++;
 	return 0;
 }
-
-/* Adds what a node that has a place has gained since the last snapshot. */
-int arena_deltas_apply(struct pass *pass, struct node_record *record,
-		       const struct node_sample *sample, const struct arena_node *node);
 
 #endif

@@ -2,7 +2,7 @@
 #include "collect/arena/arena_reader.h"
 
 #include "base/array.h"
-#include "collect/arena/arena_pass.h"
+#include "collect/arena/arena_deltas.h"
 #include "collect/arena/untimed.h"
 
 #include <spanbpf/key.h>
@@ -36,7 +36,8 @@ static int copy_name(const struct arena_view *view, uint32_t offset, char text[N
 }
 
 /* Hangs a node from its parent's path: when it is new, and when its shard has a new thread. */
-static int place(struct pass *pass, struct node_record *record, const struct arena_node *node)
+static int find_position(struct pass *pass, struct node_record *record,
+			 const struct arena_node *node)
 {
 	const struct node_record *parent = &pass->reader->nodes[record->parent];
 	char text[NAME_BYTES_MAX];
@@ -45,30 +46,35 @@ static int place(struct pass *pass, struct node_record *record, const struct are
 
 	record->thread_path = pass->capture->thread_paths[record->shard];
 	if (record->state == NODE_ROOT) {
-		record->place.path = record->thread_path;
+		record->position.path = record->thread_path;
 		return 0;
 	}
-	length = copy_name(pass->view, SHARED_READ(node->name), text, &kind);
+	length = copy_name(pass->snapshot->view, SHARED_READ(node->name), text, &kind);
 	if (length < 0 || parent->state == NODE_CORRUPT) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
 		return 0;
 	}
-	words_drop(record->place.labels);
-	record->place =
-		(struct tree_position){ parent->place.path, words_hold(parent->place.labels) };
+	words_drop(record->position.labels);
+	record->position = (struct tree_position){ parent->position.path,
+						   words_hold(parent->position.labels) };
 	record->state = kind == NAME_LABEL ? NODE_LABEL : NODE_PATH;
 	record->key = path_key(parent->key, name_hash_of_kind(text, (size_t)length, kind));
-	if (accumulator_descend(pass->accumulator, &record->place, text, (size_t)length, kind,
-				pass->error))
+	if (accumulator_descend(pass->accumulator, &record->position, text, (size_t)length, kind,
+				&pass->snapshot->namer, pass->error))
 		return -1;
-	if (record->state == NODE_PATH && record->place.path == parent->place.path)
+	if (record->state == NODE_PATH && record->position.path == parent->position.path)
 		record->state = NODE_LEFT_OUT;
-	if (record->state != NODE_LABEL && !record->ledger)
-		record->ledger = accumulator_ledger(
-			pass->accumulator, record->key,
-			record->state == NODE_PATH ? record->place.path : 0, pass->error);
-	return record->state == NODE_LABEL || record->ledger ? 0 : -1;
+	if (record->state == NODE_LABEL || record->ledger_entry)
+		return 0;
+	/* The kernel's count is for all threads, so no path of one thread can show it. */
+	record->ledger_entry = ledger_add_entry(
+		pass->snapshot->ledger, record->key,
+		record->state == NODE_PATH && !accumulator_is_per_thread(pass->accumulator)
+			? record->position.path
+			: 0,
+		pass->error);
+	return record->ledger_entry ? 0 : -1;
 }
 
 /* Takes in a new node. One whose parent is not ready yet waits for the next snapshot. */
@@ -81,7 +87,8 @@ static int adopt(struct pass *pass, uint32_t index, const struct arena_node *nod
 	parent = &pass->reader->nodes[record->parent < index ? record->parent : 0];
 	record->shard = record->parent ? parent->shard : SHARED_READ(node->shard);
 	if (record->parent >= index || parent->depth >= PATH_DEPTH_MAX ||
-	    parent->state == NODE_CORRUPT || record->shard >= pass->view->layout.shard_capacity) {
+	    parent->state == NODE_CORRUPT ||
+	    record->shard >= pass->snapshot->view->layout.shard_capacity) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
 		return 0;
@@ -92,33 +99,34 @@ static int adopt(struct pass *pass, uint32_t index, const struct arena_node *nod
 	record->state = record->parent ? NODE_PATH : NODE_ROOT;
 	record->depth = record->parent ? parent->depth + 1 : 0;
 	record->key = PATH_KEY_ROOT;
-	return place(pass, record, node);
+	return find_position(pass, record, node);
 }
 
 static void apply_shards(struct pass *pass)
 {
 	const uint64_t count_mask = (1ULL << ARENA_CALIBRATION_COUNT_BITS) - 1;
-	uint64_t calibration_rounds = 0, gained;
+	uint64_t calibration_rounds = 0, delta;
 
 	for (size_t shard = 0; shard < pass->capture->shard_count; shard++) {
-		pass->accumulator->calls_in_traps += pass->capture->shards[shard].calls_in_trap;
+		ledger_add_calls_in_traps(pass->snapshot->ledger,
+					  pass->capture->shards[shard].calls_in_trap);
 		calibration_rounds += pass->capture->shards[shard].calibration_rounds;
 		pass->reader->gap_cycles[shard] = pass->capture->shards[shard].gap_cycles;
 	}
-	gained = calibration_rounds - pass->reader->calibration_rounds;
+	delta = calibration_rounds - pass->reader->calibration_rounds;
 	pass->reader->calibration_rounds = calibration_rounds;
-	if (pass->kind == SNAPSHOT_BASELINE)
+	if (pass->snapshot->kind == ARENA_BASELINE)
 		return;
-	pass->accumulator->calibration_rounds += gained & count_mask;
-	pass->accumulator->calibration_nanos +=
-		(double)(gained >> ARENA_CALIBRATION_COUNT_BITS) * pass->nanos_per_cycle;
+	accumulator_add_calibration(pass->accumulator, delta & count_mask,
+				    (double)(delta >> ARENA_CALIBRATION_COUNT_BITS) *
+					    pass->nanos_per_cycle);
 }
 
 static int apply_loss(struct pass *pass, enum loss_cause cause, uint64_t *last, uint64_t now)
 {
 	uint64_t lost = advance(pass, last, now);
 
-	return pass->kind == SNAPSHOT_BASELINE
+	return pass->snapshot->kind == ARENA_BASELINE
 		       ? 0
 		       : accumulator_lose(pass->accumulator, cause, lost, pass->error);
 }
@@ -136,7 +144,7 @@ static int apply_losses(struct pass *pass)
 	return accumulator_lose(pass->accumulator, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);
 }
 
-static bool has_place(const struct node_record *record)
+static bool has_position(const struct node_record *record)
 {
 	return record->state == NODE_PATH || record->state == NODE_LABEL ||
 	       record->state == NODE_LEFT_OUT;
@@ -162,15 +170,20 @@ static void prefetch(const struct pass *pass, const struct arena_node *nodes, si
 		capture_prefetch_rows(pass->capture, nodes, near, pass->reader->rows);
 }
 
-int arena_reader_apply(struct arena_reader *reader, const struct arena_view *view,
-		       const struct capture *capture, enum snapshot_kind kind,
-		       double cycles_per_nano, struct accumulator *accumulator, struct error *error)
+int arena_reader_apply(struct arena_reader *reader, const struct arena_snapshot *snapshot,
+		       struct error *error)
 {
-	const struct arena_node *nodes = (const void *)(view->memory + view->layout.nodes);
-	struct pass pass = {
-		reader,		  view,	 capture, kind, 1 / cycles_per_nano, accumulator,
-		capture->corrupt, error, 0
-	};
+	const struct capture *capture = snapshot->capture;
+	const struct arena_node *nodes =
+		(const void *)(snapshot->view->memory + snapshot->view->layout.nodes);
+	struct pass pass = { .reader = reader,
+			     .snapshot = snapshot,
+			     .capture = capture,
+			     .accumulator = snapshot->accumulator,
+			     .window = accumulator_window(snapshot->accumulator),
+			     .nanos_per_cycle = 1 / snapshot->cycles_per_nano,
+			     .corrupt = capture->corrupt,
+			     .error = error };
 
 	if (array_reserve(reader->nodes, reader->node_capacity, capture->node_count, error) ||
 	    array_reserve(reader->untimed, reader->untimed_capacity,
@@ -189,13 +202,14 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_view *vie
 			return -1;
 		if (record->state != NODE_UNSEEN && record->state != NODE_CORRUPT &&
 		    record->thread_path != capture->thread_paths[record->shard] &&
-		    place(&pass, record, &nodes[index]))
+		    find_position(&pass, record, &nodes[index]))
 			return -1;
-		if (has_place(record) &&
+		if (has_position(record) &&
 		    arena_deltas_apply(&pass, record, &capture->nodes[index], &nodes[index]))
 			return -1;
 		reader->nodes_known += reader->nodes_known == index && record->state != NODE_UNSEEN;
 	}
+	accumulator_count_calls(pass.accumulator, pass.calls);
 	apply_shards(&pass);
 	return apply_losses(&pass);
 }
@@ -211,20 +225,36 @@ uint32_t arena_reader_path(const struct arena_reader *reader, size_t node)
 	const struct node_record *record =
 		node < reader->node_capacity ? &reader->nodes[node] : NULL;
 
-	return record && has_place(record) && !record->is_mixed &&
-			       record->place.path != record->thread_path
-		       ? record->place.path
+	return record && has_position(record) && !record->is_mixed &&
+			       record->position.path != record->thread_path
+		       ? record->position.path
 		       : 0;
 }
 
-void arena_reader_release(struct arena_reader *reader)
+uint32_t arena_reader_nodes_known(const struct arena_reader *reader)
 {
+	return reader->nodes_known;
+}
+
+struct arena_reader *arena_reader_new(struct error *error)
+{
+	struct arena_reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader)
+		(void)error_no_memory(error);
+	return reader;
+}
+
+void arena_reader_free(struct arena_reader *reader)
+{
+	if (!reader)
+		return;
 	for (size_t index = 0; index < reader->node_capacity; index++)
-		words_drop(reader->nodes[index].place.labels);
+		words_drop(reader->nodes[index].position.labels);
 	free(reader->nodes);
 	free(reader->untimed);
 	free(reader->gap_cycles);
 	histogram_release(&reader->bins);
 	free(reader->rows);
-	*reader = (struct arena_reader){ 0 };
+	free(reader);
 }

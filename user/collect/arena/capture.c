@@ -231,7 +231,30 @@ static void sample_shard(struct capture *capture, struct arena_shard *sample,
 		capture->losses[cause] += SHARED_READ(shard->losses[cause]);
 }
 
-/* Shards come after nodes, so that calls promised there are in a trap here, or delivered. */
+int capture_take_shards(struct capture *capture, const struct arena_view *view, struct error *error)
+{
+	const struct arena_header *header = (const void *)view->memory;
+	const struct arena_shard *shards = (const void *)(view->memory + view->layout.shards);
+	size_t count =
+		slots_in_use(capture, view, SHARED_READ(header->shards_used),
+			     view->layout.shard_capacity, sizeof(*shards), capture->shard_count);
+
+	if (array_reserve(capture->shards, capture->shard_capacity, count, error) ||
+	    array_reserve(capture->thread_paths, capture->thread_path_capacity, count, error))
+		return -1;
+	capture->shard_count = count;
+	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
+		capture->losses[cause] = SHARED_READ(header->losses[cause]);
+	capture->fiber_losses = 0;
+	for (size_t shard = 0; shard < count; shard++)
+		sample_shard(capture, &capture->shards[shard], &shards[shard]);
+	return 0;
+}
+
+/*
+ * The shards are read after the nodes. So a call that a node shows as reported is either still in
+ * a trap, which its shard shows, or has reached BPF's map.
+ */
 int capture_take(struct capture *capture, const struct arena_view *view, uint64_t now_cycles,
 		 struct error *error)
 {
@@ -239,26 +262,20 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 	const struct arena_header *header = (const void *)view->memory;
 	const struct arena_row *rows = (const void *)(view->memory + layout->rows);
 	const struct arena_node *nodes = (const void *)(view->memory + layout->nodes);
-	const struct arena_shard *shards = (const void *)(view->memory + layout->shards);
-	size_t row_count, node_count, shard_count;
+	size_t row_count, node_count;
 
 	capture->corrupt = false;
 	row_count = slots_in_use(capture, view, SHARED_READ(header->rows_used),
 				 layout->row_capacity, sizeof(*rows), capture->row_count);
 	node_count = nodes_in_use(capture, view);
-	shard_count = slots_in_use(capture, view, SHARED_READ(header->shards_used),
-				   layout->shard_capacity, sizeof(*shards), capture->shard_count);
 	if (((capture->grants || has_sampled(view)) &&
 	     array_reserve(capture->grants, capture->grant_capacity, node_count, error)) ||
 	    array_reserve(capture->rows, capture->row_capacity, row_count, error) ||
-	    array_reserve(capture->nodes, capture->node_capacity, node_count, error) ||
-	    array_reserve(capture->shards, capture->shard_capacity, shard_count, error) ||
-	    array_reserve(capture->thread_paths, capture->thread_path_capacity, shard_count, error))
+	    array_reserve(capture->nodes, capture->node_capacity, node_count, error))
 		return -1;
 	capture->now_cycles = now_cycles;
 	capture->row_count = row_count;
 	capture->node_count = node_count;
-	capture->shard_count = shard_count;
 	for (size_t node = 1; node < node_count; node++) {
 		struct node_sample *sample = &capture->nodes[node];
 
@@ -270,12 +287,7 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 		prefetch(capture, nodes, rows, node);
 		sample_node(capture, node, &nodes[node], rows);
 	}
-	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
-		capture->losses[cause] = SHARED_READ(header->losses[cause]);
-	capture->fiber_losses = 0;
-	for (size_t shard = 0; shard < shard_count; shard++)
-		sample_shard(capture, &capture->shards[shard], &shards[shard]);
-	return 0;
+	return capture_take_shards(capture, view, error);
 }
 
 void capture_release(struct capture *capture)

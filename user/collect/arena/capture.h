@@ -61,6 +61,9 @@ struct capture {
 /* Reads a word that the application may be writing. Acquire: pairs with the runtime's releases. */
 #define SHARED_READ(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
+/* No counter grows by this much between two snapshots. */
+#define DELTA_MAX (1ULL << 56)
+
 #define CACHE_LINE_BYTES 64
 /* How far ahead a pass asks for a node; and half as far for the rows that the node names. */
 #define PREFETCH_NODES 8
@@ -79,6 +82,9 @@ void capture_prefetch_rows(const struct capture *capture, const struct arena_nod
 /* Open calls are timed up to `now_cycles`, which is read before this is called. */
 int capture_take(struct capture *capture, const struct arena_view *view, uint64_t now_cycles,
 		 struct error *error);
+/* Copies only the shards, which is enough to find the threads. */
+int capture_take_shards(struct capture *capture, const struct arena_view *view,
+			struct error *error);
 /*
  * Between captures: notes the untimed calls that are open, and takes back every grant, so that no
  * path goes untimed for long after it has grown slow or rare.

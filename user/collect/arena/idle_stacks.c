@@ -57,12 +57,12 @@ static const char *read_name(const struct process_handle *process,
 
 static int find_innermost(struct idle_stack *stack, const struct process_handle *process,
 			  const struct arena_shard *shard, uint32_t thread_path,
-			  struct accumulator *accumulator, struct error *error)
+			  const struct arena_snapshot *snapshot, struct error *error)
 {
 	struct spanbpf_frame frames[PATH_DEPTH_MAX];
 	ssize_t depth = read_frames(process, shard, frames);
 	uint64_t fingerprint = PATH_KEY_ROOT + thread_path;
-	struct tree_position place = { thread_path, NULL };
+	struct tree_position position = { thread_path, NULL };
 	char text[NAME_BYTES_MAX + 2];
 	int result = 0;
 
@@ -79,32 +79,36 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 					   : read_name(process, &frames[level], text, &kind);
 		bool is_other = strcmp(name, NAME_OTHER) == 0;
 
-		result = accumulator_descend(accumulator, &place, name,
+		result = accumulator_descend(snapshot->accumulator, &position, name,
 					     is_other ? strlen(NAME_OTHER) : name_kept_bytes(name),
-					     kind, error);
+					     kind, &snapshot->namer, error);
 		if (is_other)
 			break;
 	}
-	words_drop(place.labels);
+	words_drop(position.labels);
 	stack->thread_path = thread_path;
-	stack->innermost = result ? thread_path : place.path;
+	stack->innermost = result ? thread_path : position.path;
 	stack->last_span = stack->innermost == thread_path ? 0 : stack->innermost;
 	return result;
 }
 
 int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
-		      const struct capture *capture, enum snapshot_kind kind,
-		      double cycles_per_nano, struct accumulator *accumulator, struct error *error)
+		      const struct arena_snapshot *snapshot, struct error *error)
 {
+	struct profile *window = accumulator_window(snapshot->accumulator);
+	const struct capture *capture = snapshot->capture;
+	double cycles_per_nano = snapshot->cycles_per_nano;
+	enum arena_snapshot_kind kind = snapshot->kind;
+
 	if (array_reserve(idle->stacks, idle->capacity, capture->shard_count, error))
 		return -1;
-	if (kind == SNAPSHOT_BASELINE)
+	if (kind == ARENA_BASELINE)
 		idle->timed_from_cycles = capture->now_cycles;
 	for (size_t index = 0; index < capture->shard_count; index++) {
 		const struct arena_shard *shard = &capture->shards[index];
 		struct idle_stack *stack = &idle->stacks[index];
-		bool woke = shard->state_changes != stack->state_changes;
-		uint64_t until = woke && shard->activated_cycles < capture->now_cycles
+		bool has_changed = shard->state_changes != stack->state_changes;
+		uint64_t until = has_changed && shard->activated_cycles < capture->now_cycles
 					 ? shard->activated_cycles
 					 : capture->now_cycles;
 		struct call call = arena_calls_make(
@@ -115,21 +119,21 @@ int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *pro
 
 		for (uint32_t path = stack->innermost;
 		     path != stack->thread_path && until > idle->timed_to_cycles;
-		     path = accumulator->window->paths[path].parent)
-			accumulator->window->paths[path].values[METRIC_TOTAL] +=
+		     path = window->paths[path].parent)
+			window->paths[path].values[METRIC_TOTAL] +=
 				(quantity)(until - idle->timed_to_cycles) / cycles_per_nano;
-		if (woke)
+		if (has_changed)
 			*stack = (struct idle_stack){ .state_changes = shard->state_changes,
 						      .last_span = stack->last_span };
-		if (!(shard->state_changes & 1) && kind != SNAPSHOT_LAST &&
-		    find_innermost(stack, process, shard, capture->thread_paths[index], accumulator,
+		if (!(shard->state_changes & 1) && kind != ARENA_LAST &&
+		    find_innermost(stack, process, shard, capture->thread_paths[index], snapshot,
 				   error))
 			return -1;
 		for (uint32_t path = stack->innermost;
-		     kind != SNAPSHOT_BASELINE && path != stack->thread_path;
-		     path = accumulator->window->paths[path].parent)
-			if (accumulator_note_open(accumulator, path, &call, kind == SNAPSHOT_LAST,
-						  error))
+		     kind != ARENA_BASELINE && path != stack->thread_path;
+		     path = window->paths[path].parent)
+			if (accumulator_note_open(snapshot->accumulator, path, &call,
+						  kind == ARENA_LAST, error))
 				return -1;
 	}
 	idle->timed_to_cycles = capture->now_cycles;

@@ -7,7 +7,7 @@
 #ifndef SPANBPF_COLLECT_ARENA_IDLE_STACKS_H
 #define SPANBPF_COLLECT_ARENA_IDLE_STACKS_H
 
-#include "collect/arena/arena_reader.h"
+#include "collect/arena/arena_snapshot.h"
 #include "os/process.h"
 
 /* All zeros is a new one. */
@@ -18,8 +18,7 @@ struct idle_stacks {
 };
 
 int idle_stacks_apply(struct idle_stacks *idle, const struct process_handle *process,
-		      const struct capture *capture, enum snapshot_kind kind,
-		      double cycles_per_nano, struct accumulator *accumulator, struct error *error);
+		      const struct arena_snapshot *snapshot, struct error *error);
 /* The innermost span of a thread that is idle, or of one that has woken as it was then; or 0. */
 uint32_t idle_stacks_path(const struct idle_stacks *idle, size_t shard);
 void idle_stacks_release(struct idle_stacks *idle);

@@ -65,14 +65,16 @@ static uint32_t path_named(struct accumulator *accumulator, uint32_t tid, const 
 
 uint32_t thread_path_of(struct accumulator *accumulator, uint32_t tid, struct error *error)
 {
-	uint32_t path = key_table_find(&accumulator->thread_paths, tid);
+	uint32_t path = key_table_find(accumulator_thread_paths(accumulator), tid);
 	char name[PROCESS_THREAD_NAME_BYTES];
 
 	if (path)
 		return path;
 	process_thread_name((pid_t)tid, name);
 	path = path_named(accumulator, tid, name, error);
-	return path && key_table_add(&accumulator->thread_paths, tid, path, error) == 0 ? path : 0;
+	return path && key_table_add(accumulator_thread_paths(accumulator), tid, path, error) == 0
+		       ? path
+		       : 0;
 }
 
 int thread_list_apply(struct thread_list *list, const struct process_handle *process,

@@ -3,16 +3,14 @@
 
 #include <math.h>
 
-#define GAIN_MAX (1ULL << 56)
-
-struct untimed_gain untimed_advance(struct untimed_record *record,
-				    const struct grant_sample *sample, uint64_t now_cycles)
+struct untimed_delta untimed_advance(struct untimed_record *record,
+				     const struct grant_sample *sample, uint64_t now_cycles)
 {
 	uint64_t grants = sample->grants - record->grants,
 		 cycles = sample->granted_cycles - record->granted_cycles;
 	uint64_t since = sample->since_cycles > record->timed_to_cycles ? sample->since_cycles
 									: record->timed_to_cycles;
-	struct untimed_gain gain = {
+	struct untimed_delta delta = {
 		.calls = sample->untimed / 2 - record->calls,
 		.error_cycles =
 			sqrt((double)(sample->variance - record->variance) * ARENA_VARIANCE_UNIT),
@@ -24,13 +22,13 @@ struct untimed_gain untimed_advance(struct untimed_record *record,
 		sample->untimed / 2, sample->grants, sample->granted_cycles,
 		sample->variance,    now_cycles,     mean
 	};
-	if (gain.calls > GAIN_MAX || grants > GAIN_MAX ||
-	    mean * (double)gain.calls > (double)GAIN_MAX) {
+	if (delta.calls > DELTA_MAX || grants > DELTA_MAX ||
+	    mean * (double)delta.calls > (double)DELTA_MAX) {
 		record->mean_cycles = 0;
-		return (struct untimed_gain){ .is_corrupt = true };
+		return (struct untimed_delta){ .is_corrupt = true };
 	}
-	gain.cycles = mean * (double)gain.calls;
-	return gain;
+	delta.cycles = mean * (double)delta.calls;
+	return delta;
 }
 
 int untimed_add_bins(struct histogram *into, const struct histogram *bins, uint64_t calls,

@@ -13,15 +13,15 @@ struct untimed_record {
 	double mean_cycles;	  /* of the calls that last gave grants */
 };
 
-struct untimed_gain {
+struct untimed_delta {
 	uint64_t calls;
 	double cycles, error_cycles;
 	uint64_t open_cycles; /* that a call which is still open is known to have taken */
 	bool is_corrupt;
 };
 
-struct untimed_gain untimed_advance(struct untimed_record *record,
-				    const struct grant_sample *sample, uint64_t now_cycles);
+struct untimed_delta untimed_advance(struct untimed_record *record,
+				     const struct grant_sample *sample, uint64_t now_cycles);
 
 /*
  * Adds a node's new bins, scaled to so many calls. Grants are counted before they are used, and

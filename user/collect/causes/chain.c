@@ -115,7 +115,9 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 
 	start_rewinder(&rewinder, search->history, waker);
 	from = later(from, absences->forgotten_until);
-	for (next += next<absences->count; next> 0 && to > from; next--) {
+	if (next < absences->count)
+		next++;
+	for (; next > 0 && to > from; next--) {
 		const struct stretch *absence = track_at(absences, next - 1);
 		int64_t start = later(absence->start, from);
 
@@ -171,7 +173,7 @@ int chain_blame(const struct history *history, struct accumulator *accumulator,
 	};
 
 	if (!wait->waker.tid || !wait->path ||
-	    accumulator->window->paths[wait->path].kind == PATH_WAIT)
+	    accumulator_window(accumulator)->paths[wait->path].kind == PATH_WAIT)
 		return 0;
 	return follow_wait(&search, wait, later(from, wait->start), wait->end);
 }

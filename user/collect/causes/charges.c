@@ -3,7 +3,6 @@
 
 #include "collect/counters/buckets.h"
 #include "collect/counters/syscall_names.h"
-#include "collect/tracee/tracee.h"
 
 /* After the kernel's own, for the leaf of a system call. */
 enum {
@@ -22,7 +21,8 @@ struct charge_record {
 };
 
 struct pass {
-	struct tracee *tracee;
+	struct charge_book *book;
+	const struct watched_tracee *tracee;
 	struct accumulator *accumulator;
 	bool baseline;
 	struct error *error;
@@ -46,14 +46,14 @@ static const enum metric charged_metrics[AMOUNT_KINDS] = {
 /* A place that is newer than the capture waits for the next. */
 static bool is_ours(const struct pass *pass, const struct charge_key *key)
 {
-	return key->pid == (uint32_t)pass->tracee->process.pid &&
-	       !tracee_is_yet_to_see(pass->tracee, key->address);
+	return key->pid == (uint32_t)pass->tracee->pid &&
+	       !engine_is_yet_to_see(pass->tracee->spans, key->address);
 }
 
 static struct charge_record *record_at(const struct pass *pass, const struct charge_key *key)
 {
 	struct charge_record *record = keyed_array_at(
-		&pass->tracee->book.records, path_key(key->address, key->syscall), pass->error);
+		&pass->book->records, path_key(key->address, key->syscall), pass->error);
 
 	if (record)
 		record->key = *key;
@@ -63,7 +63,7 @@ static struct charge_record *record_at(const struct pass *pass, const struct cha
 /* Sets `*path` to 0 if the place is in no span, or if this is the baseline. */
 static int find_path(const struct pass *pass, const struct charge_key *key, uint32_t *path)
 {
-	*path = pass->baseline ? 0 : tracee_path_at(pass->tracee, key->address);
+	*path = pass->baseline ? 0 : engine_path_at(pass->tracee->spans, key->address);
 	return syscall_descend(pass->accumulator, path, key->syscall, pass->error);
 }
 
@@ -94,8 +94,7 @@ static int gather_syscalls(const struct pass *pass, const struct charge_key *key
 			   const struct bucket_totals *totals)
 {
 	uint64_t hash = path_key(key->address, (uint64_t)key->bucket << 16 | key->syscall);
-	struct bucket_totals *shown =
-		keyed_array_at(&pass->tracee->book.buckets, hash, pass->error);
+	struct bucket_totals *shown = keyed_array_at(&pass->book->buckets, hash, pass->error);
 	struct charge_record *record = record_at(pass, key);
 	uint32_t path;
 
@@ -138,7 +137,7 @@ static int gather_unfinished(const struct pass *pass, const struct watched_threa
 	if (find_path(pass, &thread->key, &path))
 		return -1;
 	if (path)
-		pass->accumulator->window->paths[path].values[METRIC_OPEN]++;
+		accumulator_window(pass->accumulator)->paths[path].values[METRIC_OPEN]++;
 	return 0;
 }
 
@@ -152,7 +151,9 @@ static int show(const struct pass *pass, struct charge_record *record)
 		if (!path && find_path(pass, &record->key, &path))
 			return -1;
 		if (path)
-			pass->accumulator->window->paths[path].values[charged_metrics[kind]] +=
+			accumulator_window(pass->accumulator)
+				->paths[path]
+				.values[charged_metrics[kind]] +=
 				record->now[kind] - record->shown[kind];
 		record->shown[kind] = record->now[kind];
 	}
@@ -160,11 +161,10 @@ static int show(const struct pass *pass, struct charge_record *record)
 	return 0;
 }
 
-int charges_apply(struct tracee *tracee, struct collector *collector, bool baseline,
-		  struct error *error)
+int charges_apply(struct charge_book *book, const struct watched_tracee *tracee,
+		  const struct watcher_reading *reading, bool baseline, struct error *error)
 {
-	const struct pass pass = { tracee, &collector->accumulator, baseline, error };
-	const struct watcher_reading *reading = collector->reading;
+	const struct pass pass = { book, tracee, tracee->context->accumulator, baseline, error };
 
 	for (size_t index = 0; index < reading->charge_count; index++)
 		if (is_ours(&pass, &reading->keys[index]) &&
@@ -179,8 +179,8 @@ int charges_apply(struct tracee *tracee, struct collector *collector, bool basel
 		if (is_ours(&pass, &reading->threads[index].key) &&
 		    gather_unfinished(&pass, &reading->threads[index]))
 			return -1;
-	for (size_t index = 0; index < tracee->book.records.count; index++)
-		if (show(&pass, &tracee->book.records.items[index]))
+	for (size_t index = 0; index < book->records.count; index++)
+		if (show(&pass, &book->records.items[index]))
 			return -1;
 	return 0;
 }

@@ -1,23 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds what the kernel has charged to one program's places to the paths that they stand for. */
+/*
+ * BPF charges blocked time, system calls, faults and counters to the span address at which they
+ * happen. This module adds the growth of those totals to the paths that the addresses stand for.
+ */
 #ifndef SPANBPF_COLLECT_CAUSES_CHARGES_H
 #define SPANBPF_COLLECT_CAUSES_CHARGES_H
 
 #include "base/key_table.h"
-#include "collect/kernel/watcher.h"
+#include "collect/causes/watched_tracee.h"
 
-struct tracee;
-struct collector;
-
-/* All zeros is a new one. Both are by a hash of the place. */
+/* One tracee's totals as of the last snapshot. Start with all zeros. */
 struct charge_book {
-	KEYED_ARRAY(struct charge_record) records;
-	KEYED_ARRAY(struct bucket_totals) buckets; /* as last shown */
+	KEYED_ARRAY(struct charge_record) records; /* by span address and system call */
+	KEYED_ARRAY(struct bucket_totals) buckets; /* by those and the bucket */
 };
 
-/* Uses the collector's reading. What has not ended counts up to the tracee's last capture. */
-int charges_apply(struct tracee *tracee, struct collector *collector, bool baseline,
-		  struct error *error);
+/* A wait or a system call that has not ended counts up to the tracee's last capture. */
+int charges_apply(struct charge_book *book, const struct watched_tracee *tracee,
+		  const struct watcher_reading *reading, bool baseline, struct error *error);
 void charges_release(struct charge_book *book);
 
 #endif

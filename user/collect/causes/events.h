@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns the kernel's events into history, blame and slow calls. */
+/* Adds the scheduler's events, system calls and long calls to the history, and blames each wait. */
 #ifndef SPANBPF_COLLECT_CAUSES_EVENTS_H
 #define SPANBPF_COLLECT_CAUSES_EVENTS_H
 
-#include "collect/tracee/tracee.h"
+#include "collect/causes/watched_tracee.h"
 
-/* Takes those that wait in the watcher. The tracees must know every node that they name. */
-int events_apply(struct collector *collector, struct error *error);
+/* For EVENT_WOKEN, `waking` is the tracee of the thread that did the waking. It may be NULL. */
+int events_add(const struct watched_tracee *tracee, const struct watched_tracee *waking,
+	       const struct event *event, struct error *error);
 
 #endif

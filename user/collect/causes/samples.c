@@ -1,10 +1,13 @@
-/* SPDX-License-Identifier: MIT */
+// SPDX-License-Identifier: MIT
 #include "collect/causes/samples.h"
 
+#include "code/files/unwinder.h"
+#include "collect/arena/threads.h"
 #include "collect/counters/syscall_names.h"
-#include "collect/tracee/tracee.h"
 
 #include <bpf/bpf.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define CUT_NAME "[truncated]"
 
@@ -13,18 +16,66 @@ struct frame_name {
 	bool is_runtime;
 };
 
+/* A wait that was given time at a snapshot, before it had ended. */
 struct long_wait {
 	uint64_t since, given_until;
 	uint32_t path;
 };
 
-static const struct frame_name *name_at(struct tracee *tracee, uint64_t address,
+struct sample_book {
+	const struct watched_tracee *tracee;
+	struct accumulator *accumulator;
+	struct modules *modules;
+	struct unwinder *unwinder;
+	uint64_t period_nanos;
+	KEYED_ARRAY(struct frame_name) names; /* by address */
+	uint64_t names_version;		      /* of the modules, when the names were looked up */
+	KEYED_ARRAY(struct long_wait) waits;  /* by thread */
+};
+
+struct sample_book *samples_new(const struct watched_tracee *tracee, struct error *error)
+{
+	struct sample_book *book = calloc(1, sizeof(*book));
+
+	if (!book) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	book->tracee = tracee;
+	book->accumulator = tracee->context->accumulator;
+	book->modules = tracee_modules(tracee->spans->tracee);
+	book->period_nanos = watcher_programs(tracee->context->watcher)->sample_nanos;
+	book->unwinder = unwinder_new(book->modules, error);
+	if (book->unwinder)
+		return book;
+	free(book);
+	return NULL;
+}
+
+static void forget_names(struct sample_book *book)
+{
+	for (size_t index = 0; index < book->names.count; index++)
+		free(book->names.items[index].text);
+	keyed_array_release(&book->names);
+}
+
+void samples_free(struct sample_book *book)
+{
+	if (!book)
+		return;
+	unwinder_free(book->unwinder);
+	forget_names(book);
+	keyed_array_release(&book->waits);
+	free(book);
+}
+
+static const struct frame_name *name_at(struct sample_book *book, uint64_t address,
 					struct error *error)
 {
-	struct frame_name *name = keyed_array_at(&tracee->samples.names, address, error);
+	struct frame_name *name = keyed_array_at(&book->names, address, error);
 
 	if (name && !name->text) {
-		struct code_name found = modules_name(&tracee->modules, address);
+		struct code_name found = modules_name(book->modules, address);
 
 		*name = (struct frame_name){ strdup(found.text),
 					     found.symbol && found.symbol->is_runtime };
@@ -41,42 +92,41 @@ static int descend(struct accumulator *accumulator, uint32_t *path, const char *
 	return *path ? 0 : -1;
 }
 
-/* The span that it was in, or else its thread or the root. */
-static int find_host(const struct tracee *tracee, struct accumulator *accumulator,
-		     const struct event *event, uint32_t *span, uint32_t *host, struct error *error)
+/* Finds what a stack hangs from: the span that it was taken in, or else its thread or the root. */
+static int find_host(const struct sample_book *book, const struct event *event, uint32_t *span,
+		     uint32_t *host, struct error *error)
 {
-	*host = *span = tracee_path_at(tracee, event->address);
-	if (*span || !accumulator->per_thread)
-		return syscall_descend(accumulator, host, event->syscall, error);
-	*host = thread_path_of(accumulator, event->tid, error);
+	*host = *span = engine_path_at(book->tracee->spans, event->address);
+	if (*span || !accumulator_is_per_thread(book->accumulator))
+		return syscall_descend(book->accumulator, host, event->syscall, error);
+	*host = thread_path_of(book->accumulator, event->tid, error);
 	return *host ? 0 : -1;
 }
 
 /* Sets `*path` to 0 for a stack inside the runtime, whose time is no part of any net time. */
-static int find_path(struct tracee *tracee, struct accumulator *accumulator,
-		     const struct stack_event *copy, uint32_t *path, struct error *error)
+static int find_path(struct sample_book *book, const struct event *event,
+		     const struct unwound_stack *stack, uint32_t *path, struct error *error)
 {
-	struct unwound_stack stack;
+	struct accumulator *accumulator = book->accumulator;
 	const struct frame_name *name;
 	uint32_t span;
 
 	*path = 0;
-	if (modules_unwind(&tracee->modules, copy, &stack, error))
-		return -1;
-	for (size_t frame = 0; frame < stack.count; frame++) {
-		name = name_at(tracee, stack.addresses[frame], error);
+	for (size_t frame = 0; frame < stack->count; frame++) {
+		name = name_at(book, stack->addresses[frame], error);
 		if (!name || name->is_runtime)
 			return name ? 0 : -1;
 	}
-	if (find_host(tracee, accumulator, &copy->event, &span, path, error) ||
-	    (stack.is_cut && (descend(accumulator, path, CUT_NAME, error) ||
-			      accumulator_lose(accumulator, LOSS_DEEP_STACKS, 1, error))))
+	if (find_host(book, event, &span, path, error) ||
+	    (stack->is_cut && (descend(accumulator, path, CUT_NAME, error) ||
+			       accumulator_lose(accumulator, LOSS_DEEP_STACKS, 1, error))))
 		return -1;
-	for (size_t frame = stack.count; frame-- > 0;) {
-		name = name_at(tracee, stack.addresses[frame], error);
-		/* The outermost is the function that holds the span, often of the same name. */
-		if (frame + 1 == stack.count && span &&
-		    strcmp(name->text, accumulator->window->paths[span].name) == 0)
+	for (size_t frame = stack->count; frame-- > 0;) {
+		name = name_at(book, stack->addresses[frame], error);
+		/* The outermost frame is the function that holds the span, and often shares its
+		 * name. */
+		if (frame + 1 == stack->count && span &&
+		    strcmp(name->text, accumulator_window(accumulator)->paths[span].name) == 0)
 			continue;
 		if (descend(accumulator, path, name->text, error))
 			return -1;
@@ -84,94 +134,130 @@ static int find_path(struct tracee *tracee, struct accumulator *accumulator,
 	return 0;
 }
 
-static void give_blocked_time(struct accumulator *accumulator, uint32_t path, uint64_t from,
-			      uint64_t to)
+static void give_blocked_time(struct sample_book *book, uint32_t path, uint64_t from, uint64_t to)
 {
 	if (path && to > from)
-		accumulator->frame_times[path].blocked_nanos += (double)(to - from);
+		accumulator_frame_time(book->accumulator, path)->blocked_nanos +=
+			(double)(to - from);
 }
 
-int samples_add(struct tracee *tracee, struct collector *collector, const struct stack_event *copy,
-		struct error *error)
+static int take_sample(void *context, const struct event *event, const struct unwound_stack *stack,
+		       struct error *error)
 {
-	const struct event *event = &copy->event;
-	uint64_t period = watcher_programs(collector->watcher)->sample_nanos;
-	uint32_t number = key_table_find(&tracee->samples.waits.by_key, event->tid), path;
-	const struct long_wait *wait = number ? &tracee->samples.waits.items[number - 1] : NULL;
-	struct accumulator *accumulator = &collector->accumulator;
+	struct sample_book *book = context;
+	uint64_t period = book->period_nanos;
+	uint32_t path;
 
-	if (event->end < tracee->baseline_nanos)
-		return 0;
-	if (event->kind == EVENT_BLOCKED_STACK && wait && wait->since == event->start) {
-		give_blocked_time(accumulator, wait->path, wait->given_until, event->end);
-		return 0;
-	}
-	if (find_path(tracee, accumulator, copy, &path, error))
+	if (find_path(book, event, stack, &path, error))
 		return -1;
 	if (event->kind == EVENT_BLOCKED_STACK) {
-		give_blocked_time(accumulator, path,
+		/* BPF sends only a share of the short waits, and each stands for a whole period. */
+		give_blocked_time(book, path,
 				  event->end - event->start < period ? event->end - period
 								     : event->start,
 				  event->end);
 	} else if (path) {
-		accumulator->frame_times[path].running_nanos += (double)period;
-		accumulator->window->paths[path].values[METRIC_SAMPLES]++;
+		accumulator_frame_time(book->accumulator, path)->running_nanos += (double)period;
+		accumulator_window(book->accumulator)->paths[path].values[METRIC_SAMPLES]++;
 	}
 	return 0;
 }
 
-static int add_waiting(struct tracee *tracee, struct collector *collector, uint32_t tid,
-		       uint64_t since, struct error *error)
+static int unwind_queue(struct sample_book *book, stack_visitor *visit, struct error *error)
 {
-	struct long_wait *wait = keyed_array_at(&tracee->samples.waits, tid, error);
-	struct stack_event copy;
+	uint64_t version = book->modules->last_serial + book->modules->removals;
+
+	if (book->names_version != version)
+		forget_names(book);
+	book->names_version = version;
+	return unwinder_run(book->unwinder, visit, book, error);
+}
+
+int samples_flush(struct sample_book *book, struct error *error)
+{
+	return unwind_queue(book, take_sample, error);
+}
+
+static struct long_wait *find_wait(const struct sample_book *book, uint32_t tid, uint64_t since)
+{
+	uint32_t number = key_table_find(&book->waits.by_key, tid);
+
+	return number && book->waits.items[number - 1].since == since
+		       ? &book->waits.items[number - 1]
+		       : NULL;
+}
+
+int samples_add(struct sample_book *book, const struct stack_event *copy, struct error *error)
+{
+	const struct event *event = &copy->event;
+	const struct long_wait *wait = event->kind == EVENT_BLOCKED_STACK
+					       ? find_wait(book, event->tid, event->start)
+					       : NULL;
+
+	if (event->end < book->tracee->baseline_nanos)
+		return 0;
+	if (wait) {
+		give_blocked_time(book, wait->path, wait->given_until, event->end);
+		return 0;
+	}
+	if (unwinder_queue(book->unwinder, copy, error))
+		return -1;
+	return unwinder_is_full(book->unwinder) ? samples_flush(book, error) : 0;
+}
+
+static void extend_wait(struct sample_book *book, struct long_wait *wait)
+{
+	give_blocked_time(book, wait->path, wait->given_until, book->tracee->captured_nanos);
+	wait->given_until = book->tracee->captured_nanos;
+}
+
+static int take_new_wait(void *context, const struct event *event,
+			 const struct unwound_stack *stack, struct error *error)
+{
+	struct sample_book *book = context;
+	struct long_wait *wait = keyed_array_at(&book->waits, event->tid, error);
+	uint64_t baseline = book->tracee->baseline_nanos;
 
 	if (!wait)
 		return -1;
-	if (wait->since != since) {
-		if (bpf_map_lookup_elem(watcher_map(collector->watcher, "blocked_stacks"), &tid,
-					&copy) != 0 ||
-		    copy.event.start != since)
-			return 0;
-		*wait = (struct long_wait){
-			since, since > tracee->baseline_nanos ? since : tracee->baseline_nanos, 0
-		};
-		if (find_path(tracee, &collector->accumulator, &copy, &wait->path, error))
-			return -1;
-	}
-	give_blocked_time(&collector->accumulator, wait->path, wait->given_until,
-			  tracee->captured_nanos);
-	wait->given_until = tracee->captured_nanos;
+	*wait = (struct long_wait){ event->start, event->start > baseline ? event->start : baseline,
+				    0 };
+	if (find_path(book, event, stack, &wait->path, error))
+		return -1;
+	extend_wait(book, wait);
 	return 0;
 }
 
-int samples_add_waiting(struct tracee *tracee, struct collector *collector, struct error *error)
+/* BPF keeps the stack of a blocked thread in a map until the thread wakes. */
+static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, struct error *error)
 {
-	const struct watcher_reading *reading = collector->reading;
-	uint64_t period = watcher_programs(collector->watcher)->sample_nanos;
+	struct long_wait *wait = find_wait(book, tid, since);
+	struct stack_event copy;
 
+	if (wait) {
+		extend_wait(book, wait);
+		return 0;
+	}
+	if (bpf_map_lookup_elem(watcher_map(book->tracee->context->watcher, "blocked_stacks"), &tid,
+				&copy) != 0 ||
+	    copy.event.start != since)
+		return 0;
+	if (unwinder_queue(book->unwinder, &copy, error))
+		return -1;
+	return unwinder_is_full(book->unwinder) ? unwind_queue(book, take_new_wait, error) : 0;
+}
+
+int samples_add_waiting(struct sample_book *book, const struct watcher_reading *reading,
+			struct error *error)
+{
 	for (size_t index = 0; index < reading->thread_count; index++) {
 		const struct watched_thread *thread = &reading->threads[index];
 
-		if (thread->key.pid == (uint32_t)tracee->process.pid && thread->absent_since &&
+		if (thread->key.pid == (uint32_t)book->tracee->pid && thread->absent_since &&
 		    thread->blocked && !thread->woken_at &&
-		    thread->absent_since + period < tracee->captured_nanos &&
-		    add_waiting(tracee, collector, reading->tids[index], thread->absent_since,
-				error))
+		    thread->absent_since + book->period_nanos < book->tracee->captured_nanos &&
+		    add_waiting(book, reading->tids[index], thread->absent_since, error))
 			return -1;
 	}
-	return 0;
-}
-
-void samples_forget_names(struct sample_book *book)
-{
-	for (size_t index = 0; index < book->names.count; index++)
-		free(book->names.items[index].text);
-	keyed_array_release(&book->names);
-}
-
-void samples_release(struct sample_book *book)
-{
-	samples_forget_names(book);
-	keyed_array_release(&book->waits);
+	return unwind_queue(book, take_new_wait, error);
 }

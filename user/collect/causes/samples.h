@@ -1,28 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* --stacks: unwinds and names one program's samples, and hangs them under their spans. */
+/* --stacks: has one tracee's sampled stacks unwound, and puts their frames under their spans. */
 #ifndef SPANBPF_COLLECT_CAUSES_SAMPLES_H
 #define SPANBPF_COLLECT_CAUSES_SAMPLES_H
 
-#include "base/key_table.h"
-#include "collect/kernel/watcher.h"
+#include "collect/causes/watched_tracee.h"
 
-struct tracee;
-struct collector;
+struct sample_book;
 
-/* All zeros is a new one. */
-struct sample_book {
-	KEYED_ARRAY(struct frame_name) names; /* by address */
-	KEYED_ARRAY(struct long_wait)
-	waits; /* by thread: those that were given time before they ended */
-};
+/* The tracee must outlive the book. */
+struct sample_book *samples_new(const struct watched_tracee *tracee, struct error *error);
+void samples_free(struct sample_book *book);
 
-int samples_add(struct tracee *tracee, struct collector *collector, const struct stack_event *copy,
-		struct error *error);
-/* Gives the threads that have been blocked for a while their time up to the last capture. */
-int samples_add_waiting(struct tracee *tracee, struct collector *collector, struct error *error);
-
-/* For when the program's code has changed. */
-void samples_forget_names(struct sample_book *book);
-void samples_release(struct sample_book *book);
+/* The stack may wait in a queue until samples_flush. */
+int samples_add(struct sample_book *book, const struct stack_event *copy, struct error *error);
+int samples_flush(struct sample_book *book, struct error *error);
+/* Gives each thread that is still blocked, and has been for a while, its time up to the capture. */
+int samples_add_waiting(struct sample_book *book, const struct watcher_reading *reading,
+			struct error *error);
 
 #endif

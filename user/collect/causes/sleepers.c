@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/causes/sleepers.h"
 
+#include "base/now.h"
+#include "os/process_threads.h"
+
 #include <bpf/bpf.h>
 #include <spanbpf.h>
 #include <sys/syscall.h>
@@ -12,30 +15,31 @@ _Static_assert(sizeof(struct spanbpf_frame) == FRAME_BYTES &&
 	       "BPF reads frames and nodes");
 
 struct seeding {
-	const struct tracee *tracee;
-	const struct collector *collector;
+	const struct watched_tracee *tracee;
+	const struct process_handle *process;
+	const struct watched_process *offsets;
+	struct capture capture;	 /* of the shards alone */
 	struct key_table by_tid; /* to a shard's index plus 1 */
 };
 
-static uint64_t read_word(const struct tracee *tracee, uint64_t address)
+static uint64_t read_word(const struct seeding *seeding, uint64_t address)
 {
 	uint64_t word;
 
-	return process_read(&tracee->process, address, &word, sizeof(word)) == sizeof(word) ? word
+	return process_read(seeding->process, address, &word, sizeof(word)) == sizeof(word) ? word
 											    : 0;
 }
 
 static struct watched_thread describe(const struct seeding *seeding,
 				      const struct thread_syscall *call, uint64_t top)
 {
-	const struct tracee *tracee = seeding->tracee;
-	unsigned int watches = watcher_programs(seeding->collector->watcher)->watches;
+	unsigned int watches = watcher_programs(seeding->tracee->context->watcher)->watches;
 	uint64_t node =
-		top ? read_word(tracee, top - FRAME_BYTES + FRAME_NODE_OFFSET) : SPAN_ADDRESS_NONE;
+		top ? read_word(seeding, top - FRAME_BYTES + FRAME_NODE_OFFSET) : SPAN_ADDRESS_NONE;
 	uint64_t now = (uint64_t)clock_nanos(CLOCK_MONOTONIC);
 	struct watched_thread thread = {
-		.key = { node ? node : top, (uint32_t)tracee->process.pid, 0, 0 },
-		.process = { tracee->arena.top_offset, tracee->arena.long_calls_offset },
+		.key = { node ? node : top, (uint32_t)seeding->tracee->pid, 0, 0 },
+		.process = *seeding->offsets,
 		.absent_since = watches & WATCH_SCHED ? now : 0,
 		.blocked = true,
 		.syscall = call->number >= 0 && call->number < UINT16_MAX
@@ -47,7 +51,7 @@ static struct watched_thread describe(const struct seeding *seeding,
 	if (thread.syscall && (watches & WATCH_SYSCALLS)) {
 		thread.syscall_since = now;
 		thread.key.syscall =
-			seeding->collector->options->syscalls ? (uint16_t)thread.syscall : 0;
+			seeding->tracee->context->options->syscalls ? (uint16_t)thread.syscall : 0;
 	}
 	return thread;
 }
@@ -57,57 +61,62 @@ static void seed_stack(const struct seeding *seeding, pid_t tid,
 		       const struct watched_thread *thread, const struct thread_syscall *call,
 		       uint64_t top)
 {
-	const struct tracee *tracee = seeding->tracee;
-	uint64_t bytes = (top ? read_word(tracee, top - FRAME_BYTES + FRAME_MARK_OFFSET) : 0) -
+	uint64_t bytes = (top ? read_word(seeding, top - FRAME_BYTES + FRAME_MARK_OFFSET) : 0) -
 			 call->stack_pointer;
 	struct stack_event copy = { .event = { EVENT_BLOCKED_STACK, thread->key.pid, (uint32_t)tid,
 					       thread->key.syscall, thread->key.address,
 					       thread->absent_since, 0 } };
-	ssize_t got = process_read(&tracee->process, call->stack_pointer, copy.stack,
+	ssize_t got = process_read(seeding->process, call->stack_pointer, copy.stack,
 				   bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX);
 
 	copy.bytes = got > 0 ? (uint32_t)got : 0;
-	unwind_set_registers(&copy, call->stack_pointer, call->address);
-	bpf_map_update_elem(watcher_map(seeding->collector->watcher, "blocked_stacks"), &tid, &copy,
-			    BPF_NOEXIST);
+	copy.registers[REGISTER_STACK_POINTER] = call->stack_pointer;
+	copy.registers[REGISTER_PROGRAM_COUNTER] = call->address;
+	bpf_map_update_elem(watcher_map(seeding->tracee->context->watcher, "blocked_stacks"), &tid,
+			    &copy, BPF_NOEXIST);
 }
 
 static void seed_thread(const struct thread_facts *facts, void *context)
 {
 	const struct seeding *seeding = context;
-	const struct tracee *tracee = seeding->tracee;
-	const struct session_options *options = seeding->collector->options;
-	uint32_t number = seeding->collector->functions
-				  ? 0
-				  : key_table_find(&seeding->by_tid, facts->own_tid);
+	const struct session_options *options = seeding->tracee->context->options;
+	uint32_t number = key_table_find(&seeding->by_tid, facts->own_tid);
 	uint64_t top =
-		number ? read_word(tracee, tracee->capture.shards[number - 1].top_address) : 0;
+		number ? read_word(seeding, seeding->capture.shards[number - 1].top_address) : 0;
 	struct watched_thread thread;
 	struct thread_syscall call;
 
-	if (!process_thread_is_asleep(&tracee->process, facts->tid))
+	if (!process_thread_is_asleep(seeding->process, facts->tid))
 		return;
-	call = process_thread_syscall(&tracee->process, facts->tid);
+	call = process_thread_syscall(seeding->process, facts->tid);
 	thread = describe(seeding, &call, top);
 	if (options->stack_hertz > 0 && options->sched && thread.syscall)
 		seed_stack(seeding, facts->tid, &thread, &call, top);
-	watcher_add_thread(seeding->collector->watcher, facts->tid, &thread);
-	if (!process_thread_is_asleep(&tracee->process, facts->tid))
-		watcher_drop_thread(seeding->collector->watcher, facts->tid, &thread);
+	watcher_add_thread(seeding->tracee->context->watcher, facts->tid, &thread);
+	if (!process_thread_is_asleep(seeding->process, facts->tid))
+		watcher_drop_thread(seeding->tracee->context->watcher, facts->tid, &thread);
 }
 
-int sleepers_seed(const struct tracee *tracee, const struct collector *collector,
+int sleepers_seed(const struct watched_tracee *tracee, const struct watched_process *offsets,
 		  struct error *error)
 {
-	struct seeding seeding = { .tracee = tracee, .collector = collector };
+	struct seeding seeding = { .tracee = tracee,
+				   .process = tracee_process(tracee->spans->tracee),
+				   .offsets = offsets };
+	struct arena_file *arena = tracee->spans->arena;
 	int result = 0;
 
-	for (size_t shard = 0; result == 0 && shard < tracee->capture.shard_count; shard++)
-		if (tracee->capture.shards[shard].top_address)
-			result = key_table_add(&seeding.by_tid, tracee->capture.shards[shard].tid,
+	if (arena) {
+		arena_file_update_residency(arena);
+		result = capture_take_shards(&seeding.capture, &arena->view, error);
+	}
+	for (size_t shard = 0; result == 0 && shard < seeding.capture.shard_count; shard++)
+		if (seeding.capture.shards[shard].top_address)
+			result = key_table_add(&seeding.by_tid, seeding.capture.shards[shard].tid,
 					       (uint32_t)shard + 1, error);
 	if (result == 0)
-		process_visit_threads(&tracee->process, seed_thread, &seeding);
+		process_visit_threads(seeding.process, seed_thread, &seeding);
 	key_table_release(&seeding.by_tid);
+	capture_release(&seeding.capture);
 	return result;
 }

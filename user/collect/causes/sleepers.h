@@ -3,10 +3,10 @@
 #ifndef SPANBPF_COLLECT_CAUSES_SLEEPERS_H
 #define SPANBPF_COLLECT_CAUSES_SLEEPERS_H
 
-#include "collect/tracee/tracee.h"
+#include "collect/causes/watched_tracee.h"
 
-/* Tells the watcher of the threads that are asleep in a tracee that has been captured. */
-int sleepers_seed(const struct tracee *tracee, const struct collector *collector,
+/* Tells BPF about the threads that are already asleep when a tracee is attached. */
+int sleepers_seed(const struct watched_tracee *tracee, const struct watched_process *offsets,
 		  struct error *error);
 
 #endif

@@ -3,13 +3,13 @@
 
 #include "collect/causes/chain.h"
 #include "collect/counters/syscall_names.h"
-#include "collect/tracee/slow_rules.h"
+#include "collect/runtimes/slow_rules.h"
 
 #include <math.h>
 
 struct account {
-	const struct tracee *tracee;
-	struct collector *collector;
+	const struct watched_tracee *tracee;
+	struct accumulator *accumulator;
 	const struct slow_event *event;
 	struct slow_call *slow;
 	int64_t start, end; /* CLOCK_MONOTONIC */
@@ -18,14 +18,22 @@ struct account {
 
 static int64_t to_nanos(const struct account *account, uint64_t cycles)
 {
-	double rate = account->collector->timebase.cycles_per_nano[account->tracee->arena.clock];
+	double rate = account->tracee->context->timebase
+			      .cycles_per_nano[account->tracee->spans->arena->clock];
 
 	return llrint(fmin((double)cycles, (double)ARENA_CALL_CYCLES_MAX) / rate);
 }
 
+static uint32_t path_of_node(const struct watched_tracee *tracee, uint64_t node)
+{
+	const struct arena_file *arena = tracee->spans->arena;
+
+	return arena ? engine_path_at(tracee->spans, arena_file_node_address(arena, node)) : 0;
+}
+
 static int add_step(struct account *account, uint32_t path, struct step *step)
 {
-	if (accumulator_spell(&account->collector->accumulator, path, &step->path, account->error))
+	if (accumulator_spell(account->accumulator, path, &step->path, account->error))
 		return -1;
 	return slow_call_add_step(account->slow, step, account->error);
 }
@@ -41,9 +49,9 @@ static int64_t add_children(struct account *account)
 
 	for (const struct trail_call *call = event->inside; call < event->inside + event->count;
 	     call++) {
-		uint32_t path = arena_reader_path(&account->tracee->reader, call->node);
+		uint32_t path = path_of_node(account->tracee, call->node);
 		struct step step = {
-			.kind = kinds[account->collector->accumulator.window->paths[path].kind],
+			.kind = kinds[accumulator_window(account->accumulator)->paths[path].kind],
 			.offset_nanos = to_nanos(account, call->start - event->report.start),
 			.duration_nanos = to_nanos(account, call->cycles),
 			.count = call->calls
@@ -61,7 +69,6 @@ static int64_t add_children(struct account *account)
 
 static int add_stretch(struct account *account, enum track_kind kind, const struct stretch *stretch)
 {
-	struct collector *collector = account->collector;
 	struct slow_call *slow = account->slow;
 	int64_t start = stretch->start > account->start ? stretch->start : account->start;
 	int64_t end = stretch->end < account->end ? stretch->end : account->end;
@@ -77,19 +84,19 @@ static int add_stretch(struct account *account, enum track_kind kind, const stru
 		return 0;
 	slow->blocked_nanos += step.kind == STEP_BLOCKED ? end - start : 0;
 	slow->run_queue_nanos += step.kind == STEP_RUN_QUEUE ? end - start : 0;
-	if (collector->accumulator.window->paths[stretch->path].kind == PATH_WAIT)
+	if (accumulator_window(account->accumulator)->paths[stretch->path].kind == PATH_WAIT)
 		return 0;
 	syscall_name(step.kind == STEP_RUN_QUEUE ? 0 : stretch->syscall, step.syscall);
 	if (add_step(account, stretch->path, &step))
 		return -1;
-	return chain_blame(&collector->history, &collector->accumulator, stretch, start,
+	return chain_blame(account->tracee->history, account->accumulator, stretch, start,
 			   &slow->blocked_by, account->error);
 }
 
 static int add_track(struct account *account, enum track_kind kind)
 {
 	const struct track *track =
-		history_track(&account->collector->history, account->event->event.tid, kind);
+		history_track(account->tracee->history, account->event->event.tid, kind);
 
 	if (track->forgotten_until > account->start) {
 		account->slow->partial = true;
@@ -104,12 +111,11 @@ static int add_track(struct account *account, enum track_kind kind)
 static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 {
 	const struct slow_report *report = &account->event->report;
-	struct collector *collector = account->collector;
-	struct accumulator *accumulator = &collector->accumulator;
+	struct accumulator *accumulator = account->accumulator;
 	struct slow_call *slow = account->slow;
-	bool on_thread = accumulator->window->paths[path].kind != PATH_RECORD;
+	bool on_thread = accumulator_window(accumulator)->paths[path].kind != PATH_RECORD;
 	int64_t waited = add_children(account),
-		start = account->start + collector->timebase.unix_offset_nanos;
+		start = account->start + account->tracee->context->timebase.unix_offset_nanos;
 
 	if (waited < 0 || accumulator_spell(accumulator, path, &slow->path, account->error))
 		return -1;
@@ -119,37 +125,41 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	slow->call = (struct call){ start > 0 ? start : 0,
 				    account->end - account->start,
 				    report->id,
-				    (uint32_t)account->tracee->process.pid,
+				    (uint32_t)account->tracee->pid,
 				    report->tid,
 				    report->flags & SLOW_HAS_ID };
-	slow->labels = words_hold(accumulator->window->paths[path].labels);
+	slow->labels = words_hold(accumulator_window(accumulator)->paths[path].labels);
 	slow->threshold_nanos = threshold_nanos;
 	slow->partial = report->flags & SLOW_PARTIAL;
-	slow->has_split = on_thread && (accumulator->window->metrics & METRICS_SCHED);
+	slow->has_split = on_thread && (accumulator_window(accumulator)->metrics & METRICS_SCHED);
 	if (on_thread && (add_track(account, TRACK_SYSCALLS) || add_track(account, TRACK_ABSENCES)))
 		return -1;
 	if (slow_call_tidy(slow, account->error) ||
 	    accumulator_lose(accumulator, LOSS_SLOW_STEPS, slow->partial, account->error))
 		return -1;
-	return notes_add_slow_call(&accumulator->window->paths[path].notes, slow, account->error);
+	return notes_add_slow_call(&accumulator_window(accumulator)->paths[path].notes, slow,
+				   account->error);
 }
 
-int slow_calls_add(const struct tracee *tracee, struct collector *collector,
-		   const struct slow_event *event, struct error *error)
+int slow_calls_add(const struct watched_tracee *tracee, const struct slow_event *event,
+		   struct error *error)
 {
-	struct account account = {
-		.tracee = tracee, .collector = collector, .event = event, .error = error
-	};
-	uint32_t path = arena_reader_path(&tracee->reader, event->report.node);
+	struct account account = { .tracee = tracee,
+				   .accumulator = tracee->context->accumulator,
+				   .event = event,
+				   .error = error };
+	uint32_t path = path_of_node(tracee, event->report.node);
 	int64_t threshold_nanos =
-		path ? slow_rules_threshold(collector->options, collector->accumulator.window, path)
+		path ? slow_rules_threshold(tracee->context->options,
+					    accumulator_window(account.accumulator), path)
 		     : -1;
 	int result;
 
-	if (path && threshold_nanos < 0 && collector->options->why && event->report.unusual_cycles)
+	if (!path)
+		return 0;
+	if (threshold_nanos < 0 && tracee->context->options->why && event->report.unusual_cycles)
 		threshold_nanos = to_nanos(&account, event->report.unusual_cycles);
-	account.start =
-		timebase_nanos(&collector->timebase, tracee->arena.clock, event->report.start);
+	account.start = watched_tracee_nanos(tracee, event->report.start);
 	account.end = account.start + to_nanos(&account, event->report.cycles);
 	if (threshold_nanos < 0 || account.end < (int64_t)tracee->baseline_nanos)
 		return 0;

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes the account of a slow call: the runtime's part, joined with its thread's history. */
+/* Joins the trail of a slow call, which the runtime kept, with its thread's history in the kernel.
+ */
 #ifndef SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 #define SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 
-#include "collect/tracee/tracee.h"
+#include "collect/causes/watched_tracee.h"
 
-/* Adds it to the window, if it is slow by this loader's rules. */
-int slow_calls_add(const struct tracee *tracee, struct collector *collector,
-		   const struct slow_event *event, struct error *error);
+/* Adds the call to the window, if this loader's own rules say that it is slow. */
+int slow_calls_add(const struct watched_tracee *tracee, const struct slow_event *event,
+		   struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "profile/labels.h"
 #include "profile/overhead.h"
+#include "profile/split.h"
 #include "profile/walk.h"
 
 #include <math.h>
@@ -11,6 +12,31 @@
 #include <stdlib.h>
 
 #define CALIBRATION_ROUNDS_MIN 3
+
+struct path_extra {
+	/* The levels of programs that ended during this window. */
+	uint32_t open_at_death;
+	uint64_t in_use_at_death;
+	struct call_ranking open_calls_at_death;
+	uint64_t hidden_calls;
+	struct words *spelling; /* NULL until it is needed */
+};
+
+struct accumulator {
+	struct profile *window;
+	bool per_thread, overhead_is_fixed;
+	/* These four arrays are indexed by path. */
+	struct path_extra *extras;
+	double *measured_nanos; /* see overhead_subtract */
+	struct split_carry *carries;
+	struct frame_time *frame_times;
+	size_t extra_capacity, measured_capacity, carry_capacity, frame_capacity;
+	struct key_table thread_paths;
+	uint64_t all_calls;
+	/* Calibration rounds that have not been used yet. */
+	uint64_t calibration_rounds;
+	double calibration_nanos;
+};
 
 static int reserve(struct accumulator *accumulator, size_t paths, struct error *error)
 {
@@ -22,37 +48,56 @@ static int reserve(struct accumulator *accumulator, size_t paths, struct error *
 			     error);
 }
 
-int accumulator_init(struct accumulator *accumulator, bool every_event, bool per_thread,
-		     struct error *error)
+struct accumulator *accumulator_new(bool per_thread, struct error *error)
 {
-	*accumulator = (struct accumulator){ .window = profile_new(error),
-					     .ledger_count = 1,
-					     .every_event = every_event,
-					     .per_thread = per_thread };
-	if (!accumulator->window ||
-	    array_reserve(accumulator->ledgers, accumulator->ledger_capacity, 1, error))
-		return -1;
-	/* The kernel counts by path alone. */
+	struct accumulator *accumulator = calloc(1, sizeof(*accumulator));
+
+	if (!accumulator) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	accumulator->per_thread = per_thread;
+	accumulator->window = profile_new(error);
+	if (!accumulator->window || reserve(accumulator, 1, error)) {
+		accumulator_free(accumulator);
+		return NULL;
+	}
+	/* The kernel counts by path, and not by thread. */
 	accumulator->window->metrics =
 		METRICS_USUAL & ~(per_thread ? METRIC_BIT(METRIC_KERNEL_COUNT) : 0);
 	accumulator->window->has_histograms = true;
 	accumulator->window->window.merged = 1;
-	return reserve(accumulator, 1, error);
+	return accumulator;
 }
 
-void accumulator_release(struct accumulator *accumulator)
+void accumulator_free(struct accumulator *accumulator)
 {
+	if (!accumulator)
+		return;
 	for (size_t index = 0; index < accumulator->extra_capacity; index++)
 		words_drop(accumulator->extras[index].spelling);
 	profile_free(accumulator->window);
-	key_table_release(&accumulator->ledger_by_key);
 	key_table_release(&accumulator->thread_paths);
-	free(accumulator->ledgers);
 	free(accumulator->extras);
 	free(accumulator->carries);
 	free(accumulator->frame_times);
 	free(accumulator->measured_nanos);
-	*accumulator = (struct accumulator){ 0 };
+	free(accumulator);
+}
+
+struct profile *accumulator_window(const struct accumulator *accumulator)
+{
+	return accumulator->window;
+}
+
+bool accumulator_is_per_thread(const struct accumulator *accumulator)
+{
+	return accumulator->per_thread;
+}
+
+struct key_table *accumulator_thread_paths(struct accumulator *accumulator)
+{
+	return &accumulator->thread_paths;
 }
 
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
@@ -72,28 +117,29 @@ uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, con
 	return accumulator_child_as(accumulator, parent, identity, error);
 }
 
-int accumulator_descend(struct accumulator *accumulator, struct tree_position *place,
-			const char *bytes, size_t length, enum name_kind kind, struct error *error)
+int accumulator_descend(struct accumulator *accumulator, struct tree_position *position,
+			const char *bytes, size_t length, enum name_kind kind,
+			const struct function_namer *namer, struct error *error)
 {
 	static const enum path_kind kinds[NAME_KINDS] = {
 		[NAME_WAIT] = PATH_WAIT, [NAME_RECORD] = PATH_RECORD
 	};
 	const char *separator = kind == NAME_LABEL ? memchr(bytes, LABEL_SEPARATOR, length) : NULL;
-	struct path_identity identity = { bytes, length, kinds[kind], place->labels };
+	struct path_identity identity = { bytes, length, kinds[kind], position->labels };
 	char text[NAME_BYTES_MAX + 1];
 
-	if (kind == NAME_FUNCTION && accumulator->namer.name) {
-		if (!accumulator->namer.name(accumulator->namer.context,
-					     function_of_text(bytes, length), text, sizeof(text)))
+	if (kind == NAME_FUNCTION && namer->name) {
+		if (!namer->name(namer->context, function_of_text(bytes, length), text,
+				 sizeof(text)))
 			return 0;
 		identity.bytes = text;
 		identity.length = strlen(text);
 	}
 	if (separator)
-		return labels_set(&place->labels, bytes, (size_t)(separator - bytes), separator + 1,
-				  length - (size_t)(separator + 1 - bytes), error);
-	place->path = accumulator_child_as(accumulator, place->path, identity, error);
-	return place->path ? 0 : -1;
+		return labels_set(&position->labels, bytes, (size_t)(separator - bytes),
+				  separator + 1, length - (size_t)(separator + 1 - bytes), error);
+	position->path = accumulator_child_as(accumulator, position->path, identity, error);
+	return position->path ? 0 : -1;
 }
 
 int accumulator_spell(struct accumulator *accumulator, uint32_t path, struct words **spelling,
@@ -135,19 +181,11 @@ int accumulator_note_open(struct accumulator *accumulator, uint32_t path, const 
 	return 0;
 }
 
-uint32_t accumulator_ledger(struct accumulator *accumulator, uint64_t key, uint32_t path,
-			    struct error *error)
+void accumulator_keep_levels(struct accumulator *accumulator, uint32_t path, uint32_t open_calls,
+			     uint64_t in_use_bytes)
 {
-	uint32_t index = key_table_find(&accumulator->ledger_by_key, key);
-
-	if (index)
-		return index;
-	index = (uint32_t)accumulator->ledger_count;
-	if (array_reserve(accumulator->ledgers, accumulator->ledger_capacity, index + 1, error) ||
-	    key_table_add(&accumulator->ledger_by_key, key, index, error))
-		return 0;
-	accumulator->ledgers[accumulator->ledger_count++].path = accumulator->per_thread ? 0 : path;
-	return index;
+	accumulator->extras[path].open_at_death += open_calls;
+	accumulator->extras[path].in_use_at_death += in_use_bytes;
 }
 
 int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uint64_t count,
@@ -156,20 +194,8 @@ int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uin
 	return profile_add_loss(accumulator->window, loss_name(cause), count, error);
 }
 
-void accumulator_set_kernel_base(struct accumulator *accumulator, uint64_t calls_before,
-				 const struct kernel_count *after, size_t count)
-{
-	accumulator->baseline_slack += accumulator->calls_in_traps - calls_before;
-	for (size_t index = 0; index < count; index++) {
-		accumulator->ledgers[key_table_find(&accumulator->ledger_by_key, after[index].key)]
-			.kernel_base += after[index].calls;
-		accumulator->baseline_slack += after[index].calls;
-	}
-}
-
 void accumulator_begin_snapshot(struct accumulator *accumulator)
 {
-	accumulator->calls_in_traps = 0;
 	for (size_t index = 1; index < accumulator->window->path_count; index++) {
 		struct path *path = &accumulator->window->paths[index];
 
@@ -180,70 +206,72 @@ void accumulator_begin_snapshot(struct accumulator *accumulator)
 	}
 }
 
-static uint64_t surplus(uint64_t amount, uint64_t over)
+struct frame_time *accumulator_frame_time(struct accumulator *accumulator, uint32_t path)
 {
-	return (int64_t)(amount - over) > 0 ? amount - over : 0;
+	return &accumulator->frame_times[path];
 }
 
-int accumulator_reconcile(struct accumulator *accumulator, const struct kernel_count *counts,
-			  size_t count, struct error *error)
+void accumulator_count_calls(struct accumulator *accumulator, uint64_t calls)
 {
-	uint64_t missing = 0, extra, mismatch, unreported;
-
-	for (size_t index = 0; index < accumulator->ledger_count; index++)
-		accumulator->ledgers[index].kernel = -accumulator->ledgers[index].kernel_base;
-	for (size_t index = 0; index < count; index++)
-		accumulator->ledgers[key_table_find(&accumulator->ledger_by_key, counts[index].key)]
-			.kernel += counts[index].calls;
-	extra = surplus(accumulator->ledgers[0].kernel, 0);
-	for (size_t index = 1; index < accumulator->ledger_count; index++) {
-		struct ledger *ledger = &accumulator->ledgers[index];
-		uint64_t since_attach =
-			ledger->kernel - (accumulator->every_event ? 0 : ledger->earlier);
-		uint64_t gained = surplus(since_attach, ledger->kernel_shown);
-
-		if (ledger->path)
-			accumulator->window->paths[ledger->path].values[METRIC_KERNEL_COUNT] +=
-				gained;
-		ledger->kernel_shown += gained;
-		missing += surplus(ledger->owed, ledger->kernel);
-		extra += surplus(since_attach, ledger->calls);
-		ledger->owed = accumulator->every_event ? ledger->calls : ledger->reported;
-	}
-	mismatch = surplus(missing, accumulator->owed_slack + accumulator->baseline_slack) +
-		   surplus(extra, accumulator->baseline_slack);
-	unreported = surplus(mismatch, accumulator->mismatch_reported);
-	accumulator->mismatch_reported += unreported;
-	accumulator->owed_slack = accumulator->calls_in_traps;
-	return accumulator_lose(accumulator, LOSS_KERNEL_MISMATCH, unreported, error);
+	accumulator->all_calls += calls;
 }
 
-bool accumulator_is_level(const struct accumulator *accumulator)
+uint64_t accumulator_all_calls(const struct accumulator *accumulator)
 {
-	for (size_t index = 1; index < accumulator->ledger_count; index++)
-		if (accumulator->ledgers[index].kernel_shown != accumulator->ledgers[index].calls)
-			return false;
-	return true;
+	return accumulator->all_calls;
+}
+
+void accumulator_add_overhead(struct accumulator *accumulator, uint32_t path, double nanos)
+{
+	accumulator->measured_nanos[path] += nanos;
+}
+
+void accumulator_add_hidden_calls(struct accumulator *accumulator, uint32_t path, uint64_t calls)
+{
+	accumulator->extras[path].hidden_calls += calls;
+}
+
+void accumulator_add_calibration(struct accumulator *accumulator, uint64_t rounds, double nanos)
+{
+	accumulator->calibration_rounds += rounds;
+	accumulator->calibration_nanos += nanos;
+}
+
+void accumulator_fix_overhead(struct accumulator *accumulator, double nanos)
+{
+	accumulator->overhead_is_fixed = true;
+	accumulator->window->calibration.narrow_nanos = nanos;
+	accumulator->window->calibration.wide_nanos = nanos;
+}
+
+bool accumulator_overhead_is_fixed(const struct accumulator *accumulator)
+{
+	return accumulator->overhead_is_fixed;
+}
+
+/* The threads measure only a narrow span. The loader's other figures move with that one. */
+static void use_calibration_rounds(struct accumulator *accumulator)
+{
+	struct calibration *calibration = &accumulator->window->calibration;
+	double narrow_nanos = accumulator->calibration_nanos /
+			      (double)(accumulator->calibration_rounds * ARENA_CALIBRATION_SPANS);
+
+	calibration->wide_nanos =
+		fmax(0, calibration->wide_nanos + narrow_nanos - calibration->narrow_nanos);
+	if (calibration->narrow_nanos > 0)
+		calibration->untimed_nanos *= narrow_nanos / calibration->narrow_nanos;
+	calibration->narrow_nanos = narrow_nanos;
+	accumulator->calibration_rounds = 0;
+	accumulator->calibration_nanos = 0;
 }
 
 int accumulator_finish_window(struct accumulator *accumulator, struct error *error)
 {
-	struct calibration *calibration = &accumulator->window->calibration;
+	const struct calibration *calibration = &accumulator->window->calibration;
 
 	if (accumulator->calibration_rounds >= CALIBRATION_ROUNDS_MIN &&
-	    !accumulator->overhead_is_given) {
-		double narrow_nanos =
-			accumulator->calibration_nanos /
-			(double)(accumulator->calibration_rounds * ARENA_CALIBRATION_SPANS);
-
-		calibration->wide_nanos =
-			fmax(0, calibration->wide_nanos + narrow_nanos - calibration->narrow_nanos);
-		if (calibration->narrow_nanos > 0)
-			calibration->untimed_nanos *= narrow_nanos / calibration->narrow_nanos;
-		calibration->narrow_nanos = narrow_nanos;
-		accumulator->calibration_rounds = 0;
-		accumulator->calibration_nanos = 0;
-	}
+	    !accumulator->overhead_is_fixed)
+		use_calibration_rounds(accumulator);
 	for (size_t index = 1; accumulator->per_thread && index < accumulator->window->path_count;
 	     index++) {
 		const struct path *path = &accumulator->window->paths[index];
@@ -254,8 +282,7 @@ int accumulator_finish_window(struct accumulator *accumulator, struct error *err
 	}
 	for (size_t index = 1; index < accumulator->window->path_count; index++)
 		accumulator->measured_nanos[index] +=
-			(double)accumulator->extras[index].unshown_calls *
-			calibration->narrow_nanos;
+			(double)accumulator->extras[index].hidden_calls * calibration->narrow_nanos;
 	if (overhead_subtract(accumulator->window, accumulator->measured_nanos, error))
 		return -1;
 	if (split_finish(accumulator->window, accumulator->carries, error))

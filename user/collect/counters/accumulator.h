@@ -1,120 +1,88 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where snapshots add up: the window being filled, and for each path key the two ledgers of
- * calls since the attach, the runtime's and the kernel's. It makes no system call.
+ * The accumulator is where snapshots add up to a window. Engines and causes add their deltas (the
+ * growth of each counter since the last snapshot) to the paths of its window. It also keeps what is
+ * needed to finish the window: the profiler's own overhead, and the state of programs that have
+ * ended. A path keeps its index from one window to the next. The accumulator makes no system call.
  */
 #ifndef SPANBPF_COLLECT_COUNTERS_ACCUMULATOR_H
 #define SPANBPF_COLLECT_COUNTERS_ACCUMULATOR_H
 
 #include "profile/frames.h"
 #include "profile/loss.h"
-#include "profile/split.h"
 
 #include <spanbpf/key.h>
 
-/* Calls, wrapping like the counters that they come from. */
-struct ledger {
-	uint64_t calls;	   /* by the runtime's histograms */
-	uint64_t reported; /* handed to spanbpf:count */
-	uint64_t earlier;  /* ended before the attach, but were to be reported after it */
-	uint64_t kernel_base;
-	uint64_t kernel; /* the map's value, less the base */
-	uint64_t kernel_shown;
-	uint64_t owed; /* what the map had to reach, as of the last snapshot */
-	uint32_t path; /* whose kernelCount it gives; 0 if threads are kept apart */
-};
+struct accumulator;
 
-struct kernel_count {
-	uint64_t key, calls;
-};
-
-struct path_extra {
-	/* The levels of programs that ended in this window. */
-	uint32_t open_at_death;
-	uint64_t in_use_at_death;
-	struct call_ranking open_calls_at_death;
-	uint64_t unshown_calls; /* of functions in it that are left out, and still had their cost */
-	struct words *spelling; /* NULL until it is needed */
-};
-
-/* Where a thread is: in a path, and under labels that the path itself may not have. */
+/* Where a thread is in the tree. A label does not make a path, so the labels are kept beside it. */
 struct tree_position {
 	uint32_t path;
-	struct words *labels; /* held */
+	struct words *labels; /* the position holds a reference */
 };
 
-/* Names a function of -finstrument-functions. Returns false if it is to be left out. */
+/* Names the functions of -finstrument-functions. `name` returns false to leave a function out. */
 struct function_namer {
-	bool (*name)(void *context, uint64_t address, char *text, size_t size);
+	bool (*name)(void *context, uint64_t address, char *text, size_t size); /* or NULL */
 	void *context;
 };
 
-struct accumulator {
-	struct profile *window;
-	struct ledger *ledgers; /* the first gathers keys that the runtime's tree does not have */
-	size_t ledger_count, ledger_capacity;
-	struct key_table ledger_by_key, thread_paths;
-	double *measured_nanos;		/* by path: see overhead_subtract */
-	struct path_extra *extras;	/* by path */
-	struct split_carry *carries;	/* by path */
-	struct frame_time *frame_times; /* by path */
-	struct function_namer namer;	/* for the program that is being read; it may be empty */
-	size_t frame_capacity, measured_capacity, extra_capacity, carry_capacity;
-	bool per_thread; /* each outermost path stands for a thread */
-	bool every_event;
-	uint64_t calls_in_traps; /* added up over the snapshot being taken */
-	uint64_t owed_slack, baseline_slack;
-	uint64_t mismatch_reported;
-	uint64_t all_calls;
-	/* Bursts of spans that the application's threads timed, and that are not yet used. */
-	uint64_t calibration_rounds;
-	double calibration_nanos;
-	bool overhead_is_given; /* by --overhead */
-};
+/* With `per_thread`, each outermost path stands for one thread. */
+struct accumulator *accumulator_new(bool per_thread, struct error *error);
+void accumulator_free(struct accumulator *accumulator);
 
-int accumulator_init(struct accumulator *accumulator, bool every_event, bool per_thread,
-		     struct error *error);
-void accumulator_release(struct accumulator *accumulator);
+/* The pointer stays the same for the accumulator's life. Add paths only through the functions here.
+ */
+struct profile *accumulator_window(const struct accumulator *accumulator);
+bool accumulator_is_per_thread(const struct accumulator *accumulator);
 
-/* Like profile_child_as, for a path that has no labels of its own. */
+/* These two find or add a child, and return 0 on failure. The first gives it its parent's labels.
+ */
 uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, const char *bytes,
 			   size_t length, enum path_kind kind, struct error *error);
-/* The same, with the identity given whole. */
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
 			      struct path_identity identity, struct error *error);
-/* Moves a place into a span, or under a label, that is named as the runtime names it. For a
- * function that is left out, it stays. */
-int accumulator_descend(struct accumulator *accumulator, struct tree_position *place,
-			const char *bytes, size_t length, enum name_kind kind, struct error *error);
-/* The names from the outermost path down to this one, which the accumulator holds. */
+/*
+ * Moves a position into a span, or under a label, whose name is in the runtime's form. The position
+ * stays where it is for a function that the namer leaves out.
+ */
+int accumulator_descend(struct accumulator *accumulator, struct tree_position *position,
+			const char *bytes, size_t length, enum name_kind kind,
+			const struct function_namer *namer, struct error *error);
+/* Gives the names from the outermost path down to this one. The accumulator holds the reference. */
 int accumulator_spell(struct accumulator *accumulator, uint32_t path, struct words **spelling,
 		      struct error *error);
-/* A call that is open at this snapshot, or was when its program ended. */
+/* A table from a thread's id on the host to its outermost path, for the caller to fill. */
+struct key_table *accumulator_thread_paths(struct accumulator *accumulator);
+
+/* Resets the values that are levels and not sums: the open calls, and the bytes in use. */
+void accumulator_begin_snapshot(struct accumulator *accumulator);
+/* Notes a call that is open at this snapshot, or that was open when its program ended. */
 int accumulator_note_open(struct accumulator *accumulator, uint32_t path, const struct call *call,
 			  bool at_death, struct error *error);
-/* The index of the ledger for a key, added if it is new; 0 on failure. */
-uint32_t accumulator_ledger(struct accumulator *accumulator, uint64_t key, uint32_t path,
-			    struct error *error);
+/* Keeps the levels of a program that has ended through the remaining snapshots of this window. */
+void accumulator_keep_levels(struct accumulator *accumulator, uint32_t path, uint32_t open_calls,
+			     uint64_t in_use_bytes);
 int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uint64_t count,
 		     struct error *error);
+/* The time that stack samples have found in a frame. The pointer is good until a path is added. */
+struct frame_time *accumulator_frame_time(struct accumulator *accumulator, uint32_t path);
 
-/* The map as it stood around the arena's baseline; what it gained in between is excused. */
-void accumulator_set_kernel_base(struct accumulator *accumulator, uint64_t calls_before,
-				 const struct kernel_count *after, size_t count);
+/* The number of calls in all windows so far, which the progress line shows. */
+void accumulator_count_calls(struct accumulator *accumulator, uint64_t calls);
+uint64_t accumulator_all_calls(const struct accumulator *accumulator);
 
-void accumulator_begin_snapshot(struct accumulator *accumulator);
-/*
- * Ends a snapshot. `counts` were read before the arenas, so they can be no more than the
- * runtime's calls now, and no less than it had promised at the last snapshot.
- */
-int accumulator_reconcile(struct accumulator *accumulator, const struct kernel_count *counts,
-			  size_t count, struct error *error);
+/* Adds overhead that was measured inside a path, such as the time of traps. */
+void accumulator_add_overhead(struct accumulator *accumulator, uint32_t path, double nanos);
+/* Adds calls of functions that are left out of the tree, but that each cost a span's overhead. */
+void accumulator_add_hidden_calls(struct accumulator *accumulator, uint32_t path, uint64_t calls);
+/* Adds rounds of empty spans that the program's own threads have timed. */
+void accumulator_add_calibration(struct accumulator *accumulator, uint64_t rounds, double nanos);
+/* For --overhead: sets the cost of a span, which calibration then leaves alone. */
+void accumulator_fix_overhead(struct accumulator *accumulator, double nanos);
+bool accumulator_overhead_is_fixed(const struct accumulator *accumulator);
 
-/* Whether the kernel has every call that the runtime has counted. */
-bool accumulator_is_level(const struct accumulator *accumulator);
-
-/* Works out net and exclusive time, by the threads' own bursts if there are any. The window stands
- * until accumulator_next_window. */
+/* Works out net and exclusive times. The window then stands until accumulator_next_window. */
 int accumulator_finish_window(struct accumulator *accumulator, struct error *error);
 void accumulator_next_window(struct accumulator *accumulator);
 

@@ -7,7 +7,7 @@
 int buckets_add(struct accumulator *accumulator, uint32_t index, struct bucket_totals *shown,
 		const struct bucket_totals *totals, struct error *error)
 {
-	struct path *path = &accumulator->window->paths[index];
+	struct path *path = &accumulator_window(accumulator)->paths[index];
 	uint64_t calls = totals->calls - shown->calls;
 	quantity mean_nanos;
 
@@ -18,7 +18,7 @@ int buckets_add(struct accumulator *accumulator, uint32_t index, struct bucket_t
 	if (!index)
 		return 0;
 	path->values[METRIC_COUNT] += calls;
-	path->values[METRIC_KERNEL_COUNT] += accumulator->per_thread ? 0 : calls;
+	path->values[METRIC_KERNEL_COUNT] += accumulator_is_per_thread(accumulator) ? 0 : calls;
 	path->values[METRIC_MAX] = fmaxl(path->values[METRIC_MAX], mean_nanos);
 	return histogram_add(&path->histogram, mean_nanos, (double)calls, error);
 }

@@ -2,10 +2,10 @@
 #include "collect/kernel/calibrate.h"
 
 #include "collect/kernel/ledger_programs.h"
+#include "os/own_code.h"
 #include "runtime/runtime.h"
 
 #include <bpf/libbpf.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -143,15 +143,12 @@ static int time_traps(struct ledger_programs *ledger, int own_file, struct calib
 {
 	struct bpf_link *links[PROBE_KINDS] = { 0 };
 	struct ledger_reading reading;
-	struct probe_offsets offsets;
-	int result;
-
-	if (elf_find_probes(own_file, &offsets, error) <= 0)
-		return error_set(
-			error, "spanbpf's own probes have been stripped from it; install it again");
+	struct probe_programs programs = ledger_programs_for_probes(ledger);
 	/* No semaphore, so that the kernel and calibrate_spans never write the same word. */
-	offsets.semaphore[PROBE_COUNT] = 0;
-	result = ledger_programs_attach(ledger, getpid(), own_file, &offsets, links, error);
+	struct probe_offsets offsets = { .code[PROBE_COUNT] =
+						 own_code_offset((uintptr_t)spanbpf_probe_count) };
+	int result = probe_links_attach(&programs, getpid(), own_file, &offsets, links, error);
+
 	*link = links[PROBE_COUNT];
 	if (result)
 		return -1;
@@ -168,13 +165,13 @@ static int time_traps(struct ledger_programs *ledger, int own_file, struct calib
 
 int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error)
 {
-	int own_file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	int own_file = own_code_open(error);
 	struct bpf_link *own_link = NULL;
 	struct ledger_programs *ledger;
 	int result;
 
 	if (own_file < 0)
-		return error_from_errno(error, "open /proc/self/exe");
+		return -1;
 	ledger = ledger_programs_new(false, error);
 	result = ledger ? time_traps(ledger, own_file, calibration, link ? link : &own_link, error)
 			: -1;

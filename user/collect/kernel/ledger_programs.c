@@ -2,6 +2,7 @@
 #include "collect/kernel/ledger_programs.h"
 
 #include "base/array.h"
+#include "collect/kernel/machine.h"
 #include "collect/kernel/map_listing.h"
 
 #include <bpf/bpf.h>
@@ -12,13 +13,10 @@
 #include "count.skel.h"
 #include "nest.skel.h"
 
-#define REMEDY \
-	"allow bpf and perf_event_open in any seccomp filter or security module (SPANBPF_DEBUG=1 shows libbpf's log)"
-
 struct ledger_programs {
 	struct count_bpf *count;
 	struct nest_bpf *nest;
-	struct bpf_program *programs[PROBE_KINDS];
+	struct probe_programs programs;
 	struct map_listing calls; /* each value is one for each possible CPU */
 	int losses_map;
 	size_t cpus;
@@ -32,7 +30,7 @@ static int load_count(struct ledger_programs *ledger)
 	ledger->count = count_bpf__open_and_load();
 	if (!ledger->count)
 		return -1;
-	ledger->programs[PROBE_COUNT] = ledger->count->progs.on_count;
+	ledger->programs.on[PROBE_COUNT] = ledger->count->progs.on_count;
 	ledger->calls.map = bpf_map__fd(ledger->count->maps.path_calls);
 	ledger->losses_map = bpf_map__fd(ledger->count->maps.losses);
 	return 0;
@@ -43,8 +41,8 @@ static int load_nest(struct ledger_programs *ledger)
 	ledger->nest = nest_bpf__open_and_load();
 	if (!ledger->nest)
 		return -1;
-	ledger->programs[PROBE_ENTER] = ledger->nest->progs.on_enter;
-	ledger->programs[PROBE_LEAVE] = ledger->nest->progs.on_leave;
+	ledger->programs.on[PROBE_ENTER] = ledger->nest->progs.on_enter;
+	ledger->programs.on[PROBE_LEAVE] = ledger->nest->progs.on_leave;
 	ledger->calls.map = bpf_map__fd(ledger->nest->maps.path_calls);
 	ledger->losses_map = bpf_map__fd(ledger->nest->maps.losses);
 	return 0;
@@ -54,8 +52,7 @@ static int load(struct ledger_programs *ledger, bool every_event, struct error *
 {
 	int cpus;
 
-	if (!getenv("SPANBPF_DEBUG"))
-		libbpf_set_print(NULL);
+	machine_quieten_libbpf();
 	cpus = libbpf_num_possible_cpus();
 	if (cpus <= 0)
 		return error_set(error, "cannot count the CPUs; mount /sys");
@@ -66,7 +63,8 @@ static int load(struct ledger_programs *ledger, bool every_event, struct error *
 	if (!ledger->losses)
 		return error_no_memory(error);
 	if (every_event ? load_nest(ledger) : load_count(ledger))
-		return error_set(error, "the kernel refused the BPF programs (%s); " REMEDY,
+		return error_set(error,
+				 "the kernel refused the BPF programs (%s); " MACHINE_BPF_REMEDY,
 				 strerror(errno));
 	return 0;
 }
@@ -95,33 +93,9 @@ void ledger_programs_free(struct ledger_programs *ledger)
 	free(ledger);
 }
 
-void ledger_programs_use_program(struct ledger_programs *ledger, enum probe probe,
-				 struct bpf_program *program)
+struct probe_programs ledger_programs_for_probes(const struct ledger_programs *ledger)
 {
-	ledger->programs[probe] = program;
-}
-
-int ledger_programs_attach(struct ledger_programs *ledger, pid_t tid, int file,
-			   const struct probe_offsets *offsets, struct bpf_link *links[PROBE_KINDS],
-			   struct error *error)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	/* Leave before enter, so that BPF's stack never has a span whose end it missed. */
-	for (int probe = PROBE_KINDS - 1; probe >= 0; probe--) {
-		struct bpf_uprobe_opts options = { .sz = sizeof(options),
-						   .ref_ctr_offset = offsets->semaphore[probe] };
-
-		if (!ledger->programs[probe])
-			continue;
-		links[probe] = bpf_program__attach_uprobe_opts(ledger->programs[probe], tid, path,
-							       offsets->code[probe], &options);
-		if (!links[probe])
-			return error_set(error, "the kernel refused a uprobe (%s); " REMEDY,
-					 strerror(errno));
-	}
-	return 0;
+	return ledger->programs;
 }
 
 static uint64_t sum_over_cpus(const struct ledger_programs *ledger, const uint64_t *values)

@@ -4,6 +4,7 @@
 #include "base/array.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <stdbool.h>
@@ -171,4 +172,10 @@ int machine_is_ready(struct error *error)
 		if (machine_checks[index].run(error) < 0)
 			return -1;
 	return 0;
+}
+
+void machine_quieten_libbpf(void)
+{
+	if (!getenv("SPANBPF_DEBUG"))
+		libbpf_set_print(NULL);
 }

@@ -8,6 +8,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define MACHINE_BPF_REMEDY \
+	"allow bpf and perf_event_open in any seccomp filter or security module (SPANBPF_DEBUG=1 shows libbpf's log)"
+
+/* Call this before loading BPF. It keeps libbpf from printing, unless SPANBPF_DEBUG is set. */
+void machine_quieten_libbpf(void);
+
 struct machine_check {
 	const char *name;
 	/* 0; 1 if only some things will work; or -1. Fills `finding`, with any cause and remedy. */

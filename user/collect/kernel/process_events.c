@@ -38,8 +38,7 @@ static int start(struct process_events *events, struct error *error)
 
 	if (stat("/proc/self/ns/pid", &namespace) != 0)
 		return error_from_errno(error, "find spanbpf's PID namespace in /proc");
-	if (!getenv("SPANBPF_DEBUG"))
-		libbpf_set_print(NULL);
+	machine_quieten_libbpf();
 	events->skeleton = process_events_bpf__open();
 	if (events->skeleton)
 		events->skeleton->rodata->pid_namespace = (uint32_t) namespace.st_ino;

@@ -138,3 +138,13 @@ void uprobes_release(struct uprobes *uprobes)
 	free(uprobes->groups);
 	*uprobes = (struct uprobes){ 0 };
 }
+
+void uprobes_move(struct uprobes *to, struct uprobes *from)
+{
+	struct error ignored; /* without memory, they are released at once */
+
+	if (array_reserve(to->groups, to->capacity, to->count + from->count, &ignored) == 0)
+		while (from->count)
+			to->groups[to->count++] = from->groups[--from->count];
+	uprobes_release(from);
+}

@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "collect/kernel/machine.h"
-#include "collect/kernel/uprobes.h"
 #include "profile/metric.h"
 
 #include <bpf/libbpf.h>
@@ -20,7 +19,7 @@ struct watch_info {
 	enum watch watch;
 	const char *option;
 	const char *needs; /* follows "this kernel refused" */
-	const char *programs[6];
+	const char *programs[2];
 	unsigned int metrics; /* apart from those of perf events */
 };
 
@@ -38,12 +37,7 @@ static const struct watch_info watch_table[] = {
 	{ WATCH_FAULTS, "--faults", "BPF on perf events", { "on_fault" }, 0 },
 	{ WATCH_COUNTERS, "--counters", "BPF on perf events", { "on_counter" }, 0 },
 	{ WATCH_SLOW, "--slow", "the BPF ring buffer", { "on_slow" }, 0 },
-	{ WATCH_FUNCTIONS,
-	  "--func",
-	  "its BPF programs",
-	  { "on_function_alone", "on_function_among_many", "on_span_enter", "on_span_leave",
-	    "on_function_thread_exit", "on_function_exec" },
-	  0 },
+	{ WATCH_ENGINE, NULL, "its BPF programs", { NULL }, 0 },
 	{ WATCH_STACKS, "--stacks", "BPF on perf events", { "on_sample" }, 0 },
 };
 
@@ -107,23 +101,12 @@ static bool keep_link(struct watch_programs *programs, struct bpf_link *link)
 static void configure(struct watch_programs *programs, unsigned int watches)
 {
 	struct watch_bpf *skeleton = programs->skeleton;
-	struct bpf_map *const function_maps[] = { skeleton->maps.function_probes,
-						  skeleton->maps.function_nodes,
-						  skeleton->maps.function_children,
-						  skeleton->maps.function_stacks,
-						  skeleton->maps.function_buckets };
-	bool functions = watches & WATCH_FUNCTIONS;
 
-	programs->has_multi_links = functions && uprobes_have_multi_links();
-	skeleton->rodata->settings =
-		(struct watch_settings){ functions, (watches & WATCH_STACKS) != 0 };
+	skeleton->rodata->settings = (struct watch_settings){ (watches & WATCH_ENGINE) != 0,
+							      (watches & WATCH_STACKS) != 0 };
 	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
-	bpf_program__set_autoload(skeleton->progs.on_function_among_many,
-				  programs->has_multi_links);
-	bpf_program__set_expected_attach_type(skeleton->progs.on_function_among_many,
-					      ATTACH_UPROBE_MULTI);
-	for (size_t index = 0; !functions && index < ARRAY_LENGTH(function_maps); index++)
-		bpf_map__set_max_entries(function_maps[index], 1);
+	if (watches & WATCH_ENGINE)
+		programs->engine->configure(skeleton->obj);
 	if (!(watches & WATCH_SYSCALLS))
 		bpf_map__set_max_entries(skeleton->maps.syscalls, 1);
 	if (watches & WATCH_STACKS)
@@ -133,7 +116,7 @@ static void configure(struct watch_programs *programs, unsigned int watches)
 
 static bool start(struct watch_programs *programs, unsigned int watches)
 {
-	struct bpf_program *program;
+	struct bpf_program *program = NULL;
 
 	unlink_to(programs, 0);
 	watch_bpf__destroy(programs->skeleton);
@@ -149,12 +132,11 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 	configure(programs, watches);
 	if (watch_bpf__load(programs->skeleton) != 0)
 		return false;
-	bpf_object__for_each_program(
-		program,
-		programs->skeleton->obj) if (bpf_program__autoload(program) &&
-					     bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
-					     !keep_link(programs,
-							bpf_program__attach(program))) return false;
+	while ((program = bpf_object__next_program(programs->skeleton->obj, program)))
+		if (bpf_program__autoload(program) &&
+		    bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
+		    !keep_link(programs, bpf_program__attach(program)))
+			return false;
 	return true;
 }
 
@@ -231,7 +213,7 @@ static unsigned int find_working(struct watch_programs *programs, unsigned int w
 		if (!(watches & info->watch) || start(programs, info->watch))
 			continue;
 		error_format(&warning, "%s is left out, as this kernel refused %s: %s",
-			     info->option, info->needs,
+			     info->option ? info->option : programs->engine->option, info->needs,
 			     machine_explain_refusal(errno, &(struct error){ 0 }));
 		warnings_add(warnings, &warning);
 		watches &= ~info->watch;
@@ -242,6 +224,7 @@ static unsigned int find_working(struct watch_programs *programs, unsigned int w
 int watch_programs_start(struct watch_programs *programs, unsigned int watches,
 			 struct warnings *warnings, struct error *error)
 {
+	machine_quieten_libbpf();
 	if (!start(programs, watches)) {
 		watches = find_working(programs, watches, warnings);
 		if (!start(programs, watches))

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Loads and attaches the BPF programs that see the whole machine's events. */
+/*
+ * Loads and attaches the BPF programs that see the events of the whole machine. They share their
+ * maps, so they are all in one BPF object, and each option turns on a group of them.
+ */
 #ifndef SPANBPF_COLLECT_KERNEL_WATCH_PROGRAMS_H
 #define SPANBPF_COLLECT_KERNEL_WATCH_PROGRAMS_H
 
@@ -9,27 +12,42 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct bpf_object;
+
 enum watch {
 	WATCH_SCHED = 1,
 	WATCH_SYSCALLS = 2,
 	WATCH_FAULTS = 4,
 	WATCH_COUNTERS = 8,
 	WATCH_SLOW = 16,
-	WATCH_FUNCTIONS = 32,
+	WATCH_ENGINE = 32,
 	WATCH_STACKS = 64,
 };
 
+/*
+ * The programs of an engine that keeps its spans in the kernel. In the BPF source, their section
+ * names start with "?" and their maps have one entry, so that they cost nothing unless they are
+ * used.
+ */
+struct engine_programs {
+	const char *option; /* names them in a message */
+	/* Turns the programs on and sizes the maps, before the object is loaded. */
+	void (*configure)(struct bpf_object *object);
+};
+
 struct watch_programs {
-	uint64_t sample_nanos; /* set before the start, for WATCH_STACKS */
-	bool has_multi_links;
+	/* The caller sets the first two fields. */
+	uint64_t sample_nanos;		      /* for WATCH_STACKS */
+	const struct engine_programs *engine; /* for WATCH_ENGINE */
+
 	struct watch_bpf *skeleton;
-	void **links; /* struct bpf_link */
+	void **links; /* of struct bpf_link */
 	size_t link_count, link_capacity;
-	unsigned int watches; /* those that this kernel has */
+	unsigned int watches; /* those that this kernel has accepted */
 	unsigned int metrics; /* the columns that they can fill */
 };
 
-/* What this kernel lacks is left out, with a warning. Call the release even on failure. */
+/* A group that the kernel refuses is left out, with a warning. Call the release even on failure. */
 int watch_programs_start(struct watch_programs *programs, unsigned int watches,
 			 struct warnings *warnings, struct error *error);
 void watch_programs_release(struct watch_programs *programs);

@@ -63,7 +63,10 @@ static int set_up(struct watcher *watcher, const struct watcher_request *request
 			error,
 			"options such as --sched, --func and --stacks cannot work inside a PID namespace; run spanbpf on the host, or share the host's PIDs");
 	watcher->programs.sample_nanos = request->sample_nanos;
-	if (watch_programs_start(&watcher->programs, request->watches, warnings, error))
+	watcher->programs.engine = request->engine;
+	if (watch_programs_start(&watcher->programs,
+				 request->watches | (request->engine ? WATCH_ENGINE : 0), warnings,
+				 error))
 		return -1;
 	skeleton = watcher->programs.skeleton;
 	watcher->globals = &skeleton->bss->globals;

@@ -19,6 +19,7 @@ struct watcher_request {
 	unsigned int watches;
 	bool syscalls_are_leaves;
 	uint64_t sample_nanos;
+	const struct engine_programs *engine; /* or NULL */
 };
 
 /* Amounts are cumulative. */

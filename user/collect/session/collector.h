@@ -1,53 +1,41 @@
 /* SPDX-License-Identifier: MIT */
-/* A session's programs and BPF objects, and the snapshots that bring them into its accumulator. */
+/*
+ * The collector keeps a session's tracees attached, and takes the snapshots that bring their
+ * counters into the accumulator. It drives the engine and the causes in the right order.
+ */
 #ifndef SPANBPF_COLLECT_SESSION_COLLECTOR_H
 #define SPANBPF_COLLECT_SESSION_COLLECTOR_H
 
-#include "collect/causes/history.h"
-#include "collect/engines/functions/function_tree.h"
-#include "collect/kernel/closer.h"
-#include "collect/kernel/ledger_programs.h"
-#include "collect/session/session.h"
+#include "collect/session/parts.h"
 
-struct collector {
-	const struct session_options *options;
-	struct warnings warnings;
-	struct tracee *tracees;
-	int alarms; /* an epoll set of the tracees' pidfds, and the watcher's ring */
-	struct ledger_programs *kernel;
-	uint64_t kernel_losses[KERNEL_LOSS_KINDS];
-	struct watcher *watcher; /* NULL if no option needs it */
-	const struct watcher_reading *reading;
-	struct history history;
-	uint64_t slow_events;
-	struct closer *closer;
-	struct timebase timebase;
-	struct accumulator accumulator;
-	/* With --func the tree is BPF's, and the runtimes' own go to `names`, only to name its
-	 * spans. */
-	struct function_tree *functions;
-	struct accumulator names, *spans;
-	bool *matched;		/* by pattern of --func */
-	struct error unmatched; /* why one was not, in the latest program */
-};
+struct collector;
 
-/* Checks the machine and loads BPF. Call collector_release even on failure. */
-int collector_start(struct collector *collector, const struct session_options *options,
-		    struct error *error);
-void collector_release(struct collector *collector);
+/* The parts must outlive the collector. */
+struct collector *collector_new(struct session_parts *parts, struct error *error);
+/* Detaches from every tracee. */
+void collector_free(struct collector *collector);
 
-/* NULL if that process is not one of its tracees. */
-struct tracee *collector_find_tracee(const struct collector *collector, pid_t pid);
+/* Attaches, and takes the baseline. The collector owns the tracee, even on failure. */
+int collector_attach(struct collector *collector, struct tracee *tracee, bool follow_code,
+		     enum arrival arrival, struct error *error);
+/* Turns on the runtime that an attached tracee has gained, and takes another baseline. */
+int collector_attach_runtime(struct collector *collector, struct tracee *tracee,
+			     enum arrival arrival, struct error *error);
+size_t collector_programs_seen(const struct collector *collector);
 
-/* Copies the counters of `first` and the tracees after it, then reads the watcher's maps. */
-int collector_capture(struct collector *collector, struct tracee *first, struct instant *now,
-		      struct error *error);
-/* Brings the accumulator up to `*now`, and lets go of the programs that have ended. */
-int collector_snapshot(struct collector *collector, struct instant *now, struct error *error);
+/* Each of these returns NULL if there is no such tracee. */
+struct tracee *collector_find(const struct collector *collector, pid_t pid);
+struct tracee *collector_find_new_code(const struct collector *collector);
 
-/* Looks after the tracees. Sets `*stale` if a snapshot is needed before events can be taken. */
-int collector_check(struct collector *collector, bool *stale, struct error *error);
-/* Takes in the kernel's events, without a snapshot. */
-int collector_take_events(struct collector *collector, struct error *error);
+/* Readable when a check is wanted at once: a tracee has ended, or events are piling up. */
+int collector_descriptor(const struct collector *collector);
+/* Keeps the tracees attached, and notices those that have ended. */
+int collector_check(struct collector *collector, struct error *error);
+/* After a check: takes the kernel's events and the last of ended tracees, as cheaply as it can. */
+int collector_catch_up(struct collector *collector, struct error *error);
+/* Brings the accumulator up to date, and lets go of the tracees that have ended. */
+int collector_snapshot(struct collector *collector, struct error *error);
+/* The moment of the last snapshot of any kind. */
+struct instant collector_last_moment(const struct collector *collector);
 
 #endif

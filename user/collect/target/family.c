@@ -51,7 +51,7 @@ static void take_news(const struct process_event *event, void *context)
 static void look_at(struct family *family, struct member *member, enum arrival arrival)
 {
 	struct error ignored;
-	int added = session_add(family->session, member->pid, arrival, &ignored);
+	int added = session_add(family->session, &member->id, arrival, &ignored);
 
 	member->was_attached |= added > 0;
 	if (added <= 0)
@@ -66,9 +66,10 @@ static void add_descendants(struct family *family)
 	struct error ignored;
 
 	for (size_t index = 0; index < count; index++) {
-		/* The loader is one, if its target is the shell that started it. */
+		/* The loader and its helpers are among them, if the target is the loader's shell.
+		 */
 		struct member *member =
-			found[index] == getpid()
+			found[index] == getpid() || process_parent_of(found[index]) == getpid()
 				? NULL
 				: process_set_add(&family->processes, found[index], &ignored);
 
@@ -111,7 +112,7 @@ void family_free(struct family *family)
 static void drop_the_dead(struct family *family)
 {
 	for (struct member *member; (member = process_set_next_ended(&family->processes));) {
-		if (member->pid == family->root)
+		if (member->id.pid == family->root)
 			family->root = 0;
 		else
 			family->missed += !member->was_attached && !member->is_explained;
@@ -130,11 +131,11 @@ int family_tend(struct family *family, struct error *error)
 	for (size_t index = 0; index < family->processes.count; index++) {
 		struct member *member = &family->processes.members[index];
 
-		if (member->pid == family->root)
+		if (member->id.pid == family->root)
 			continue;
-		if (!session_has(family->session, member->pid) && now >= member->next_try_nanos)
+		if (!session_has(family->session, member->id.pid) && now >= member->next_try_nanos)
 			look_at(family, member, ARRIVAL_EXEC);
-		goes_on |= is_starting(member) || session_has(family->session, member->pid);
+		goes_on |= is_starting(member) || session_has(family->session, member->id.pid);
 	}
 	for (; family->missed; family->missed--)
 		if (session_lose(family->session, LOSS_MISSED_PROCESSES, error))

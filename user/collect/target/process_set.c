@@ -3,7 +3,6 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
-#include "os/process.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -33,30 +32,27 @@ void process_set_release(struct process_set *set)
 struct member *process_set_find(const struct process_set *set, pid_t pid)
 {
 	for (size_t index = 0; index < set->count; index++)
-		if (set->members[index].pid == pid)
+		if (set->members[index].id.pid == pid)
 			return &set->members[index];
 	return NULL;
 }
 
 struct member *process_set_add(struct process_set *set, pid_t pid, struct error *error)
 {
-	struct process_handle process;
-	struct member *member = NULL;
+	struct process_id id;
 
 	if (array_reserve(set->members, set->capacity, set->count + 1, error) ||
-	    process_open(&process, pid, error))
+	    process_id_open(&id, pid, error))
 		return NULL;
-	if (epoll_ctl(set->endings, EPOLL_CTL_ADD, process.pidfd,
-		      &(struct epoll_event){ .events = EPOLLIN, .data.u32 = (uint32_t)pid }) == 0) {
-		member = &set->members[set->count++];
-		*member = (struct member){ .pid = pid, .pidfd = process.pidfd };
-		process.pidfd = -1;
-		process_events_follow(set->events, pid, set->mark);
-	} else {
+	if (epoll_ctl(set->endings, EPOLL_CTL_ADD, id.pidfd,
+		      &(struct epoll_event){ .events = EPOLLIN, .data.u32 = (uint32_t)pid }) != 0) {
 		error_format_errno(error, "watch process %d", pid);
+		process_id_close(&id);
+		return NULL;
 	}
-	process_close(&process);
-	return member;
+	process_events_follow(set->events, pid, set->mark);
+	set->members[set->count] = (struct member){ .id = id };
+	return &set->members[set->count++];
 }
 
 struct member *process_set_next_ended(const struct process_set *set)
@@ -70,10 +66,10 @@ struct member *process_set_next_ended(const struct process_set *set)
 
 struct process_record process_set_remove(struct process_set *set, struct member *member)
 {
-	struct process_record record = process_events_unfollow(set->events, member->pid);
+	struct process_record record = process_events_unfollow(set->events, member->id.pid);
 
-	epoll_ctl(set->endings, EPOLL_CTL_DEL, member->pidfd, NULL);
-	close(member->pidfd);
+	epoll_ctl(set->endings, EPOLL_CTL_DEL, member->id.pidfd, NULL);
+	process_id_close(&member->id);
 	*member = set->members[--set->count];
 	return record;
 }

@@ -5,10 +5,10 @@
 
 #include "collect/kernel/process_events.h"
 #include "os/cgroup.h"
+#include "os/process.h"
 
 struct member {
-	pid_t pid;
-	int pidfd;
+	struct process_id id;
 	bool is_attached, was_attached;
 	bool is_explained;   /* it is known why it cannot be attached to */
 	bool is_just_forked; /* so it may not have made its arena yet */

@@ -106,7 +106,7 @@ static int preload(const char *library, struct error *error)
 /* AddressSanitizer would refuse to come after ours, though that replaces nothing. */
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
-	if (session_looks_at_code(options) &&
+	if (session_reads_code(options) &&
 	    (preload("libspanbpf_wait.so", error) ||
 	     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error)))
 		return -1;
@@ -137,7 +137,7 @@ static void release_after_exec(pid_t pid, struct session *session)
 	if (waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT) != 0 ||
 	    stop.si_code != CLD_TRAPPED)
 		return;
-	if (is_static(pid) && session_add(session, pid, ARRIVAL_ANNOUNCED, &ignored) < 0)
+	if (is_static(pid) && session_add_pid(session, pid, ARRIVAL_ANNOUNCED, &ignored) < 0)
 		(void)session_lose(session, LOSS_MISSED_PROCESSES, &ignored);
 	ptrace(PTRACE_DETACH, pid, NULL, stop.si_status == SIGTRAP ? 0L : (long)stop.si_status);
 }
@@ -146,7 +146,7 @@ pid_t spawn(char *const *command, const char *socket_name, struct session *sessi
 	    const struct session_options *options, const sigset_t *mask,
 	    const struct invoker *invoker, struct error *error)
 {
-	bool is_traced = session_looks_at_code(options);
+	bool is_traced = session_reads_code(options);
 	struct failure failure;
 	int report[2];
 	pid_t pid;

@@ -2,7 +2,7 @@
 /* A process that is already running. It is followed through exec. */
 #include "collect/target/family.h"
 #include "collect/target/target.h"
-#include "collect/tracee/tracee.h"
+#include "collect/tracee/runtime_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,14 +13,14 @@
 
 struct attached {
 	struct target target;
-	struct process_handle process;
+	struct process_id id;
 	struct family *family; /* with --follow-forks */
 };
 
 static int tend(struct target *target, struct error *error)
 {
 	struct attached *attached = (struct attached *)target;
-	bool has_ended = process_has_ended(&attached->process);
+	bool has_ended = process_pidfd_has_ended(attached->id.pidfd);
 	struct error ignored;
 	int others;
 
@@ -28,7 +28,7 @@ static int tend(struct target *target, struct error *error)
 		return -1;
 	/* A process in the middle of an exec or an exit cannot be opened; the next look tells. */
 	if (!has_ended && !session_has(target->session, target->pid))
-		session_add(target->session, target->pid, ARRIVAL_EXEC, &ignored);
+		session_add(target->session, &attached->id, ARRIVAL_EXEC, &ignored);
 	others = attached->family ? family_tend(attached->family, error) : 0;
 	target->ended = has_ended && !others;
 	if (has_ended)
@@ -42,35 +42,33 @@ static int free_attached(struct target *target)
 
 	family_free(attached->family);
 	session_free(target->session);
-	process_close(&attached->process);
+	process_id_close(&attached->id);
 	free(attached);
 	return 0;
 }
 
+static bool is_starting(const struct attached *attached)
+{
+	return !process_pidfd_has_ended(attached->id.pidfd) &&
+	       process_age_seconds(&attached->id) < STARTING_SECONDS;
+}
+
+/*
+ * A young process may be in its exec, or may not have loaded its libraries yet. Any process gets a
+ * second look, because a mapping can change between being listed and being opened.
+ */
 static int add_when_started(struct attached *attached, struct error *error)
 {
-	struct target *target = &attached->target;
-	int added = 0;
+	for (int look = 1;; look++) {
+		int added =
+			session_add(attached->target.session, &attached->id, ARRIVAL_NAMED, error);
 
-	/* A second look in any case, as a mapping can change between being listed and opened. */
-	for (int look = 0;
-	     look < 2 || added < 0 ||
-	     process_age_seconds(&(struct process_id){ target->pid, attached->process.pidfd }) <
-		     STARTING_SECONDS;
-	     look++) {
-		added = session_add(target->session, target->pid, ARRIVAL_NAMED, error);
-
-		/* It may be in its exec, or not have loaded the library that --func is for yet. */
-		if (added > 0 || (added < 0 && process_age_seconds(&(struct process_id){
-						       target->pid, attached->process.pidfd }) >=
-						       STARTING_SECONDS))
-			return added < 0 ? -1 : 0;
+		if (added > 0)
+			return 0;
+		if (!is_starting(attached) && (added < 0 || look >= 2))
+			return added < 0 ? -1 : runtime_file_explain_absence(&attached->id, error);
 		usleep(RETRY_MICROS);
 	}
-	process_close(&attached->process);
-	return process_open(&attached->process, target->pid, error)
-		       ? -1
-		       : tracee_explain_absence(&attached->process, error);
 }
 
 static int follow(struct attached *attached, const struct session_options *options,
@@ -78,7 +76,6 @@ static int follow(struct attached *attached, const struct session_options *optio
 {
 	if (!options->follow_forks)
 		return 0;
-	process_allow_many_descriptors();
 	attached->family = family_new(attached->target.session, attached->target.pid, error);
 	return attached->family ? 0 : -1;
 }
@@ -92,8 +89,9 @@ struct target *target_attach(pid_t pid, const struct session_options *options, s
 		return NULL;
 	}
 	attached->target = (struct target){ .pid = pid, .tend = tend, .free = free_attached };
-	if (process_open(&attached->process, pid, error) == 0) {
-		attached->target.descriptor = attached->process.pidfd;
+	process_allow_many_descriptors();
+	if (process_id_open(&attached->id, pid, error) == 0) {
+		attached->target.descriptor = attached->id.pidfd;
 		attached->target.session = session_new(options, error);
 		if (attached->target.session && add_when_started(attached, error) == 0 &&
 		    follow(attached, options, error) == 0)

@@ -74,7 +74,7 @@ static int greet(struct target *target, int connection, struct error *error)
 
 	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
 	    !is_descendant(peer.pid) ||
-	    session_add(target->session, peer.pid, ARRIVAL_ANNOUNCED, &target->warning) > 0)
+	    session_add_pid(target->session, peer.pid, ARRIVAL_ANNOUNCED, &target->warning) > 0)
 		return 0;
 	return session_lose(target->session, LOSS_MISSED_PROCESSES, error);
 }
@@ -91,8 +91,8 @@ static void search_descendants(struct started *started)
 	count = descendants_list(getpid(), found);
 	for (size_t index = 0; index < count; index++)
 		if (!session_has(started->target.session, found[index]))
-			session_add(started->target.session, found[index], ARRIVAL_DESCENDANT,
-				    &ignored);
+			session_add_pid(started->target.session, found[index], ARRIVAL_DESCENDANT,
+					&ignored);
 	/* At most 0.5% of a core, however many processes and threads there are. */
 	started->next_search_nanos =
 		start + TARGET_TEND_NANOS / 2 + 200 * (clock_nanos(CLOCK_MONOTONIC) - start);

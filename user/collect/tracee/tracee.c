@@ -1,84 +1,43 @@
-/* SPDX-License-Identifier: MIT */
+// SPDX-License-Identifier: MIT
 #include "collect/tracee/tracee.h"
 
-#include <bpf/libbpf.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static int process_visit_mappings(const struct process_handle *process,
-				  int (*visit)(const struct mapping *, void *, struct error *),
-				  void *context, struct error *error)
+struct tracee {
+	struct session_context *context;
+	struct process_handle process;
+	struct mapping_list mappings; /* kept only from tracee_open to tracee_open_code */
+	struct modules modules;
+	struct arena_file arena;
+	struct runtime_file runtime_file;
+	uint64_t searched_serial; /* of the last module when a runtime was last looked for */
+	bool follows_code, has_ended;
+};
+
+static bool has_runtime(const struct tracee *tracee)
 {
-	struct mapping_list mappings = { 0 };
-	int result = mapping_list_require(&mappings, process, error);
-
-	for (size_t index = 0; result == 0 && index < mappings.count; index++)
-		result = visit(&mappings.items[index], context, error);
-	mapping_list_release(&mappings);
-	return result;
+	return tracee->arena.view.memory != NULL;
 }
 
-int tracee_refresh_modules(struct tracee *tracee, struct error *error)
+static int find_runtime_in(struct tracee *tracee, const struct mapping_list *mappings,
+			   struct error *error)
 {
-	struct mapping_list mappings = { 0 };
-	int result = mapping_list_read(&mappings, &tracee->process, error);
+	int found = 0;
 
-	if (result > 0)
-		result = modules_refresh(&tracee->modules, &tracee->process, &mappings, error);
-	mapping_list_release(&mappings);
-	return result;
+	for (size_t index = 0; !found && index < mappings->count; index++)
+		found = arena_file_open(&tracee->arena, &tracee->process, &mappings->items[index],
+					error);
+	if (found > 0)
+		found = runtime_file_open(&tracee->runtime_file, &tracee->process, mappings,
+					  tracee->arena.semaphores_address,
+					  tracee->context->probe_cache, error);
+	if (found <= 0)
+		arena_file_close(&tracee->arena);
+	return found;
 }
 
-static int visit_for_arena(const struct mapping *mapping, void *context, struct error *error)
-{
-	struct tracee *tracee = context;
-
-	return arena_file_open(&tracee->arena, &tracee->process, mapping, error);
-}
-
-/* Of several copies of the runtime, the one that made the arena has the live probes. */
-static int visit_for_runtime(const struct mapping *mapping, void *context, struct error *error)
-{
-	struct tracee *tracee = context;
-	int found;
-
-	if (tracee->arena.semaphores_address - mapping->start >= mapping->end - mapping->start)
-		return 0;
-	tracee->runtime_file = process_open_mapping(&tracee->process, mapping, O_RDONLY);
-	if (tracee->runtime_file < 0)
-		return error_from_errno(error, "open the runtime of process %d",
-					tracee->process.pid);
-	found = elf_find_probes(tracee->runtime_file, &tracee->offsets, error);
-	if (found < 0)
-		return error_prefix(error, "%s", mapping->name);
-	if (!found)
-		return error_set(
-			error,
-			"%s has lost its probes; keep the section .note.stapsdt when you strip it",
-			mapping->name);
-	return 1;
-}
-
-static void release(struct tracee *tracee)
-{
-	samples_release(&tracee->samples);
-	free(tracee->watched.items);
-	modules_release(&tracee->modules);
-	charges_release(&tracee->book);
-	thread_list_release(&tracee->threads);
-	idle_stacks_release(&tracee->idle);
-	arena_reader_release(&tracee->reader);
-	capture_release(&tracee->capture);
-	arena_file_close(&tracee->arena);
-	if (tracee->runtime_file >= 0)
-		close(tracee->runtime_file);
-	process_close(&tracee->process);
-	free(tracee);
-}
-
-struct tracee *tracee_open(pid_t pid, const struct collector *collector, struct error *error)
+struct tracee *tracee_open(const struct process_id *id, struct session_context *context,
+			   struct error *error)
 {
 	struct tracee *tracee = calloc(1, sizeof(*tracee));
 
@@ -86,187 +45,133 @@ struct tracee *tracee_open(pid_t pid, const struct collector *collector, struct 
 		(void)error_no_memory(error);
 		return NULL;
 	}
-	tracee->collector = collector;
-	tracee->arena.descriptor = tracee->runtime_file = -1;
-	if (process_open(&tracee->process, pid, error) == 0)
-		return tracee;
-	release(tracee);
-	return NULL;
-}
-
-int tracee_find_arena(struct tracee *tracee, struct error *error)
-{
-	int found = process_visit_mappings(&tracee->process, visit_for_arena, tracee, error);
-
-	if (found > 0)
-		found = process_visit_mappings(&tracee->process, visit_for_runtime, tracee, error);
-	if (found <= 0)
-		arena_file_close(&tracee->arena);
-	tracee->has_new_code = false;
-	return found;
-}
-
-static int visit_for_probes(const struct mapping *mapping, void *context, struct error *error)
-{
-	int file = mapping->executable && mapping->inode
-			   ? process_open_mapping(context, mapping, O_RDONLY)
-			   : -1;
-	struct probe_offsets offsets;
-	bool found = file >= 0 && elf_find_probes(file, &offsets, error) > 0;
-
-	if (file >= 0)
-		close(file);
-	return found;
-}
-
-int tracee_explain_absence(const struct process_handle *process, struct error *error)
-{
-	int found = process_visit_mappings(process, visit_for_probes, (void *)process, error);
-
-	if (found < 0)
-		return -1;
-	if (found)
-		return error_set(
-			error,
-			"process %d (%s) has spans but no arena: it had no memory for one, or was forked without its handlers; restart it",
-			process->pid, process->command);
-	return error_set(
-		error,
-		"process %d (%s) has no spans; mark code with SPANBPF_SPAN and link libspanbpf, without -DSPANBPF_DISABLE, or profile it as it is with --func or --stacks",
-		process->pid, process->command);
-}
-
-void tracee_free(struct tracee *tracee, struct collector *collector)
-{
-	bool was_armed = tracee->links[PROBE_COUNT] || tracee->links[PROBE_LEAVE];
-	/* After an exec the old probes would fire in the new program, so they cannot wait. */
-	bool gone = tracee->ended && !process_thread_is_alive(&tracee->process);
-	bool alone = was_armed && !tracee->ended && arena_file_try_alone(&tracee->arena);
-
-	for (int probe = 0; probe < PROBE_KINDS; probe++) {
-		if (gone)
-			closer_add(collector->closer, tracee->links[probe]);
-		else
-			bpf_link__destroy(tracee->links[probe]);
+	tracee->context = context;
+	tracee->arena.descriptor = tracee->runtime_file.descriptor = -1;
+	modules_init(&tracee->modules, &context->warnings);
+	if (process_open_id(&tracee->process, id, error) ||
+	    mapping_list_require(&tracee->mappings, &tracee->process, error) ||
+	    find_runtime_in(tracee, &tracee->mappings, error) < 0) {
+		tracee_free(tracee);
+		return NULL;
 	}
-	if (alone) {
-		CONTROL_SET(&tracee->arena, attach_cycles, 0);
-		CONTROL_SET(&tracee->arena, pause_until, 0);
-	}
-	if (collector->functions)
-		function_probes_release(&tracee->probes, &tracee->modules, tracee->process.pid,
-					collector->watcher);
-	if (collector->watcher)
-		watcher_drop_process(collector->watcher, tracee->process.pid);
-	release(tracee);
+	return tracee;
 }
 
-int tracee_capture(struct tracee *tracee, const struct timebase *timebase,
-		   const struct instant *now, struct error *error)
+void tracee_free(struct tracee *tracee)
 {
-	enum span_clock clock = tracee->arena.clock;
-	uint64_t cycles = now->cycles[clock];
-	uint64_t exit_cycles = tracee->ended && tracee_has_arena(tracee)
-				       ? arena_file_exit_cycles(&tracee->arena)
-				       : 0;
-
-	cycles = exit_cycles && exit_cycles < cycles ? exit_cycles : cycles;
-	tracee->captured_nanos = now->cycles[SPAN_CLOCK_MONOTONIC];
-	if (!tracee_has_arena(tracee))
-		return 0;
-	tracee->capture.pid = (uint32_t)tracee->process.pid;
-	tracee->capture.now_unix_nanos =
-		timebase_nanos(timebase, clock, cycles) + timebase->unix_offset_nanos;
-	arena_file_update_residency(&tracee->arena);
-	return capture_take(&tracee->capture, &tracee->arena.view, cycles, error);
+	if (!tracee)
+		return;
+	modules_release(&tracee->modules);
+	mapping_list_release(&tracee->mappings);
+	runtime_file_close(&tracee->runtime_file);
+	arena_file_close(&tracee->arena);
+	process_close(&tracee->process);
+	free(tracee);
 }
 
-void tracee_begin_window(struct tracee *tracee)
+pid_t tracee_pid(const struct tracee *tracee)
 {
-	if (tracee_has_arena(tracee))
-		CONTROL_SET(&tracee->arena, window_cycles, tracee->capture.now_cycles);
+	return tracee->process.pid;
 }
 
-uint32_t tracee_path_at(const struct tracee *tracee, uint64_t address)
+const struct process_handle *tracee_process(const struct tracee *tracee)
 {
-	const struct arena_layout *layout = &tracee->arena.view.layout;
-	uint64_t offset = address - tracee->arena.address - layout->nodes;
-
-	if (tracee->collector->functions)
-		return function_tree_path(tracee->collector->functions,
-					  address ^ SPAN_ADDRESS_IN_KERNEL);
-	if (offset < layout->node_capacity * sizeof(struct arena_node))
-		return arena_reader_path(&tracee->reader, offset / sizeof(struct arena_node));
-	for (size_t shard = 0; address && shard < tracee->capture.shard_count; shard++)
-		if (address - tracee->capture.shards[shard].frames_address <=
-		    (uint64_t)PATH_DEPTH_MAX * FRAME_BYTES)
-			return idle_stacks_path(&tracee->idle, shard);
-	return 0;
+	return &tracee->process;
 }
 
-bool tracee_is_yet_to_see(const struct tracee *tracee, uint64_t address)
+struct arena_file *tracee_arena(struct tracee *tracee)
 {
-	const struct arena_layout *layout = &tracee->arena.view.layout;
-	uint64_t node =
-		(address - tracee->arena.address - layout->nodes) / sizeof(struct arena_node);
-
-	if (tracee->collector->functions)
-		return function_tree_is_yet_to_see(tracee->collector->functions,
-						   address ^ SPAN_ADDRESS_IN_KERNEL);
-	return node < layout->node_capacity &&
-	       (node >= tracee->capture.node_count || !tracee->capture.nodes[node].ready);
+	return has_runtime(tracee) ? &tracee->arena : NULL;
 }
 
-static bool name_function(void *context, uint64_t address, char *text, size_t size)
+const struct runtime_file *tracee_runtime_file(const struct tracee *tracee)
 {
-	struct tracee *tracee = context;
-	struct code_name name;
-	struct error ignored;
+	return has_runtime(tracee) ? &tracee->runtime_file : NULL;
+}
+
+enum span_clock tracee_clock(const struct tracee *tracee)
+{
+	return tracee->arena.clock;
+}
+
+int tracee_open_code(struct tracee *tracee, bool follow, struct error *error)
+{
+	int added = modules_refresh(&tracee->modules, &tracee->process, &tracee->mappings, error);
+
+	mapping_list_release(&tracee->mappings);
+	tracee->searched_serial = tracee->modules.last_serial;
+	tracee->follows_code = follow;
+	return added < 0 ? -1 : 0;
+}
+
+struct modules *tracee_modules(struct tracee *tracee)
+{
+	return &tracee->modules;
+}
+
+static int refresh_modules(struct tracee *tracee, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	int result = mapping_list_read(&mappings, &tracee->process, error);
+
+	if (result > 0)
+		result = modules_refresh(&tracee->modules, &tracee->process, &mappings, error);
+	mapping_list_release(&mappings);
+	return result < 0 ? -1 : 0;
+}
+
+struct code_name tracee_name_function(struct tracee *tracee, uint64_t address)
+{
+	struct error ignored; /* the address is then shown as unknown */
 
 	if (!modules_find(&tracee->modules, address))
-		tracee_refresh_modules(tracee, &ignored);
-	tracee->uses_hooks = true;
-	name = modules_name(&tracee->modules, address);
-	snprintf(text, size, "%.*s", (int)name_kept_bytes(name.text), name.text);
-	return choice_shows(&tracee->collector->options->functions,
-			    name.module ? name.module->path : "",
-			    name.symbol ? name.symbol->raw : name.text);
+		refresh_modules(tracee, &ignored);
+	tracee->follows_code = true;
+	return modules_name(&tracee->modules, address);
 }
 
-int tracee_apply_arena(struct tracee *tracee, struct collector *collector, bool baseline,
-		       struct error *error)
+int tracee_refresh(struct tracee *tracee, struct error *error)
 {
-	enum snapshot_kind kind = baseline	  ? SNAPSHOT_BASELINE
-				  : tracee->ended ? SNAPSHOT_LAST
-						  : SNAPSHOT_RUNNING;
-	double cycles_per_nano = collector->timebase.cycles_per_nano[tracee->arena.clock];
-	struct accumulator *accumulator = collector->spans;
+	struct process_handle *process = &tracee->process;
 
-	if (!tracee_has_arena(tracee))
+	/* Tables are needed in short spells, so their helper is not left to idle. */
+	helper_stop(&tracee->modules.helper);
+	tracee->has_ended |= process_has_ended(process) || !process_has_memory(process);
+	if (tracee->has_ended ||
+	    (!process_thread_is_alive(process) && !process_find_thread(process)))
 		return 0;
-	if (accumulator->per_thread) {
-		if (thread_list_apply(&tracee->threads, &tracee->process, &tracee->capture,
-				      baseline, accumulator, error))
-			return -1;
-		CONTROL_SET(&tracee->arena, read_cycles, tracee->capture.now_cycles);
-		CONTROL_SET(&tracee->arena, keep_apart_until, tracee_deadline(tracee, collector));
-	}
-	accumulator->namer = (struct function_namer){ name_function, tracee };
-	if (arena_reader_apply(&tracee->reader, &tracee->arena.view, &tracee->capture, kind,
-			       cycles_per_nano, accumulator, error))
-		return -1;
-	return idle_stacks_apply(&tracee->idle, &tracee->process, &tracee->capture, kind,
-				 cycles_per_nano, accumulator, error);
+	return tracee->follows_code && refresh_modules(tracee, error) ? -1 : 1;
 }
 
-int tracee_apply_kernel(struct tracee *tracee, struct collector *collector, bool baseline,
-			struct error *error)
+bool tracee_has_ended(const struct tracee *tracee)
 {
-	if (!collector->watcher)
-		return 0;
-	if (charges_apply(tracee, collector, baseline, error))
-		return -1;
-	return !baseline && collector->options->stack_hertz > 0
-		       ? samples_add_waiting(tracee, collector, error)
-		       : 0;
+	return tracee->has_ended;
+}
+
+void tracee_note_ended(struct tracee *tracee)
+{
+	tracee->has_ended = true;
+}
+
+bool tracee_is_losing_thread(const struct tracee *tracee)
+{
+	return !process_thread_is_alive(&tracee->process);
+}
+
+bool tracee_may_have_new_runtime(const struct tracee *tracee)
+{
+	return !has_runtime(tracee) && !tracee->has_ended &&
+	       tracee->searched_serial != tracee->modules.last_serial;
+}
+
+int tracee_find_runtime(struct tracee *tracee, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	int found = mapping_list_read(&mappings, &tracee->process, error);
+
+	tracee->searched_serial = tracee->modules.last_serial;
+	if (found > 0)
+		found = find_runtime_in(tracee, &mappings, error);
+	mapping_list_release(&mappings);
+	return found;
 }

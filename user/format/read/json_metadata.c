@@ -86,9 +86,10 @@ static int read_losses(const struct json_node *object, struct profile *profile, 
 {
 	quantity count;
 
-	json_for_each(loss,
-		      object) if (json_field_number(loss, loss->key, 0, &count, error) ||
-				  profile_add_loss(profile, loss->key, count, error)) return -1;
+	json_for_each(loss, object)
+		if (json_field_number(loss, loss->key, 0, &count, error) ||
+		    profile_add_loss(profile, loss->key, count, error))
+			return -1;
 	return 0;
 }
 

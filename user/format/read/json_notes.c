@@ -33,8 +33,10 @@ static int check_objects(const struct json_node *array, const char *field, struc
 {
 	if (array && array->type != JSON_NODE_ARRAY)
 		return json_field_wrong_type(array, field, "an array", error);
-	json_for_each(item, array) if (item->type != JSON_NODE_OBJECT) return error_set(
-		error, "\"%s\" must hold objects; " JSON_FIELD_REMEDY, field);
+	json_for_each(item, array)
+		if (item->type != JSON_NODE_OBJECT)
+			return error_set(error, "\"%s\" must hold objects; " JSON_FIELD_REMEDY,
+					 field);
 	return 0;
 }
 
@@ -44,8 +46,7 @@ static int read_labels(const struct json_node *object, struct words **labels, st
 
 	if (members && members->type != JSON_NODE_OBJECT)
 		return json_field_wrong_type(members, "labels", "an object", error);
-	json_for_each(value, members)
-	{
+	json_for_each(value, members) {
 		if (!json_text(value))
 			return error_set(error, "\"labels\" must hold strings; " JSON_FIELD_REMEDY);
 		if (labels_set(labels, value->key, value->key_length, value->text, value->length,
@@ -73,8 +74,7 @@ static int read_path(const struct json_node *object, struct words **path, struct
 
 	if (!json_is(names, JSON_NODE_ARRAY))
 		return json_field_wrong_type(names, "path", "an array", error);
-	json_for_each(name, names)
-	{
+	json_for_each(name, names) {
 		if (!json_text(name) || json_count(names) > PROFILE_DEPTH_MAX)
 			return error_set(
 				error,
@@ -101,8 +101,7 @@ static int read_blame(const struct json_node *items, struct blame_list *list, st
 {
 	if (check_objects(items, "blockedBy", error))
 		return -1;
-	json_for_each(item, items)
-	{
+	json_for_each(item, items) {
 		struct blame blame = { 0 };
 		quantity nanos = 0;
 		int activity = 0, result;
@@ -169,8 +168,7 @@ static int read_ranking(const struct json_node *span, const char *field, const c
 
 	if (check_objects(calls, field, error))
 		return -1;
-	json_for_each(item, calls)
-	{
+	json_for_each(item, calls) {
 		if (read_call(item, duration, &call, error))
 			return error_prefix(error, "\"%s\"", field);
 		call_rank(ranking, &call);
@@ -195,8 +193,7 @@ static int read_steps(const struct json_node *steps, struct slow_call *slow, str
 {
 	if (check_objects(steps, "steps", error))
 		return -1;
-	json_for_each(item, steps)
-	{
+	json_for_each(item, steps) {
 		struct step step = { .held_up =
 					     json_is(json_member(item, "heldUp"), JSON_NODE_TRUE) };
 		int kind = 0, result;

@@ -38,8 +38,7 @@ static int read_histogram(const struct json_node *bins, struct histogram *histog
 {
 	if (bins->type != JSON_NODE_ARRAY)
 		return json_field_wrong_type(bins, "histogram", "an array", error);
-	json_for_each(bin, bins)
-	{
+	json_for_each(bin, bins) {
 		const struct json_node *first = bin + 1;
 		quantity nanos, calls;
 

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What a probe of --func costs here, with its real BPF program. */
+#include "collect/engines/functions/function_costs.h"
+
+#include "base/array.h"
 #include "base/now.h"
-#include "collect/engines/functions/function_probes.h"
+#include "collect/engines/functions/function_programs.h"
 #include "collect/kernel/calibrate.h"
-#include "collect/kernel/watcher.h"
+#include "os/own_code.h"
 
 #include <bpf/bpf.h>
 #include <math.h>
+#include <spanbpf/functions.h>
 #include <unistd.h>
 
 #define ROUNDS 15
@@ -50,50 +53,42 @@ static double median_nanos(void (*function)(void))
 	return calibrate_median(rounds, ROUNDS) / CALLS_A_ROUND;
 }
 
-static int probe_own_code(const struct watcher *watcher, const struct modules *modules,
-			  struct uprobes *uprobes, struct error *error)
+static int probe_own_code(const struct watcher *watcher, int own_file, struct uprobes *uprobes,
+			  struct error *error)
 {
 	const struct {
 		void (*code)(void);
 		uint32_t roles;
-	} places[] = { { spanbpf_cheap_entry, ROLE_ENTRY },
+	} probes[] = { { spanbpf_cheap_entry, ROLE_ENTRY },
 		       { spanbpf_cheap_return, RETURN_ROLES },
 		       { spanbpf_dear_entry, ROLE_ENTRY | PROBE_IS_STEPPED },
 		       { spanbpf_dear_return, RETURN_ROLES } };
-	const struct module *own = modules_find(modules, (uintptr_t)spanbpf_cheap_entry);
-	uint64_t offsets[ARRAY_LENGTH(places)];
+	uint64_t offsets[ARRAY_LENGTH(probes)];
 	struct uprobe_target target;
 
-	if (!own)
-		return error_set(error,
-				 "cannot find spanbpf's own code in /proc/self/maps; mount /proc");
-	for (size_t index = 0; index < ARRAY_LENGTH(places); index++) {
-		struct function_probe_key key = { (uintptr_t)places[index].code,
+	for (size_t index = 0; index < ARRAY_LENGTH(probes); index++) {
+		struct function_probe_key key = { (uintptr_t)probes[index].code,
 						  (uint64_t)getpid() };
-		struct function_probe probe = { FUNCTION_NAME_CALIBRATION, places[index].roles, 0 };
+		struct function_probe probe = { FUNCTION_NAME_CALIBRATION, probes[index].roles, 0 };
 
-		offsets[index] = key.address - own->start + own->offset;
+		offsets[index] = own_code_offset(key.address);
 		if (bpf_map_update_elem(watcher_map(watcher, "function_probes"), &key, &probe,
 					BPF_ANY))
 			return error_from_errno(error, "write a BPF map");
 	}
-	target = function_probes_target(watcher, getpid(), getpid(), own->descriptor);
+	target = function_programs_target(watcher, getpid(), getpid(), own_file);
 	return uprobes_add(uprobes, &target, offsets, ARRAY_LENGTH(offsets), error);
 }
 
-int function_probes_calibrate(const struct watcher *watcher, double trap_nanos[2],
-			      struct error *error)
+int function_costs_measure(const struct watcher *watcher, double trap_nanos[2], struct error *error)
 {
 	bool is_return_cheap = !(RETURN_ROLES & PROBE_IS_STEPPED);
-	struct process_handle self;
-	struct mapping_list mappings = { 0 };
-	struct modules modules = { 0 };
+	int own_file = own_code_open(error), result;
 	struct uprobes uprobes = { 0 };
-	int result = process_open(&self, getpid(), error) ||
-		     mapping_list_require(&mappings, &self, error) ||
-		     modules_refresh(&modules, &self, &mappings, error) < 0 ||
-		     probe_own_code(watcher, &modules, &uprobes, error);
 
+	if (own_file < 0)
+		return -1;
+	result = probe_own_code(watcher, own_file, &uprobes, error);
 	if (result == 0) {
 		double cheap = median_nanos(spanbpf_cheap_entry),
 		       dear = median_nanos(spanbpf_dear_entry);
@@ -106,8 +101,6 @@ int function_probes_calibrate(const struct watcher *watcher, double trap_nanos[2
 				"BPF saw no hit of a test uprobe; use a kernel whose uprobes work");
 	}
 	uprobes_release(&uprobes);
-	modules_release(&modules);
-	mapping_list_release(&mappings);
-	process_close(&self);
-	return result ? -1 : 0;
+	close(own_file);
+	return result;
 }

@@ -27,7 +27,7 @@ struct node_record {
 	enum node_state state;
 	uint32_t path;
 	uint64_t all_calls;
-	bool has_gained_calls;
+	bool has_new_calls;
 };
 
 struct function_tree {
@@ -90,13 +90,13 @@ void function_tree_free(struct function_tree *tree)
 
 uint32_t function_tree_name(struct function_tree *tree, const char *name, struct error *error)
 {
-	char **place = keyed_array_at(&tree->names, name_hash(name, strlen(name)), error);
+	char **slot = keyed_array_at(&tree->names, name_hash(name, strlen(name)), error);
 
-	if (place && !*place)
-		*place = strdup(name);
-	if (place && !*place)
+	if (slot && !*slot)
+		*slot = strdup(name);
+	if (slot && !*slot)
 		(void)error_no_memory(error);
-	return place && *place ? (uint32_t)(place - tree->names.items) + 1 : 0;
+	return slot && *slot ? (uint32_t)(slot - tree->names.items) + 1 : 0;
 }
 
 int function_tree_read_calls(struct function_tree *tree, struct error *error)
@@ -132,29 +132,32 @@ int function_tree_capture(struct function_tree *tree, int64_t now_nanos, struct 
 
 /* One whose parent or span is not known yet waits for the next snapshot. */
 static int adopt(struct function_tree *tree, struct node_record *record,
-		 struct accumulator *accumulator, const struct accumulator *spans,
+		 struct accumulator *accumulator, const struct runtime_plan *spans,
 		 struct error *error)
 {
 	const struct node_record *parent = &tree->records[record->now.parent];
-	struct path_identity identity = { NAME_OTHER, 0, PATH_SPAN,
-					  accumulator->window->paths[parent->path].labels };
+	struct path_identity identity = {
+		NAME_OTHER, 0, PATH_SPAN,
+		accumulator_window(accumulator)->paths[parent->path].labels
+	};
 	uint64_t name = record->now.name;
-	uint32_t ledger = name >> 63 ? key_table_find(&spans->ledger_by_key, name) : 0;
+	bool is_span = name >> 63;
+	uint32_t span_path = 0;
 
 	if (!name || (record->now.parent && parent->state == NODE_UNSEEN) ||
-	    (name >> 63 && !ledger))
+	    (is_span && !ledger_find_path(spans->ledger, name, &span_path)))
 		return 0;
-	if (name == FUNCTION_NAME_CALIBRATION || (ledger && !spans->ledgers[ledger].path)) {
+	if (name == FUNCTION_NAME_CALIBRATION || (is_span && !span_path)) {
 		record->state = NODE_LEFT_OUT;
 		record->path = parent->path;
 		return 0;
 	}
-	if (ledger)
-		identity = path_identity(&spans->window->paths[spans->ledgers[ledger].path]);
+	if (is_span)
+		identity = path_identity(&accumulator_window(spans->accumulator)->paths[span_path]);
 	else if (name <= tree->names.count)
 		identity.bytes = tree->names.items[name - 1];
 	identity.length = strlen(identity.bytes);
-	record->state = !ledger && (name & FUNCTION_NAME_THREAD) ? NODE_THREAD : NODE_PATH;
+	record->state = !is_span && (name & FUNCTION_NAME_THREAD) ? NODE_THREAD : NODE_PATH;
 	record->path = record->state == NODE_THREAD
 			       ? thread_path_of(accumulator, (uint32_t)name, error)
 			       : accumulator_child_as(accumulator, parent->path, identity, error);
@@ -179,9 +182,9 @@ static int apply_buckets(struct function_tree *tree, struct accumulator *accumul
 		if (!shown)
 			return -1;
 		path = record->state == NODE_PATH && !baseline ? record->path : 0;
-		record->has_gained_calls |= totals->calls > shown->calls;
+		record->has_new_calls |= totals->calls > shown->calls;
 		record->all_calls += path ? totals->calls - shown->calls : 0;
-		accumulator->all_calls += path ? totals->calls - shown->calls : 0;
+		accumulator_count_calls(accumulator, path ? totals->calls - shown->calls : 0);
 		if (buckets_add(accumulator, path, shown, totals, error))
 			return -1;
 	}
@@ -204,7 +207,7 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 	    (int64_t)(node->max_start + node->max_nanos) > tree->calls_read_nanos)
 		return 0;
 	__atomic_store_n(&tree->nodes[index].max_nanos, 0, __ATOMIC_RELAXED);
-	if (!path || !tree->records[index].has_gained_calls)
+	if (!path || !tree->records[index].has_new_calls)
 		return 0;
 	if (!notes_make(&path->notes, error))
 		return -1;
@@ -214,15 +217,15 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 }
 
 /* A call that began just after the snapshot's moment makes the total seem to fall; it is held. */
-static uint64_t gain_time(const struct function_tree *tree, struct node_record *record)
+static uint64_t take_nanos(const struct function_tree *tree, struct node_record *record)
 {
 	uint64_t nanos = (record->now.time >> FUNCTION_OPEN_BITS) +
 			 (record->now.time & OPEN_MASK) * (uint64_t)tree->now_nanos;
-	uint64_t gain = (nanos - record->shown.time) & TIME_MASK;
+	uint64_t delta = (nanos - record->shown.time) & TIME_MASK;
 
-	gain = gain > TIME_MASK / 2 ? 0 : gain;
-	record->shown.time += gain;
-	return gain;
+	delta = delta > TIME_MASK / 2 ? 0 : delta;
+	record->shown.time += delta;
+	return delta;
 }
 
 static int apply_path(const struct function_tree *tree, const struct node_record *record,
@@ -230,7 +233,7 @@ static int apply_path(const struct function_tree *tree, const struct node_record
 		      struct error *error)
 {
 	const struct function_node *node = &record->now;
-	struct path *path = &accumulator->window->paths[record->path];
+	struct path *path = &accumulator_window(accumulator)->paths[record->path];
 	uint64_t open = node->time & OPEN_MASK, died = node->died - record->shown.died;
 	uint64_t unbinned = node->unbinned_calls - record->shown.unbinned_calls;
 	struct call call = { (int64_t)node->open_since + unix_offset_nanos,
@@ -243,7 +246,7 @@ static int apply_path(const struct function_tree *tree, const struct node_record
 
 	path->values[METRIC_COUNT] += unbinned;
 	path->values[METRIC_OPEN] += open - has_age + died;
-	accumulator->extras[record->path].open_at_death += (uint32_t)died;
+	accumulator_keep_levels(accumulator, record->path, (uint32_t)died, 0);
 	if (has_age && accumulator_note_open(accumulator, record->path, &call, false, error))
 		return -1;
 	return accumulator_lose(accumulator, LOSS_HISTOGRAM, unbinned, error);
@@ -254,9 +257,9 @@ static int apply_node(struct function_tree *tree, size_t index, struct accumulat
 {
 	struct node_record *record = &tree->records[index];
 	struct path *path = record->state == NODE_PATH && !baseline
-				    ? &accumulator->window->paths[record->path]
+				    ? &accumulator_window(accumulator)->paths[record->path]
 				    : NULL;
-	uint64_t nanos = gain_time(tree, record), time = record->shown.time;
+	uint64_t nanos = take_nanos(tree, record), time = record->shown.time;
 	double trap_nanos = 0;
 
 	for (int kind = 0; kind < 2 && !baseline && record->now.name != FUNCTION_NAME_CALIBRATION;
@@ -264,8 +267,8 @@ static int apply_node(struct function_tree *tree, size_t index, struct accumulat
 		trap_nanos += (double)(record->now.traps[kind] - record->shown.traps[kind]) *
 			      tree->trap_nanos[kind];
 	tree->all_trap_nanos += trap_nanos;
-	if (record->state != NODE_THREAD && !accumulator->overhead_is_given)
-		accumulator->measured_nanos[record->path] += trap_nanos;
+	if (record->state != NODE_THREAD && !accumulator_overhead_is_fixed(accumulator))
+		accumulator_add_overhead(accumulator, record->path, trap_nanos);
 	if (path)
 		path->values[METRIC_TOTAL] += nanos;
 	if (apply_slowest(tree, index, path, unix_offset_nanos, error) ||
@@ -273,7 +276,7 @@ static int apply_node(struct function_tree *tree, size_t index, struct accumulat
 		return -1;
 	record->shown = record->now;
 	record->shown.time = time;
-	record->has_gained_calls = false;
+	record->has_new_calls = false;
 	return 0;
 }
 
@@ -296,7 +299,7 @@ static int apply_losses(struct function_tree *tree, struct accumulator *accumula
 }
 
 int function_tree_apply(struct function_tree *tree, struct accumulator *accumulator,
-			const struct accumulator *spans, const struct timebase *timebase,
+			const struct runtime_plan *spans, const struct timebase *timebase,
 			bool baseline, struct error *error)
 {
 	tree->first_nanos = baseline ? tree->now_nanos : tree->first_nanos;
@@ -352,7 +355,7 @@ bool function_tree_is_costly(const struct function_tree *tree,
 		warning,
 		"the probes have slowed the program: they took %.0f%% of a CPU, and the most calls are of %.200s; leave such functions out with --exclude, or use --stacks",
 		100 * share,
-		busiest->path ? accumulator->window->paths[busiest->path].name
+		busiest->path ? accumulator_window(accumulator)->paths[busiest->path].name
 			      : "functions that never returned");
 	return true;
 }

@@ -4,8 +4,8 @@
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 
-#include "collect/counters/accumulator.h"
 #include "collect/kernel/watcher.h"
+#include "collect/runtimes/runtime_plan.h"
 #include "os/timebase.h"
 
 struct function_tree;
@@ -23,7 +23,7 @@ int function_tree_read_calls(struct function_tree *tree, struct error *error);
 int function_tree_capture(struct function_tree *tree, int64_t now_nanos, struct error *error);
 /* `spans` holds the runtimes' own trees, and names the spans. */
 int function_tree_apply(struct function_tree *tree, struct accumulator *accumulator,
-			const struct accumulator *spans, const struct timebase *timebase,
+			const struct runtime_plan *spans, const struct timebase *timebase,
 			bool baseline, struct error *error);
 
 bool function_tree_is_current(const struct function_tree *tree);

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "code/files/module_tables.h"
+
+#include "code/files/debug_file.h"
+#include "code/files/demangle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void warn(struct modules *modules, const struct module *module, struct error *cause)
+{
+	error_format_prefix(cause, "the functions of %.400s have no names", module->path);
+	warnings_add(modules->warnings, cause);
+}
+
+/* The bias comes from the segment that the module's mapping shows. */
+static bool find_bias(struct module *module)
+{
+	uint64_t first = module->start - module->identity.base,
+		 last = module->end - module->identity.base;
+
+	for (size_t index = 0; index < module->file.segment_count; index++) {
+		const struct segment *segment = &module->file.headers->segments[index];
+
+		if (segment->is_code && segment->offset + segment->bytes > first &&
+		    segment->offset < last) {
+			module->bias = module->identity.base + segment->offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool module_has_headers(struct modules *modules, struct module *module)
+{
+	struct helper *helper = &modules->helper;
+	struct helper_answer answer;
+	struct error cause;
+
+	if (module->tried_headers)
+		return module->file.headers != NULL;
+	module->tried_headers = true;
+	if (helper_read_table(helper, REQUEST_HEADERS, module->file.descriptor, &answer, &cause)) {
+		/* A JIT compiler maps files that are not ELF, and that is worth no warning. */
+		if (!answer.is_not_code)
+			warn(modules, module, &cause);
+	} else if (!code_file_take_table(&module->file, answer)) {
+		helper_reject(helper, &cause);
+		warn(modules, module, &cause);
+	} else if (!find_bias(module)) {
+		code_file_release(&module->file);
+	}
+	return module->file.headers != NULL;
+}
+
+static int read_symbols(struct modules *modules, struct module *module, struct error *error)
+{
+	int debug_file = module->file.headers->flags & FILE_HAS_SYMBOL_TABLE
+				 ? -1
+				 : debug_file_open(&module->file, module->path, modules->root,
+						   &modules->helper);
+	struct helper_request request = {
+		.kind = REQUEST_SYMBOLS,
+		.file = debug_file >= 0 ? debug_file : module->file.descriptor,
+		.answer_bytes_max = ((size_t)HELPER_TABLES_MIB << 20) - modules->table_bytes
+	};
+	struct helper_answer answer;
+	int result = helper_ask(&modules->helper, &request, &answer, error);
+
+	if (debug_file >= 0)
+		close(debug_file);
+	if (result)
+		return -1;
+	result = symbols_take_table(&module->symbols, &module->file, answer, error);
+	modules->table_bytes += module->symbols.table_bytes;
+	return result > 0 ? 0 : result < 0 ? -1 : helper_reject(&modules->helper, error);
+}
+
+const struct symbols *module_symbols(struct modules *modules, struct module *module)
+{
+	struct error cause;
+
+	if (!module->tried_symbols && module_has_headers(modules, module) &&
+	    read_symbols(modules, module, &cause))
+		warn(modules, module, &cause);
+	module->tried_symbols = true;
+	return module->symbols.table ? &module->symbols : NULL;
+}
+
+struct code_name modules_name(struct modules *modules, uint64_t address)
+{
+	struct module *module = modules_find(modules, address);
+	const struct symbols *symbols = module ? module_symbols(modules, module) : NULL;
+	struct code_name name = { module,
+				  symbols ? symbols_find(symbols, address - module->bias) : NULL,
+				  "[unknown]" };
+	char *text = name.symbol ? demangle_short(name.symbol->raw) : NULL;
+	const char *slash = module ? strrchr(module->path, '/') : NULL;
+
+	if (text)
+		snprintf(name.text, sizeof(name.text), "%s", text);
+	else if (module)
+		snprintf(name.text, sizeof(name.text), "%.400s+0x%" PRIx64,
+			 slash ? slash + 1 : module->path,
+			 address - (module->file.headers ? module->bias : module->identity.base));
+	free(text);
+	return name;
+}

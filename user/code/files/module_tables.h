@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The headers and symbols of a module, and the names of addresses. The helper reads each table when
+ * it is first needed. A table that cannot be read is reported once, and is not asked for again.
+ */
+#ifndef SPANBPF_CODE_FILES_MODULE_TABLES_H
+#define SPANBPF_CODE_FILES_MODULE_TABLES_H
+
+#include "code/files/modules.h"
+
+/* Returns whether the module's `file` and `bias` can be used. */
+bool module_has_headers(struct modules *modules, struct module *module);
+/* Returns NULL if the symbols cannot be read. */
+const struct symbols *module_symbols(struct modules *modules, struct module *module);
+
+struct code_name {
+	const struct module *module; /* NULL if the address is in no module */
+	const struct symbol *symbol; /* NULL if it is in no known function */
+	char text[512];		     /* "ns::f", "libz.so.1+0x3a40" or "[unknown]" */
+};
+
+struct code_name modules_name(struct modules *modules, uint64_t address);
+
+#endif

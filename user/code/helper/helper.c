@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+#include "code/helper/helper.h"
+
+#include "base/now.h"
+#include "base/quantity.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define TABLE_SECONDS 10
+#define UNWINDING_MIB 128
+#define UNWINDING_SECONDS 5
+#define TICK_MILLIS 100
+#define EXIT_WAIT_MILLIS 1000
+#define HELPER "the helper process that reads ELF files"
+
+/*
+ * One request and its answer. The time left is counted in ticks and not by a clock, so that a
+ * loader that was suspended for a while does not blame its helper.
+ */
+struct exchange {
+	struct helper *helper;
+	int ticks_left;
+	int64_t next_tick_nanos;
+};
+
+struct helper helper_for_tables(struct warnings *warnings)
+{
+	return (struct helper){ .memory_mib = HELPER_TABLES_MIB,
+				.timeout_seconds = TABLE_SECONDS,
+				.warnings = warnings };
+}
+
+struct helper helper_for_unwinding(struct warnings *warnings)
+{
+	return (struct helper){ .memory_mib = UNWINDING_MIB,
+				.timeout_seconds = UNWINDING_SECONDS,
+				.warnings = warnings };
+}
+
+/* The environment may hold secrets, and under `run` it preloads libraries for the command. */
+static char *kept_variable(void)
+{
+	char **variable = environ;
+
+	while (*variable && strncmp(*variable, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")) != 0)
+		variable++;
+	return *variable;
+}
+
+/*
+ * Returns 0 or an errno. An exec leaves the helper none of the loader's memory. A session of its
+ * own keeps it alive through Ctrl-C, after which the last window still needs names.
+ */
+static int spawn_helper(pid_t *pid, int memory_mib, int socket)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	char limit[16];
+	int number;
+
+	snprintf(limit, sizeof(limit), "%d", memory_mib);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	posix_spawn_file_actions_init(&actions);
+	number = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+	if (!number)
+		number = posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
+	if (!number)
+		number = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
+				     (char *[]){ HELPER_NAME, limit, NULL },
+				     (char *[]){ kept_variable(), NULL });
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return number;
+}
+
+static int start(struct helper *helper, struct error *error)
+{
+	int sockets[2], number;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
+		return error_from_errno(error, "start " HELPER);
+	number = spawn_helper(&pid, helper->memory_mib, sockets[1]);
+	close(sockets[1]);
+	/* `run` reaps every child, so the PID may not stay the helper's. A pidfd does. */
+	helper->pidfd = number ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
+	if (helper->pidfd < 0) {
+		int cause = number ? number : errno;
+
+		close(sockets[0]);
+		if (!number)
+			waitpid(pid, NULL, 0);
+		errno = cause;
+		return error_from_errno(error, "start " HELPER);
+	}
+	helper->socket = sockets[0];
+	helper->is_running = true;
+	return 0;
+}
+
+static bool has_exited(const struct helper *helper, int wait_millis)
+{
+	return poll(&(struct pollfd){ .fd = helper->pidfd, .events = POLLIN }, 1, wait_millis) > 0;
+}
+
+/* The result is all zeros if other code has reaped the helper. */
+static siginfo_t end_process(struct helper *helper)
+{
+	siginfo_t ending = { 0 };
+
+	syscall(SYS_pidfd_send_signal, helper->pidfd, SIGKILL, NULL, 0);
+	close(helper->socket);
+	if (has_exited(helper, EXIT_WAIT_MILLIS))
+		waitid(P_PIDFD, (id_t)helper->pidfd, &ending, WEXITED | WNOHANG);
+	close(helper->pidfd);
+	helper->is_running = false;
+	return ending;
+}
+
+void helper_stop(struct helper *helper)
+{
+	if (helper->is_running)
+		end_process(helper);
+}
+
+static int report_death(struct helper *helper, struct error *error)
+{
+	siginfo_t ending = end_process(helper);
+
+	if (ending.si_code == CLD_EXITED && ending.si_status == HELPER_EXIT_UNCONFINED)
+		return error_set(
+			error, HELPER
+			" could not give up its rights; allow setresuid, capset, prctl and seccomp in any seccomp filter");
+	if (ending.si_code == CLD_KILLED || ending.si_code == CLD_DUMPED)
+		return error_set(error, HELPER " died (%s)", strsignal(ending.si_status));
+	return error_set(error, HELPER " died");
+}
+
+bool helper_is_alive(struct helper *helper)
+{
+	struct error warning;
+
+	if (helper->is_running && has_exited(helper, 0)) {
+		report_death(helper, &warning);
+		if (helper->warnings)
+			warnings_add(helper->warnings, &warning);
+	}
+	return helper->is_running;
+}
+
+int helper_reject(struct helper *helper, struct error *error)
+{
+	helper_stop(helper);
+	return error_set(error, HELPER " gave a malformed answer");
+}
+
+/* Returns 0 when the socket is worth another try. */
+static int wait_for_socket(struct exchange *exchange, short events, struct error *error)
+{
+	struct helper *helper = exchange->helper;
+	int64_t now;
+
+	poll(&(struct pollfd){ .fd = helper->socket, .events = events }, 1, TICK_MILLIS);
+	now = clock_nanos(CLOCK_MONOTONIC);
+	if (now < exchange->next_tick_nanos)
+		return 0;
+	exchange->next_tick_nanos = now + TICK_MILLIS * NANOS_PER_MILLI;
+	if (exchange->ticks_left-- > 0)
+		return 0;
+	helper_stop(helper);
+	return error_set(error, HELPER " took over %d s, and was ended", helper->timeout_seconds);
+}
+
+/* `file` goes with the first byte, unless it is -1. */
+static int send_all(struct exchange *exchange, const void *bytes, size_t size, int file,
+		    struct error *error)
+{
+	struct iovec rest = { (void *)bytes, size };
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(int))];
+	} control = { .space = { 0 } };
+	struct msghdr message = { .msg_iov = &rest,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = file < 0 ? 0 : sizeof(control) };
+
+	control.header.cmsg_len = CMSG_LEN(sizeof(int));
+	control.header.cmsg_level = SOL_SOCKET;
+	control.header.cmsg_type = SCM_RIGHTS;
+	memcpy(CMSG_DATA(&control.header), &file, sizeof(file));
+	while (rest.iov_len) {
+		ssize_t sent =
+			sendmsg(exchange->helper->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (sent < 0 && errno != EAGAIN)
+			return report_death(exchange->helper, error);
+		if (sent < 0 && wait_for_socket(exchange, POLLOUT, error))
+			return -1;
+		if (sent > 0) {
+			rest = (struct iovec){ (char *)rest.iov_base + sent,
+					       rest.iov_len - (size_t)sent };
+			message.msg_controllen = 0;
+		}
+	}
+	return 0;
+}
+
+static int receive_all(struct exchange *exchange, void *bytes, size_t size, struct error *error)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = recv(exchange->helper->socket, (char *)bytes + done, size - done,
+				   MSG_DONTWAIT);
+
+		if (got == 0 || (got < 0 && errno != EAGAIN))
+			return report_death(exchange->helper, error);
+		if (got < 0 && wait_for_socket(exchange, POLLIN, error))
+			return -1;
+		done += got > 0 ? (size_t)got : 0;
+	}
+	return 0;
+}
+
+static int explain_refusal(const struct helper *helper, enum answer_status status,
+			   struct helper_answer *answer, struct error *error)
+{
+	static const char *const causes[ANSWER_STATUSES] = {
+		[ANSWER_NOT_ELF] = "not an ELF file; give the executable or shared library itself",
+		[ANSWER_WRONG_CLASS] =
+			"not a 64-bit little-endian file; spanbpf supports x86-64 and aarch64",
+		[ANSWER_NOTHING_LOADED] =
+			"nothing in it is loaded; give the linked executable or shared library",
+	};
+
+	answer->is_not_code = causes[status] != NULL;
+	if (causes[status])
+		return error_set(error, "%s", causes[status]);
+	return error_set(error, "its tables take over %d MiB; link it again, or split it",
+			 helper->memory_mib);
+}
+
+static int receive_answer(struct exchange *exchange, size_t bytes_max, struct helper_answer *answer,
+			  struct error *error)
+{
+	struct helper *helper = exchange->helper;
+	struct helper_header header;
+
+	if (receive_all(exchange, &header, sizeof(header), error))
+		return -1;
+	if (header.kind >= ANSWER_STATUSES || (header.kind != ANSWER_OK && header.bytes))
+		return helper_reject(helper, error);
+	if (header.kind != ANSWER_OK)
+		return explain_refusal(helper, header.kind, answer, error);
+	answer->bytes = header.bytes <= bytes_max ? malloc(header.bytes + 1) : NULL;
+	if (!answer->bytes) {
+		helper_stop(helper);
+		return header.bytes > bytes_max
+			       ? explain_refusal(helper, ANSWER_TOO_LARGE, answer, error)
+			       : error_no_memory(error);
+	}
+	answer->size = header.bytes;
+	if (receive_all(exchange, answer->bytes, answer->size, error) == 0)
+		return 0;
+	free(answer->bytes);
+	*answer = (struct helper_answer){ 0 };
+	return -1;
+}
+
+int helper_ask(struct helper *helper, const struct helper_request *request,
+	       struct helper_answer *answer, struct error *error)
+{
+	struct exchange exchange = { helper, helper->timeout_seconds * 1000 / TICK_MILLIS, 0 };
+	struct helper_header header = { request->kind, request->size };
+
+	*answer = (struct helper_answer){ 0 };
+	if ((!helper_is_alive(helper) && start(helper, error)) ||
+	    send_all(&exchange, &header, sizeof(header), request->file, error) ||
+	    send_all(&exchange, request->bytes, request->size, -1, error))
+		return -1;
+	return receive_answer(&exchange, request->answer_bytes_max, answer, error);
+}
+
+int helper_read_table(struct helper *helper, enum request_kind kind, int file,
+		      struct helper_answer *answer, struct error *error)
+{
+	struct helper_request request = { .kind = kind,
+					  .file = file,
+					  .answer_bytes_max = (size_t)helper->memory_mib << 20 };
+
+	return helper_ask(helper, &request, answer, error);
+}

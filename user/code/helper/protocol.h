@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The messages between the loader and its ELF helper.
+ *
+ * The loader is root, and the files of a profiled program may be crafted to attack libelf or libdw.
+ * So those libraries run only in the helper, a child process with no rights (user/elf_helper/). The
+ * loader sends a request, often with the descriptor of one file, and the helper answers with a
+ * plain table. The loader trusts no table: it checks every size and count before it uses one.
+ *
+ * Both processes run the same executable, so the structs need no version and no byte order.
+ */
+#ifndef SPANBPF_CODE_HELPER_PROTOCOL_H
+#define SPANBPF_CODE_HELPER_PROTOCOL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <spanbpf/events.h>
+#include <spanbpf/probes.h>
+
+/* The loader runs itself again with this as argv[0], and the memory limit in MiB as argv[1]. */
+#define HELPER_NAME "spanbpf-elf"
+/* The exit status of a helper that could not give up its rights, and so has read nothing. */
+#define HELPER_EXIT_UNCONFINED 3
+
+/* A message is this header, and then `bytes` more. */
+struct helper_header {
+	uint64_t kind; /* an enum request_kind, or in an answer an enum answer_status */
+	uint64_t bytes;
+};
+
+/* Each comment gives what follows the request's header, and then what follows the answer's. */
+enum request_kind {
+	REQUEST_HEADERS, /* a file; struct header_table */
+	REQUEST_PROBES,	 /* a file; struct probe_offsets, or nothing if it has no runtime */
+	REQUEST_SITES,	 /* a file; for each site a uint32_t line, its name, and its source file */
+	REQUEST_SYMBOLS, /* a file; struct symbol_table */
+	REQUEST_ADD_MODULE,	/* a file to unwind through, and its uint64_t bias; nothing */
+	REQUEST_FORGET_MODULES, /* nothing; nothing */
+	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
+	REQUEST_KINDS
+};
+
+enum answer_status {
+	ANSWER_OK,
+	ANSWER_NOT_ELF,
+	ANSWER_WRONG_CLASS,
+	ANSWER_NOTHING_LOADED,
+	ANSWER_TOO_LARGE,
+	ANSWER_STATUSES
+};
+
+#define BUILD_ID_BYTES_MAX 64
+#define DEBUG_LINK_BYTES 256
+
+/* A part of a file that is loaded into memory. */
+struct segment {
+	uint64_t address, offset, bytes;
+	uint64_t is_code;
+};
+
+enum file_flag {
+	FILE_HAS_SYMBOL_TABLE = 1,
+	FILE_IS_GO = 2,
+};
+
+struct header_table {
+	uint64_t runtime_address, runtime_bytes; /* the code of spanbpf's own runtime, if any */
+	uint32_t flags;
+	uint32_t build_id_bytes;
+	unsigned char build_id[BUILD_ID_BYTES_MAX];
+	char debug_link[DEBUG_LINK_BYTES]; /* the name of a separate debug file, or empty */
+	struct segment segments[];
+};
+
+/* Offsets in the file that holds the runtime. */
+struct probe_offsets {
+	uint64_t code[PROBE_KINDS];
+	uint64_t semaphore[PROBE_KINDS];
+};
+
+struct symbol_record {
+	uint64_t address, size;
+	uint64_t is_global;
+};
+
+/* The records are in order of address. Their names follow, in the same order, each with its NUL. */
+struct symbol_table {
+	uint64_t count;
+	uint64_t is_stripped;
+	struct symbol_record records[];
+};
+
+#define UNWIND_FRAMES_MAX 512
+
+struct unwound_stack {
+	uint32_t count;	      /* at least 1 */
+	uint32_t is_cut;      /* the outermost frames may be missing */
+	uint64_t addresses[]; /* one inside each function, from the innermost */
+};
+
+/* In a request, a copy of a stack ends after its last used byte, rounded up to a whole word. */
+static inline size_t stack_copy_bytes(const struct stack_event *copy)
+{
+	return offsetof(struct stack_event, stack) + ((size_t)copy->bytes + 7) / 8 * 8;
+}
+
+/* Indexes into the registers of a copy, which are in the order of the kernel's struct pt_regs. */
+#if defined(__x86_64__)
+#define REGISTER_STACK_POINTER 19
+#define REGISTER_PROGRAM_COUNTER 16
+#else
+#define REGISTER_STACK_POINTER 31
+#define REGISTER_PROGRAM_COUNTER 32
+#endif
+
+#endif

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+#include "code/probes/instruction.h"
+
+#if defined(__x86_64__)
+
+#include <Zydis/Zydis.h>
+#include <string.h>
+
+#define OPCODE_SHORT_JUMP 0xeb
+#define OPCODES_SHORT_BRANCH 0x70
+#define OPCODE_CALL 0xe8
+#define OPCODE_JUMP 0xe9
+#define OPCODE_ESCAPE 0x0f
+#define OPCODES_BRANCH 0x80
+#define OPCODE_LEA 0x8d
+#define MODRM_RELATIVE 0x05
+
+/* The kernel refuses these. */
+#define BAD_PREFIXES                                                                        \
+	(ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_NOTRACK | ZYDIS_ATTRIB_HAS_BRANCH_TAKEN | \
+	 ZYDIS_ATTRIB_HAS_BRANCH_NOT_TAKEN | ZYDIS_ATTRIB_HAS_SEGMENT_CS |                  \
+	 ZYDIS_ATTRIB_HAS_SEGMENT_DS | ZYDIS_ATTRIB_HAS_SEGMENT_ES | ZYDIS_ATTRIB_HAS_SEGMENT_SS)
+#define REPEATS (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
+
+static bool is_stack_pointer(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
+		       ZYDIS_REGISTER_RSP;
+}
+
+static void describe_plain(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+			   const ZydisDecodedOperand *operands)
+{
+	ZydisMnemonic mnemonic = decoded->mnemonic;
+
+	instruction->flow = decoded->attributes & REPEATS ? FLOW_OTHER : FLOW_ON;
+	instruction->adds_registers =
+		mnemonic == ZYDIS_MNEMONIC_ADD && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+	if (mnemonic == ZYDIS_MNEMONIC_PUSH && decoded->operand_width == 64) {
+		instruction->stack_change = -8;
+		instruction->is_emulated = (decoded->opcode & 0xf8) == 0x50 && decoded->length <= 2;
+	} else if (mnemonic == ZYDIS_MNEMONIC_SUB &&
+		   operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		   operands[0].reg.value == ZYDIS_REGISTER_RSP &&
+		   operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		instruction->stack_change = -operands[1].imm.value.s;
+	} else if (mnemonic == ZYDIS_MNEMONIC_NOP) {
+		/* Some kernels turn a longer one into a call, which overwrites the red zone. */
+		instruction->is_emulated = instruction->can_be_probed = decoded->length == 1;
+	} else {
+		for (int index = 0; index < decoded->operand_count; index++)
+			if (is_stack_pointer(&operands[index]) &&
+			    (operands[index].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+				instruction->flow = FLOW_OTHER;
+	}
+}
+
+static void describe_branch(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+			    const ZydisDecodedOperand *operand, const struct instruction *previous)
+{
+	bool is_call = decoded->meta.category == ZYDIS_CATEGORY_CALL;
+
+	if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		instruction->flow = is_call ? FLOW_CALL : FLOW_JUMP;
+		instruction->target = instruction->address + decoded->length + operand->imm.value.u;
+		instruction->is_emulated =
+			!decoded->raw.prefix_count && (decoded->opcode & 0xfc) != 0xe0;
+		instruction->can_be_probed &=
+			instruction->is_emulated && decoded->mnemonic != ZYDIS_MNEMONIC_XBEGIN;
+	} else if (is_call) {
+		instruction->flow = FLOW_CALL;
+	} else if ((decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK) ||
+		   (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && previous &&
+		    previous->adds_registers)) {
+		instruction->flow = FLOW_SWITCH;
+	} else {
+		instruction->flow = FLOW_JUMP_INDIRECT;
+	}
+}
+
+bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, size_t length,
+			uint64_t address, const struct instruction *previous)
+{
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	ZydisDecodedInstruction decoded;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, length, &decoded, operands)))
+		return false;
+	*instruction = (struct instruction){
+		.address = address,
+		.length = decoded.length,
+		.can_be_probed = decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+				 !(decoded.attributes & BAD_PREFIXES),
+	};
+	switch (decoded.meta.category) {
+	case ZYDIS_CATEGORY_CALL:
+	case ZYDIS_CATEGORY_COND_BR:
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		describe_branch(instruction, &decoded, operands, previous);
+		break;
+	case ZYDIS_CATEGORY_RET:
+		instruction->flow = FLOW_RETURN;
+		break;
+	case ZYDIS_CATEGORY_SYSCALL:
+	case ZYDIS_CATEGORY_INTERRUPT:
+	case ZYDIS_CATEGORY_SYSTEM:
+	case ZYDIS_CATEGORY_IO:
+	case ZYDIS_CATEGORY_IOSTRINGOP:
+		instruction->flow = FLOW_OTHER;
+		instruction->can_be_probed = false;
+		break;
+	default:
+		describe_plain(instruction, &decoded, operands);
+	}
+	/* The one would be seen with the trap flag set, and the other goes nowhere. */
+	if (decoded.mnemonic == ZYDIS_MNEMONIC_PUSHFQ || decoded.mnemonic == ZYDIS_MNEMONIC_UD2) {
+		instruction->flow = FLOW_OTHER;
+		instruction->can_be_probed = false;
+	}
+	return true;
+}
+
+static uint64_t near_target(const uint8_t *bytes, size_t opcode_bytes, uint64_t address)
+{
+	int32_t distance;
+
+	memcpy(&distance, bytes + opcode_bytes, sizeof(distance));
+	return address + opcode_bytes + sizeof(distance) + (uint64_t)(int64_t)distance;
+}
+
+struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address)
+{
+	if (length >= 2 &&
+	    (bytes[0] == OPCODE_SHORT_JUMP || (bytes[0] & 0xf0) == OPCODES_SHORT_BRANCH))
+		return (struct reference){ address + 2 + (uint64_t)(int8_t)bytes[1], FLOW_JUMP };
+	if (length >= 6 && bytes[0] == OPCODE_ESCAPE && (bytes[1] & 0xf0) == OPCODES_BRANCH)
+		return (struct reference){ near_target(bytes, 2, address), FLOW_JUMP };
+	if (length >= 6 && bytes[0] == OPCODE_LEA && (bytes[1] & 0xc7) == MODRM_RELATIVE)
+		return (struct reference){ near_target(bytes, 2, address), FLOW_ON };
+	if (length >= 5 && (bytes[0] == OPCODE_CALL || bytes[0] == OPCODE_JUMP))
+		return (struct reference){ near_target(bytes, 1, address),
+					   bytes[0] == OPCODE_CALL ? FLOW_CALL : FLOW_JUMP };
+	return (struct reference){ 0 };
+}
+
+#endif

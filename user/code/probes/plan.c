@@ -1,0 +1,276 @@
+/* SPDX-License-Identifier: MIT */
+#include "code/probes/plan.h"
+
+#include "base/array.h"
+#include "code/probes/body.h"
+
+#include <unistd.h>
+
+#define SCAN_BYTES (1 << 20)
+#define WORD_BYTES sizeof(uint64_t)
+
+struct call_site {
+	uint64_t return_address;
+	struct instruction probed;
+};
+
+struct planned_function {
+	const struct symbol *symbol;
+	uint64_t entry; /* the address of its probe */
+	bool may_jump_out, has_dear_return;
+	/* It may be reached other than by `sites`, or a probe there would fire for others. */
+	bool needs_own_returns;
+	size_t guessed_calls, cheap_sites;
+	struct call_site *sites;
+	size_t site_count, site_capacity;
+};
+
+static int add_role(struct plan *plan, uint64_t address, struct function_probe probe,
+		    struct error *error)
+{
+	struct planned_probe *planned = keyed_array_at(&plan->probes, address, error);
+
+	if (!planned)
+		return -1;
+	planned->address = address;
+	function_probe_join(&planned->probe, &probe);
+	return 0;
+}
+
+static int add_probe(struct plan *plan, const struct instruction *instruction,
+		     struct function_probe probe, struct error *error)
+{
+	probe.roles |= instruction->is_emulated ? 0 : PROBE_IS_STEPPED;
+	return add_role(plan, instruction->address, probe, error);
+}
+
+static int add_site(struct plan *plan, const struct call_site *site, struct error *error)
+{
+	if (add_probe(plan, &site->probed, (struct function_probe){ .roles = ROLE_RESUME }, error))
+		return -1;
+	return add_role(plan, site->return_address,
+			(struct function_probe){ .roles = RETURN_IS_SEEN }, error);
+}
+
+static int add_body(struct plan *plan, const struct body *body, struct function_probe probe,
+		    struct error *error)
+{
+	const struct instruction *entry = body_settle(body, 0, &probe.stack_offset);
+	struct planned_function *function;
+
+	if (!entry) {
+		error_format(error, "the kernel cannot probe its first instructions");
+		return 0;
+	}
+	if (probe.roles != ROLE_ENTRY)
+		return add_probe(plan, entry, probe, error) ? -1 : 1;
+	function = keyed_array_at(&plan->functions, body->parts[0]->address, error);
+	if (!function)
+		return -1;
+	*function = (struct planned_function){ .symbol = body->parts[0], .entry = entry->address };
+	for (const struct instruction *next = body->instructions;
+	     next < body->instructions + body->count; next++) {
+		function->has_dear_return |= next->flow == FLOW_RETURN && !next->is_emulated;
+		function->may_jump_out |=
+			next->flow == FLOW_JUMP_INDIRECT ||
+			(next->flow == FLOW_RETURN && !next->can_be_probed) ||
+			(next->flow == FLOW_JUMP && !body_holds(body, next->target));
+	}
+	probe.roles |=
+		(function->may_jump_out ? ENTRY_MAY_JUMP_OUT : 0) |
+		(key_table_find(&body->targets, body->parts[0]->address) ? ENTRY_IS_IN_LOOP : 0);
+	return add_probe(plan, entry, probe, error) ? -1 : 1;
+}
+
+int plan_function(struct plan *plan, const struct symbol *symbol, uint32_t role, uint32_t name,
+		  struct error *error)
+{
+	struct body body = { 0 };
+	int result = body_read(&body, plan->file, plan->symbols, symbol, error);
+
+	if (result == 0 && body.is_sound)
+		result = add_body(plan, &body, (struct function_probe){ name, role, 0 }, error);
+	else if (result == 0)
+		error_format(error, "it is not plain machine code throughout");
+	body_release(&body);
+	return result;
+}
+
+static struct planned_function *function_at(const struct plan *plan, uint64_t address)
+{
+	const struct planned_function *first = plan->functions.items,
+				      *last = first + plan->functions.count - 1;
+	uint32_t number = address < first->symbol->address || address > last->symbol->address
+				  ? 0
+				  : key_table_find(&plan->functions.by_key, address);
+
+	return number ? &plan->functions.items[number - 1] : NULL;
+}
+
+/* Notes each function that holds what may be a call or a jump, by its symbol's index, in
+ * `is_caller`. */
+static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, size_t starts,
+		       uint64_t address, bool is_code, bool *is_caller)
+{
+	bool is_at_fixed_address = plan->file->headers->segments[0].address != 0;
+
+	for (size_t done = 0; done < starts; done += is_code ? 1 : WORD_BYTES) {
+		struct reference reference =
+			is_code ? instruction_guess_reference(bytes + done, length - done,
+							      address + done)
+				: (struct reference){ 0 };
+		struct planned_function *function = function_at(plan, reference.target);
+		const struct symbol *caller =
+			function ? symbols_find(plan->symbols, address + done) : NULL;
+		uint64_t word = 0;
+
+		if (function && reference.flow == FLOW_CALL)
+			function->guessed_calls++;
+		else if (function && (reference.flow != FLOW_JUMP || !caller))
+			function->needs_own_returns = true;
+		if (caller)
+			is_caller[caller - plan->symbols->items] = true;
+		if (is_code && !is_at_fixed_address)
+			continue;
+		memcpy(&word, bytes + done,
+		       length - done < WORD_BYTES ? 0
+		       : is_code		  ? sizeof(uint32_t)
+						  : WORD_BYTES);
+		function = function_at(plan, word);
+		if (function)
+			function->needs_own_returns = true;
+	}
+}
+
+/* Anything that looks like a function's address, in code, data or the table of exports, is one. */
+static int scan(struct plan *plan, bool *is_caller, struct error *error)
+{
+	const struct code_file *file = plan->file;
+	const struct segment *segments = file->headers->segments;
+	uint8_t *bytes = malloc(SCAN_BYTES + WORD_BYTES);
+
+	if (!bytes)
+		return error_no_memory(error);
+	for (const struct segment *load = segments; load < segments + file->segment_count; load++) {
+		for (uint64_t done = 0; done < load->bytes; done += SCAN_BYTES) {
+			ssize_t got = pread(file->descriptor, bytes, SCAN_BYTES + WORD_BYTES,
+					    (off_t)(load->offset + done));
+			size_t starts =
+				load->bytes - done < SCAN_BYTES ? load->bytes - done : SCAN_BYTES;
+
+			if (got < (ssize_t)starts)
+				break;
+			scan_bytes(plan, bytes, (size_t)got, starts, load->address + done,
+				   load->is_code, is_caller);
+		}
+	}
+	free(bytes);
+	return 0;
+}
+
+static int note_call(struct plan *plan, const struct body *body, const struct instruction *call,
+		     struct error *error)
+{
+	struct planned_function *function = call->target ? function_at(plan, call->target) : NULL;
+	uint64_t address = call->address + call->length;
+	/* After a call that never returns there may be anything. */
+	uint32_t number = function ? key_table_find(&body->starts, address) : 0;
+	const struct instruction *probed = number ? body_settle(body, number - 1, NULL) : NULL;
+
+	if (function && call->flow == FLOW_JUMP)
+		function->needs_own_returns |= !body_holds(body, call->target);
+	if (!probed || call->flow != FLOW_CALL)
+		return 0;
+	if (array_reserve(function->sites, function->site_capacity, function->site_count + 1,
+			  error))
+		return -1;
+	function->sites[function->site_count++] = (struct call_site){ address, *probed };
+	function->cheap_sites += probed->is_emulated;
+	function->needs_own_returns |= key_table_find(&body->targets, address) != 0;
+	return 0;
+}
+
+/* A body is read with its cold parts, and only the calls in the part itself are its own. */
+static int note_calls_in(struct plan *plan, const struct symbol *symbol, struct error *error)
+{
+	struct body body = { 0 };
+	int result = body_read(&body, plan->file, plan->symbols, symbol, error);
+
+	for (size_t index = 0; result == 0 && body.is_sound && index < body.count; index++)
+		if (body.instructions[index].address - symbol->address < symbol->size)
+			result = note_call(plan, &body, &body.instructions[index], error);
+	body_release(&body);
+	return result;
+}
+
+static int add_returns(struct plan *plan, const struct symbol *symbol, struct error *error)
+{
+	struct body body = { 0 };
+	int result = body_read(&body, plan->file, plan->symbols, symbol, error);
+
+	for (size_t index = 0; result == 0 && index < body.count; index++)
+		if (body.instructions[index].flow == FLOW_RETURN &&
+		    body.instructions[index].can_be_probed)
+			result = add_probe(plan, &body.instructions[index],
+					   (struct function_probe){ .roles = ROLE_RETURN }, error);
+	body_release(&body);
+	return result;
+}
+
+/* The kernel steps an x86 `ret`, at four times the cost of what usually follows a call. */
+static int add_ends(struct plan *plan, const struct planned_function *function, struct error *error)
+{
+	bool ends_in_caller = function->has_dear_return && !function->needs_own_returns &&
+			      function->site_count &&
+			      function->site_count == function->guessed_calls &&
+			      (function->cheap_sites || function->may_jump_out);
+
+	for (size_t index = 0;
+	     (ends_in_caller || function->may_jump_out) && index < function->site_count; index++)
+		if (add_site(plan, &function->sites[index], error))
+			return -1;
+	return ends_in_caller
+		       ? add_role(plan, function->entry,
+				  (struct function_probe){ .roles = ENTRY_ENDS_IN_CALLER }, error)
+		       : add_returns(plan, function->symbol, error);
+}
+
+int plan_ends(struct plan *plan, struct error *error)
+{
+	bool *is_caller;
+	int result;
+
+	if (!plan->functions.count)
+		return 0;
+	is_caller = calloc(plan->symbols->count, sizeof(*is_caller));
+	result = is_caller ? scan(plan, is_caller, error) : error_no_memory(error);
+	for (size_t index = 0; result == 0 && index < plan->symbols->count; index++)
+		if (is_caller[index])
+			result = note_calls_in(plan, &plan->symbols->items[index], error);
+	for (size_t index = 0; result == 0 && index < plan->functions.count; index++)
+		result = add_ends(plan, &plan->functions.items[index], error);
+	free(is_caller);
+	return result;
+}
+
+int plan_return_address(struct plan *plan, uint64_t address, struct error *error)
+{
+	const struct instruction *probed = NULL;
+	struct body body = { 0 };
+	int result = body_read_start(&body, plan->file, address, error);
+
+	if (result == 0)
+		probed = body_settle(&body, 0, NULL);
+	if (probed)
+		result = add_site(plan, &(struct call_site){ address, *probed }, error);
+	body_release(&body);
+	return result;
+}
+
+void plan_release(struct plan *plan)
+{
+	for (size_t index = 0; index < plan->functions.count; index++)
+		free(plan->functions.items[index].sites);
+	keyed_array_release(&plan->functions);
+	keyed_array_release(&plan->probes);
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Where to put uprobes in one file, so as to see functions begin and end. A return probe would
+ * change return addresses, which C++ exceptions do not survive; so the probes go on each `ret`, or
+ * on the places that the function returns to. Addresses are the file's.
+ */
+#ifndef SPANBPF_CODE_PLAN_H
+#define SPANBPF_CODE_PLAN_H
+
+#include "base/key_table.h"
+#include "code/files/symbols.h"
+
+#include <spanbpf/functions.h>
+
+struct planned_probe {
+	uint64_t address;
+	struct function_probe probe;
+};
+
+#define ROLES_PROBED (ROLE_ENTRY | ROLE_RETURN | ROLE_RESUME | ROLE_THROW | ROLE_CATCH)
+
+/* One instruction can have several roles. */
+static inline void function_probe_join(struct function_probe *into,
+				       const struct function_probe *from)
+{
+	into->roles |= from->roles;
+	into->name = from->name ? from->name : into->name;
+	into->stack_offset = from->stack_offset ? from->stack_offset : into->stack_offset;
+}
+
+/* Set the first two; the rest starts as zeros. */
+struct plan {
+	const struct code_file *file;
+	const struct symbols *symbols;
+	KEYED_ARRAY(struct planned_probe) probes;	/* by address */
+	KEYED_ARRAY(struct planned_function) functions; /* likewise */
+};
+
+/*
+ * Probes its entry, in that role. Functions come in order of address. Returns 1; or 0, with the
+ * reason in `error`, if that would not be safe; or -1.
+ */
+int plan_function(struct plan *plan, const struct symbol *symbol, uint32_t role, uint32_t name,
+		  struct error *error);
+/* After the functions: the ends of those of ROLE_ENTRY. */
+int plan_ends(struct plan *plan, struct error *error);
+/* An address that a call has returned to, which is therefore the start of an instruction. */
+int plan_return_address(struct plan *plan, uint64_t address, struct error *error);
+void plan_release(struct plan *plan);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* The BPF programs and maps of --func, which are in bpf/watch/functions.bpf.c. */
+#ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
+#define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
+
+#include "collect/kernel/probe_links.h"
+#include "collect/kernel/uprobes.h"
+#include "collect/kernel/watcher.h"
+
+extern const struct engine_programs function_programs;
+
+/* The programs for the probes of a runtime. */
+struct probe_programs function_programs_for_runtime(const struct watcher *watcher);
+/* Where uprobes in `file` are to go, and which programs they run. */
+struct uprobe_target function_programs_target(const struct watcher *watcher, pid_t pid, pid_t tid,
+					      int file);
+
+#endif

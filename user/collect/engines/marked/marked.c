@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: MIT
+#include "collect/engines/marked/marked.h"
+
+#include "collect/engines/marked/kernel_counts.h"
+#include "collect/kernel/calibrate.h"
+#include "collect/kernel/closer.h"
+#include "collect/kernel/watcher.h"
+#include "collect/runtimes/runtime_set.h"
+
+#include <stdlib.h>
+
+struct marked {
+	struct engine engine;
+	struct session_context *context;
+	struct runtime_set runtimes;
+	struct kernel_counts counts;
+	enum span_clock calibrated_clock;
+	/* It stays until the first attach is over, because removing a uprobe holds up adding one.
+	 */
+	struct bpf_link *calibration_link;
+	bool is_paused;
+};
+
+struct marked_tracee {
+	struct engine_tracee spans;
+	struct attached_runtime *runtime; /* NULL for a program that has only stack samples */
+};
+
+static bool is_chosen(const struct session_options *options)
+{
+	(void)options;
+	return true;
+}
+
+/* These options need every call to be timed, with the calls inside it. */
+static int fit_options(struct session_options *options, struct error *error)
+{
+	(void)error;
+	options->sampled &= !options->every_event && !options->why && !options->slow.count;
+	return 0;
+}
+
+static struct calibration *calibration_of(const struct marked *marked)
+{
+	return &accumulator_window(marked->context->accumulator)->calibration;
+}
+
+static int calibrate(struct marked *marked, struct error *error)
+{
+	const struct session_context *context = marked->context;
+
+	marked->calibrated_clock = context->clock;
+	if (accumulator_overhead_is_fixed(context->accumulator))
+		return 0;
+	return calibrate_spans(context->clock, context->options->sampled, calibration_of(marked),
+			       error);
+}
+
+static void drop_calibration_link(struct marked *marked)
+{
+	closer_add(marked->context->closer, marked->calibration_link);
+	marked->calibration_link = NULL;
+}
+
+static void stop(struct engine *engine)
+{
+	struct marked *marked = (struct marked *)engine;
+
+	drop_calibration_link(marked);
+	kernel_counts_release(&marked->counts);
+	free(marked);
+}
+
+static struct engine *start(struct session_context *context, struct error *error)
+{
+	struct marked *marked = calloc(1, sizeof(*marked));
+	struct runtime_plan plan;
+
+	if (!marked) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	marked->engine.type = &marked_engine;
+	marked->context = context;
+	if (kernel_counts_start(&marked->counts, context->options->every_event, error) ||
+	    calibrate(marked, error) ||
+	    calibrate_trap(calibration_of(marked), &marked->calibration_link, error)) {
+		stop(&marked->engine);
+		return NULL;
+	}
+	plan = (struct runtime_plan){ ledger_programs_for_probes(marked->counts.programs),
+				      context->accumulator, marked->counts.ledger };
+	if (context->watcher)
+		plan.programs.on[PROBE_SLOW] = watcher_program(context->watcher, "on_slow");
+	marked->runtimes = (struct runtime_set){ .context = context, .plan = plan };
+	if (context->options->sampled)
+		accumulator_window(context->accumulator)->metrics |= METRICS_SAMPLED;
+	return &marked->engine;
+}
+
+static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee,
+				    enum arrival arrival, struct error *error)
+{
+	struct marked_tracee *own = calloc(1, sizeof(*own));
+
+	(void)arrival;
+	if (!own) {
+		(void)error_no_memory(error);
+		return NULL;
+	}
+	own->spans = (struct engine_tracee){ .engine = engine, .tracee = tracee };
+	return &own->spans;
+}
+
+/* Only the program that the user named must support --alloc. Any other gets a warning. */
+static int check_allocations(struct session_context *context, struct tracee *tracee,
+			     enum arrival arrival, struct error *error)
+{
+	if (tracee_arena(tracee)->flags & ARENA_SEES_MALLOC) {
+		accumulator_window(context->accumulator)->metrics |= METRICS_ALLOC;
+		return 0;
+	}
+	error_format(
+		error,
+		"--alloc cannot see the allocations of %s; start it with LD_PRELOAD=libspanbpf_alloc.so, or link that ahead of its allocator, which must be a shared library",
+		tracee_process(tracee)->command);
+	if (arrival == ARRIVAL_NAMED)
+		return -1;
+	warnings_add(&context->warnings, error);
+	return 0;
+}
+
+static int attach_runtime(struct engine_tracee *spans, enum arrival arrival, struct error *error)
+{
+	struct marked_tracee *own = (struct marked_tracee *)spans;
+	struct marked *marked = (struct marked *)spans->engine;
+	struct session_context *context = marked->context;
+
+	if ((context->options->alloc &&
+	     check_allocations(context, spans->tracee, arrival, error)) ||
+	    (marked->calibrated_clock != context->clock && calibrate(marked, error)))
+		return -1;
+	own->runtime = runtime_set_attach(&marked->runtimes, spans->tracee, error);
+	if (!own->runtime)
+		return -1;
+	spans->arena = tracee_arena(spans->tracee);
+	return 0;
+}
+
+static int check(struct engine_tracee *spans, struct error *error)
+{
+	return runtime_check(((struct marked_tracee *)spans)->runtime, error);
+}
+
+static void detach(struct engine_tracee *spans)
+{
+	struct marked_tracee *own = (struct marked_tracee *)spans;
+
+	runtime_set_detach(&((struct marked *)spans->engine)->runtimes, own->runtime);
+	free(own);
+}
+
+static int prepare(struct engine *engine, const struct snapshot *snapshot, struct error *error)
+{
+	return kernel_counts_prepare(&((struct marked *)engine)->counts, snapshot, error);
+}
+
+static int capture(struct engine *engine, const struct snapshot *snapshot, struct error *error)
+{
+	return runtime_set_capture(&((struct marked *)engine)->runtimes, snapshot, error);
+}
+
+static int apply(struct engine *engine, const struct snapshot *snapshot, struct error *error)
+{
+	struct marked *marked = (struct marked *)engine;
+	int result =
+		runtime_set_apply(&marked->runtimes, snapshot, error) ||
+		kernel_counts_apply(&marked->counts, snapshot, marked->context->accumulator, error);
+
+	if (snapshot_is_baseline(snapshot)) {
+		runtime_set_resume(&marked->runtimes);
+		drop_calibration_link(marked);
+	}
+	return result ? -1 : 0;
+}
+
+static bool needs_snapshot(const struct engine *engine)
+{
+	return runtime_set_needs_snapshot(&((const struct marked *)engine)->runtimes);
+}
+
+/* With --every-event, the runtimes are paused until BPF has every call that they have counted. */
+static bool settle(struct engine *engine)
+{
+	struct marked *marked = (struct marked *)engine;
+
+	if (marked->is_paused)
+		return !marked->runtimes.first || ledger_is_level(marked->counts.ledger);
+	marked->is_paused =
+		marked->context->options->every_event && runtime_set_pause(&marked->runtimes);
+	return !marked->is_paused;
+}
+
+static void end_window(struct engine *engine, bool is_last)
+{
+	(void)is_last;
+	runtime_set_end_window(&((struct marked *)engine)->runtimes);
+}
+
+static uint32_t path_at(const struct engine_tracee *spans, uint64_t span_address)
+{
+	return runtime_path_at(((const struct marked_tracee *)spans)->runtime, span_address);
+}
+
+static bool is_yet_to_see(const struct engine_tracee *spans, uint64_t span_address)
+{
+	return runtime_is_yet_to_see(((const struct marked_tracee *)spans)->runtime, span_address);
+}
+
+const struct engine_type marked_engine = {
+	.is_chosen = is_chosen,
+	.fit_options = fit_options,
+	.records_slow_calls = true,
+	.start = start,
+	.stop = stop,
+	.attach = attach,
+	.attach_runtime = attach_runtime,
+	.check = check,
+	.detach = detach,
+	.prepare = prepare,
+	.capture = capture,
+	.apply = apply,
+	.needs_snapshot = needs_snapshot,
+	.settle = settle,
+	.end_window = end_window,
+	.path_at = path_at,
+	.is_yet_to_see = is_yet_to_see,
+};

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#include "collect/session/parts.h"
+
+#include "collect/counters/accumulator.h"
+#include "collect/kernel/calibrate.h"
+#include "collect/kernel/closer.h"
+#include "collect/kernel/machine.h"
+
+static int start_watcher(struct session_parts *parts, const struct engine_type *type,
+			 struct error *error)
+{
+	struct session_context *context = &parts->context;
+	struct watcher_request request = causes_request(context->options);
+	/* Other options only add columns, but these are the whole job. */
+	unsigned int essential =
+		(request.watches & WATCH_STACKS) | (type->programs ? WATCH_ENGINE : 0);
+	const struct watch_programs *programs;
+
+	if (!request.watches && !type->programs)
+		return 0;
+	request.engine = type->programs;
+	context->watcher = watcher_new(&request, &context->warnings, error);
+	if (!context->watcher)
+		return -1;
+	programs = watcher_programs(context->watcher);
+	if (essential & ~programs->watches)
+		return error_set(error, "%s",
+				 context->warnings.items[context->warnings.count - 1].message);
+	accumulator_window(context->accumulator)->metrics |= programs->metrics;
+	parts->causes = causes_new(context, error);
+	return parts->causes ? 0 : -1;
+}
+
+int session_parts_start(struct session_parts *parts, const struct engine_type *type,
+			const struct session_options *options, struct error *error)
+{
+	struct session_context *context = &parts->context;
+
+	*parts = (struct session_parts){ .context.options = options };
+	if (machine_is_ready(error))
+		return -1;
+	timebase_start(&context->timebase);
+	context->clock = calibrate_default_clock();
+	context->accumulator = accumulator_new(options->per_thread, error);
+	context->probe_cache = context->accumulator ? probe_cache_new(error) : NULL;
+	context->closer = context->probe_cache ? closer_new(error) : NULL;
+	if (!context->closer || start_watcher(parts, type, error))
+		return -1;
+	if (options->overhead_nanos >= 0)
+		accumulator_fix_overhead(context->accumulator, (double)options->overhead_nanos);
+	parts->engine = type->start(context, error);
+	return parts->engine ? 0 : -1;
+}
+
+void session_parts_release(struct session_parts *parts)
+{
+	if (parts->engine)
+		parts->engine->type->stop(parts->engine);
+	closer_free(parts->context.closer);
+	causes_free(parts->causes);
+	watcher_free(parts->context.watcher);
+	probe_cache_free(parts->context.probe_cache);
+	accumulator_free(parts->context.accumulator);
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+#include "elf_helper/elf_file.h"
+
+#include "base/array.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static enum answer_status read_loads(struct elf_file *file)
+{
+	struct error ignored;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	if (!file->elf || !gelf_getehdr(file->elf, &header))
+		return ANSWER_NOT_ELF;
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
+		return ANSWER_WRONG_CLASS;
+	for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (array_reserve(file->loads, file->load_capacity, file->load_count + 1, &ignored))
+			return ANSWER_TOO_LARGE;
+		file->loads[file->load_count++] = segment;
+	}
+	return file->load_count ? ANSWER_OK : ANSWER_NOTHING_LOADED;
+}
+
+enum answer_status elf_file_open(struct elf_file *file, int descriptor)
+{
+	enum answer_status status;
+
+	elf_version(EV_CURRENT);
+	errno = 0;
+	/* Read, not mapped: a file that is cut while it is mapped would raise SIGBUS. */
+	*file = (struct elf_file){ .descriptor = descriptor,
+				   .elf = elf_begin(descriptor, ELF_C_READ, NULL) };
+	status = read_loads(file);
+	if (status == ANSWER_OK)
+		return status;
+	status = errno == ENOMEM ? ANSWER_TOO_LARGE : status;
+	elf_file_close(file);
+	return status;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	elf_end(file->elf);
+	free(file->loads);
+	*file = (struct elf_file){ .descriptor = -1 };
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	for (size_t index = 0; index < file->load_count; index++) {
+		const GElf_Phdr *load = &file->loads[index];
+
+		if (address - load->p_vaddr < load->p_filesz) {
+			*offset = address - load->p_vaddr + load->p_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) != 0 || !gelf_getshdr(section, header))
+		return NULL;
+	return elf_strptr(elf, names, header->sh_name);
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* Answers REQUEST_PROBES: finds the runtime's USDT probes in a file's notes. */
+#ifndef SPANBPF_ELF_HELPER_PROBE_TABLE_H
+#define SPANBPF_ELF_HELPER_PROBE_TABLE_H
+
+#include "elf_helper/answer.h"
+
+table_writer probe_table_write;
+
+#endif

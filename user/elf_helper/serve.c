@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+#include "elf_helper/serve.h"
+
+#include "elf_helper/header_table.h"
+#include "elf_helper/probe_table.h"
+#include "elf_helper/sandbox.h"
+#include "elf_helper/site_table.h"
+#include "elf_helper/symbol_table.h"
+#include "elf_helper/unwinding.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+struct request {
+	struct helper_header header;
+	int file; /* or -1 */
+	void *bytes;
+};
+
+static table_writer *const table_writers[REQUEST_KINDS] = {
+	[REQUEST_HEADERS] = header_table_write,
+	[REQUEST_PROBES] = probe_table_write,
+	[REQUEST_SITES] = site_table_write,
+	[REQUEST_SYMBOLS] = symbol_table_write,
+};
+
+static bool receive(struct request *request)
+{
+	struct iovec vector = { &request->header, sizeof(request->header) };
+	union {
+		struct cmsghdr header;
+		char space[CMSG_SPACE(sizeof(int))];
+	} control;
+	struct msghdr message = { .msg_iov = &vector,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	size_t size;
+
+	request->file = -1;
+	if (recvmsg(STDIN_FILENO, &message, MSG_WAITALL) != sizeof(request->header) ||
+	    request->header.kind >= REQUEST_KINDS)
+		return false;
+	if (CMSG_FIRSTHDR(&message))
+		memcpy(&request->file, CMSG_DATA(&control.header), sizeof(request->file));
+	size = request->header.bytes;
+	/* The slack lets the last copy of a stack be read as a whole struct. */
+	request->bytes = malloc(size + sizeof(struct stack_event));
+	/* A stop signal can cut even a waiting recv short. */
+	for (size_t done = 0; request->bytes && done < size;) {
+		ssize_t got = recv(STDIN_FILENO, (char *)request->bytes + done, size - done, 0);
+
+		if (got <= 0)
+			return false;
+		done += (size_t)got;
+	}
+	return request->bytes != NULL;
+}
+
+static void answer(struct unwinding *unwinding, const struct request *request, FILE *out)
+{
+	switch (request->header.kind) {
+	case REQUEST_ADD_MODULE:
+		unwinding_add(unwinding, request->file, *(const uint64_t *)request->bytes);
+		answer_begin(out, ANSWER_OK, 0);
+		break;
+	case REQUEST_FORGET_MODULES:
+		unwinding_forget(unwinding);
+		answer_begin(out, ANSWER_OK, 0);
+		break;
+	case REQUEST_UNWIND:
+		unwinding_answer(unwinding, request->bytes, request->header.bytes, out);
+		break;
+	default:
+		answer_with_table(table_writers[request->header.kind], request->file, out);
+		close(request->file);
+	}
+}
+
+void elf_helper_serve(long memory_mib)
+{
+	FILE *out = fdopen(STDIN_FILENO, "w");
+	struct unwinding *unwinding = unwinding_new();
+	struct request request = { 0 };
+	static char buffer[1 << 16];
+
+	if (!out || !unwinding)
+		_exit(EXIT_FAILURE);
+	setvbuf(out, buffer, _IOFBF, sizeof(buffer));
+	if (!sandbox_enter(memory_mib))
+		_exit(HELPER_EXIT_UNCONFINED);
+	while (receive(&request)) {
+		answer(unwinding, &request, out);
+		fflush(out);
+		free(request.bytes);
+	}
+	_exit(EXIT_SUCCESS);
+}
