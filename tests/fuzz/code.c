@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 /*
  * The input is first a target's executable: the helper's code makes its tables, the loader's code
  * checks them, and each function is planned. Then the input stands for each kind of table, as a

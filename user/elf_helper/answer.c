@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "elf_helper/answer.h"
 
 void answer_begin(FILE *out, enum answer_status status, size_t bytes)

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "elf_helper/sandbox.h"
 
 #include "base/array.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 /*
  * A site is an ordinary static variable that starts with a magic word, and the search is for that
  * word. So a site survives stripping, LTO and --gc-sections. It also needs no section of its own,

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "elf_helper/unwinding.h"
 
 #include "base/now.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 /* libdw's own search would use the loader's paths, and might ask a debuginfod server. */
 #include "code/files/debug_file.h"
 

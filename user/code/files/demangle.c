@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 /*
  * libiberty's demangler leaves out the parameters and the return type when it is asked to. It has
  * no option for template arguments or namespaces, so those are found in its text.
@@ -50,11 +50,32 @@ char *demangle_whole(const char *symbol)
 	return demangle(symbol, DMGL_PARAMS);
 }
 
+/* A thunk or a transaction clone is named after a function, whose parameters libiberty keeps. */
+static bool is_named_after_function(const char *symbol)
+{
+	return fnmatch("_ZT[hvc]*", symbol, 0) == 0 || fnmatch("_ZGT*", symbol, 0) == 0;
+}
+
+static void drop_parameters(char *name)
+{
+	char *at = strrchr(name, ')');
+
+	for (int depth = 0; at && at > name; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
 char *demangle_short(const char *symbol)
 {
 	const char *suffix = symbol + strcspn(symbol, ".@");
-	char *name = demangle(symbol, DMGL_NO_OPTS), *longer;
+	char *name = demangle(symbol, DMGL_RET_DROP), *longer;
 
+	if (name && is_named_after_function(symbol))
+		drop_parameters(name);
 	if (!name || !is_mangled(symbol) || *suffix != '.')
 		return name;
 	if (asprintf(&longer, "%s%.*s", name, (int)strcspn(suffix, "@"), suffix) < 0)

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "code/files/module_tables.h"
 
 #include "code/files/debug_file.h"

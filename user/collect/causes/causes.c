@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/causes/causes.h"
 
 #include "collect/causes/charges.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/causes/samples.h"
 
 #include "code/files/unwinder.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/kernel/probe_links.h"
 
 #include "collect/kernel/machine.h"

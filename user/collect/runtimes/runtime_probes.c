@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/runtimes/runtime_probes.h"
 
 #include "collect/kernel/closer.h"

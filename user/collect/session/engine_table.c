@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/session/engine_table.h"
 
 #include "collect/engines/functions/functions.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/session/trial.h"
 
 #include "collect/kernel/watcher.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/tracee/runtime_file.h"
 
 #include "base/key_table.h"

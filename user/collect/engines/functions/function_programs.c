@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/engines/functions/function_programs.h"
 
 #include "base/array.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/engines/functions/module_probes.h"
 
 #include "collect/engines/functions/function_programs.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/engines/marked/kernel_counts.h"
 
 int kernel_counts_start(struct kernel_counts *counts, bool every_event, struct error *error)

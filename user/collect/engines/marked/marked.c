@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: MIT
+/* SPDX-License-Identifier: MIT */
 #include "collect/engines/marked/marked.h"
 
 #include "collect/engines/marked/kernel_counts.h"
