@@ -22,7 +22,7 @@ PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libprotobuf-c ncurs
 NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
-RUNTIME_FLAGS := $(BASE_FLAGS) -fPIC -fvisibility=hidden
+RUNTIME_FLAGS := $(BASE_FLAGS) -Iuser -fPIC -fvisibility=hidden
 LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
 	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(NET_PACKAGES)))
@@ -32,7 +32,7 @@ BPF_ARCH := $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(if $(WERROR),-Werror) \
 	-D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ivmlinux
 
-# The runtime is tuned code, so CFLAGS does not change how it is optimized.
+# The runtime is hand-optimized, so CFLAGS does not change how it is optimized.
 RUNTIME_CFLAGS ?= -O2 -g
 
 find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
@@ -40,7 +40,7 @@ find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'
 RUNTIME_SOURCES := $(call find_files,user/runtime,*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 # The loader calibrates with its own copy, which does not start by itself.
-EMBEDDED_OBJECTS := $(filter-out %/start.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/start_embedded.o
+EMBEDDED_OBJECTS := $(filter-out %/entry_points.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/entry_points_embedded.o
 CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent elf_helper),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
@@ -64,7 +64,7 @@ $(BUILD)/runtime/%.o: user/runtime/%.c
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -MMD -MP -c $< -o $@
 	$(OBJCOPY) $(foreach part,.text .text.unlikely .text.startup .text.exit,--rename-section $(part)=spanbpf_text) $@
 
-$(BUILD)/runtime/start_embedded.o: user/runtime/start.c
+$(BUILD)/runtime/entry_points_embedded.o: user/runtime/entry_points.c
 	@mkdir -p $(@D)
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -DSPANBPF_EMBEDDED -MMD -MP -c $< -o $@
 
@@ -85,7 +85,7 @@ $(BUILD)/libspanbpf_alloc.so: $(wildcard user/alloc/*) include/spanbpf/alloc_lin
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -fexceptions -fno-builtin -shared $(LDFLAGS) \
 		-Wl,-soname,$(@F),-z,nodelete,-z,now $(filter %.c,$^) -ldl -o $@
 
-$(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(BUILD)/runtime/announce.o
+$(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(BUILD)/runtime/startup/announce.o
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -shared $(LDFLAGS) -Wl,-z,now $^ -o $@
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c

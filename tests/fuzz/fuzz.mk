@@ -21,8 +21,8 @@ $(BUILD)/fuzzer_%: tests/fuzz/%.c tests/fuzz/fuzz.h $(BUILD)/libcore.a $(BUILD)/
 	$(CC) $(LOADER_FLAGS) $(CFLAGS) -fsanitize=fuzzer $(WRAP) $(filter %.c %.o,$^) $(filter %.a,$^) $(LOADER_LIBS) -o $@
 
 # Small files, so that most changes fall on something that is read.
-SEED_FLAGS := -Iinclude -D_GNU_SOURCE -O2 -shared -fPIC -Wl,-z,noseparate-code
-$(BUILD)/seed_marked: tests/e2e/programs/plugin.c user/runtime/probes.c
+SEED_FLAGS := -Iinclude -Iuser -D_GNU_SOURCE -O2 -shared -fPIC -Wl,-z,noseparate-code
+$(BUILD)/seed_marked: tests/e2e/programs/plugin.c user/runtime/state/probes.c
 	gcc $(SEED_FLAGS) $^ -o $@
 $(BUILD)/seed_unmarked: tests/e2e/programs/unmarked.cpp
 	g++ $(SEED_FLAGS) $^ -o $@

@@ -9,7 +9,8 @@
 #include "collect/arena/arena_reader.h"
 #include "collect/arena/idle_stacks.h"
 #include "paths.h"
-#include "runtime/runtime.h"
+#include "runtime/state/probes.h"
+#include "runtime/state/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>

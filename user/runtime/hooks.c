@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What -finstrument-functions calls. They have a file to themselves, so that a static link takes
- * them only if the program calls them and has none of its own.
+ * What -finstrument-functions calls. These hooks have a file to themselves, so that a static link
+ * takes them only if the program calls them and has none of its own.
  */
-#include "runtime.h"
+#include "runtime/entry_points.h"
+
+#include <spanbpf/frames.h>
 
 #define HOOK __attribute__((visibility("default"), no_instrument_function))
 
@@ -13,11 +15,11 @@ HOOK void __cyg_profile_func_exit(void *function, void *caller);
 
 void __cyg_profile_func_enter(void *function, void *caller)
 {
-	uintptr_t place = (uintptr_t)__builtin_return_address(0) << SITE_ADDRESS_BITS;
+	uintptr_t caller_bits = (uintptr_t)__builtin_return_address(0) << SITE_ADDRESS_BITS;
 
 	(void)caller;
 	spanbpf_enter_function(
-		(struct spanbpf_site *)(SITE_IS_FUNCTION | place | (uintptr_t)function),
+		(struct spanbpf_site *)(SITE_IS_FUNCTION | caller_bits | (uintptr_t)function),
 		(uintptr_t)__builtin_dwarf_cfa());
 }
 

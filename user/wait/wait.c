@@ -3,7 +3,7 @@
  * libspanbpf_wait: `spanbpf run` preloads it for --func and --stacks, so that a program with no
  * runtime also waits to be attached, with its libraries loaded.
  */
-#include "../runtime/runtime.h"
+#include "runtime/startup/announce.h"
 
 #include <errno.h>
 

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Scribbles over its arena and its stack of spans, and fires the probes with garbage, until told to
  * end. */
-#include "../../../user/runtime/runtime.h"
+#include "runtime/state/probes.h"
+#include "runtime/state/process.h"
+#include "runtime/state/thread.h"
 #include "subject.h"
 
 #include <poll.h>

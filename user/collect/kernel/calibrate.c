@@ -3,7 +3,12 @@
 
 #include "collect/kernel/ledger_programs.h"
 #include "os/own_code.h"
-#include "runtime/runtime.h"
+#include "runtime/memory/arena.h"
+#include "runtime/memory/stack.h"
+#include "runtime/startup/machine.h"
+#include "runtime/state/probes.h"
+#include "runtime/state/process.h"
+#include "runtime/state/thread.h"
 
 #include <bpf/libbpf.h>
 #include <stdlib.h>

@@ -1,0 +1,328 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the macros and the compiler's hooks call. Each entry point tries the fast path. If that does
+ * not apply, it starts the runtime if need be, and then takes the slow path or forwards the call to
+ * the elected copy of the runtime.
+ */
+#include "runtime/entry_points.h"
+
+#include "runtime/memory/stack.h"
+#include "runtime/spans/fast_path.h"
+#include "runtime/spans/fibers.h"
+#include "runtime/spans/slow_path.h"
+#include "runtime/startup/elect.h"
+#include "runtime/startup/start.h"
+#include "runtime/state/compiler.h"
+#include "runtime/state/node.h"
+#include "runtime/state/probes.h"
+#include "runtime/state/process.h"
+#include "runtime/state/thread.h"
+
+static const struct entry_points entry_points;
+static const struct runtime_copy this_copy;
+
+/* A span can come before the constructor, so every slow path starts the runtime if it has to. */
+ALWAYS_INLINE bool does_the_work(void)
+{
+	return spanbpf_start(&this_copy) && !spanbpf_runtime.elected;
+}
+
+/* The highest address below the caller's stack frame: no live mark on this stack is as low. */
+#define below_caller() ((uintptr_t)__builtin_dwarf_cfa() - 1)
+
+/* A scope that longjmp left lies below the stack pointer, or its mark is being used again. */
+ALWAYS_INLINE bool may_be_dead(const struct spanbpf_frame *frame, uintptr_t mark)
+{
+	return unlikely(frame->mark <= below_caller()) || unlikely(frame->mark == mark);
+}
+
+static __attribute__((noinline, cold)) void enter_slowly(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (does_the_work())
+		spanbpf_enter_slowly(site, mark, (struct dynamic_name){ 0 }, below_caller());
+	else if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->enter(site, mark);
+}
+
+static __attribute__((noinline)) void leave_slowly(uintptr_t mark)
+{
+	if (does_the_work())
+		spanbpf_leave_slowly(mark, 0);
+	else if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->leave(mark);
+}
+
+/* After a wrong guess at the next child, corrects the guess if it can, and starts again. */
+static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (fast_path_guess_again(LOAD(site->name_hash)))
+		entry_points.enter(site, mark);
+	else
+		enter_slowly(site, mark);
+}
+
+ALWAYS_INLINE void enter_fast(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+	struct arena_node *parent = frame[-1].node;
+	struct arena_node *node;
+
+	if (unlikely(!parent) || may_be_dead(frame - 1, mark)) {
+		enter_slowly(site, mark);
+		return;
+	}
+	node = parent->last_child->successor;
+	if (unlikely(node->name_hash != LOAD(site->name_hash))) {
+		enter_after_miss(site, mark);
+		return;
+	}
+	if (unlikely(node_is_open(node))) {
+		enter_slowly(site, mark);
+		return;
+	}
+	fast_path_open(frame, parent, node, site, mark, clock);
+}
+
+ALWAYS_INLINE void leave_fast(uintptr_t mark, enum span_clock clock, bool with_trail)
+{
+	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct arena_node *node = frame->node;
+
+	if (unlikely(!node || frame->mark != mark)) {
+		leave_slowly(mark);
+		return;
+	}
+	fast_path_close(frame, node, clock, with_trail);
+}
+
+static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (fast_path_runs())
+		enter_fast(site, mark, spanbpf_runtime.clock);
+	else
+		enter_slowly(site, mark);
+}
+
+static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
+{
+	if (fast_path_runs())
+		leave_fast(mark, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
+	else
+		leave_slowly(mark);
+}
+
+static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintptr_t mark)
+{
+	if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+		enter_fast(site, mark, SPAN_CLOCK_COUNTER);
+	else
+		enter_otherwise(site, mark);
+}
+
+static __attribute__((aligned(64))) void leave(uintptr_t mark)
+{
+	if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+		leave_fast(mark, SPAN_CLOCK_COUNTER, false);
+	else
+		leave_otherwise(mark);
+}
+
+/* The same steps for a function of -finstrument-functions. frames.h describes its site. */
+
+static __attribute__((noinline, cold)) void enter_function_slowly(struct spanbpf_site *site,
+								  uintptr_t stack_pointer)
+{
+	if (does_the_work())
+		spanbpf_enter_function_slowly(site, stack_pointer);
+	else if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->enter_function(site, stack_pointer);
+}
+
+static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_site *site,
+								uintptr_t stack_pointer)
+{
+	if (fast_path_guess_again(function_hash(site_function(site))))
+		entry_points.enter_function(site, stack_pointer);
+	else
+		enter_function_slowly(site, stack_pointer);
+}
+
+ALWAYS_INLINE void enter_function_fast(struct spanbpf_site *site, uintptr_t stack_pointer,
+				       enum span_clock clock)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+	struct arena_node *parent = frame[-1].node, *node;
+
+	if (unlikely(!parent || frame[-1].mark < stack_pointer ||
+		     (frame[-1].mark == stack_pointer && frame[-1].site == site))) {
+		enter_function_slowly(site, stack_pointer);
+		return;
+	}
+	node = parent->last_child->successor;
+	if (unlikely(node->name_hash !=
+		     function_hash((uintptr_t)site & ((1ULL << SITE_ADDRESS_BITS) - 1))))
+		enter_function_after_miss(site, stack_pointer);
+	else if (unlikely(node_is_open(node)))
+		enter_function_slowly(site, stack_pointer);
+	else
+		fast_path_open(frame, parent, node, site, stack_pointer, clock);
+}
+
+static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_site *site,
+							       uintptr_t stack_pointer)
+{
+	if (fast_path_runs())
+		enter_function_fast(site, stack_pointer, spanbpf_runtime.clock);
+	else
+		enter_function_slowly(site, stack_pointer);
+}
+
+void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
+{
+	struct spanbpf_frame *frame = spanbpf_top;
+
+	if (!*frame->gate) {
+		spanbpf_top = frame + 1;
+		SIGNAL_FENCE();
+		frame->site = site;
+		frame->mark = stack_pointer;
+	} else if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER))) {
+		enter_function_fast(site, stack_pointer, SPAN_CLOCK_COUNTER);
+	} else {
+		enter_function_otherwise(site, stack_pointer);
+	}
+}
+
+static __attribute__((noinline, cold)) void leave_function_slowly(uintptr_t function,
+								  uintptr_t stack_pointer)
+{
+	if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->leave_function(function, stack_pointer);
+	else
+		spanbpf_leave_function_slowly(function, stack_pointer);
+}
+
+static __attribute__((noinline)) void leave_function_otherwise(uintptr_t function,
+							       uintptr_t stack_pointer)
+{
+	struct spanbpf_frame *frame = spanbpf_top - 1;
+
+	if (frame->node && fast_path_runs())
+		fast_path_close(frame, frame->node, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
+	else
+		leave_function_slowly(function, stack_pointer);
+}
+
+void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
+{
+	struct spanbpf_frame *frame = spanbpf_top - 1;
+
+	if (unlikely(site_function(frame->site) != function || thread_of(frame)->unpushed))
+		leave_function_slowly(function, stack_pointer);
+	else if (!*frame->gate)
+		spanbpf_top = frame;
+	else if (likely(frame->node && fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+		fast_path_close(frame, frame->node, SPAN_CLOCK_COUNTER, false);
+	else
+		leave_function_otherwise(function, stack_pointer);
+}
+
+static void enter_dynamic(const char *text, uintptr_t mark)
+{
+	struct dynamic_name name = { NULL, text ? text : "(null)" };
+
+	if (does_the_work())
+		spanbpf_enter_slowly(NULL, mark, name, below_caller());
+	else if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->enter_dynamic(name.text, mark);
+}
+
+static void enter_label(const char *key, const char *value, uintptr_t mark)
+{
+	struct dynamic_name name = { key ? key : "(null)", value ? value : "(null)" };
+
+	if (does_the_work())
+		spanbpf_enter_slowly(NULL, mark, name, below_caller());
+	else if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->enter_label(name.key, name.text, mark);
+}
+
+static void set_id(uint64_t id)
+{
+	if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->id(id);
+	else
+		spanbpf_set_id(id);
+}
+
+static uint64_t read_clock(void)
+{
+	if (spanbpf_runtime.elected)
+		return spanbpf_runtime.elected->now();
+	return spanbpf_semaphores ? span_now(spanbpf_runtime.clock) : 0;
+}
+
+static void record(struct spanbpf_site *site, uint64_t start)
+{
+	if (spanbpf_runtime.elected)
+		spanbpf_runtime.elected->record(site, start);
+	else if (spanbpf_semaphores)
+		spanbpf_record_slowly(site, start);
+}
+
+static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
+{
+	if (does_the_work())
+		spanbpf_resume_fiber(fiber, bytes);
+	else if (spanbpf_runtime.elected_fibers)
+		spanbpf_runtime.elected_fibers->resume(fiber, bytes);
+}
+
+static void suspend(struct spanbpf_fiber *fiber, uintptr_t bytes)
+{
+	if (does_the_work())
+		spanbpf_suspend_fiber(fiber, bytes);
+	else if (spanbpf_runtime.elected_fibers)
+		spanbpf_runtime.elected_fibers->suspend(fiber, bytes);
+}
+
+/* The exported names may be bound to another copy, but these tables always lead to this one. */
+static const struct entry_points entry_points = {
+	.enter = enter,
+	.enter_dynamic = enter_dynamic,
+	.leave = leave,
+	.enter_label = enter_label,
+	.id = set_id,
+	.record = record,
+	.now = read_clock,
+	.enter_function = spanbpf_enter_function,
+	.leave_function = spanbpf_leave_function,
+};
+static const struct fiber_entry_points fiber_entry_points = { resume, suspend };
+
+/* The loader embeds a copy to calibrate with, and starts it only when it needs it. */
+#ifdef SPANBPF_EMBEDDED
+static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points, true };
+#else
+static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points, false };
+
+static __attribute__((constructor(101))) void before_main(void)
+{
+	spanbpf_start(&this_copy);
+}
+
+static __attribute__((destructor(101))) void after_main(void)
+{
+	spanbpf_note_exit();
+}
+#endif
+
+void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark) EXPORT_AS(enter);
+void spanbpf_enter_dynamic(const char *name, uintptr_t mark) EXPORT_AS(enter_dynamic);
+void spanbpf_leave(uintptr_t mark) EXPORT_AS(leave);
+void spanbpf_enter_label(const char *key, const char *value, uintptr_t mark) EXPORT_AS(enter_label);
+void spanbpf_id(uint64_t id) EXPORT_AS(set_id);
+void spanbpf_record(struct spanbpf_site *site, uint64_t start) EXPORT_AS(record);
+uint64_t spanbpf_now(void) EXPORT_AS(read_clock);
+void spanbpf_resume(struct spanbpf_fiber *fiber, uintptr_t bytes) EXPORT_AS(resume);
+void spanbpf_suspend(struct spanbpf_fiber *fiber, uintptr_t bytes) EXPORT_AS(suspend);

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The fast path handles a span on a known call path, in an active thread, while only spanbpf:count
+ * and perhaps spanbpf:slow are attached. Anything else is a tail call to the slow path, so the fast
+ * path needs no stack frame.
+ */
+#ifndef SPANBPF_RUNTIME_SPANS_FAST_PATH_H
+#define SPANBPF_RUNTIME_SPANS_FAST_PATH_H
+
+#include "runtime/calls/ending.h"
+#include "runtime/state/compiler.h"
+#include "runtime/state/node.h"
+#include "runtime/state/probes.h"
+#include "runtime/state/process.h"
+#include "runtime/state/thread.h"
+
+ALWAYS_INLINE bool fast_path_runs_on(enum span_clock clock)
+{
+	return spanbpf_semaphores - 1 < spanbpf_process.fast_path_below[clock];
+}
+
+/* Allows either clock, and also spanbpf:slow, which puts each call on the thread's trail. */
+ALWAYS_INLINE bool fast_path_runs(void)
+{
+	return (spanbpf_semaphores << 16 >> 16) - 1 <
+	       spanbpf_process.fast_path_below[spanbpf_runtime.clock];
+}
+
+/*
+ * Makes the child with that hash the top node's next guess. Returns false if there is no such
+ * child. A search through many siblings misses the cache and the branch predictor at each step, so
+ * the thread's cache of hints is tried first.
+ */
+ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
+{
+	struct thread *thread = thread_of(spanbpf_top);
+	struct arena_node *parent = spanbpf_top[-1].node, *nodes = spanbpf_process.nodes;
+	uint32_t *hint = &thread->hints[(hash ^ (uintptr_t)parent / 64) % HINTS];
+	bool has_hints = parent && parent->child_tree &&
+			 nodes[parent->child_tree].branches[hash & 3] && !thread->trail_count;
+	uint32_t index = has_hints ? *hint : 0;
+
+	if (!index || index > thread->newest_node || nodes[index].name_hash != hash ||
+	    &nodes[nodes[index].parent] != parent) {
+		index = parent ? *node_child_link(parent, hash) : 0;
+		if (has_hints)
+			*hint = index;
+	}
+	if (index)
+		parent->last_child->successor = &nodes[index];
+	return index != 0;
+}
+
+/* `frame` is the first free one. */
+ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node *parent,
+				  struct arena_node *node, struct spanbpf_site *site,
+				  uintptr_t mark, enum span_clock clock)
+{
+	uint64_t now;
+
+	parent->last_child = node;
+	if (unlikely(thread_of(frame)->counts) && node_has_grant(node)) {
+		SIGNAL_FENCE(); /* the header has another type for a node */
+		spanbpf_open_untimed_(frame, (struct spanbpf_counter *)node, site, mark);
+		return;
+	}
+	/*
+	 * The mark is stored twice. A signal handler that runs just after the push must not find a
+	 * stale mark and take the frame for dead. A handler that runs just before the push uses
+	 * this frame itself, and overwrites the first store.
+	 */
+	frame->mark = mark;
+	SIGNAL_FENCE();
+	spanbpf_top = frame + 1;
+	SIGNAL_FENCE();
+	frame->mark = mark;
+	frame->site = site;
+	now = span_now(clock);
+	node_open(node, now, now);
+	SIGNAL_FENCE();
+	frame->node = node;
+}
+
+/* `frame` is the top frame, and `node` is its node. */
+ALWAYS_INLINE void fast_path_close(struct spanbpf_frame *frame, struct arena_node *node,
+				   enum span_clock clock, bool with_trail)
+{
+	struct thread *thread = thread_of(frame);
+	uint64_t now, cycles;
+
+	if (unlikely(thread->counts)) {
+		if (spanbpf_close_untimed_(frame))
+			return;
+		/* It may be time for the next grant. */
+		if (node->period > 1 && node->start_cycles > node->stalled_until &&
+		    node->start_cycles > thread->sampler.wary_until &&
+		    node->start_cycles > LOAD(node->watched_until))
+			thread->next_visit_cycles = 0;
+	}
+	frame->node = NULL;
+	SIGNAL_FENCE();
+	now = span_now(clock);
+	cycles = node_close(node, now);
+	if (unlikely(cycles > node->threshold_cycles || now >= thread->next_visit_cycles ||
+		     (with_trail && thread->trail_count >= TRAIL_CALLS &&
+		      node->name_hash != NAME_HASH_SCRATCH) ||
+		     !node_count(node, cycles))) {
+		spanbpf_finish_leave(frame, node, cycles);
+		return;
+	}
+	if (with_trail)
+		trail_append(thread, node, now - cycles, cycles);
+	SIGNAL_FENCE();
+	spanbpf_top = frame;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* Holds a program under `spanbpf run` until the loader has attached. */
+#ifndef SPANBPF_RUNTIME_STARTUP_ANNOUNCE_H
+#define SPANBPF_RUNTIME_STARTUP_ANNOUNCE_H
+
+/* Returns the name of the loader's socket, or NULL if `spanbpf run` did not start the program. */
+const char *spanbpf_run_socket(void);
+void spanbpf_announce(const char *socket_name);
+
+#endif

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Macros for branch hints and for memory that the loader or a signal handler also reads.
+ *
+ * The runtime exports only what libspanbpf.map lists. A static link sees every other name too, so
+ * each global name starts with spanbpf_.
+ */
+#ifndef SPANBPF_RUNTIME_STATE_COMPILER_H
+#define SPANBPF_RUNTIME_STATE_COMPILER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define EXPORT_AS(function) __attribute__((alias(#function)))
+
+/* These read or write one whole word, with no ordering against other accesses. */
+#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
+#define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
+/*
+ * Adds to a word that only this thread writes. It is a release, so the thread's earlier stores
+ * become visible first.
+ */
+#if defined(__x86_64__)
+#define ADD(word, amount) \
+	__asm__ __volatile__("addq %1, %0" : "+m"(word) : "er"((uint64_t)(amount)) : "memory")
+#else
+#define ADD(word, amount) __atomic_store_n(&(word), LOAD(word) + (amount), __ATOMIC_RELEASE)
+#endif
+/* Keeps the order of this thread's accesses as its own signal handlers see them. */
+#define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+ALWAYS_INLINE uint64_t lower(uint64_t first, uint64_t second)
+{
+	return first < second ? first : second;
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The USDT probes and their semaphores, in the ELF notes that bpftrace, perf and gdb read.
+ * Each is a function of one short nop, so its arguments are where the calling convention put
+ * them. The nop is not the 5-byte one, which some kernels turn into a call.
+ */
+#include "runtime/state/probes.h"
+
+/* The kernel finds a semaphore by its offset in the file, so it cannot be in .bss. */
+volatile uint64_t spanbpf_semaphores __attribute__((section(".probes"), used));
+
+#if defined(__x86_64__)
+#define NO_RELOCATION "R_X86_64_NONE"
+#define TWO_ARGUMENTS "8@%rdi 8@%rsi"
+#define THREE_ARGUMENTS TWO_ARGUMENTS " 8@%rdx"
+#define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@%rcx"
+#define FIVE_ARGUMENTS FOUR_ARGUMENTS " 8@%r8"
+#else
+#define NO_RELOCATION "R_AARCH64_NONE"
+#define TWO_ARGUMENTS "8@x0 8@x1"
+#define THREE_ARGUMENTS TWO_ARGUMENTS " 8@x2"
+#define FOUR_ARGUMENTS THREE_ARGUMENTS " 8@x3"
+#define FIVE_ARGUMENTS FOUR_ARGUMENTS " 8@x4"
+#endif
+
+/* Readers compare this symbol's address with the notes', to see if the file was prelinked. */
+__asm__(".pushsection .stapsdt.base,\"aG\",%progbits,.stapsdt.base,comdat\n"
+	".weak _.stapsdt.base\n"
+	".hidden _.stapsdt.base\n"
+	"_.stapsdt.base: .space 1\n"
+	".size _.stapsdt.base, 1\n"
+	".popsection\n");
+
+/* clang-format off */
+#define DEFINE_PROBE(name, semaphore_offset, arguments)                         \
+	__asm__(".pushsection .text\n"                                          \
+		".balign 16\n"                                                  \
+		".globl spanbpf_probe_" name "\n"                               \
+		".hidden spanbpf_probe_" name "\n"                              \
+		".type spanbpf_probe_" name ", %function\n"                     \
+		"spanbpf_probe_" name ":\n"                                     \
+		".cfi_startproc\n"                                              \
+		"1: nop\n"                                                      \
+		/* Keeps the base from --gc-sections, as a note cannot. */       \
+		".reloc 1b, " NO_RELOCATION ", _.stapsdt.base\n"                \
+		"ret\n"                                                         \
+		".cfi_endproc\n"                                                \
+		".size spanbpf_probe_" name ", . - 1b\n"                        \
+		".popsection\n"                                                 \
+		".pushsection .note.stapsdt,\"\",%note\n"                       \
+		".balign 4\n"                                                   \
+		".4byte 8, 3f - 2f, 3\n"                                        \
+		".asciz \"stapsdt\"\n"                                          \
+		"2: .8byte 1b, _.stapsdt.base\n"                                \
+		".8byte spanbpf_semaphores + " semaphore_offset "\n"            \
+		".asciz \"" PROBE_PROVIDER "\"\n"                               \
+		".asciz \"" name "\"\n"                                         \
+		".asciz \"" arguments "\"\n"                                    \
+		"3: .balign 4\n"                                                \
+		".popsection\n")
+/* clang-format on */
+
+DEFINE_PROBE("count", "0", TWO_ARGUMENTS);
+DEFINE_PROBE("enter", "2", FOUR_ARGUMENTS);
+DEFINE_PROBE("leave", "4", FIVE_ARGUMENTS);
+DEFINE_PROBE("slow", "6", THREE_ARGUMENTS);

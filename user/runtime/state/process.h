@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/* The runtime's state for the whole process, and its clock. */
+#ifndef SPANBPF_RUNTIME_STATE_PROCESS_H
+#define SPANBPF_RUNTIME_STATE_PROCESS_H
+
+#include <spanbpf.h>
+#include <spanbpf/arena.h>
+#include <spanbpf/clock.h>
+
+#include <pthread.h>
+
+#if defined(__x86_64__)
+#define PAGE_BYTES_MAX 4096
+#else
+#define PAGE_BYTES_MAX 65536
+#endif
+
+/*
+ * The addresses of the arena. The struct fills whole pages, which the kernel zeroes in the child of
+ * any fork, whether or not the fork handlers ran.
+ */
+struct process {
+	/* The fast path runs on a clock while `semaphores - 1` is below that clock's entry. */
+	uint64_t fast_path_below[SPAN_CLOCK_KINDS];
+	/* It is here so that the header's inline code finds an idle thread in a child. */
+	uint64_t counting_gate;
+	struct arena_header *header; /* If this is NULL, there is no arena and nothing is timed. */
+	struct arena_row *rows;
+	uint64_t top_bit_flip; /* see top_bit */
+	struct arena_control *control;
+	struct arena_shard *shards;
+	struct arena_node *nodes;
+	char *names;
+	/* How much of each pool is accessible. */
+	uint64_t shard_bytes, node_bytes, row_bytes, name_bytes;
+	uint32_t live_threads;
+} __attribute__((aligned(PAGE_BYTES_MAX)));
+
+/* The entry points of one copy of the runtime. */
+struct entry_points {
+	void (*enter)(struct spanbpf_site *site, uintptr_t mark);
+	void (*enter_dynamic)(const char *name, uintptr_t mark);
+	void (*leave)(uintptr_t mark);
+	void (*enter_label)(const char *key, const char *value, uintptr_t mark);
+	void (*id)(uint64_t id);
+	void (*record)(struct spanbpf_site *site, uint64_t start);
+	uint64_t (*now)(void);
+	void (*enter_function)(struct spanbpf_site *site, uintptr_t stack_pointer);
+	void (*leave_function)(uintptr_t function, uintptr_t stack_pointer);
+};
+
+/* These have their own table, because the elected copy may be older than they are. */
+struct fiber_entry_points {
+	void (*resume)(struct spanbpf_fiber *fiber, uintptr_t bytes);
+	void (*suspend)(struct spanbpf_fiber *fiber, uintptr_t bytes);
+};
+
+enum opening {
+	OPEN_WHOLE_IF_GUARDED,
+	OPEN_WHOLE,
+	OPEN_AS_NEEDED
+};
+
+struct runtime {
+	const struct entry_points *elected; /* another copy that does the work, or NULL */
+	const struct fiber_entry_points *elected_fibers;
+	enum span_clock clock;
+	bool strict_overcommit;
+	enum opening opening;
+	uint32_t shrink;
+	struct arena_layout layout;
+	char *threads;
+	uint64_t thread_bytes; /* accessible so far */
+	pthread_key_t exit_key;
+	uint64_t other_hash;
+	struct block_table *blocks;		   /* NULL unless libspanbpf_alloc is in use */
+	uint64_t cycles_per_milli;		   /* roughly */
+	uint64_t trap_cycles_min, trap_cycles_max; /* what a trap can plausibly cost */
+};
+
+#pragma GCC visibility push(hidden)
+extern struct runtime spanbpf_runtime;
+extern struct process spanbpf_process;
+#pragma GCC visibility pop
+
+#ifdef SPANBPF_TEST_CLOCK
+uint64_t spanbpf_test_clock(bool advance);
+#define span_now(kind) ((void)(kind), spanbpf_test_clock(true))
+#define stopwatch() spanbpf_test_clock(false)
+#define span_now_after(reading) spanbpf_test_clock(true)
+#else
+/* Times spans. */
+#define span_now(kind) span_clock_read(kind)
+/* Times the runtime's own work. */
+#define stopwatch() span_clock_read(spanbpf_runtime.clock)
+/* One reading of the clock both stops the stopwatch and starts a span. */
+#define span_now_after(reading) (reading)
+#endif
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread's private state.
+ *
+ * A thread is idle or active. While it is idle, the header's inline code pushes and pops frames by
+ * itself, and no frame has a node. A frame's gate is the word that the inline code tests to decide
+ * that. While the thread is active, the gates send every span to the runtime, and each frame has an
+ * open node. The exception is the frame that the runtime is working on. So a signal handler that
+ * finds no node in the top frame knows that it has interrupted the runtime.
+ */
+#ifndef SPANBPF_RUNTIME_STATE_THREAD_H
+#define SPANBPF_RUNTIME_STATE_THREAD_H
+
+#include "runtime/state/compiler.h"
+
+#include <spanbpf.h>
+#include <spanbpf/arena.h>
+#include <spanbpf/frames.h>
+#include <spanbpf/key.h>
+#include <spanbpf/trail.h>
+
+/*
+ * A span's mark is an address in its scope's stack frame. A mark further than this below the stack
+ * pointer is taken to be on another stack.
+ */
+#define DEAD_STACK_BYTES 65536UL
+
+#define WARM_UP_SPANS 16
+#define LIST_END UINT32_MAX
+
+/* Flags of the sites that the runtime makes. */
+enum {
+	SITE_DYNAMIC = 1 << 8,
+	SITE_NO_ROOM = 1 << 9
+};
+
+/* The size of struct thread is also its alignment, so masking a frame's address finds it. */
+#define THREAD_BYTES 65536UL
+#define THREAD_TEXT_BYTES 16384
+#define HINTS 4096
+
+/* The state of --timing sampled, which calls/sampling.c explains. */
+struct sampler {
+	uint64_t visit_cycles, grant_cycles; /* the times of the last visit and the last grant */
+	uint64_t next_look_cycles, next_review_cycles;
+	uint64_t wary_until;
+	uint64_t usual_gap_cycles, usual_gap_until; /* a gap between visits that no span caused */
+	uint32_t cursor, hot_paths, hot_paths_so_far;
+	/* The outermost untimed call, as it was last seen. */
+	const struct arena_node *lingering;
+	uint64_t lingering_word, lingering_since;
+};
+
+struct thread {
+	uint64_t next_visit_cycles; /* A leave after this time goes to spanbpf_finish_leave. */
+	/* Whether the gates let calls go untimed. It stays true while such a call is open. */
+	bool counts;
+	uint64_t next_trap_cycles;
+	struct arena_shard *shard;
+	struct arena_node *root;
+	uintptr_t busy_mark; /* The mark of the span that is in the slow path, or 0. */
+	/* How many frames have a gate. The last one's gate is always shut. */
+	uint32_t ready_frames;
+	/* How many functions were entered above the top frame and got no frame. */
+	uint32_t unpushed;
+	/* The depth of the running fiber's first frame, or 0 outside any fiber. */
+	uint32_t fiber_depth;
+	uint32_t newest_node;
+	uint32_t node_count;
+	uint32_t flush_cursor;
+	uint64_t idle_since_cycles;
+	enum arena_loss other_cause; /* why the open [other] was entered */
+	bool active;
+	bool flush_turn;
+	uint64_t calls_since_round, gap_calls, fastest_round_cycles;
+	uint64_t window_cycles; /* the control block's, as last seen */
+	uint64_t random;
+	/* Calls that began up to this time may be missing from the trail. */
+	uint64_t trail_cut_cycles;
+	uint32_t trail_count;
+	/* The nodes whose threshold_cycles is set, as a list that ends in LIST_END. */
+	uint32_t nodes_with_threshold;
+	struct sampler sampler;
+	struct arena_node scratch __attribute__((aligned(64)));
+	/* Frame 0 stands for the root; the last is never pushed. */
+	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
+	/* The sites and names of open dynamic spans and labels. */
+	char text[THREAD_TEXT_BYTES] __attribute__((aligned(8)));
+	struct long_calls long_calls;
+	/* The trail has room for a calibration round, whose calls are then removed. */
+	union {
+		struct trail_call trail[TRAIL_CALLS + ARENA_CALIBRATION_SPANS + WARM_UP_SPANS];
+		/* While the trail is empty: a cache of nodes by their parent and name. */
+		uint32_t hints[HINTS];
+	};
+};
+
+_Static_assert(sizeof(struct thread) <= THREAD_BYTES, "a thread's state fits its slot");
+
+#pragma GCC visibility push(hidden)
+extern const uint64_t spanbpf_shut_gate;
+/* spanbpf_top points here while a thread has no stack of its own. These have no site. */
+extern struct spanbpf_frame spanbpf_no_frames[2];
+/*
+ * Unlike spanbpf_top, this stays valid after the thread's destructors have run. BPF reads it when
+ * the exiting thread wakes the thread that joins it.
+ */
+extern __thread struct long_calls *spanbpf_long_calls __attribute__((tls_model("initial-exec")));
+#pragma GCC visibility pop
+
+ALWAYS_INLINE struct thread *thread_of(struct spanbpf_frame *frame)
+{
+	return (struct thread *)((char *)frame - ((uintptr_t)frame & (THREAD_BYTES - 1)));
+}
+
+/* Returns true for the site of a dynamic span or a label, which is in the thread's text. */
+ALWAYS_INLINE bool thread_owns(const struct thread *thread, const struct spanbpf_site *site)
+{
+	return (uintptr_t)site - (uintptr_t)thread < THREAD_BYTES;
+}
+
+/*
+ * Tests the site, and does not compare addresses, because the linker may have bound spanbpf_top to
+ * another copy of the runtime, which has its own spanbpf_no_frames.
+ */
+ALWAYS_INLINE struct thread *current_thread(void)
+{
+	return spanbpf_top[-1].site ? thread_of(spanbpf_top) : NULL;
+}
+
+ALWAYS_INLINE void count_loss(struct thread *thread, enum arena_loss cause)
+{
+	ADD(thread->shard->losses[cause], 1);
+}
+
+ALWAYS_INLINE enum name_kind site_kind(const struct spanbpf_site *site)
+{
+	return site->flags & SITE_KIND_MASK;
+}
+
+#endif
