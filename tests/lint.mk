@@ -10,9 +10,10 @@ TSC := tsc --noEmit --allowJs --checkJs --strict --target es2020 --typeRoots $(B
 SCRIPTS := .ci/run $(filter-out %/check-layers,$(wildcard scripts/*)) \
 	packaging/spanbpf.bash $(addprefix tests/kernels/,boot init unpack)
 
-.PHONY: lint format lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
+.PHONY: lint format lint-format lint-scripts lint-types lint-gcc lint-clang lint-layers \
+	$(TIDIED:%=tidy/%)
 
-lint: lint-format lint-scripts lint-types lint-gcc lint-clang $(TIDIED:%=tidy/%)
+lint: lint-format lint-scripts lint-types lint-layers lint-gcc lint-clang $(TIDIED:%=tidy/%)
 
 format:
 	$(CLANG_FORMAT) -i $(FORMATTED)
@@ -32,6 +33,9 @@ lint-types:
 lint-gcc lint-clang: lint-%:
 	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs \
 		$(BUILD)/lint-$*/examples/javascript.o
+
+lint-layers: lint-gcc
+	scripts/check-layers $(BUILD)/lint-gcc
 
 # How far the analyzer follows each function. These are clang's figures for its deep mode, and in
 # `make check` for its shallow one, which keeps CI within its time.

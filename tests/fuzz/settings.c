@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The input is the agent's settings, and also the value of each kind of option. */
-#include "agent/settings/config.h"
+#include "agent/config/config.h"
 #include "base/array.h"
 #include "collect/session/session.h"
 #include "fuzz.h"

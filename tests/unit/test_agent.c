@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The agent's parts that need no process: rules, schedules, cgroups and packed windows. */
+#include "agent/config/config.h"
 #include "agent/targets/schedule.h"
 #include "agent/targets/trigger.h"
 #include "base/array.h"
@@ -23,73 +24,77 @@
 
 static struct error error;
 
+#define AT_ONCE "warm_up: 0s, cool_down: 0s, "
+
 /* One look a second, with a limit of 1000. A negative one follows a restart; an x is one that
  * fires. */
 static void assert_fires(const char *settings_text, const double *values, const char *expected)
 {
-	json_t *settings = json_loads(settings_text, 0, NULL);
-	char fired[80] = "";
-	const char *key;
-	struct rule rule;
+	char text[128], fired[80] = "";
+	struct flag flags[] = { { "process", "targets[].process", "server" },
+				{ "trigger", "triggers[]", text } };
+	struct config config;
+	struct rule rule = { 0 };
 
-	json_object_set_new(settings, "name", json_string("rule"));
-	json_object_set_new(settings, "watch", json_string("threads"));
-	assert_int_equal(rule_parse(&rule, settings, &key, &error), 0);
+	snprintf(text, sizeof(text), "watch: threads, %s", settings_text);
+	assert_int_equal(
+		config_load(&config, NULL, &(struct flag_list){ flags, 2, 2 }, NULL, &error), 0);
+	rule.trigger = config.settings->triggers.items;
 	for (size_t second = 0; expected[second]; second++) {
 		json_t *reason;
 
 		if (values[second] < 0)
 			rule_forget(&rule);
-		reason = rule_look(&rule, (struct look){ fabs(values[second]), 1000 },
-				   (int64_t)(second + 1) * NANOS_PER_SECOND);
+		reason = rule_check(&rule, (struct reading){ fabs(values[second]), 1000 },
+				    (int64_t)(second + 1) * NANOS_PER_SECOND);
 		fired[second] = reason ? 'x' : '.';
 		json_decref(reason);
 	}
 	assert_string_equal(fired, expected);
-	json_decref(settings);
+	config_release(&config);
 }
 
 TEST(rule_fires_above_abs_as_a_number_or_a_share_of_the_limit)
 {
-	assert_fires("{\"abs\":\"100\"}", (double[]){ 99, 100, 101, 50 }, "..x.");
-	assert_fires("{\"abs\":\"80%\"}", (double[]){ 81, 800, 801 }, "..x");
+	assert_fires(AT_ONCE "abs: 100", (double[]){ 99, 100, 101, 50 }, "..x.");
+	assert_fires(AT_ONCE "abs: 80%", (double[]){ 81, 800, 801 }, "..x");
 }
 
 TEST(rule_fires_over_the_mean_of_the_looks_before)
 {
 	/* The means before the last two are 100 and 110. */
-	assert_fires("{\"diff\":50}", (double[]){ 90, 110, 100, 100, 150, 166 }, ".....x");
-	assert_fires("{\"diff\":50}", (double[]){ 90, 110, 100, 100, 150, 164 }, "......");
+	assert_fires(AT_ONCE "diff: 50", (double[]){ 90, 110, 100, 100, 150, 166 }, ".....x");
+	assert_fires(AT_ONCE "diff: 50", (double[]){ 90, 110, 100, 100, 150, 164 }, "......");
 }
 
 TEST(rule_forgets_looks_that_are_not_recent)
 {
-	double values[RULE_RECENT_LOOKS + 2] = { 1e6 };
-	char expected[RULE_RECENT_LOOKS + 3] = "";
+	double values[RULE_RECENT_READINGS + 2] = { 1e6 };
+	char expected[RULE_RECENT_READINGS + 3] = "";
 
-	for (int look = 1; look <= RULE_RECENT_LOOKS; look++)
+	for (int look = 1; look <= RULE_RECENT_READINGS; look++)
 		values[look] = 10;
-	values[RULE_RECENT_LOOKS + 1] = 16;
-	memset(expected, '.', RULE_RECENT_LOOKS + 1);
-	expected[RULE_RECENT_LOOKS + 1] = 'x';
-	assert_fires("{\"diff\":50}", values, expected);
+	values[RULE_RECENT_READINGS + 1] = 16;
+	memset(expected, '.', RULE_RECENT_READINGS + 1);
+	expected[RULE_RECENT_READINGS + 1] = 'x';
+	assert_fires(AT_ONCE "diff: 50", values, expected);
 }
 
 TEST(nothing_fires_at_or_below_min)
 {
-	assert_fires("{\"min\":\"20\",\"abs\":\"5\",\"diff\":50}", (double[]){ 1, 20, 21 }, "..x");
+	assert_fires(AT_ONCE "min: 20, abs: 5, diff: 50", (double[]){ 1, 20, 21 }, "..x");
 }
 
 TEST(rule_warms_up_cools_down_and_warms_up_again_after_a_restart)
 {
-	assert_fires("{\"abs\":\"1\",\"warm_up\":2000000000,\"cool_down\":3000000000}",
+	assert_fires("abs: 1, warm_up: 2s, cool_down: 3s",
 		     (double[]){ 9, 9, 9, 9, 9, 9, 9, 9, -9, 9, 9 }, "..x..x....x");
 }
 
 static void assert_hours(int start_hour, int end_hour, const char *expected)
 {
-	struct schedule schedule = { .start_second = (int)(start_hour * HOUR),
-				     .end_second = (int)(end_hour * HOUR) };
+	struct schedule_settings schedule = { .start_second = (int)(start_hour * HOUR),
+					      .end_second = (int)(end_hour * HOUR) };
 
 	for (int hour = 0; hour < 24; hour++) {
 		assert_int_equal(schedule_is_on(&schedule, hour * HOUR, 0), expected[hour] == 'x');
@@ -110,9 +115,9 @@ TEST(times_of_day_may_cross_midnight)
 
 TEST(duty_cycle_is_on_first_and_only_within_its_hours)
 {
-	struct schedule schedule = {
-		.start_second = 0, .end_second = HOUR, .on_nanos = 10, .every_nanos = 100
-	};
+	struct schedule_settings schedule = { .start_second = 0,
+					      .end_second = HOUR,
+					      .duty = { 10, 100 } };
 
 	assert_true(schedule_is_on(&schedule, 0, 0) && schedule_is_on(&schedule, 0, 209));
 	assert_false(schedule_is_on(&schedule, 0, 210) || schedule_is_on(&schedule, HOUR, 0));

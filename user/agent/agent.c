@@ -2,13 +2,14 @@
 #include "agent/agent.h"
 
 #include "agent/channel/net_process.h"
-#include "agent/system/directory.h"
 #include "agent/targets/finder.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "collect/kernel/machine.h"
 #include "os/process.h"
+#include "os/safe_path.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -18,56 +19,56 @@
 #define SCAN_NANOS (30 * NANOS_PER_SECOND)
 #define TIDY_NANOS (3600 * NANOS_PER_SECOND)
 /* News is taken in batches, by when a new program has most likely started its runtime. */
-#define NEWS_NANOS (5 * NANOS_PER_MILLI)
+#define EVENTS_NANOS (5 * NANOS_PER_MILLI)
 #define ATTACHING_NANOS (50 * NANOS_PER_MILLI)
 #define LEAVING_CHECK_MICROS 5000
 #define NEVER INT64_MAX
 
 enum {
 	POLL_INTERRUPTION,
-	POLL_NEWS,
-	POLL_UPLINK,
+	POLL_EVENTS,
+	POLL_NET_LINK,
 	POLL_DUMPER,
 	POLL_SERVICES /* two for each */
 };
 
 struct agent {
-	struct commons commons;
-	json_t *settings;
+	struct agent_shared shared;
+	struct settings *settings;
 	struct service_list services;
 	struct pollfd *descriptors;
 	size_t descriptor_capacity;
-	int64_t next_window, next_tick, next_scan, next_news, next_tidy;
+	int64_t next_window, next_tick, next_scan, next_events, next_tidy;
 	int64_t reloads, refused_reloads;
 	bool has_good_settings;
 };
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `place` */
-#define for_each_service(place, list)                \
-	for (struct service **place = (list)->items; \
-	     place && place < (list)->items + (list)->count; place++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `each` */
+#define for_each_service(each, list)                                                              \
+	for (struct service **each = (list)->items; each && each < (list)->items + (list)->count; \
+	     each++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static void take_news(const struct process_event *event, void *context)
+static void take_event(const struct process_event *event, void *context)
 {
 	struct agent *agent = context;
 
-	finder_take_news(&agent->services, &agent->commons, event);
+	finder_take_event(&agent->services, &agent->shared, event);
 }
 
 static bool list_has(const struct service_list *list, const struct service *service)
 {
-	for_each_service(place, list)
-		if (*place == service)
+	for_each_service(each, list)
+		if (*each == service)
 			return true;
 	return false;
 }
 
 static void free_all_but(struct service_list *list, const struct service_list *kept)
 {
-	for_each_service(place, list)
-		if (!list_has(kept, *place))
-			service_free(*place);
+	for_each_service(each, list)
+		if (!list_has(kept, *each))
+			service_free(*each);
 	free(list->items);
 }
 
@@ -75,25 +76,24 @@ static void free_all_but(struct service_list *list, const struct service_list *k
 static int list_services(struct agent *agent, struct config *config, struct service_list *list,
 			 struct error *error)
 {
-	json_t *targets = setting(config->settings, "targets"), *target;
-	size_t index;
+	const struct target_list *targets = &config->settings->targets;
 
-	list->items = calloc(json_array_size(targets), sizeof(struct service *));
+	list->items = calloc(targets->count, sizeof(struct service *));
 	if (!list->items)
 		return error_no_memory(error);
 	if (array_reserve(agent->descriptors, agent->descriptor_capacity,
-			  POLL_SERVICES + 2 * json_array_size(targets), error))
+			  POLL_SERVICES + 2 * targets->count, error))
 		return -1;
-	json_array_foreach(targets, index, target) {
+	for (size_t index = 0; index < targets->count; index++) {
+		const struct target_settings *target = &targets->items[index];
 		struct service *service = NULL;
 
 		for_each_service(old, &agent->services)
 			service = service_is_for(*old, target) ? *old : service;
 		if (!service)
-			service = service_new(&agent->commons, target,
-					      setting(config->settings, "dumps"), error);
+			service = service_new(&agent->shared, config->settings, target, error);
 		if (!service)
-			return config_blame(config, error, "targets.%zu", index);
+			return origins_blame(&config->origins, error, "targets.%zu", index);
 		list->items[list->count++] = service;
 		if (!agent->settings && service_keep_schedule(service, error))
 			return -1;
@@ -103,63 +103,65 @@ static int list_services(struct agent *agent, struct config *config, struct serv
 
 static int check_dump_directory(struct config *config, struct error *error)
 {
-	const char *path = setting_text(setting(config->settings, "dumps"), "directory");
-	int directory = path ? directory_open(path, 0755, error) : -1;
+	const struct dump_settings *dumps = config->settings->dumps;
+	int directory, result;
 
-	if (directory >= 0)
+	if (!dumps)
+		return 0;
+	result = directory = safe_path_make_directory(dumps->directory, 0755, 0, error);
+	if (directory >= 0) {
+		if (faccessat(directory, ".", W_OK, 0) != 0)
+			result = error_from_errno(error, "write in %s", dumps->directory);
 		close(directory);
-	if (directory >= 0 && access(path, W_OK) != 0)
-		directory = error_from_errno(error, "write in %s", path);
-	return path && directory < 0 ? config_blame(config, error, "dumps.directory") : 0;
+	}
+	return result < 0 ? origins_blame(&config->origins, error, "dumps.directory") : 0;
 }
 
 static void plan_window(struct agent *agent, int64_t now)
 {
-	int64_t period = setting_whole(agent->settings, "window");
+	int64_t period = agent->settings->window_nanos;
 
 	/* After a stall the window is longer, and says so; none is made up. */
-	agent->next_window = now + period - (now - agent->commons.start_nanos) % period;
+	agent->next_window = now + period - (now - agent->shared.start_nanos) % period;
 }
 
 static void scan(struct agent *agent, bool is_first)
 {
-	for_each_service(place, &agent->services)
-		selector_set(&(*place)->selector, (*place)->settings);
-	finder_scan(&agent->services, agent->commons.process_events, is_first);
+	for_each_service(each, &agent->services)
+		selector_set(&(*each)->selector, (*each)->target);
+	finder_scan(&agent->services, agent->shared.process_events, is_first);
 	agent->next_scan = clock_nanos(CLOCK_MONOTONIC) + SCAN_NANOS;
 }
 
 static int configure(struct agent *agent, struct config *config, struct error *error)
 {
-	bool keeps_rhythm =
-		agent->settings && setting_is_same(agent->settings, config->settings, "window");
+	bool keeps_window =
+		agent->settings && agent->settings->window_nanos == config->settings->window_nanos;
 	struct service_list list = { 0 };
 
 	if (list_services(agent, config, &list, error) || check_dump_directory(config, error) ||
-	    uplink_configure(&agent->commons.uplink, config, error)) {
+	    net_link_configure(&agent->shared.net_link, config, error)) {
 		free_all_but(&list, &agent->services);
 		return -1;
 	}
 	free_all_but(&agent->services, &list);
 	agent->services = list;
-	json_decref(agent->settings);
-	agent->settings = json_incref(config->settings);
+	settings_drop(agent->settings);
+	agent->settings = settings_hold(config->settings);
 	for (size_t index = 0; index < list.count; index++) {
 		struct service *service = list.items[index];
 
-		service_configure(service,
-				  json_array_get(setting(agent->settings, "targets"), index),
-				  setting(agent->settings, "dumps"));
+		service_configure(service, agent->settings, &agent->settings->targets.items[index]);
 		/* A target that has gone may have had the same process. */
 		for (size_t member = 0; member < service->processes.count; member++)
-			process_events_follow(agent->commons.process_events,
+			process_events_follow(agent->shared.process_events,
 					      service->processes.members[member].id.pid,
 					      service->processes.mark);
 	}
 	/* Twice, as a child's PID may be below its parent's. */
 	scan(agent, true);
 	scan(agent, true);
-	if (!keeps_rhythm)
+	if (!keeps_window)
 		plan_window(agent, clock_nanos(CLOCK_MONOTONIC));
 	agent->next_tidy = agent->next_tick = 0;
 	agent->has_good_settings = true;
@@ -176,27 +178,27 @@ static void set_up_process(void)
 struct agent *agent_new(struct config *config, struct error *error)
 {
 	struct agent *agent = calloc(1, sizeof(*agent));
-	struct commons *commons = agent ? &agent->commons : NULL;
+	struct agent_shared *shared = agent ? &agent->shared : NULL;
 
 	if (!agent) {
 		(void)error_no_memory(error);
 		return NULL;
 	}
 	set_up_process();
-	agent->next_news = NEVER;
-	uplink_init(&commons->uplink);
-	if (dumper_init(&commons->dumper, error) == 0 && machine_is_ready(error) == 0)
-		commons->cgroups = cgroups_new("/proc", error);
-	if (commons->cgroups)
-		commons->process_events = process_events_new(take_news, agent, error);
-	commons->start_nanos = clock_nanos(CLOCK_MONOTONIC);
-	if (!commons->process_events || configure(agent, config, error)) {
+	agent->next_events = NEVER;
+	net_link_init(&shared->net_link);
+	if (dumper_init(&shared->dumper, error) == 0 && machine_is_ready(error) == 0)
+		shared->cgroups = cgroups_new("/proc", error);
+	if (shared->cgroups)
+		shared->process_events = process_events_new(take_event, agent, error);
+	shared->start_nanos = clock_nanos(CLOCK_MONOTONIC);
+	if (!shared->process_events || configure(agent, config, error)) {
 		agent_free(agent);
 		return NULL;
 	}
-	for_each_service(place, &agent->services)
-		if (!(*place)->processes.count)
-			log_line("%s: waiting for a process", (*place)->name);
+	for_each_service(each, &agent->services)
+		if (!(*each)->processes.count)
+			log_line("%s: waiting for a process", (*each)->name);
 	return agent;
 }
 
@@ -205,13 +207,13 @@ void agent_free(struct agent *agent)
 	if (!agent)
 		return;
 	free_all_but(&agent->services, &(struct service_list){ 0 });
-	dumper_release(&agent->commons.dumper, &agent->commons.uplink);
-	uplink_release(&agent->commons.uplink);
-	while (!attachments_have_left(&agent->commons.leaving))
+	dumper_release(&agent->shared.dumper, &agent->shared.net_link);
+	net_link_release(&agent->shared.net_link);
+	while (!attachments_have_left(&agent->shared.leaving))
 		usleep(LEAVING_CHECK_MICROS);
-	process_events_free(agent->commons.process_events);
-	cgroups_free(agent->commons.cgroups);
-	json_decref(agent->settings);
+	process_events_free(agent->shared.process_events);
+	cgroups_free(agent->shared.cgroups);
+	settings_drop(agent->settings);
 	free(agent->descriptors);
 	free(agent);
 }
@@ -223,7 +225,7 @@ void agent_reload(struct agent *agent, const char *path, const struct flag_list 
 
 	tzset();
 	if (config_load(&config, path, flags, agent->settings, &error) ||
-	    helper_run("check", &config, 0, &error) || configure(agent, &config, &error)) {
+	    net_process_run("check", &config, 0, &error) || configure(agent, &config, &error)) {
 		agent->refused_reloads++;
 		agent->has_good_settings = false;
 		agent->next_tick = 0;
@@ -237,45 +239,43 @@ void agent_reload(struct agent *agent, const char *path, const struct flag_list 
 
 static void send_status(struct agent *agent)
 {
-	const struct dumper *dumper = &agent->commons.dumper;
-	struct uplink *uplink = &agent->commons.uplink;
+	const struct dumper *dumper = &agent->shared.dumper;
+	struct net_link *net_link = &agent->shared.net_link;
+	struct agent_status status = {
+		.lost_windows = net_link->lost_windows,
+		.lost_reports = net_link->lost_reports,
+		.net_restarts = net_link->restarts,
+		.written_dumps = dumper->written,
+		.failed_dumps = dumper->failed,
+		.skipped_dumps = dumper->skipped,
+		.failed_commands = dumper->failed_commands,
+		.reloads = agent->reloads,
+		.refused_reloads = agent->refused_reloads,
+		.last_reload_failed = !agent->has_good_settings,
+		.target_count = agent->services.count,
+	};
+	struct blob_builder builder = { 0 };
 	struct process_usage usage = { 0 };
 	struct rusage children = { 0 };
-	const struct {
-		const char *key;
-		int64_t number;
-	} numbers[] = {
-		{ "lostWindows", uplink->lost_windows },
-		{ "lostReports", uplink->lost_reports },
-		{ "restarts", uplink->restarts },
-		{ "writtenDumps", dumper->written },
-		{ "failedDumps", dumper->failed },
-		{ "skippedDumps", dumper->skipped },
-		{ "failedCommands", dumper->failed_commands },
-		{ "reloads", agent->reloads },
-		{ "refusedReloads", agent->refused_reloads },
-		{ "goodSettings", agent->has_good_settings },
-	};
-	json_t *status;
+	struct error ignored;
 	struct blob *body;
 
 	process_usage_of(getpid(), &usage);
 	getrusage(RUSAGE_CHILDREN, &children);
 	timeradd(&children.ru_utime, &children.ru_stime, &children.ru_utime);
-	status = json_pack("{s[]sfsfsI}", "targets", "cpuSeconds",
-			   (double)usage.cpu_nanos / NANOS_PER_SECOND, "childCpuSeconds",
-			   (double)children.ru_utime.tv_sec +
-				   (double)children.ru_utime.tv_usec / 1e6,
-			   "residentBytes", (json_int_t)usage.resident_bytes);
-	for (size_t index = 0; index < ARRAY_LENGTH(numbers); index++)
-		json_object_set_new(status, numbers[index].key,
-				    json_integer(numbers[index].number));
-	for_each_service(place, &agent->services)
-		json_array_append_new(setting(status, "targets"), service_status(*place));
-	body = json_to_blob(status);
-	uplink_send(uplink, MESSAGE_STATUS, "", body);
+	status.cpu_seconds = (double)usage.cpu_nanos / NANOS_PER_SECOND;
+	status.child_cpu_seconds =
+		(double)children.ru_utime.tv_sec + (double)children.ru_utime.tv_usec / 1e6;
+	status.resident_bytes = (int64_t)usage.resident_bytes;
+	blob_add(&builder, &status, sizeof(status));
+	for_each_service(each, &agent->services) {
+		struct target_status target = service_status(*each);
+
+		blob_add(&builder, &target, sizeof(target));
+	}
+	body = blob_finish(&builder, 0, &ignored);
+	net_link_send(net_link, MESSAGE_STATUS, "", body);
 	blob_drop(body);
-	json_decref(status);
 }
 
 static int64_t earlier(int64_t first, int64_t second)
@@ -286,29 +286,29 @@ static int64_t earlier(int64_t first, int64_t second)
 static void wait_for_work(struct agent *agent, int interruption)
 {
 	int64_t due = earlier(earlier(agent->next_window, agent->next_tick),
-			      earlier(agent->next_news, uplink_due(&agent->commons.uplink))),
+			      earlier(agent->next_events, net_link_due(&agent->shared.net_link))),
 		nanos;
 	struct pollfd *descriptors = agent->descriptors, *pair = descriptors + POLL_SERVICES;
 
 	descriptors[POLL_INTERRUPTION] = (struct pollfd){ .fd = interruption, .events = POLLIN };
-	descriptors[POLL_NEWS] = (struct pollfd){
-		.fd = agent->next_news == NEVER
-			      ? process_events_descriptor(agent->commons.process_events)
+	descriptors[POLL_EVENTS] = (struct pollfd){
+		.fd = agent->next_events == NEVER
+			      ? process_events_descriptor(agent->shared.process_events)
 			      : -1,
 		.events = POLLIN
 	};
-	descriptors[POLL_UPLINK] = uplink_pollfd(&agent->commons.uplink);
+	descriptors[POLL_NET_LINK] = net_link_pollfd(&agent->shared.net_link);
 	descriptors[POLL_DUMPER] =
-		(struct pollfd){ .fd = agent->commons.dumper.news, .events = POLLIN };
-	for_each_service(place, &agent->services) {
-		const struct attachment *attachment = (*place)->attachment;
+		(struct pollfd){ .fd = agent->shared.dumper.progress, .events = POLLIN };
+	for_each_service(each, &agent->services) {
+		const struct attachment *attachment = (*each)->attachment;
 
 		*pair++ =
 			(struct pollfd){ .fd = attachment ? session_descriptor(attachment->session)
 							  : -1,
 					 .events = POLLIN };
-		*pair++ = (struct pollfd){ .fd = (*place)->processes.endings, .events = POLLIN };
-		due = earlier(due, service_due(*place));
+		*pair++ = (struct pollfd){ .fd = (*each)->processes.endings, .events = POLLIN };
+		due = earlier(due, service_due(*each));
 	}
 	nanos = due - clock_nanos(CLOCK_MONOTONIC);
 	nanos = nanos > 0 ? nanos : 0;
@@ -318,19 +318,19 @@ static void wait_for_work(struct agent *agent, int interruption)
 
 static void cut_all(void *context)
 {
-	for_each_service(place, &((struct agent *)context)->services)
-		service_cut(*place);
+	for_each_service(each, &((struct agent *)context)->services)
+		service_cut(*each);
 }
 
 static void find_processes(struct agent *agent, int64_t now)
 {
-	if (agent->descriptors[POLL_NEWS].revents)
-		agent->next_news = now + NEWS_NANOS;
-	if (now >= agent->next_news) {
-		for_each_service(place, &agent->services)
-			selector_set(&(*place)->selector, (*place)->settings);
-		process_events_visit(agent->commons.process_events);
-		agent->next_news = NEVER;
+	if (agent->descriptors[POLL_EVENTS].revents)
+		agent->next_events = now + EVENTS_NANOS;
+	if (now >= agent->next_events) {
+		for_each_service(each, &agent->services)
+			selector_set(&(*each)->selector, (*each)->target);
+		process_events_visit(agent->shared.process_events);
+		agent->next_events = NEVER;
 	}
 	if (now >= agent->next_scan)
 		scan(agent, false);
@@ -343,10 +343,10 @@ static void work(struct agent *agent)
 
 	if (ends_window) {
 		plan_window(agent, now);
-		for_each_service(place, &agent->services)
-			service_end_window(*place);
+		for_each_service(each, &agent->services)
+			service_end_window(*each);
 	}
-	uplink_tend(&agent->commons.uplink, cut_all, agent);
+	net_link_tend(&agent->shared.net_link, cut_all, agent);
 	find_processes(agent, now);
 	for (size_t index = 0; index < agent->services.count; index++) {
 		struct service *service = agent->services.items[index];
@@ -356,14 +356,14 @@ static void work(struct agent *agent)
 		service_tend(service, earlier(agent->next_window, now + ATTACHING_NANOS));
 	}
 	if (agent->descriptors[POLL_DUMPER].revents)
-		dumper_tend(&agent->commons.dumper, &agent->commons.uplink);
+		dumper_tend(&agent->shared.dumper, &agent->shared.net_link);
 	if (now >= agent->next_tidy) {
-		dumper_tidy(&agent->commons.dumper, setting(agent->settings, "dumps"));
+		dumper_tidy(&agent->shared.dumper, agent->settings);
 		agent->next_tidy = now + TIDY_NANOS;
 	}
 	if (is_tick)
 		agent->next_tick =
-			now + TICK_NANOS - (now - agent->commons.start_nanos) % TICK_NANOS;
+			now + TICK_NANOS - (now - agent->shared.start_nanos) % TICK_NANOS;
 	if (is_tick || ends_window)
 		send_status(agent);
 }

@@ -3,7 +3,7 @@
 #ifndef SPANBPF_AGENT_AGENT_H
 #define SPANBPF_AGENT_AGENT_H
 
-#include "agent/settings/config.h"
+#include "agent/config/config.h"
 
 struct agent;
 

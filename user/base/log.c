@@ -26,7 +26,7 @@ void log_line(const char *format, ...)
 	va_end(arguments);
 }
 
-void log_news(struct error *last, const struct error *warning)
+void log_if_new(struct error *last, const struct error *warning)
 {
 	if (strcmp(last->message, warning->message) != 0)
 		log_line("warning: %s", warning->message);

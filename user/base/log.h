@@ -17,6 +17,6 @@ void log_line_from(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
  * Logs a warning unless it is the same as `last`, and then stores it in `last`. This keeps a
  * failure that repeats from flooding the log.
  */
-void log_news(struct error *last, const struct error *warning);
+void log_if_new(struct error *last, const struct error *warning);
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* spanbpf-net JOB VERSION UID GID. spanbpf starts it, and tells it the rest over the channel. */
+#include "agent/settings/packing.h"
 #include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
@@ -39,24 +40,22 @@ static int give_up_powers(uid_t uid, gid_t gid, struct error *error)
 	return 0;
 }
 
-/* `*place` is that of the setting at fault. */
-static int check(json_t *settings, const char **place, struct error *error)
+/* Checks what only libcurl and the TLS library can. `*key` names the setting at fault. */
+static int check(struct settings *settings, const char **key, struct error *error)
 {
-	const json_t *clients[] = { setting(settings, "push"),
-				    setting(setting(settings, "dumps"), "webhook") };
-	static const char *const places[] = { "push.url", "dumps.webhook.url" };
-	json_t *listen = setting(settings, "listen");
+	const struct webhook_settings *webhook = settings->dumps ? settings->dumps->webhook : NULL;
 	struct server *trial;
 
-	for (size_t index = 0; index < ARRAY_LENGTH(clients); index++) {
-		*place = places[index];
-		if (clients[index] && client_check_url(setting_text(clients[index], "url"), error))
-			return -1;
-	}
-	*place = "listen.cert";
-	if (!setting(listen, "cert"))
+	*key = "push.url";
+	if (settings->push && client_check_url(settings->push->client.url, error))
+		return -1;
+	*key = "dumps.webhook.url";
+	if (webhook && client_check_url(webhook->client.url, error))
+		return -1;
+	*key = "listen.cert";
+	if (!settings->listen || !settings->listen->credentials.cert)
 		return 0;
-	trial = server_new(NULL, listen, -1, error);
+	trial = server_new(NULL, settings, -1, error);
 	server_free(trial);
 	return trial ? 0 : -1;
 }
@@ -65,33 +64,33 @@ static int do_once(bool is_fetch)
 {
 	struct message request, verdict = { .header.kind = MESSAGE_VERDICT, .descriptor = -1 };
 	struct blob_builder builder = { 0 };
-	const char *place = "";
+	const char *key = "";
 	struct error error;
-	json_t *settings;
+	struct settings *settings;
 
 	if (!channel_receive(CHANNEL_DESCRIPTOR, &request, BLOB_BYTES_MAX))
 		return EXIT_FAILURE;
-	settings = json_from_blob(request.body);
-	if (is_fetch ? fetch_windows(setting(settings, "fetch"), &error)
-		     : check(settings, &place, &error)) {
-		blob_add(&builder, place, strlen(place));
+	settings = settings_unpack(request.body, &error);
+	if (!settings ||
+	    (is_fetch ? fetch_windows(settings->fetch, &error) : check(settings, &key, &error))) {
+		blob_add(&builder, key, strlen(key));
 		blob_add(&builder, "\n", 1);
 		blob_add(&builder, error.message,
-			 strnlen(error.message, sizeof(error) - 1 - strlen(place)));
+			 strnlen(error.message, sizeof(error) - 1 - strlen(key)));
 	}
 	verdict.body = blob_finish(&builder, 0, &error);
 	if (verdict.body)
 		channel_send(CHANNEL_DESCRIPTOR, &verdict, &(size_t){ 0 }, 0);
-	json_decref(settings);
+	settings_drop(settings);
 	message_release(&request);
 	message_release(&verdict);
 	return 0;
 }
 
 /* Takes over the listener. */
-static struct server *renew_server(struct server *server, struct hub *hub, int listener)
+static struct server *renew_server(struct server *server, struct store *store, int listener)
 {
-	json_t *listen = setting(hub->settings, "listen");
+	const struct listen_settings *listen = store->settings->listen;
 	struct error error;
 
 	if (server && listen && server_suits(server, listen)) {
@@ -99,14 +98,14 @@ static struct server *renew_server(struct server *server, struct hub *hub, int l
 		return server;
 	}
 	server_free(server);
-	server = listen ? server_new(hub, listen, listener, &error) : NULL;
+	server = listen ? server_new(store, store->settings, listener, &error) : NULL;
 	if (listen && !server)
 		log_line("warning: %s", error.message);
 	return server;
 }
 
 /* It ends when the agent closes the channel, so that the last windows are not lost to a signal. */
-static void serve(struct hub *hub)
+static void serve(struct store *store)
 {
 	struct pollfd channel = { .fd = CHANNEL_DESCRIPTOR, .events = POLLIN };
 	struct server *server = NULL;
@@ -123,17 +122,17 @@ static void serve(struct hub *hub)
 			listener = message.descriptor;
 			message.descriptor = -1;
 		} else if (message.body) {
-			hub_take(hub, &message);
+			store_take(store, &message);
 		}
 		if (message.body && message.header.kind == MESSAGE_SETTINGS) {
-			server = renew_server(server, hub, listener);
+			server = renew_server(server, store, listener);
 			listener = -1;
 		}
 		message_release(&message);
 		if (clock_nanos(CLOCK_MONOTONIC) < next_tend)
 			continue;
 		next_tend = clock_nanos(CLOCK_MONOTONIC) + TEND_NANOS;
-		hub_tend(hub);
+		store_tend(store);
 		if (server)
 			server_tend(server);
 	}
@@ -143,7 +142,7 @@ static void serve(struct hub *hub)
 static int run_server(struct error *error)
 {
 	static const int ignored[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ };
-	struct hub hub;
+	struct store store;
 
 	for (size_t index = 0; index < ARRAY_LENGTH(ignored); index++)
 		signal(ignored[index], SIG_IGN);
@@ -151,10 +150,10 @@ static int run_server(struct error *error)
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES_MIN);
 	mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES_MIN);
-	if (hub_start(&hub, CHANNEL_DESCRIPTOR, error))
+	if (store_start(&store, CHANNEL_DESCRIPTOR, error))
 		return -1;
-	serve(&hub);
-	hub_stop(&hub);
+	serve(&store);
+	store_stop(&store);
 	return 0;
 }
 

@@ -42,11 +42,11 @@ int channel_send(int channel, const struct message *message, size_t *sent, int f
 	return 1;
 }
 
-static bool receive_all(int channel, void *place, size_t size, int *descriptor)
+static bool receive_all(int channel, void *buffer, size_t size, int *descriptor)
 {
 	for (size_t done = 0; done < size;) {
 		union control control;
-		struct iovec part = { (char *)place + done, size - done };
+		struct iovec part = { (char *)buffer + done, size - done };
 		struct msghdr envelope = { .msg_iov = &part,
 					   .msg_iovlen = 1,
 					   .msg_control = &control,
@@ -85,24 +85,4 @@ void message_release(struct message *message)
 		close(message->descriptor);
 	blob_drop(message->body);
 	*message = (struct message){ .descriptor = -1 };
-}
-
-static int add_text(const char *text, size_t size, void *builder)
-{
-	blob_add(builder, text, size);
-	return 0;
-}
-
-struct blob *json_to_blob(const json_t *value)
-{
-	struct blob_builder builder = { 0 };
-	struct error ignored;
-
-	return blob_finish(&builder, json_dump_callback(value, add_text, &builder, JSON_COMPACT),
-			   &ignored);
-}
-
-json_t *json_from_blob(const struct blob *blob)
-{
-	return json_loadb(blob->bytes, blob->size, 0, NULL);
 }

@@ -5,7 +5,6 @@
 
 #include "base/blob.h"
 
-#include <jansson.h>
 #include <stdint.h>
 
 #define CHANNEL_DESCRIPTOR 3 /* in spanbpf-net */
@@ -48,9 +47,5 @@ int channel_send(int channel, const struct message *message, size_t *sent, int f
 /* Waits for a whole message with a body of at most that size. False at the end, or on failure. */
 bool channel_receive(int channel, struct message *message, size_t size_max);
 void message_release(struct message *message);
-
-/* These give NULL on failure. */
-struct blob *json_to_blob(const json_t *value);
-json_t *json_from_blob(const struct blob *blob);
 
 #endif

@@ -2,6 +2,8 @@
 #include "agent/channel/net_link.h"
 
 #include "agent/channel/net_process.h"
+#include "agent/settings/packing.h"
+#include "agent/system/account.h"
 #include "agent/system/child.h"
 #include "agent/system/directory.h"
 #include "agent/system/listener.h"
@@ -9,6 +11,7 @@
 #include "base/log.h"
 #include "base/now.h"
 #include "base/quantity.h"
+#include "os/safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +21,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define CANNOT_CHANGE "that cannot change while the agent runs; restart it"
 #define QUEUE_BYTES_MAX (16UL << 20)
 #define QUEUE_MESSAGES_MAX 4096
 #define RESTART_NANOS NANOS_PER_SECOND
@@ -26,118 +30,122 @@
 #define LOCK_TRIES 500
 #define LOCK_WAIT_MICROS 10000
 
-void uplink_init(struct uplink *uplink)
+void net_link_init(struct net_link *net_link)
 {
-	*uplink = (struct uplink){ .listener = -1, .spool = -1, .channel = -1 };
+	*net_link = (struct net_link){ .listener = -1, .spool = -1, .channel = -1 };
 }
 
-static void count_lost(struct uplink *uplink, const struct message_header *header)
+static void count_lost(struct net_link *net_link, const struct message_header *header)
 {
-	uplink->lost_windows += header->kind == MESSAGE_WINDOW;
-	uplink->lost_reports += header->kind == MESSAGE_REPORT;
+	net_link->lost_windows += header->kind == MESSAGE_WINDOW;
+	net_link->lost_reports += header->kind == MESSAGE_REPORT;
 	for (int pull = 0; header->kind == MESSAGE_SLICE && pull < PULLS_MAX; pull++)
-		uplink->pull_losses[pull] += header->pulls >> pull & 1;
+		net_link->pull_losses[pull] += header->pulls >> pull & 1;
 }
 
-static void drop_first(struct uplink *uplink, size_t count)
+static void drop_first(struct net_link *net_link, size_t count)
 {
 	for (size_t index = 0; index < count; index++) {
-		uplink->queued_bytes -=
-			uplink->queue[index].body ? uplink->queue[index].body->size : 0;
-		message_release(&uplink->queue[index]);
+		net_link->queued_bytes -=
+			net_link->queue[index].body ? net_link->queue[index].body->size : 0;
+		message_release(&net_link->queue[index]);
 	}
-	uplink->count -= count;
+	net_link->count -= count;
 	if (count)
-		memmove(uplink->queue, uplink->queue + count,
-			uplink->count * sizeof(*uplink->queue));
+		memmove(net_link->queue, net_link->queue + count,
+			net_link->count * sizeof(*net_link->queue));
 }
 
-static void flush(struct uplink *uplink)
+static void flush(struct net_link *net_link)
 {
 	size_t gone = 0;
 
-	for (; gone < uplink->count && channel_send(uplink->channel, &uplink->queue[gone],
-						    &uplink->first_sent, MSG_DONTWAIT) > 0;
+	for (; gone < net_link->count && channel_send(net_link->channel, &net_link->queue[gone],
+						      &net_link->first_sent, MSG_DONTWAIT) > 0;
 	     gone++)
-		uplink->first_sent = 0;
-	drop_first(uplink, gone);
+		net_link->first_sent = 0;
+	drop_first(net_link, gone);
 }
 
 /* Takes over the message. */
-static void enqueue(struct uplink *uplink, struct message message)
+static void enqueue(struct net_link *net_link, struct message message)
 {
 	struct error ignored;
 
-	if (!uplink->pid ||
-	    array_reserve(uplink->queue, uplink->capacity, uplink->count + 1, &ignored)) {
-		count_lost(uplink, &message.header);
+	if (!net_link->pid ||
+	    array_reserve(net_link->queue, net_link->capacity, net_link->count + 1, &ignored)) {
+		count_lost(net_link, &message.header);
 		message_release(&message);
 		return;
 	}
-	uplink->queue[uplink->count++] = message;
-	uplink->queued_bytes += message.body ? message.body->size : 0;
-	flush(uplink);
+	net_link->queue[net_link->count++] = message;
+	net_link->queued_bytes += message.body ? message.body->size : 0;
+	flush(net_link);
 }
 
-void uplink_send(struct uplink *uplink, enum message_kind kind, const char *target,
-		 struct blob *body)
+void net_link_send(struct net_link *net_link, enum message_kind kind, const char *target,
+		   struct blob *body)
 {
-	struct message message = { { .kind = kind, .pulls = uplink->pulls }, body, -1 };
+	struct message message = { { .kind = kind, .pulls = net_link->pulls }, body, -1 };
 
 	snprintf(message.header.target, TARGET_NAME_BYTES, "%s", target);
-	if (!body || uplink->queued_bytes > QUEUE_BYTES_MAX || uplink->count > QUEUE_MESSAGES_MAX) {
-		count_lost(uplink, &message.header);
+	if (!body || net_link->queued_bytes > QUEUE_BYTES_MAX ||
+	    net_link->count > QUEUE_MESSAGES_MAX) {
+		count_lost(net_link, &message.header);
 		return;
 	}
 	blob_hold(body);
-	enqueue(uplink, message);
+	enqueue(net_link, message);
 }
 
-static void send_settings(struct uplink *uplink)
+static void send_settings(struct net_link *net_link)
 {
-	if (uplink->listener >= 0)
-		enqueue(uplink, (struct message){ { .kind = MESSAGE_LISTENER },
-						  NULL,
-						  fcntl(uplink->listener, F_DUPFD_CLOEXEC, 0) });
-	if (uplink->spool >= 0)
-		enqueue(uplink, (struct message){ { .kind = MESSAGE_SPOOL },
-						  NULL,
-						  fcntl(uplink->spool, F_DUPFD_CLOEXEC, 0) });
-	enqueue(uplink, (struct message){
-				{ .kind = MESSAGE_SETTINGS }, json_to_blob(uplink->settings), -1 });
+	struct error ignored;
+
+	if (net_link->listener >= 0)
+		enqueue(net_link,
+			(struct message){ { .kind = MESSAGE_LISTENER },
+					  NULL,
+					  fcntl(net_link->listener, F_DUPFD_CLOEXEC, 0) });
+	if (net_link->spool >= 0)
+		enqueue(net_link, (struct message){ { .kind = MESSAGE_SPOOL },
+						    NULL,
+						    fcntl(net_link->spool, F_DUPFD_CLOEXEC, 0) });
+	enqueue(net_link, (struct message){ { .kind = MESSAGE_SETTINGS },
+					    settings_pack(net_link->settings, &ignored),
+					    -1 });
 }
 
-static int start(struct uplink *uplink, const json_t *settings, struct error *error)
+static int start(struct net_link *net_link, const struct settings *settings, struct error *error)
 {
-	pid_t pid =
-		helper_start("serve", setting_text(settings, "run_as"), 0, &uplink->channel, error);
+	pid_t pid = net_process_start("serve", settings->run_as, 0, &net_link->channel, error);
 
-	uplink->restart_nanos = clock_nanos(CLOCK_MONOTONIC) + RESTART_NANOS;
-	uplink->pid = pid < 0 ? 0 : pid;
+	net_link->restart_nanos = clock_nanos(CLOCK_MONOTONIC) + RESTART_NANOS;
+	net_link->pid = pid < 0 ? 0 : pid;
 	return pid < 0 ? -1 : 0;
 }
 
-static int stop(struct uplink *uplink, int64_t patience_nanos)
+static int stop(struct net_link *net_link, int64_t patience_nanos)
 {
 	int status;
 
-	for (size_t index = 0; index < uplink->count; index++)
-		count_lost(uplink, &uplink->queue[index].header);
-	drop_first(uplink, uplink->count);
-	close(uplink->channel);
-	status = child_wait(uplink->pid, patience_nanos, -1);
-	uplink->channel = -1;
-	uplink->pid = 0;
-	uplink->pulls = 0;
-	uplink->first_sent = 0;
+	for (size_t index = 0; index < net_link->count; index++)
+		count_lost(net_link, &net_link->queue[index].header);
+	drop_first(net_link, net_link->count);
+	close(net_link->channel);
+	status = child_wait(net_link->pid, patience_nanos, -1);
+	net_link->channel = -1;
+	net_link->pid = 0;
+	net_link->pulls = 0;
+	net_link->first_sent = 0;
 	return status;
 }
 
 /* The directory is spanbpf-net's, which reaches it through the descriptor alone. */
-static int open_spool(const json_t *settings, struct error *error)
+static int open_spool(const struct settings *settings, struct error *error)
 {
-	const char *path = setting_text(settings, "state_directory");
-	int state = directory_open(path, S_IRWXU, error), spool, tries = 0;
+	const char *path = settings->state_directory;
+	int state = safe_path_make_directory(path, S_IRWXU, 0, error), spool, tries = 0;
 	struct account account;
 
 	if (state < 0)
@@ -154,9 +162,8 @@ static int open_spool(const json_t *settings, struct error *error)
 		error_format(error,
 			     "another agent is using %s/spool; give this one its own --state-dir",
 			     path);
-	else if (spool < 0 ||
-		 (account_find(&account, setting_text(settings, "run_as"), error) == 0 &&
-		  directory_give(spool, account.uid, account.gid, error) == 0))
+	else if (spool < 0 || (account_find(&account, settings->run_as, error) == 0 &&
+			       directory_give(spool, account.uid, account.gid, error) == 0))
 		return spool;
 	close(spool);
 	return -1;
@@ -169,94 +176,92 @@ static void replace(int *descriptor, int next)
 	*descriptor = next;
 }
 
-static int open_descriptors(const struct uplink *uplink, struct config *config, int *listener,
+static int open_descriptors(const struct net_link *net_link, struct config *config, int *listener,
 			    int *spool, struct error *error)
 {
-	const json_t *settings = config->settings, *listen = setting(settings, "listen");
+	const struct settings *settings = config->settings;
+	const struct listen_settings *listen = settings->listen;
 
-	if (listen && uplink->listener >= 0 &&
-	    setting_is_same(listen, setting(uplink->settings, "listen"), "address"))
-		*listener = uplink->listener;
-	else if (listen && (*listener = listener_open(setting_text(listen, "address"), error)) < 0)
-		return config_blame(config, error, "listen.address");
-	if (setting(settings, "push") && uplink->spool < 0 &&
-	    (*spool = open_spool(settings, error)) < 0)
-		return config_blame(config, error, "state_directory");
+	if (listen && net_link->listener >= 0 &&
+	    strcmp(listen->address, net_link->settings->listen->address) == 0)
+		*listener = net_link->listener;
+	else if (listen && (*listener = listener_open(listen->address, error)) < 0)
+		return origins_blame(&config->origins, error, "listen.address");
+	if (settings->push && net_link->spool < 0 && (*spool = open_spool(settings, error)) < 0)
+		return origins_blame(&config->origins, error, "state_directory");
 	return 0;
 }
 
-int uplink_configure(struct uplink *uplink, struct config *config, struct error *error)
+int net_link_configure(struct net_link *net_link, struct config *config, struct error *error)
 {
-	static const char *const fixed[] = { "run_as", "state_directory" };
-	int listener = -1, spool = uplink->spool;
+	const struct settings *old = net_link->settings, *settings = config->settings;
+	int listener = -1, spool = net_link->spool;
 
-	for (size_t index = 0; uplink->settings && index < ARRAY_LENGTH(fixed); index++) {
-		if (setting_is_same(uplink->settings, config->settings, fixed[index]))
-			continue;
-		error_format(error, "that cannot change while the agent runs; restart it");
-		return config_blame(config, error, "%s", fixed[index]);
-	}
-	if (open_descriptors(uplink, config, &listener, &spool, error) ||
-	    (!uplink->settings && start(uplink, config->settings, error))) {
-		replace(&listener, uplink->listener);
-		replace(&spool, uplink->spool);
+	if (old && strcmp(old->run_as, settings->run_as) != 0)
+		return origins_refuse(&config->origins, error, CANNOT_CHANGE, "run_as");
+	if (old && strcmp(old->state_directory, settings->state_directory) != 0)
+		return origins_refuse(&config->origins, error, CANNOT_CHANGE, "state_directory");
+	if (open_descriptors(net_link, config, &listener, &spool, error) ||
+	    (!net_link->settings && start(net_link, config->settings, error))) {
+		replace(&listener, net_link->listener);
+		replace(&spool, net_link->spool);
 		return -1;
 	}
-	if (listener >= 0 && listener != uplink->listener) {
+	if (listener >= 0 && listener != net_link->listener) {
 		struct address address = listener_address(listener);
 
 		log_line("listening on %s://%s",
-			 setting(setting(config->settings, "listen"), "cert") ? "https" : "http",
+			 settings->listen->credentials.cert ? "https" : "http",
 			 address_spell(&address).text);
 	}
-	replace(&uplink->listener, listener);
-	replace(&uplink->spool, spool);
-	json_decref(uplink->settings);
-	uplink->settings = json_incref(config->settings);
-	send_settings(uplink);
+	replace(&net_link->listener, listener);
+	replace(&net_link->spool, spool);
+	settings_drop(net_link->settings);
+	net_link->settings = settings_hold(config->settings);
+	send_settings(net_link);
 	return 0;
 }
 
-void uplink_release(struct uplink *uplink)
+void net_link_release(struct net_link *net_link)
 {
-	struct pollfd room = { .fd = uplink->channel, .events = POLLOUT };
+	struct pollfd room = { .fd = net_link->channel, .events = POLLOUT };
 
-	while (uplink->count && poll(&room, 1, PARTING_NANOS / NANOS_PER_MILLI) > 0 &&
+	while (net_link->count && poll(&room, 1, PARTING_NANOS / NANOS_PER_MILLI) > 0 &&
 	       room.revents == POLLOUT)
-		flush(uplink);
-	if (uplink->pid)
-		stop(uplink, PARTING_NANOS);
-	if (uplink->lost_windows)
+		flush(net_link);
+	if (net_link->pid)
+		stop(net_link, PARTING_NANOS);
+	if (net_link->lost_windows)
 		log_line(
 			"warning: %lld windows were neither served nor pushed, as spanbpf-net was behind or down",
-			(long long)uplink->lost_windows);
-	replace(&uplink->listener, -1);
-	replace(&uplink->spool, -1);
-	json_decref(uplink->settings);
-	free(uplink->queue);
+			(long long)net_link->lost_windows);
+	replace(&net_link->listener, -1);
+	replace(&net_link->spool, -1);
+	settings_drop(net_link->settings);
+	free(net_link->queue);
 }
 
-struct pollfd uplink_pollfd(const struct uplink *uplink)
+struct pollfd net_link_pollfd(const struct net_link *net_link)
 {
-	return (struct pollfd){ .fd = uplink->channel,
-				.events = uplink->count ? POLLIN | POLLOUT : POLLIN };
+	return (struct pollfd){ .fd = net_link->channel,
+				.events = net_link->count ? POLLIN | POLLOUT : POLLIN };
 }
 
-int64_t uplink_due(const struct uplink *uplink)
+int64_t net_link_due(const struct net_link *net_link)
 {
-	int64_t due = uplink->pid ? INT64_MAX : uplink->restart_nanos;
+	int64_t due = net_link->pid ? INT64_MAX : net_link->restart_nanos;
 
 	for (int pull = 0; pull < PULLS_MAX; pull++)
-		if ((uplink->pulls >> pull & 1) && uplink->pull_ends[pull] < due)
-			due = uplink->pull_ends[pull];
+		if ((net_link->pulls >> pull & 1) && net_link->pull_ends[pull] < due)
+			due = net_link->pull_ends[pull];
 	return due;
 }
 
 /* All that root reads from the side of the network: which pull, and for how long. */
-static bool receive(struct uplink *uplink, void (*cut)(void *context), void *context)
+static bool receive(struct net_link *net_link, void (*cut)(void *context), void *context)
 {
 	struct message_header header;
-	ssize_t bytes = recv(uplink->channel, &header, sizeof(header), MSG_DONTWAIT);
+	ssize_t bytes = recv(net_link->channel, &header, sizeof(header), MSG_DONTWAIT);
 	int pull;
 
 	if (bytes != sizeof(header))
@@ -265,39 +270,39 @@ static bool receive(struct uplink *uplink, void (*cut)(void *context), void *con
 	if (header.kind != MESSAGE_PULL || pull == PULLS_MAX || header.number <= 0 ||
 	    header.number > PULL_NANOS_MAX)
 		return false;
-	uplink->pull_ends[pull] = clock_nanos(CLOCK_MONOTONIC) + header.number;
+	net_link->pull_ends[pull] = clock_nanos(CLOCK_MONOTONIC) + header.number;
 	cut(context);
-	uplink->pulls |= 1U << pull;
-	uplink->pull_losses[pull] = 0;
+	net_link->pulls |= 1U << pull;
+	net_link->pull_losses[pull] = 0;
 	return true;
 }
 
-void uplink_tend(struct uplink *uplink, void (*cut)(void *context), void *context)
+void net_link_tend(struct net_link *net_link, void (*cut)(void *context), void *context)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 	struct error error;
 
-	if (!uplink->pid && now >= uplink->restart_nanos) {
-		uplink->restarts++;
-		if (start(uplink, uplink->settings, &error))
+	if (!net_link->pid && now >= net_link->restart_nanos) {
+		net_link->restarts++;
+		if (start(net_link, net_link->settings, &error))
 			log_line("warning: %s", error.message);
-		send_settings(uplink);
+		send_settings(net_link);
 	}
-	if (uplink->pid && !receive(uplink, cut, context))
+	if (net_link->pid && !receive(net_link, cut, context))
 		log_line(
 			"warning: spanbpf-net ended with status %#x, and its history with it; starting another",
-			stop(uplink, 0));
-	if (uplink->pulls && now >= uplink_due(uplink))
+			stop(net_link, 0));
+	if (net_link->pulls && now >= net_link_due(net_link))
 		cut(context);
 	for (int pull = 0; pull < PULLS_MAX; pull++) {
-		if (!(uplink->pulls >> pull & 1) || now < uplink->pull_ends[pull])
+		if (!(net_link->pulls >> pull & 1) || now < net_link->pull_ends[pull])
 			continue;
-		uplink->pulls &= ~(1U << pull);
-		enqueue(uplink, (struct message){ { .kind = MESSAGE_PULL_DONE,
-						    .pulls = 1U << pull,
-						    .number = uplink->pull_losses[pull] },
-						  NULL,
-						  -1 });
+		net_link->pulls &= ~(1U << pull);
+		enqueue(net_link, (struct message){ { .kind = MESSAGE_PULL_DONE,
+						      .pulls = 1U << pull,
+						      .number = net_link->pull_losses[pull] },
+						    NULL,
+						    -1 });
 	}
-	flush(uplink);
+	flush(net_link);
 }

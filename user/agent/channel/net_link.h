@@ -7,13 +7,13 @@
 #define SPANBPF_AGENT_CHANNEL_NET_LINK_H
 
 #include "agent/channel/channel.h"
-#include "agent/settings/config.h"
+#include "agent/config/config.h"
 
 #include <poll.h>
 #include <sys/types.h>
 
-struct uplink {
-	json_t *settings;
+struct net_link {
+	struct settings *settings;
 	int listener, spool; /* -1 for none */
 	pid_t pid;	     /* 0 while there is none */
 	int channel;
@@ -25,23 +25,23 @@ struct uplink {
 	int64_t pull_ends[PULLS_MAX], pull_losses[PULLS_MAX];
 };
 
-void uplink_init(struct uplink *uplink);
+void net_link_init(struct net_link *net_link);
 /* Takes up new settings, whole; or fails and keeps the old. */
-int uplink_configure(struct uplink *uplink, struct config *config, struct error *error);
+int net_link_configure(struct net_link *net_link, struct config *config, struct error *error);
 /* Hands over what is queued, and waits a bounded time for it to finish. */
-void uplink_release(struct uplink *uplink);
+void net_link_release(struct net_link *net_link);
 
-struct pollfd uplink_pollfd(const struct uplink *uplink);
+struct pollfd net_link_pollfd(const struct net_link *net_link);
 /* When it next needs tending, on CLOCK_MONOTONIC. */
-int64_t uplink_due(const struct uplink *uplink);
+int64_t net_link_due(const struct net_link *net_link);
 /*
  * Sends, receives and restarts. If a pull is to begin or end, `cut` is called first, to send the
  * slices up to now.
  */
-void uplink_tend(struct uplink *uplink, void (*cut)(void *context), void *context);
+void net_link_tend(struct net_link *net_link, void (*cut)(void *context), void *context);
 
 /* It takes its own hold of the body. One that is NULL, for want of memory, counts as lost. */
-void uplink_send(struct uplink *uplink, enum message_kind kind, const char *target,
-		 struct blob *body);
+void net_link_send(struct net_link *net_link, enum message_kind kind, const char *target,
+		   struct blob *body);
 
 #endif

@@ -2,46 +2,27 @@
 #include "agent/channel/net_process.h"
 
 #include "agent/channel/channel.h"
+#include "agent/settings/packing.h"
+#include "agent/system/account.h"
 #include "agent/system/child.h"
 #include "base/installed.h"
 #include "base/quantity.h"
 
-#include <pwd.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define HELPER_NAME "spanbpf-net"
-#define NOBODY 65534
+#define PROGRAM_NAME "spanbpf-net"
 
-int account_find(struct account *account, const char *name, struct error *error)
-{
-	const struct passwd *user = getpwnam(name);
-	char *end;
-	unsigned long number = strtoul(name, &end, 10);
-
-	/* A container may have no list of users. */
-	if (!user && strcmp(name, "nobody") == 0)
-		number = NOBODY;
-	else if (!user && (*end || number > INT_MAX))
-		return error_set(error, "there is no user '%s'; make it, or name another", name);
-	*account = user ? (struct account){ user->pw_uid, user->pw_gid }
-			: (struct account){ (uid_t)number, (gid_t)number };
-	return account->uid && account->gid
-		       ? 0
-		       : error_set(
-				 error,
-				 "the network is not to be met as root; name a user with no powers, such as nobody");
-}
-
-pid_t helper_start(const char *job, const char *user, int output, int *channel, struct error *error)
+pid_t net_process_start(const char *job, const char *user, int output, int *channel,
+			struct error *error)
 {
 	char path[PATH_MAX], uid[16], gid[16];
 	struct account account;
 	int ends[2];
 	pid_t pid;
 
-	if (installed_find(HELPER_NAME, path, error) || account_find(&account, user, error))
+	if (installed_find(PROGRAM_NAME, path, error) || account_find(&account, user, error))
 		return -1;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
 		return error_from_errno(error, "make a socket pair");
@@ -50,7 +31,7 @@ pid_t helper_start(const char *job, const char *user, int output, int *channel, 
 	pid = child_start(
 		&(struct child_request){
 			.program = path,
-			.arguments = (const char *[]){ HELPER_NAME, job, SPANBPF_VERSION, uid, gid,
+			.arguments = (const char *[]){ PROGRAM_NAME, job, SPANBPF_VERSION, uid, gid,
 						       NULL },
 			.descriptors = { [STDOUT_FILENO] = output, [CHANNEL_DESCRIPTOR] = ends[1] },
 			.shares_group = output != 0 },
@@ -70,26 +51,26 @@ static int take_verdict(struct config *config, const struct blob *verdict, struc
 	if (!newline)
 		return 0;
 	error_format(error, "%.*s", (int)verdict->size - length - 1, newline + 1);
-	return length ? config_blame(config, error, "%.*s", length, verdict->bytes) : -1;
+	return length ? origins_blame(&config->origins, error, "%.*s", length, verdict->bytes) : -1;
 }
 
-int helper_run(const char *job, struct config *config, int output, struct error *error)
+int net_process_run(const char *job, struct config *config, int output, struct error *error)
 {
-	const char *user = setting_text(config->settings, "run_as");
+	const char *user = config->settings->run_as;
 	struct message settings = { .header.kind = MESSAGE_SETTINGS, .descriptor = -1 }, verdict;
 	int channel = -1, result;
-	pid_t pid = helper_start(job, user ? user : "nobody", output, &channel, error);
+	pid_t pid = net_process_start(job, user ? user : "nobody", output, &channel, error);
 
 	if (pid < 0)
 		return -1;
-	settings.body = json_to_blob(config->settings);
+	settings.body = settings_pack(config->settings, error);
 	if (settings.body && channel_send(channel, &settings, &(size_t){ 0 }, 0) > 0 &&
 	    channel_receive(channel, &verdict, sizeof(*error))) {
 		result = take_verdict(config, verdict.body, error);
 		message_release(&verdict);
 	} else {
 		result = error_set(
-			error, HELPER_NAME
+			error, PROGRAM_NAME
 			" ended too soon; see what it printed, or run `make install` again");
 	}
 	message_release(&settings);

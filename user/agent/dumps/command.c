@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Tells a command of a dump. dump.h declares this. */
-#include "agent/dumps/dump.h"
+#include "agent/dumps/command.h"
+
+#include "agent/dumps/rotation.h"
 #include "agent/system/child.h"
 
 #include <limits.h>
@@ -11,13 +12,14 @@
 
 #define PLACEHOLDER "{dump}"
 
-static void list_arguments(const char **arguments, const json_t *command, const char *path)
+static void list_arguments(const char **arguments, const struct text_list *command,
+			   const char *path)
 {
-	size_t count = json_array_size(command);
+	size_t count = command->count;
 
 	arguments[count] = path;
 	for (size_t index = 0; index < count; index++) {
-		arguments[index] = json_string_value(json_array_get(command, index));
+		arguments[index] = command->items[index];
 		if (strcmp(arguments[index], PLACEHOLDER) != 0)
 			continue;
 		arguments[index] = path;
@@ -33,8 +35,8 @@ static int run(const struct dump *dump, const char *const *arguments, const char
 	pid_t pid;
 
 	snprintf(where, sizeof(where), "SPANBPF_DUMP=%s", path);
-	snprintf(target, sizeof(target), "SPANBPF_TARGET=%s", setting_text(dump->reason, "target"));
-	snprintf(rule, sizeof(rule), "SPANBPF_RULE=%s", setting_text(dump->reason, "rule"));
+	snprintf(target, sizeof(target), "SPANBPF_TARGET=%s", reason_text(dump->reason, "target"));
+	snprintf(rule, sizeof(rule), "SPANBPF_RULE=%s", reason_text(dump->reason, "rule"));
 	pid = child_start(
 		&(struct child_request){ .program = arguments[0],
 					 .arguments = arguments,
@@ -42,8 +44,7 @@ static int run(const struct dump *dump, const char *const *arguments, const char
 					 .descriptors = { [STDIN_FILENO] = input,
 							  [STDOUT_FILENO] = STDERR_FILENO } },
 		error);
-	status =
-		pid < 0 ? 0 : child_wait(pid, setting_whole(dump->settings, "command_timeout"), -1);
+	status = pid < 0 ? 0 : child_wait(pid, dump->settings->dumps->command_timeout_nanos, -1);
 	if (WIFSIGNALED(status))
 		return error_set(
 			error,
@@ -57,13 +58,13 @@ static int run(const struct dump *dump, const char *const *arguments, const char
 
 int dump_run_command(const struct dump *dump, struct error *error)
 {
-	const json_t *command = setting(dump->settings, "command");
-	const char *path = setting_text(dump->reason, "dump"), **arguments;
+	const struct text_list *command = &dump->settings->dumps->command;
+	const char *path = reason_text(dump->reason, "dump"), **arguments;
 	int input, result;
 
-	if (!json_array_size(command))
+	if (!command->count)
 		return 0;
-	arguments = calloc(json_array_size(command) + 2, sizeof(*arguments));
+	arguments = calloc(command->count + 2, sizeof(*arguments));
 	input = memfd_create(DUMP_REASON, MFD_CLOEXEC);
 	if (arguments && input >= 0 && json_dumpfd(dump->reason, input, JSON_COMPACT) == 0 &&
 	    lseek(input, 0, SEEK_SET) == 0) {

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/dumps/dump.h"
 
+#include "agent/dumps/rotation.h"
 #include "agent/dumps/suspect.h"
 #include "agent/system/child.h"
-#include "agent/system/directory.h"
 #include "explain/findings.h"
 #include "format/read/read.h"
 #include "format/saved/json_write.h"
 #include "format/saved/packed.h"
+#include "os/safe_path.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -32,7 +33,7 @@ struct writing {
 static int cannot_write(struct writing *writing)
 {
 	return error_from_errno(writing->error, "write a dump in %s",
-				setting_text(writing->dump->settings, "directory"));
+				writing->dump->settings->dumps->directory);
 }
 
 static int create(const struct writing *writing, const char *name)
@@ -111,14 +112,14 @@ static void take_last_line(int file, struct error *error)
 /* A second loader, so that whatever it costs or suffers, the agent's windows go on. */
 static int run_burst(struct writing *writing, int file, const char *last_flag, struct error *error)
 {
-	int64_t nanos = setting_whole(writing->dump->settings, "burst");
+	int64_t nanos = writing->dump->settings->dumps->burst_nanos;
 	int messages = memfd_create("messages", MFD_CLOEXEC), status = -1;
 	char pid[16], duration[32];
 	pid_t child;
 
 	if (messages < 0)
 		return error_from_errno(error, "make a file in memory");
-	snprintf(pid, sizeof(pid), "%d", (int)setting_whole(writing->dump->reason, "pid"));
+	snprintf(pid, sizeof(pid), "%d", (int)reason_number(writing->dump->reason, "pid"));
 	snprintf(duration, sizeof(duration), "%lldns", (long long)nanos);
 	child = child_start(
 		&(struct child_request){
@@ -139,7 +140,7 @@ static int run_burst(struct writing *writing, int file, const char *last_flag, s
 /* A dump without its burst is still worth having. */
 static void take_burst(struct writing *writing)
 {
-	bool is_of_memory = strcmp(setting_text(writing->dump->reason, "watch"), "rss") == 0;
+	bool is_of_memory = strcmp(reason_text(writing->dump->reason, "watch"), "rss") == 0;
 	struct read_request request = { .take = study_burst, .context = writing };
 	int file = create(writing, DUMP_BURST), result;
 	struct error error;
@@ -165,15 +166,15 @@ static void take_burst(struct writing *writing)
 static int make_stage(struct writing *writing)
 {
 	const json_t *reason = writing->dump->reason;
-	int64_t nanos = setting_whole(reason, "unixNanos");
+	int64_t nanos = reason_number(reason, "unixNanos");
 	time_t seconds = nanos / NANOS_PER_SECOND;
 	char date[32];
 	struct tm parts;
 
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", gmtime_r(&seconds, &parts));
 	snprintf(writing->name, sizeof(writing->name), ".%s.%03dZ-%s-%s-%d", date,
-		 (int)(nanos / NANOS_PER_MILLI % 1000), setting_text(reason, "target"),
-		 setting_text(reason, "rule"), (int)setting_whole(reason, "pid"));
+		 (int)(nanos / NANOS_PER_MILLI % 1000), reason_text(reason, "target"),
+		 reason_text(reason, "rule"), (int)reason_number(reason, "pid"));
 	flock(writing->directory, LOCK_SH);
 	if (mkdirat(writing->directory, writing->name, 0755) == 0)
 		writing->stage = openat(writing->directory, writing->name,
@@ -206,9 +207,9 @@ static int fill_stage(struct writing *writing)
 
 int dump_write(struct dump *dump, int stop, struct error *error)
 {
-	const char *path = setting_text(dump->settings, "directory");
+	const char *path = dump->settings->dumps->directory;
 	struct writing writing = { .dump = dump,
-				   .directory = directory_open(path, 0755, error),
+				   .directory = safe_path_make_directory(path, 0755, 0, error),
 				   .stage = -1,
 				   .stop = stop,
 				   .suspect = { .reason = dump->reason },
@@ -227,7 +228,7 @@ int dump_write(struct dump *dump, int stop, struct error *error)
 	if (writing.stage >= 0)
 		close(writing.stage);
 	if (writing.directory >= 0) {
-		dumps_rotate(writing.directory, dump->settings, writing.name + 1);
+		dumps_rotate(writing.directory, dump->settings->dumps, writing.name + 1);
 		close(writing.directory);
 	}
 	json_decref(writing.suspect.found);
@@ -239,6 +240,6 @@ void dump_release(struct dump *dump)
 	while (dump->window_count)
 		blob_drop(dump->windows[--dump->window_count]);
 	free(dump->windows);
-	json_decref(dump->settings);
+	settings_drop(dump->settings);
 	json_decref(dump->reason);
 }

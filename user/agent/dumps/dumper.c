@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/dumps/dumper.h"
 
+#include "agent/dumps/command.h"
+#include "agent/dumps/rotation.h"
 #include "base/log.h"
+#include "os/safe_path.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -16,10 +19,10 @@
 
 int dumper_init(struct dumper *dumper, struct error *error)
 {
-	*dumper = (struct dumper){ .news = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+	*dumper = (struct dumper){ .progress = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				   .stop = eventfd(0, EFD_CLOEXEC) };
-	return dumper->news < 0 || dumper->stop < 0 ? error_from_errno(error, "make an eventfd")
-						    : 0;
+	return dumper->progress < 0 || dumper->stop < 0 ? error_from_errno(error, "make an eventfd")
+							: 0;
 }
 
 /* Acquire: pairs with the release in reach, after which the job's thread only reads its reason. */
@@ -31,7 +34,7 @@ static enum job_stage stage_of(const struct dump_job *job)
 static void reach(struct dump_job *job, enum job_stage stage)
 {
 	__atomic_store_n(&job->stage, stage, __ATOMIC_RELEASE);
-	eventfd_write(job->dumper->news, 1);
+	eventfd_write(job->dumper->progress, 1);
 }
 
 static void write_and_tell(struct dump_job *job)
@@ -40,32 +43,39 @@ static void write_and_tell(struct dump_job *job)
 	struct error error;
 
 	job->has_failed = dump_write(&job->dump, job->dumper->stop, &error);
-	suspect = setting_text(setting(job->dump.reason, "suspect"), "text");
+	suspect = reason_text(json_object_get(job->dump.reason, "suspect"), "text");
 	if (job->has_failed)
 		log_line("warning: a dump of %s is lost: %s",
-			 setting_text(job->dump.reason, "target"), error.message);
+			 reason_text(job->dump.reason, "target"), error.message);
 	else
-		log_line("wrote %s%s%s", setting_text(job->dump.reason, "dump"),
-			 suspect ? ": " : "", suspect ? suspect : "");
+		log_line("wrote %s%s%s", reason_text(job->dump.reason, "dump"), suspect ? ": " : "",
+			 suspect ? suspect : "");
 	reach(job, JOB_WRITTEN);
 	job->command_has_failed = dump_run_command(&job->dump, &error);
 	if (job->command_has_failed)
 		log_line("warning: %s", error.message);
 }
 
+static void tidy(const struct dump_settings *settings)
+{
+	struct error ignored;
+	int directory = safe_path_make_directory(settings->directory, 0755, 0, &ignored);
+
+	if (directory < 0)
+		return;
+	dumps_rotate(directory, settings, "");
+	close(directory);
+}
+
+/* A job with no reason only tidies the directory. */
 static void *work(void *context)
 {
 	struct dump_job *job = context;
-	int directory = job->dump.reason ? -1
-					 : open(setting_text(job->dump.settings, "directory"),
-						O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (job->dump.reason)
 		write_and_tell(job);
-	if (directory >= 0) {
-		dumps_rotate(directory, job->dump.settings, "");
-		close(directory);
-	}
+	else
+		tidy(job->dump.settings->dumps);
 	reach(job, JOB_DONE);
 	return NULL;
 }
@@ -75,7 +85,7 @@ static void skip(struct dumper *dumper, struct dump *dump)
 	if (dump->reason)
 		log_line(
 			"warning: a dump of %s is lost, as too many are under way; lengthen the cool-downs",
-			setting_text(dump->reason, "target"));
+			reason_text(dump->reason, "target"));
 	dumper->skipped += dump->reason != NULL;
 	dump_release(dump);
 }
@@ -92,41 +102,56 @@ static void start(struct dump_job *job)
 void dumper_add(struct dumper *dumper, struct dump dump, bool held)
 {
 	const char *no_burst = held ? "the target was above the CPU ceiling" : NULL;
-	struct dump_job *place = NULL;
+	struct dump_job *free_job = NULL;
 
 	for_each_job(job, dumper) {
 		if (stage_of(job) == JOB_FREE)
-			place = job;
+			free_job = job;
 		else if (stage_of(job) == JOB_WRITING && job->dump.wants_burst && !no_burst)
 			no_burst = "another dump's burst was under way";
 	}
 	if (dump.wants_burst && no_burst)
 		json_object_set_new(dump.reason, "noBurst", json_string(no_burst));
 	dump.wants_burst &= !no_burst;
-	if (!place) {
+	if (!free_job) {
 		skip(dumper, &dump);
 		return;
 	}
-	*place = (struct dump_job){ .dump = dump, .dumper = dumper, .stage = JOB_HELD };
+	*free_job = (struct dump_job){ .dump = dump, .dumper = dumper, .stage = JOB_HELD };
 	if (!held)
-		start(place);
+		start(free_job);
 }
 
 void dumper_resume(struct dumper *dumper, const char *target)
 {
 	for_each_job(job, dumper)
 		if (stage_of(job) == JOB_HELD &&
-		    (!target || strcmp(target, setting_text(job->dump.reason, "target")) == 0))
+		    (!target || strcmp(target, reason_text(job->dump.reason, "target")) == 0))
 			start(job);
 }
 
-void dumper_tidy(struct dumper *dumper, json_t *settings)
+void dumper_tidy(struct dumper *dumper, struct settings *settings)
 {
-	if (settings)
-		dumper_add(dumper, (struct dump){ .settings = json_incref(settings) }, false);
+	if (settings->dumps)
+		dumper_add(dumper, (struct dump){ .settings = settings_hold(settings) }, false);
 }
 
-static void report(struct dump_job *job, struct uplink *uplink)
+static int add_text(const char *text, size_t size, void *builder)
+{
+	blob_add(builder, text, size);
+	return 0;
+}
+
+static struct blob *json_to_blob(const json_t *value)
+{
+	struct blob_builder builder = { 0 };
+	struct error ignored;
+
+	return blob_finish(&builder, json_dump_callback(value, add_text, &builder, JSON_COMPACT),
+			   &ignored);
+}
+
+static void report(struct dump_job *job, struct net_link *net_link)
 {
 	struct blob *body;
 
@@ -135,43 +160,43 @@ static void report(struct dump_job *job, struct uplink *uplink)
 	job->is_reported = true;
 	job->dumper->written += !job->has_failed;
 	job->dumper->failed += job->has_failed;
-	if (!setting(job->dump.settings, "webhook"))
+	if (!job->dump.settings->dumps->webhook)
 		return;
 	body = json_to_blob(job->dump.reason);
-	uplink_send(uplink, MESSAGE_REPORT, "", body);
+	net_link_send(net_link, MESSAGE_REPORT, "", body);
 	blob_drop(body);
 }
 
-static void finish(struct dump_job *job, struct uplink *uplink)
+static void finish(struct dump_job *job, struct net_link *net_link)
 {
 	pthread_join(job->thread, NULL);
-	report(job, uplink);
+	report(job, net_link);
 	job->dumper->failed_commands += job->command_has_failed;
 	dump_release(&job->dump);
 	job->stage = JOB_FREE;
 	malloc_trim(0);
 }
 
-void dumper_tend(struct dumper *dumper, struct uplink *uplink)
+void dumper_tend(struct dumper *dumper, struct net_link *net_link)
 {
-	eventfd_read(dumper->news, &(eventfd_t){ 0 });
+	eventfd_read(dumper->progress, &(eventfd_t){ 0 });
 	for_each_job(job, dumper) {
 		enum job_stage stage = stage_of(job);
 
 		if (stage == JOB_WRITTEN)
-			report(job, uplink);
+			report(job, net_link);
 		else if (stage == JOB_DONE)
-			finish(job, uplink);
+			finish(job, net_link);
 	}
 }
 
-void dumper_release(struct dumper *dumper, struct uplink *uplink)
+void dumper_release(struct dumper *dumper, struct net_link *net_link)
 {
 	dumper_resume(dumper, NULL);
 	eventfd_write(dumper->stop, 1);
 	for_each_job(job, dumper)
 		if (stage_of(job) != JOB_FREE)
-			finish(job, uplink);
-	close(dumper->news);
+			finish(job, net_link);
+	close(dumper->progress);
 	close(dumper->stop);
 }

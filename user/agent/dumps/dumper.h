@@ -25,7 +25,7 @@ struct dump_job {
 };
 
 struct dumper {
-	int news; /* readable when there is something to tend */
+	int progress; /* readable when there is something to tend */
 	int stop;
 	struct dump_job jobs[DUMPS_AT_ONCE];
 	int64_t written, failed, skipped, failed_commands;
@@ -34,14 +34,14 @@ struct dumper {
 /* Call dumper_release even on failure. */
 int dumper_init(struct dumper *dumper, struct error *error);
 /* Cuts bursts short, and finishes every dump. */
-void dumper_release(struct dumper *dumper, struct uplink *uplink);
+void dumper_release(struct dumper *dumper, struct net_link *net_link);
 
 /* Takes over the dump. One that is `held` costs nothing until dumper_resume, and has no burst. */
 void dumper_add(struct dumper *dumper, struct dump dump, bool held);
 /* NULL stands for every target. */
 void dumper_resume(struct dumper *dumper, const char *target);
 /* Rotates the directory, though there is no new dump. */
-void dumper_tidy(struct dumper *dumper, json_t *settings);
-void dumper_tend(struct dumper *dumper, struct uplink *uplink);
+void dumper_tidy(struct dumper *dumper, struct settings *settings);
+void dumper_tend(struct dumper *dumper, struct net_link *net_link);
 
 #endif

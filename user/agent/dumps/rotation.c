@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps a directory of dumps within its size and age, and touches nothing else in it. */
-#include "agent/dumps/dump.h"
+#include "agent/dumps/rotation.h"
+
 #include "base/array.h"
 #include "base/quantity.h"
 
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -34,15 +35,15 @@ static int64_t size_of(int dump)
 	return bytes;
 }
 
-static bool is_too_old(int dump, const json_t *settings)
+static bool is_too_old(int dump, const struct dump_settings *settings)
 {
 	struct stat status;
 
 	return fstat(dump, &status) == 0 &&
-	       time(NULL) - status.st_mtime > setting_whole(settings, "max_age") / NANOS_PER_SECOND;
+	       time(NULL) - status.st_mtime > settings->max_age_nanos / NANOS_PER_SECOND;
 }
 
-void dumps_rotate(int directory, const json_t *settings, const char *kept)
+void dumps_rotate(int directory, const struct dump_settings *settings, const char *kept)
 {
 	struct dirent **entries = NULL;
 	int64_t bytes = 0;
@@ -62,7 +63,7 @@ void dumps_rotate(int directory, const json_t *settings, const char *kept)
 
 			bytes += size_of(dump);
 			goes = strcmp(name, kept) != 0 &&
-			       ((!is_newest && bytes > setting_whole(settings, "max_size")) ||
+			       ((!is_newest && bytes > settings->max_bytes) ||
 				is_too_old(dump, settings));
 		}
 		for (size_t index = 0; goes && index < ARRAY_LENGTH(files); index++)

@@ -57,9 +57,9 @@ static quantity depth_at_death(const struct suspect *suspect, const struct path 
 	for (size_t index = 0; path->notes && index < path->notes->open.count; index++) {
 		const struct call *call = &path->notes->open.calls[index];
 
-		if (call->pid == setting_whole(suspect->reason, "pid") &&
-		    (setting(suspect->reason, "tid")
-			     ? call->tid == setting_whole(suspect->reason, "tid")
+		if (call->pid == reason_number(suspect->reason, "pid") &&
+		    (json_object_get(suspect->reason, "tid")
+			     ? call->tid == reason_number(suspect->reason, "tid")
 			     : path->kind != PATH_WAIT))
 			return path->depth;
 	}
@@ -95,14 +95,14 @@ static void weigh(struct suspect *suspect, const struct profile *window,
 		"{soso*}", "path", suspect_path(window, best), "text",
 		json_sprintf("%s %s %s %s", lookup_title(window, best).text, evidence->before,
 			     !is_open_call ? metric_text(evidence->metric, score).text
-			     : setting(suspect->reason, "tid") ? "on the thread at fault"
-							       : "on some thread",
+			     : json_object_get(suspect->reason, "tid") ? "on the thread at fault"
+								       : "on some thread",
 			     evidence->after));
 }
 
 void suspect_consider(struct suspect *suspect, const struct profile *window)
 {
 	for (size_t index = 0; index < ARRAY_LENGTH(evidences); index++)
-		if (strcmp(evidences[index].watch, setting_text(suspect->reason, "watch")) == 0)
+		if (strcmp(evidences[index].watch, reason_text(suspect->reason, "watch")) == 0)
 			weigh(suspect, window, &evidences[index]);
 }

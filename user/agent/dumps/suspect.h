@@ -3,7 +3,7 @@
 #ifndef SPANBPF_AGENT_DUMPS_SUSPECT_H
 #define SPANBPF_AGENT_DUMPS_SUSPECT_H
 
-#include "agent/settings/settings.h"
+#include "agent/dumps/reason.h"
 #include "explain/caption.h"
 
 /* All zeros but for `reason` is a new one. */

@@ -1,36 +1,35 @@
 /* SPDX-License-Identifier: MIT */
-/* The kinds of value that settings take. config_schema.h declares these. */
-#include "agent/settings/fields.h"
-#include "agent/targets/schedule.h"
+#include "agent/settings/kinds.h"
+#include "agent/settings/settings.h"
 #include "base/array.h"
-#include "parse/values.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #define CONTENTS_BYTES_MAX (1 << 20)
+#define SECONDS_PER_DAY 86400
 #define NAME_LENGTH_MAX 63
 #define TAG_LENGTH_MAX 2048
 
-static json_t *refuse(struct error *error, const char *why)
+static int read_text(const char *text, void *member, struct error *error)
 {
-	error_format(error, "%s", why);
-	return NULL;
+	json_t *as_utf8 = json_string(text);
+
+	json_decref(as_utf8);
+	if (!text[0])
+		return error_set(error, "it is empty; give a value, or leave it out");
+	if (!as_utf8)
+		return error_set(error, "it is not UTF-8; write it in that");
+	*(char **)member = strdup(text);
+	return *(char **)member ? 0 : error_no_memory(error);
 }
 
-static json_t *read_text(const char *text, struct error *error)
-{
-	json_t *value = text[0] ? json_string(text) : NULL;
-
-	return value ? value
-		     : refuse(error, text[0] ? "it is not UTF-8; write it in that"
-					     : "it is empty; give a value, or leave it out");
-}
-
-/* It goes into file names, and must suit Pyroscope. */
-static json_t *read_name(const char *text, struct error *error)
+/* A name goes into file names, and must suit Pyroscope. */
+static int read_name(const char *text, void *member, struct error *error)
 {
 	size_t length = 0;
 
@@ -38,167 +37,183 @@ static json_t *read_name(const char *text, struct error *error)
 	       (text[length] && strchr("_.-", text[length])))
 		length++;
 	if (!text[length] && length <= NAME_LENGTH_MAX)
-		return read_text(text, error);
-	error_format(error, "'%s' is not a name; use up to %d letters, digits, and _ . -", text,
-		     NAME_LENGTH_MAX);
-	return NULL;
+		return read_text(text, member, error);
+	return error_set(error, "'%s' is not a name; use up to %d letters, digits, and _ . -", text,
+			 NAME_LENGTH_MAX);
 }
 
-static json_t *read_switch(const char *text, struct error *error)
+static int read_switch(const char *text, void *member, struct error *error)
 {
 	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
 
-	for (size_t index = 0; index < ARRAY_LENGTH(words); index++)
-		if (strcasecmp(text, words[index]) == 0)
-			return json_boolean(index % 2);
-	error_format(error, "'%s' is neither true nor false; write one of those", text);
-	return NULL;
+	for (size_t index = 0; index < ARRAY_LENGTH(words); index++) {
+		if (strcasecmp(text, words[index]) == 0) {
+			*(bool *)member = index % 2;
+			return 0;
+		}
+	}
+	return error_set(error, "'%s' is neither true nor false; write one of those", text);
 }
 
-static json_t *read_version(const char *text, struct error *error)
+static int read_version(const char *text, void *member, struct error *error)
 {
+	*(int64_t *)member = 1;
 	return strcmp(text, "1") == 0
-		       ? json_integer(1)
-		       : refuse(error, "this spanbpf reads only version 1; upgrade it");
+		       ? 0
+		       : error_set(error, "this spanbpf reads only version 1; upgrade it");
 }
 
-static json_t *read_pid(const char *text, struct error *error)
-{
-	pid_t pid;
-
-	return parse_pid(text, &pid, error) ? NULL : json_integer(pid);
-}
-
-#define READER(name, type, make)                                               \
-	static json_t *read_##name(const char *text, struct error *error)      \
-	{                                                                      \
-		type value;                                                    \
-                                                                               \
-		return parse_##name(text, &value, error) ? NULL : make(value); \
-	}                                                                      \
-	const struct value_kind kind_##name = { read_##name, false }
-
-READER(count, int64_t, json_integer);
-READER(timing, bool, json_boolean);
-READER(size, int64_t, json_integer);
-READER(time, int64_t, json_integer);
-READER(period, int64_t, json_integer);
-READER(percent, double, json_real);
-READER(hertz, double, json_real);
-
-static json_t *read_slow(const char *text, struct error *error)
+static int read_slow(const char *text, void *member, struct error *error)
 {
 	struct slow_rule_list list = { 0 };
 	int result = parse_slow(text, &list, error);
 
 	slow_rule_list_release(&list);
-	return result ? NULL : read_text(text, error);
+	return result ? -1 : read_text(text, member, error);
 }
 
-static json_t *read_clock(const char *text, struct error *error)
+/* Reads "22:30" or "22:30:15" as a second of the day. */
+static int read_clock(const char *text, void *member, struct error *error)
 {
-	int seconds;
+	struct tm parts = { .tm_year = 70, .tm_mday = 1 };
+	const char *rest = strcmp(text, "24:00") == 0 ? "" : strptime(text, "%H:%M", &parts);
 
-	return schedule_parse_clock(text, &seconds, error) ? NULL : json_integer(seconds);
+	if (rest && *rest)
+		rest = strptime(rest, ":%S", &parts);
+	*(int *)member = (int)(timegm(&parts) % SECONDS_PER_DAY);
+	return rest && !*rest
+		       ? 0
+		       : error_set(error,
+				   "'%s' is not a time of day; write it like 09:00 or 22:30:15",
+				   text);
 }
 
-static json_t *read_duty(const char *text, struct error *error)
+/* Reads "10s/5m". */
+static int read_duty(const char *text, void *member, struct error *error)
 {
-	int64_t on, every;
+	struct duty_cycle *duty = member;
+	const char *slash = strchr(text, '/');
+	char first[64];
 
-	return schedule_parse_duty(text, &on, &every, error)
-		       ? NULL
-		       : json_pack("{sIsI}", "on", (json_int_t)on, "every", (json_int_t)every);
+	if (!slash)
+		return error_set(
+			error,
+			"'%s' is not a duty cycle; write 10s/5m for 10 seconds in every 5 minutes",
+			text);
+	snprintf(first, sizeof(first), "%.*s", (int)(slash - text), text);
+	if (parse_period(first, &duty->on_nanos, error) ||
+	    parse_period(slash + 1, &duty->every_nanos, error))
+		return -1;
+	return duty->on_nanos <= duty->every_nanos
+		       ? 0
+		       : error_set(
+				 error,
+				 "'%s' is on for longer than its period; write the shorter time first",
+				 text);
 }
 
-/* It may be a secret, so no message shows it. */
-static json_t *read_header(const char *text, struct error *error)
+/* A header may be a secret, so no message shows its text. */
+static int read_header(const char *text, void *member, struct error *error)
 {
 	for (const char *next = text; *next; next++)
 		if (iscntrl((unsigned char)*next))
-			return refuse(
+			return error_set(
 				error,
 				"it has a line break or a control character; keep it to one plain line");
-	return read_text(text, error);
+	return read_text(text, member, error);
 }
 
-static json_t *read_tag(const char *text, struct error *error)
+static int read_tag(const char *text, void *member, struct error *error)
 {
 	if (strpbrk(text, ",{}") || strlen(text) > TAG_LENGTH_MAX)
-		return refuse(
+		return error_set(
 			error,
 			"Pyroscope takes no comma or brace in a tag, and at most 2,048 bytes; change the value");
-	return read_header(text, error);
+	return read_header(text, member, error);
 }
 
-static json_t *read_file(const char *path, bool is_line, struct error *error)
+static int read_file(const char *path, bool is_line, void *member, struct error *error)
 {
 	FILE *file = fopen(path, "re");
 	char *text = malloc(CONTENTS_BYTES_MAX + 1);
 	size_t size = file && text ? fread(text, 1, CONTENTS_BYTES_MAX, file) : 0;
-	json_t *value = NULL;
+	int result;
 
 	if (!file || !text || ferror(file)) {
-		error_format_errno(error, "read %s", path);
+		result = error_from_errno(error, "read %s", path);
 	} else {
-		size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+		size_t bom_bytes = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
 		while (is_line && size && (text[size - 1] == '\n' || text[size - 1] == '\r'))
 			size--;
 		text[size] = '\0';
-		value = strlen(text) != size || size == CONTENTS_BYTES_MAX
-				? refuse(error,
-					 "it is not plain text, or is over 1 MiB; save it as UTF-8")
-				: (is_line ? read_header : read_text)(text + mark, error);
-		if (!value)
+		if (strlen(text) != size || size == CONTENTS_BYTES_MAX)
+			result = error_set(
+				error, "it is not plain text, or is over 1 MiB; save it as UTF-8");
+		else
+			result = (is_line ? read_header : read_text)(text + bom_bytes, member,
+								     error);
+		if (result)
 			error_format_prefix(error, "%s", path);
 	}
 	if (file)
 		fclose(file);
 	free(text);
-	return value;
+	return result;
 }
 
-static json_t *read_contents(const char *path, struct error *error)
+static int read_contents(const char *path, void *member, struct error *error)
 {
-	return read_file(path, false, error);
+	return read_file(path, false, member, error);
 }
 
-static json_t *read_secret_file(const char *path, struct error *error)
+static int read_secret_file(const char *path, void *member, struct error *error)
 {
-	return read_file(path, true, error);
+	return read_file(path, true, member, error);
 }
 
-/* The name is not shown: it may be the secret itself, put there by mistake. */
-static json_t *read_secret_variable(const char *name, struct error *error)
+/* No message shows the variable's name, in case the secret itself was put there. */
+static int read_secret_variable(const char *name, void *member, struct error *error)
 {
 	const char *secret = getenv(name);
 
-	return secret ? read_header(secret, error)
-		      : refuse(error,
-			       "that variable is not set; export it, and let sudo pass it on");
+	return secret ? read_header(secret, member, error)
+		      : error_set(error,
+				  "that variable is not set; export it, and let sudo pass it on");
 }
 
-static json_t *read_bare_secret(const char *text, struct error *error)
+static int read_bare_secret(const char *text, void *member, struct error *error)
 {
-	(void)text;
-	return refuse(
+	(void)text, (void)member;
+	return error_set(
 		error,
 		"a secret does not belong in this file; add _file or _env to the key, and name where it is");
 }
 
-const struct value_kind kind_text = { read_text, false };
-const struct value_kind kind_name = { read_name, false };
-const struct value_kind kind_path = { read_text, true };
-const struct value_kind kind_switch = { read_switch, false };
-const struct value_kind kind_version = { read_version, false };
-const struct value_kind kind_pid = { read_pid, false };
-const struct value_kind kind_slow = { read_slow, false };
-const struct value_kind kind_clock = { read_clock, false };
-const struct value_kind kind_duty = { read_duty, false };
-const struct value_kind kind_header = { read_header, false };
-const struct value_kind kind_tag = { read_tag, false };
-const struct value_kind kind_contents = { read_contents, true };
-const struct value_kind kind_secret_file = { read_secret_file, true };
-const struct value_kind kind_secret_variable = { read_secret_variable, false };
-const struct value_kind kind_bare_secret = { read_bare_secret, false };
+const struct value_kind kind_text = { .read = read_text };
+const struct value_kind kind_name = { .read = read_name };
+const struct value_kind kind_slow = { .read = read_slow };
+const struct value_kind kind_header = { .read = read_header };
+const struct value_kind kind_tag = { .read = read_tag };
+const struct value_kind kind_secret_variable = { .read = read_secret_variable };
+const struct value_kind kind_bare_secret = { .read = read_bare_secret };
+const struct value_kind kind_path = { .read = read_text, .is_path = true };
+const struct value_kind kind_contents = { .read = read_contents, .is_path = true };
+const struct value_kind kind_secret_file = { .read = read_secret_file, .is_path = true };
+
+const struct value_kind kind_switch = { .read = read_switch, .bytes = sizeof(bool) };
+const struct value_kind kind_timing = { .read = parse_timing, .bytes = sizeof(bool) };
+const struct value_kind kind_version = { .read = read_version, .bytes = sizeof(int64_t) };
+const struct value_kind kind_pid = { .read = parse_pid, .bytes = sizeof(pid_t) };
+const struct value_kind kind_count = { .read = parse_count, .bytes = sizeof(int64_t) };
+const struct value_kind kind_size = { .read = parse_size, .bytes = sizeof(int64_t) };
+const struct value_kind kind_time = { .read = parse_time, .bytes = sizeof(int64_t) };
+const struct value_kind kind_period = { .read = parse_period, .bytes = sizeof(int64_t) };
+const struct value_kind kind_hertz = { .read = parse_hertz, .bytes = sizeof(double) };
+const struct value_kind kind_duty = { .read = read_duty, .bytes = sizeof(struct duty_cycle) };
+const struct value_kind kind_percent = { .read = parse_percent,
+					 .bytes = sizeof(double),
+					 .unset = &(const double){ SETTING_UNSET } };
+const struct value_kind kind_clock = { .read = read_clock,
+				       .bytes = sizeof(int),
+				       .unset = &(const int){ SETTING_UNSET } };

@@ -17,8 +17,7 @@ static void *destroy(void *context)
 
 	session_free(attachment->session);
 	slow_rule_list_release(&attachment->options.slow);
-	free(attachment->options.watched.items);
-	json_decref(attachment->collect);
+	settings_drop(attachment->settings);
 	free(attachment);
 	malloc_trim(0);
 	/* Release: pairs with attachments_have_left, after which the counter may be freed. */
@@ -27,11 +26,10 @@ static void *destroy(void *context)
 	return NULL;
 }
 
-struct attachment *attachment_new(json_t *collect, size_t *leaving, struct error *error)
+struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
+				  size_t *leaving, struct error *error)
 {
 	struct attachment *attachment = calloc(1, sizeof(*attachment));
-	const json_t *slow = setting(collect, "slow"), *watched = setting(collect, "watched");
-	bool why = setting_is_on(collect, "why");
 	int result = 0;
 
 	if (!attachment) {
@@ -39,23 +37,20 @@ struct attachment *attachment_new(json_t *collect, size_t *leaving, struct error
 		return NULL;
 	}
 	attachment->options = (struct session_options){
-		.sched = setting_is_on(collect, "sched") || why || json_array_size(slow),
-		.syscalls = setting_is_on(collect, "syscalls") || why,
-		.faults = setting_is_on(collect, "faults"),
-		.alloc = setting_is_on(collect, "alloc"),
-		.counters = setting_is_on(collect, "counters"),
-		.why = why,
-		.sampled = !json_is_false(setting(collect, "timing")),
-		.stack_hertz = setting_real(collect, "stacks"),
+		.sched = collect->sched || collect->why || collect->slow.count,
+		.syscalls = collect->syscalls || collect->why,
+		.faults = collect->faults,
+		.alloc = collect->alloc,
+		.counters = collect->counters,
+		.why = collect->why,
+		.sampled = collect->sampled,
+		.stack_hertz = collect->stack_hertz,
+		.watched = collect->watched,
 		.overhead_nanos = -1,
 	};
-	for (size_t index = 0; result == 0 && index < json_array_size(slow); index++)
-		result = parse_slow(json_string_value(json_array_get(slow, index)),
-				    &attachment->options.slow, error);
-	for (size_t index = 0; result == 0 && index < json_array_size(watched); index++)
-		result = parse_list(json_string_value(json_array_get(watched, index)),
-				    &attachment->options.watched, error);
-	attachment->collect = json_incref(collect);
+	for (size_t index = 0; result == 0 && index < collect->slow.count; index++)
+		result = parse_slow(collect->slow.items[index], &attachment->options.slow, error);
+	attachment->settings = settings_hold(settings);
 	attachment->session = result ? NULL : session_new(&attachment->options, error);
 	if (!attachment->session)
 		return destroy(attachment);

@@ -9,13 +9,14 @@
 struct attachment {
 	struct session *session;
 	struct session_options options;
-	json_t *collect;    /* which those point into */
-	size_t first_paths; /* that it had after its first window */
+	struct settings *settings; /* which the options point into */
+	size_t first_paths;	   /* that it had after its first window */
 	size_t *leaving;
 };
 
 /* `*leaving` counts the attachments that are still being let go of. NULL on failure. */
-struct attachment *attachment_new(json_t *collect, size_t *leaving, struct error *error);
+struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
+				  size_t *leaving, struct error *error);
 /* The kernel takes long to remove uprobes, and no other target's window may wait for that. */
 void attachment_leave(struct attachment *attachment);
 bool attachments_have_left(const size_t *leaving);

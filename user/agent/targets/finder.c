@@ -39,7 +39,7 @@ static void offer(const struct service_list *services, pid_t pid, uint32_t mark,
 		struct error ignored;
 
 		if (mark != service->processes.mark &&
-		    !selector_matches(&service->selector, service->commons->cgroups, pid))
+		    !selector_matches(&service->selector, service->shared->cgroups, pid))
 			continue;
 		/* It may have ended by now, or be a kernel thread. */
 		member = is_of_spanbpf(pid) ? NULL
@@ -50,20 +50,20 @@ static void offer(const struct service_list *services, pid_t pid, uint32_t mark,
 	}
 }
 
-void finder_take_news(const struct service_list *services, struct commons *commons,
-		      const struct process_event *event)
+void finder_take_event(const struct service_list *services, struct agent_shared *shared,
+		       const struct process_event *event)
 {
 	pid_t pid = (pid_t)event->pid;
 	struct member *member;
 	struct service *owner = owner_of(services, pid, &member);
-	uint32_t mark = process_events_mark_of(commons->process_events, pid);
+	uint32_t mark = process_events_mark_of(shared->process_events, pid);
 
 	if (event->kind == PROCESS_EVENT_EXEC && owner) {
 		owner->needs_check |= member->is_attached;
 		/* One that has already ended cannot be matched, and its death is yet to be taken.
 		 */
 		if (keeps_through_exec(owner->processes.mark) ||
-		    selector_matches(&owner->selector, commons->cgroups, pid) ||
+		    selector_matches(&owner->selector, shared->cgroups, pid) ||
 		    (member->is_attached && process_pidfd_has_ended(member->id.pidfd))) {
 			member_try_soon(member, owner->attachment);
 			return;
@@ -72,7 +72,7 @@ void finder_take_news(const struct service_list *services, struct commons *commo
 		owner = NULL;
 	}
 	if (event->kind == PROCESS_EVENT_EXEC && mark && !keeps_through_exec(mark)) {
-		process_events_unfollow(commons->process_events, pid);
+		process_events_unfollow(shared->process_events, pid);
 		mark = 0;
 	}
 	if (!owner)

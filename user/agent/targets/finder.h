@@ -11,8 +11,8 @@ struct service_list {
 };
 
 /* After the kernel has told of it. */
-void finder_take_news(const struct service_list *services, struct commons *commons,
-		      const struct process_event *event);
+void finder_take_event(const struct service_list *services, struct agent_shared *shared,
+		       const struct process_event *event);
 /* Looks at every process. If `is_first`, also for those that were forked before any was followed.
  */
 void finder_scan(const struct service_list *services, const struct process_events *process_events,

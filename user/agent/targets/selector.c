@@ -6,16 +6,17 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
 
-void selector_set(struct selector *selector, const json_t *target)
+void selector_set(struct selector *selector, const struct target_settings *target)
 {
-	selector->exe = setting_text(target, "exe");
-	selector->process = setting_text(target, "process");
-	selector->cgroup = setting_text(target, "cgroup");
+	selector->exe = target->exe;
+	selector->process = target->process;
+	selector->cgroup = target->cgroup;
 	if (!selector->exe || !realpath(selector->exe, selector->real_exe))
 		selector->real_exe[0] = '\0';
 }

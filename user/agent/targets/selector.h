@@ -15,7 +15,7 @@ struct selector {
 };
 
 /* Call it again from time to time: a deployment can change a link. */
-void selector_set(struct selector *selector, const json_t *target);
+void selector_set(struct selector *selector, const struct target_settings *target);
 /* False for a target that is a PID. */
 bool selector_matches(const struct selector *selector, const struct cgroups *cgroups, pid_t pid);
 

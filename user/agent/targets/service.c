@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/targets/service.h"
 
+#include "agent/settings/packing.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "format/saved/packed.h"
@@ -17,55 +18,58 @@ enum cut {
 static void fail(struct service *service, struct error *error)
 {
 	error_format_prefix(error, "%s", service->name);
-	log_news(&service->last_failure, error);
+	log_if_new(&service->last_failure, error);
 	service->failures++;
 }
 
-struct service *service_new(struct commons *commons, json_t *target, json_t *dumps,
-			    struct error *error)
+struct service *service_new(struct agent_shared *shared, struct settings *settings,
+			    const struct target_settings *target, struct error *error)
 {
 	struct service *service = calloc(1, sizeof(*service));
-	pid_t pid = (pid_t)setting_whole(target, "pid");
+	pid_t pid = target->pid;
 
 	if (!service) {
 		(void)error_no_memory(error);
 		return NULL;
 	}
-	service->commons = commons;
+	service->shared = shared;
 	service->watchdog =
-		(struct watchdog){ .dumper = &commons->dumper, .cgroups = commons->cgroups };
-	service_configure(service, target, dumps);
+		(struct watchdog){ .dumper = &shared->dumper, .cgroups = shared->cgroups };
+	service_configure(service, settings, target);
 	/* An odd mark lasts through exec. */
-	if (process_set_init(&service->processes, commons->process_events,
-			     2 * ++commons->marks + (pid != 0), error) == 0 &&
+	if (process_set_init(&service->processes, shared->process_events,
+			     2 * ++shared->marks + (pid != 0), error) == 0 &&
 	    (!pid || process_set_add(&service->processes, pid, error)))
 		return service;
 	service_free(service);
 	return NULL;
 }
 
-bool service_is_for(const struct service *service, const json_t *target)
+bool service_is_for(const struct service *service, const struct target_settings *target)
 {
-	static const char *const keys[] = { "name", "pid", "exe", "process", "cgroup" };
+	const struct target_settings *own = service->target;
 
-	for (size_t index = 0; index < ARRAY_LENGTH(keys); index++)
-		if (!setting_is_same(service->settings, target, keys[index]))
-			return false;
-	return true;
+	return own->pid == target->pid && settings_same_text(own->name, target->name) &&
+	       settings_same_text(own->exe, target->exe) &&
+	       settings_same_text(own->process, target->process) &&
+	       settings_same_text(own->cgroup, target->cgroup);
 }
 
-void service_configure(struct service *service, json_t *target, json_t *dumps)
+void service_configure(struct service *service, struct settings *settings,
+		       const struct target_settings *target)
 {
 	struct error error;
 
 	service->needs_renewal |=
-		service->attachment && !setting_is_same(service->settings, target, "collect");
-	json_decref(service->settings);
-	service->settings = json_incref(target);
-	service->name = setting_text(target, "name");
-	service->schedule = schedule_of(setting(target, "schedule"));
+		service->attachment &&
+		!settings_same_section(&schema_collect, service->target->collect, target->collect);
+	settings_hold(settings);
+	settings_drop(service->settings);
+	service->settings = settings;
+	service->target = target;
+	service->name = target->name;
 	selector_set(&service->selector, target);
-	if (watchdog_configure(&service->watchdog, target, dumps, &error))
+	if (watchdog_configure(&service->watchdog, settings, target, &error))
 		fail(service, &error);
 }
 
@@ -88,7 +92,7 @@ static void send_packed(struct service *service, enum message_kind kind, struct 
 	packed = packed_write(window, &error);
 	if (!packed)
 		fail(service, &error);
-	uplink_send(&service->commons->uplink, kind, service->name, packed);
+	net_link_send(&service->shared->net_link, kind, service->name, packed);
 	if (kind == MESSAGE_WINDOW) {
 		watchdog_take_window(&service->watchdog, window, packed);
 		service->windows++;
@@ -107,11 +111,11 @@ static int take_slice(struct service *service, enum cut kind, struct error *erro
 	service->needs_renewal |= attachment_is_worn(service->attachment, slice);
 	if (!service->had_programs && !slice->loss_count)
 		return 0;
-	slice->pid = setting_whole(service->settings, "pid");
+	slice->pid = service->target->pid;
 	if (profile_set_command(slice, service->name, error))
 		return -1;
 	profile_hide_empty(slice);
-	if (service->commons->uplink.pulls)
+	if (service->shared->net_link.pulls)
 		send_packed(service, MESSAGE_SLICE, slice);
 	if (kind != CUT_SLICE && !service->slices) {
 		send_packed(service, MESSAGE_WINDOW, slice);
@@ -198,13 +202,14 @@ void service_free(struct service *service)
 	turn_off(service);
 	watchdog_release(&service->watchdog);
 	process_set_release(&service->processes);
-	json_decref(service->settings);
+	settings_drop(service->settings);
 	free(service);
 }
 
 static bool is_due_on(const struct service *service, int64_t now)
 {
-	return schedule_is_on(&service->schedule, time(NULL), now - service->commons->start_nanos);
+	return schedule_is_on(service->target->schedule, time(NULL),
+			      now - service->shared->start_nanos);
 }
 
 int service_keep_schedule(struct service *service, struct error *error)
@@ -217,12 +222,12 @@ int service_keep_schedule(struct service *service, struct error *error)
 	if (!is_on || service->attachment || now < service->next_start_nanos)
 		return 0;
 	/* Or else a short duty cycle could leave them faster than the kernel lets them go. */
-	if (!attachments_have_left(&service->commons->leaving)) {
+	if (!attachments_have_left(&service->shared->leaving)) {
 		service->next_start_nanos = now + LEAVING_CHECK_NANOS;
 		return 0;
 	}
-	service->attachment = attachment_new(setting(service->settings, "collect"),
-					     &service->commons->leaving, error);
+	service->attachment = attachment_new(service->settings, service->target->collect,
+					     &service->shared->leaving, error);
 	service->next_start_nanos = service->attachment ? 0 : now + RESTART_NANOS;
 	return service->attachment ? 0 : -1;
 }
@@ -231,8 +236,8 @@ int service_keep_schedule(struct service *service, struct error *error)
 static void renew(struct service *service)
 {
 	struct error error;
-	struct attachment *next = attachment_new(setting(service->settings, "collect"),
-						 &service->commons->leaving, &error);
+	struct attachment *next = attachment_new(service->settings, service->target->collect,
+						 &service->shared->leaving, &error);
 	struct member *members = service->processes.members;
 
 	if (!next) {
@@ -298,10 +303,10 @@ static void take_deaths(struct service *service)
 
 	while ((member = process_set_next_ended(&service->processes))) {
 		struct member ended = *member;
-		struct process_record life = process_set_remove(&service->processes, member);
+		struct process_record record = process_set_remove(&service->processes, member);
 
-		watchdog_take_death(&service->watchdog, &ended, &life, !service->processes.count);
-		if (!service->processes.count && setting(service->settings, "pid"))
+		watchdog_take_death(&service->watchdog, &ended, &record, !service->processes.count);
+		if (!service->processes.count && service->target->pid)
 			log_line(
 				"%s: its last process has ended; to follow restarts, name it by --exe, --process or --cgroup",
 				service->name);
@@ -317,13 +322,13 @@ void service_tend(struct service *service, int64_t until_nanos)
 	if (service->needs_check)
 		check_session(service);
 	if (now >= watchdog_due(&service->watchdog))
-		watchdog_look(&service->watchdog, &service->processes);
+		watchdog_check(&service->watchdog, &service->processes);
 	if (service->watchdog.alarms)
 		service_end_window(service);
 	if (service_keep_schedule(service, &error))
 		fail(service, &error);
 	if (service->needs_renewal && service->attachment &&
-	    attachments_have_left(&service->commons->leaving))
+	    attachments_have_left(&service->shared->leaving))
 		renew(service);
 	for (size_t index = 0; service->attachment && index < service->processes.count; index++) {
 		struct member *member = &service->processes.members[index];
@@ -338,9 +343,9 @@ void service_tend(struct service *service, int64_t until_nanos)
 
 int64_t service_due(const struct service *service)
 {
-	int64_t now = clock_nanos(CLOCK_MONOTONIC), start = service->commons->start_nanos;
+	int64_t now = clock_nanos(CLOCK_MONOTONIC), start = service->shared->start_nanos;
 	int64_t due = watchdog_due(&service->watchdog),
-		edge = schedule_next_edge(&service->schedule, now - start);
+		edge = schedule_next_edge(service->target->schedule, now - start);
 
 	if (edge < due - start)
 		due = start + edge;
@@ -354,10 +359,13 @@ int64_t service_due(const struct service *service)
 	return due;
 }
 
-json_t *service_status(const struct service *service)
+struct target_status service_status(const struct service *service)
 {
-	return json_pack("{sssIsIsisI}", "name", service->name, "processes",
-			 (json_int_t)service->processes.count, "attached",
-			 (json_int_t)count_attached(service), "on", service->attachment != NULL,
-			 "failures", (json_int_t)service->failures);
+	struct target_status status = { .processes = (int64_t)service->processes.count,
+					.attached_processes = (int64_t)count_attached(service),
+					.is_on = service->attachment != NULL,
+					.failures = service->failures };
+
+	snprintf(status.name, sizeof(status.name), "%s", service->name);
+	return status;
 }

@@ -3,6 +3,7 @@
 #ifndef SPANBPF_AGENT_TARGETS_SERVICE_H
 #define SPANBPF_AGENT_TARGETS_SERVICE_H
 
+#include "agent/channel/status.h"
 #include "agent/targets/attachment.h"
 #include "agent/targets/schedule.h"
 #include "agent/targets/selector.h"
@@ -10,8 +11,8 @@
 #include "profile/merge.h"
 
 /* What all of them use. Times are on CLOCK_MONOTONIC. */
-struct commons {
-	struct uplink uplink;
+struct agent_shared {
+	struct net_link net_link;
 	struct dumper dumper;
 	struct process_events *process_events;
 	struct cgroups *cgroups;
@@ -21,12 +22,12 @@ struct commons {
 };
 
 struct service {
-	struct commons *commons;
-	json_t *settings;
+	struct agent_shared *shared;
+	struct settings *settings;
+	const struct target_settings *target;
 	const char *name;
 	struct selector selector;
 	struct process_set processes;
-	struct schedule schedule;
 	struct watchdog watchdog;
 	struct attachment *attachment; /* NULL while it is off */
 	struct merger *slices;	       /* of this window so far, if a pull has cut it */
@@ -38,13 +39,14 @@ struct service {
 };
 
 /* A PID must be running. NULL on failure. */
-struct service *service_new(struct commons *commons, json_t *target, json_t *dumps,
-			    struct error *error);
+struct service *service_new(struct agent_shared *shared, struct settings *settings,
+			    const struct target_settings *target, struct error *error);
 /* Ends its window first. */
 void service_free(struct service *service);
 /* Whether it can go on with those settings. */
-bool service_is_for(const struct service *service, const json_t *target);
-void service_configure(struct service *service, json_t *target, json_t *dumps);
+bool service_is_for(const struct service *service, const struct target_settings *target);
+void service_configure(struct service *service, struct settings *settings,
+		       const struct target_settings *target);
 
 /* Attaches or detaches, as its schedule says. */
 int service_keep_schedule(struct service *service, struct error *error);
@@ -56,6 +58,6 @@ void service_tend(struct service *service, int64_t until_nanos);
 /* Sends the pulls what they lack, and lets the window go on. */
 void service_cut(struct service *service);
 void service_end_window(struct service *service);
-json_t *service_status(const struct service *service);
+struct target_status service_status(const struct service *service);
 
 #endif

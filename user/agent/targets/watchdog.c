@@ -2,6 +2,7 @@
 #include "agent/targets/watchdog.h"
 
 #include "agent/dumps/suspect.h"
+#include "agent/settings/packing.h"
 #include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
@@ -17,33 +18,35 @@
 #define RECENT_BYTES_MAX (16UL << 20)
 #define LIMITS_NANOS (10 * NANOS_PER_SECOND)
 
-int watchdog_configure(struct watchdog *watchdog, json_t *target, json_t *dumps,
-		       struct error *error)
+int watchdog_configure(struct watchdog *watchdog, struct settings *settings,
+		       const struct target_settings *target, struct error *error)
 {
-	const json_t *triggers = setting(target, "triggers");
-	struct rule *rules = calloc(json_array_size(triggers) + 1, sizeof(*rules));
-	const char *key;
+	struct rule *rules = calloc(settings->triggers.count + 1, sizeof(*rules));
+	size_t count = 0;
 
 	if (!rules)
 		return error_no_memory(error);
-	for (size_t index = 0; index < json_array_size(triggers); index++) {
-		const json_t *trigger = json_array_get(triggers, index);
+	for (size_t index = 0; index < settings->triggers.count; index++) {
+		const struct trigger_settings *trigger = &settings->triggers.items[index];
 
-		rule_parse(&rules[index], trigger, &key, error);
+		if (!trigger_is_for(trigger, target))
+			continue;
 		for (size_t old = 0; old < watchdog->rule_count; old++)
-			if (json_equal(watchdog->rules[old].settings, trigger))
-				rules[index] = watchdog->rules[old];
-		rules[index].settings = trigger;
+			if (settings_same_section(&schema_trigger, watchdog->rules[old].trigger,
+						  trigger))
+				rules[count] = watchdog->rules[old];
+		rules[count++].trigger = trigger;
 	}
 	free(watchdog->rules);
-	json_decref(watchdog->target);
-	json_decref(watchdog->dumps);
+	settings_hold(settings);
+	settings_drop(watchdog->settings);
 	watchdog->rules = rules;
-	watchdog->rule_count = json_array_size(triggers);
-	watchdog->target = json_incref(target);
-	watchdog->dumps = json_incref(dumps);
-	if (!watchdog->rule_count)
-		dumper_resume(watchdog->dumper, setting_text(target, "name"));
+	watchdog->rule_count = count;
+	watchdog->settings = settings;
+	watchdog->target = target;
+	watchdog->dumps = settings->dumps;
+	if (!count)
+		dumper_resume(watchdog->dumper, target->name);
 	return 0;
 }
 
@@ -66,13 +69,12 @@ static void forget_windows(struct watchdog *watchdog, int64_t before_nanos)
 void watchdog_release(struct watchdog *watchdog)
 {
 	if (watchdog->target)
-		dumper_resume(watchdog->dumper, setting_text(watchdog->target, "name"));
+		dumper_resume(watchdog->dumper, watchdog->target->name);
 	forget_windows(watchdog, INT64_MAX);
 	free(watchdog->windows);
 	free(watchdog->rules);
 	json_decref(watchdog->alarms);
-	json_decref(watchdog->target);
-	json_decref(watchdog->dumps);
+	settings_drop(watchdog->settings);
 }
 
 /* Takes over the cause, which may be NULL. */
@@ -84,10 +86,10 @@ static void raise_alarm(struct watchdog *watchdog, json_t *cause, pid_t pid)
 	if (!cause)
 		return;
 	gethostname(host, sizeof(host) - 1);
-	reason = json_pack("{sisOso*sIsi}", "version", 1, "target",
-			   setting(watchdog->target, "name"), "host", json_string(host),
-			   "unixNanos", (json_int_t)clock_nanos(CLOCK_REALTIME), "pid", pid);
-	log_line("%s: %s", setting_text(watchdog->target, "name"), setting_text(cause, "text"));
+	reason = json_pack("{sissso*sIsi}", "version", 1, "target", watchdog->target->name, "host",
+			   json_string(host), "unixNanos", (json_int_t)clock_nanos(CLOCK_REALTIME),
+			   "pid", pid);
+	log_line("%s: %s", watchdog->target->name, reason_text(cause, "text"));
 	json_object_update_new(reason, cause);
 	if (!watchdog->alarms)
 		watchdog->alarms = json_array();
@@ -96,9 +98,8 @@ static void raise_alarm(struct watchdog *watchdog, json_t *cause, pid_t pid)
 
 int64_t watchdog_due(const struct watchdog *watchdog)
 {
-	return watchdog->rule_count
-		       ? watchdog->last_look_nanos + setting_whole(watchdog->dumps, "interval")
-		       : INT64_MAX;
+	return watchdog->rule_count ? watchdog->last_check_nanos + watchdog->dumps->interval_nanos
+				    : INT64_MAX;
 }
 
 /* False until it has been seen twice, as its use of the CPUs is not known before. */
@@ -124,14 +125,14 @@ static bool measure(const struct watchdog *watchdog, struct member *member, int6
 }
 
 /* Of the groups of processes that share a limit, the one nearest to it, and its greediest. */
-static struct look fullest(const struct process_set *processes, enum resource resource,
-			   pid_t *greediest)
+static struct reading fullest(const struct process_set *processes, enum resource resource,
+			      pid_t *greediest)
 {
 	const struct member *members = processes->members, *end = members + processes->count;
-	struct look worst = { 0 };
+	struct reading worst = { 0 };
 
 	for (const struct member *first = members; first < end; first++) {
-		struct look look = { .limit = first->limits[resource].amount };
+		struct reading reading = { .limit = first->limits[resource].amount };
 		const struct member *most = first, *member = members;
 
 		for (; member < end; member++) {
@@ -140,41 +141,41 @@ static struct look fullest(const struct process_set *processes, enum resource re
 				continue;
 			if (member < first)
 				break;
-			look.value += member->usage[resource];
+			reading.value += member->usage[resource];
 			most = member->usage[resource] > most->usage[resource] ? member : most;
 		}
-		if (member == end && look.limit > 0 &&
-		    look.value * worst.limit >= worst.value * look.limit) {
-			worst = look;
+		if (member == end && reading.limit > 0 &&
+		    reading.value * worst.limit >= worst.value * reading.limit) {
+			worst = reading;
 			*greediest = most->id.pid;
 		}
 	}
 	return worst;
 }
 
-void watchdog_look(struct watchdog *watchdog, struct process_set *processes)
+void watchdog_check(struct watchdog *watchdog, struct process_set *processes)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 	bool is_known = false;
-	struct look look;
+	struct reading reading;
 	pid_t pid = 0;
 
-	watchdog->last_look_nanos = now;
+	watchdog->last_check_nanos = now;
 	for (size_t index = 0; index < processes->count; index++)
 		is_known |= measure(watchdog, &processes->members[index], now);
-	look = fullest(processes, RESOURCE_CPU, &pid);
+	reading = fullest(processes, RESOURCE_CPU, &pid);
 	watchdog->is_over_ceiling =
-		setting(watchdog->dumps, "cpu_ceiling") &&
-		100 * look.value > setting_real(watchdog->dumps, "cpu_ceiling") * look.limit;
+		watchdog->dumps->cpu_ceiling_percent != SETTING_UNSET &&
+		100 * reading.value > watchdog->dumps->cpu_ceiling_percent * reading.limit;
 	if (!watchdog->is_over_ceiling)
-		dumper_resume(watchdog->dumper, setting_text(watchdog->target, "name"));
+		dumper_resume(watchdog->dumper, watchdog->target->name);
 	for (size_t index = 0; is_known && index < watchdog->rule_count; index++) {
 		struct rule *rule = &watchdog->rules[index];
 
-		if (rule->watched >= WATCHED_P99)
+		if (rule->trigger->watched >= WATCHED_P99)
 			continue;
-		look = fullest(processes, (enum resource)rule->watched, &pid);
-		raise_alarm(watchdog, rule_look(rule, look, now), pid);
+		reading = fullest(processes, (enum resource)rule->trigger->watched, &pid);
+		raise_alarm(watchdog, rule_check(rule, reading, now), pid);
 	}
 }
 
@@ -191,12 +192,11 @@ static void look_at_span(struct watchdog *watchdog, struct rule *rule, const str
 	for (uint32_t index = 1; index < window->path_count; index++) {
 		const struct path *path = &window->paths[index];
 		const struct call_ranking *calls = !path->notes ? NULL
-						   : rule->watched == WATCHED_AGE
+						   : rule->trigger->watched == WATCHED_AGE
 							   ? &path->notes->open
 							   : &path->notes->slowest;
 
-		if (path->hidden ||
-		    !selection_matches(window, index, setting_text(rule->settings, "span")))
+		if (path->hidden || !selection_matches(window, index, rule->trigger->span))
 			continue;
 		path_add_values(&all, path, &ignored);
 		worst = worst ? worst : index;
@@ -206,20 +206,20 @@ static void look_at_span(struct watchdog *watchdog, struct rule *rule, const str
 			worst = index;
 		}
 	}
-	value = rule->watched == WATCHED_P99 ? (double)path_percentile(&all, PERCENTILE_99)
-		: longest		     ? (double)longest->duration_nanos
-					     : 0;
-	if (rule->watched == WATCHED_AGE || all.histogram.count)
-		cause = rule_look(rule, (struct look){ .value = value },
-				  clock_nanos(CLOCK_MONOTONIC));
+	value = rule->trigger->watched == WATCHED_P99 ? (double)path_percentile(&all, PERCENTILE_99)
+		: longest			      ? (double)longest->duration_nanos
+						      : 0;
+	if (rule->trigger->watched == WATCHED_AGE || all.histogram.count)
+		cause = rule_check(rule, (struct reading){ .value = value },
+				   clock_nanos(CLOCK_MONOTONIC));
 	if (cause)
 		json_object_set_new(
 			cause, "suspect",
 			json_pack("{soso*}", "path", suspect_path(window, worst), "text",
 				  json_sprintf("%s has the %s call",
 					       lookup_title(window, worst).text,
-					       rule->watched == WATCHED_AGE ? "oldest open"
-									    : "longest")));
+					       rule->trigger->watched == WATCHED_AGE ? "oldest open"
+										     : "longest")));
 	raise_alarm(watchdog, cause, longest ? (pid_t)longest->pid : 0);
 	histogram_release(&all.histogram);
 }
@@ -237,18 +237,19 @@ void watchdog_take_window(struct watchdog *watchdog, const struct profile *windo
 			(struct recent_window){ blob_hold(packed), now };
 		watchdog->window_bytes += packed->size;
 	}
-	forget_windows(watchdog, now - setting_whole(watchdog->dumps, "before"));
+	forget_windows(watchdog, watchdog->dumps ? now - watchdog->dumps->before_nanos : now);
 	for (size_t index = 0; index < watchdog->rule_count; index++)
-		if (watchdog->rules[index].watched >= WATCHED_P99)
+		if (watchdog->rules[index].trigger->watched >= WATCHED_P99)
 			look_at_span(watchdog, &watchdog->rules[index], window);
 }
 
 void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
-			 const struct process_record *life, bool is_last)
+			 const struct process_record *record, bool is_last)
 {
-	int number = WIFSIGNALED(life->status) ? WTERMSIG(life->status) : 0;
-	const char *watch = life->is_oom ? "oom" : "crash", *name = sigabbrev_np(number);
+	int number = WIFSIGNALED(record->status) ? WTERMSIG(record->status) : 0;
+	const char *watch = record->is_oom ? "oom" : "crash", *name = sigabbrev_np(number);
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
+	bool wants_dump = watchdog->dumps && watchdog->dumps->crashes;
 	json_t *cause;
 
 	for (size_t index = 0; is_last && index < watchdog->rule_count; index++)
@@ -257,21 +258,19 @@ void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
 	    number == SIGHUP)
 		return;
 	cause = json_pack("{sssssiso}", "rule", watch, "watch", watch, "signal", number, "text",
-			  life->is_oom ? json_sprintf("process %d was killed for lack of memory",
-						      member->id.pid)
-				       : json_sprintf("process %d was killed by SIG%s",
-						      member->id.pid, name ? name : "RT"));
-	if (life->fault_tid && number != SIGKILL)
-		json_object_set_new(cause, "tid", json_integer(life->fault_tid));
-	if (setting_is_on(watchdog->dumps, "crashes") && now >= watchdog->quiet_until_nanos) {
-		watchdog->quiet_until_nanos =
-			now + setting_whole(watchdog->dumps, "crash_cool_down");
+			  record->is_oom ? json_sprintf("process %d was killed for lack of memory",
+							member->id.pid)
+					 : json_sprintf("process %d was killed by SIG%s",
+							member->id.pid, name ? name : "RT"));
+	if (record->fault_tid && number != SIGKILL)
+		json_object_set_new(cause, "tid", json_integer(record->fault_tid));
+	if (wants_dump && now >= watchdog->quiet_until_nanos) {
+		watchdog->quiet_until_nanos = now + watchdog->dumps->crash_cool_down_nanos;
 		raise_alarm(watchdog, cause, member->id.pid);
 		return;
 	}
-	watchdog->dumper->skipped += setting_is_on(watchdog->dumps, "crashes");
-	log_line("%s: %s; it gets no dump", setting_text(watchdog->target, "name"),
-		 setting_text(cause, "text"));
+	watchdog->dumper->skipped += wants_dump;
+	log_line("%s: %s; it gets no dump", watchdog->target->name, reason_text(cause, "text"));
 	json_decref(cause);
 }
 
@@ -281,16 +280,16 @@ void watchdog_dump(struct watchdog *watchdog)
 	json_t *reason;
 
 	if (watchdog->alarms)
-		forget_windows(watchdog, clock_nanos(CLOCK_MONOTONIC) -
-						 setting_whole(watchdog->dumps, "before"));
+		forget_windows(watchdog,
+			       clock_nanos(CLOCK_MONOTONIC) - watchdog->dumps->before_nanos);
 	json_array_foreach(watchdog->alarms, index, reason) {
-		bool is_death = setting(reason, "signal");
-		struct dump dump = { .settings = json_incref(watchdog->dumps),
+		bool is_death = json_object_get(reason, "signal");
+		struct dump dump = { .settings = settings_hold(watchdog->settings),
 				     .reason = json_incref(reason),
 				     .windows = calloc(watchdog->window_count + 1,
 						       sizeof(struct blob *)),
-				     .wants_burst = !is_death && setting_whole(reason, "pid") &&
-						    setting_whole(watchdog->dumps, "burst") };
+				     .wants_burst = !is_death && reason_number(reason, "pid") &&
+						    watchdog->dumps->burst_nanos };
 
 		for (; dump.windows && dump.window_count < watchdog->window_count;
 		     dump.window_count++)

@@ -12,7 +12,9 @@
 struct watchdog {
 	struct dumper *dumper;
 	const struct cgroups *cgroups;
-	json_t *target, *dumps; /* settings */
+	struct settings *settings;
+	const struct target_settings *target;
+	const struct dump_settings *dumps; /* NULL if no dumps are wanted */
 	struct rule *rules;
 	size_t rule_count;
 	struct recent_window {
@@ -21,24 +23,24 @@ struct watchdog {
 	} * windows;
 	size_t window_count, window_capacity, window_bytes;
 	json_t *alarms; /* the reasons of dumps that wait for the window to be ended */
-	int64_t last_look_nanos, quiet_until_nanos;
+	int64_t last_check_nanos, quiet_until_nanos;
 	bool is_over_ceiling;
 };
 
 /* A rule that has not changed keeps what it has seen. */
-int watchdog_configure(struct watchdog *watchdog, json_t *target, json_t *dumps,
-		       struct error *error);
+int watchdog_configure(struct watchdog *watchdog, struct settings *settings,
+		       const struct target_settings *target, struct error *error);
 void watchdog_release(struct watchdog *watchdog);
 
-/* When it next wants a look, on CLOCK_MONOTONIC. */
+/* When it next wants a reading, on CLOCK_MONOTONIC. */
 int64_t watchdog_due(const struct watchdog *watchdog);
 /* These may raise alarms. */
-void watchdog_look(struct watchdog *watchdog, struct process_set *processes);
+void watchdog_check(struct watchdog *watchdog, struct process_set *processes);
 void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,
 			  struct blob *packed);
 /* `is_last` if the target has no other process. */
 void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
-			 const struct process_record *life, bool is_last);
+			 const struct process_record *record, bool is_last);
 
 /* Makes a dump of each alarm. */
 void watchdog_dump(struct watchdog *watchdog);

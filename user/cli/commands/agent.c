@@ -8,7 +8,8 @@
 
 static int refuse(const struct config *config, const struct error *error)
 {
-	return config->blames_flag ? report_usage("%s", error->message) : report_failure(error);
+	return config->origins.blames_flag ? report_usage("%s", error->message)
+					   : report_failure(error);
 }
 
 static int serve(const struct options *options, struct config *config)
@@ -49,7 +50,7 @@ static int run(const struct options *options)
 		return report_usage("agent takes no '%s'; name a file of settings with -c FILE",
 				    options->operands[0]);
 	if (config_load(&config, options->config_path, &options->flags, NULL, &error) ||
-	    helper_run("check", &config, 0, &error))
+	    net_process_run("check", &config, 0, &error))
 		status = refuse(&config, &error);
 	else if (options->check)
 		log_line("the settings are good");

@@ -23,7 +23,7 @@ static int collect(struct sink *sink, struct config *config, struct error *error
 
 	if (file < 0)
 		return error_from_errno(error, "make a file in memory");
-	if (helper_run("fetch", config, file, error)) {
+	if (net_process_run("fetch", config, file, error)) {
 		close(file);
 		return -1;
 	}
@@ -40,7 +40,7 @@ static int collect(struct sink *sink, struct config *config, struct error *error
 static int load_settings(struct config *config, const struct options *options, struct error *error)
 {
 	struct flag_list flags = { .items = calloc(options->flags.count + 1, sizeof(struct flag)) };
-	json_t *fetch;
+	struct fetch_settings *fetch;
 	int result;
 
 	*config = (struct config){ 0 };
@@ -51,11 +51,13 @@ static int load_settings(struct config *config, const struct options *options, s
 	flags.items[flags.count++] = (struct flag){ NULL, "fetch.url", options->operands[0] };
 	result = config_load_fetch(config, &flags, error);
 	free(flags.items);
-	fetch = setting(config->settings, "fetch");
-	json_object_set_new(fetch, "duration", json_integer(options->duration_nanos));
-	json_object_set_new(fetch, "last", json_integer(options->last_nanos));
-	json_object_set_new(fetch, "target", json_string(options->target));
-	return result;
+	if (result)
+		return -1;
+	fetch = config->settings->fetch;
+	fetch->duration_nanos = options->duration_nanos;
+	fetch->last_nanos = options->last_nanos;
+	fetch->target = options->target;
+	return 0;
 }
 
 static int run(const struct options *options)

@@ -15,7 +15,7 @@ struct signals {
 };
 
 /*
- * Blocks the signals for the rest of the process's life. Threads inherit the mask, so call this
+ * Blocks the signals for the rest of the process's record. Threads inherit the mask, so call this
  * before any thread starts. SIGPIPE is among them, so a write to a closed pipe fails with EPIPE.
  */
 int signals_open(struct signals *signals, struct error *error);

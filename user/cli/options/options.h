@@ -6,7 +6,7 @@
 #ifndef SPANBPF_CLI_OPTIONS_OPTIONS_H
 #define SPANBPF_CLI_OPTIONS_OPTIONS_H
 
-#include "agent/settings/config.h"
+#include "agent/config/flags.h"
 #include "collect/session/session.h"
 #include "format/format.h"
 #include "parse/moment.h"

@@ -24,7 +24,7 @@ struct books {
 struct causes {
 	struct session_context *context;
 	struct books *first;
-	struct history history;
+	struct sched_history history;
 	const struct watcher_reading *reading;
 	uint64_t slow_events;
 };
@@ -59,7 +59,7 @@ struct causes *causes_new(struct session_context *context, struct error *error)
 void causes_free(struct causes *causes)
 {
 	if (causes)
-		history_release(&causes->history);
+		sched_history_release(&causes->history);
 	free(causes);
 }
 
@@ -172,7 +172,7 @@ int causes_take_event(struct causes *causes, const struct event *event, struct e
 	const struct books *books = find_books(causes, (pid_t)event->pid), *waking = NULL;
 
 	if (event->kind == EVENT_EXIT)
-		history_note_exit(&causes->history, event->tid, (int64_t)event->end);
+		sched_history_note_exit(&causes->history, event->tid, (int64_t)event->end);
 	if (event->kind == EVENT_EXIT || !books)
 		return 0;
 	if (event->kind == EVENT_SLOW_CALL)
@@ -191,6 +191,6 @@ int causes_finish_events(struct causes *causes, struct error *error)
 	for (struct books *books = causes->first; books; books = books->next)
 		if (books->samples && samples_flush(books->samples, error))
 			return -1;
-	return history_sweep(&causes->history, (int64_t)latest->cycles[SPAN_CLOCK_MONOTONIC],
-			     error);
+	return sched_history_sweep(&causes->history, (int64_t)latest->cycles[SPAN_CLOCK_MONOTONIC],
+				   error);
 }

@@ -10,7 +10,7 @@
 #define NESTING_MAX (WAKER_FRAMES + 1 + LONG_CALLS)
 
 struct search {
-	const struct history *history;
+	const struct sched_history *history;
 	struct accumulator *accumulator;
 	struct blame_list *list;
 	int links, steps;
@@ -53,10 +53,10 @@ static void push(struct rewinder *rewinder, uint32_t path, int64_t start)
 	rewinder->open[rewinder->depth++].start = start;
 }
 
-static void start_rewinder(struct rewinder *rewinder, const struct history *history,
+static void start_rewinder(struct rewinder *rewinder, const struct sched_history *history,
 			   const struct waker *waker)
 {
-	rewinder->calls = history_track(history, waker->tid, TRACK_LONG_CALLS);
+	rewinder->calls = sched_history_track(history, waker->tid, TRACK_LONG_CALLS);
 	rewinder->unseen = track_ended_by(rewinder->calls, waker->nanos);
 	rewinder->depth = 0;
 	push(rewinder, waker->paths[WAKER_FRAMES], INT64_MIN);
@@ -109,7 +109,8 @@ static int blame_absence(struct search *search, const struct stretch *absence, i
 
 static int follow_waker(struct search *search, const struct waker *waker, int64_t from, int64_t to)
 {
-	const struct track *absences = history_track(search->history, waker->tid, TRACK_ABSENCES);
+	const struct track *absences =
+		sched_history_track(search->history, waker->tid, TRACK_ABSENCES);
 	size_t next = track_ended_by(absences, to);
 	struct rewinder rewinder;
 
@@ -139,7 +140,7 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
  */
 static int follow_wait(struct search *search, const struct stretch *wait, int64_t from, int64_t to)
 {
-	const struct futex_history *futex = history_futex(search->history, wait->futex);
+	const struct futex_history *futex = sched_history_futex(search->history, wait->futex);
 	const struct waker *holder = &wait->waker;
 	int result = 0;
 
@@ -164,7 +165,7 @@ static int follow_wait(struct search *search, const struct stretch *wait, int64_
 }
 /* NOLINTEND(misc-no-recursion) */
 
-int chain_blame(const struct history *history, struct accumulator *accumulator,
+int chain_blame(const struct sched_history *history, struct accumulator *accumulator,
 		const struct stretch *wait, int64_t from, struct blame_list *list,
 		struct error *error)
 {

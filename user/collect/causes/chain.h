@@ -7,11 +7,11 @@
 #ifndef SPANBPF_COLLECT_CAUSES_CHAIN_H
 #define SPANBPF_COLLECT_CAUSES_CHAIN_H
 
-#include "collect/causes/history.h"
+#include "collect/causes/sched_history.h"
 #include "collect/counters/accumulator.h"
 
 /* Blames the part of a blocked stretch that lies after `from`. One with no waker adds nothing. */
-int chain_blame(const struct history *history, struct accumulator *accumulator,
+int chain_blame(const struct sched_history *history, struct accumulator *accumulator,
 		const struct stretch *wait, int64_t from, struct blame_list *list,
 		struct error *error);
 

@@ -63,5 +63,5 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 		if (stretch.path && blame_wait(tracee, &stretch, error))
 			return -1;
 	}
-	return history_add(tracee->history, event->tid, track, &stretch, error);
+	return sched_history_add(tracee->history, event->tid, track, &stretch, error);
 }

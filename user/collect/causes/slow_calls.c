@@ -96,7 +96,7 @@ static int add_stretch(struct account *account, enum track_kind kind, const stru
 static int add_track(struct account *account, enum track_kind kind)
 {
 	const struct track *track =
-		history_track(account->tracee->history, account->event->event.tid, kind);
+		sched_history_track(account->tracee->history, account->event->event.tid, kind);
 
 	if (track->forgotten_until > account->start) {
 		account->slow->partial = true;

@@ -3,14 +3,14 @@
 #ifndef SPANBPF_COLLECT_CAUSES_WATCHED_TRACEE_H
 #define SPANBPF_COLLECT_CAUSES_WATCHED_TRACEE_H
 
-#include "collect/causes/history.h"
+#include "collect/causes/sched_history.h"
 #include "collect/counters/accumulator.h"
 #include "collect/engines/engine.h"
 #include "collect/kernel/watcher.h"
 
 struct watched_tracee {
 	struct session_context *context;
-	struct history *history; /* shared by all the tracees of the session */
+	struct sched_history *history; /* shared by all the tracees of the session */
 	const struct engine_tracee *spans;
 	pid_t pid;
 	/* When its baseline and its last snapshot were taken, on CLOCK_MONOTONIC. */

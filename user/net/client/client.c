@@ -5,6 +5,7 @@
 #include "base/now.h"
 #include "base/quantity.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -90,19 +91,22 @@ static void add_header(struct curl_slist **headers, const char *name, const char
 	free(line);
 }
 
-static struct curl_slist *list_headers(const json_t *settings, const struct exchange *exchange)
+static void add_headers(struct curl_slist **headers, const struct pair_list *pairs)
+{
+	for (size_t index = 0; index < pairs->count; index++)
+		add_header(headers, pairs->items[index].name, "", pairs->items[index].value);
+}
+
+static struct curl_slist *list_headers(const struct client_settings *settings,
+				       const struct exchange *exchange)
 {
 	struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
-	const char *name;
-	json_t *value;
 
 	add_header(&headers, "Content-Type", "", exchange->content_type);
-	add_header(&headers, "Authorization", "Bearer ", setting_text(settings, "token"));
-	add_header(&headers, "X-Scope-OrgID", "", setting_text(settings, "tenant"));
-	json_object_foreach(setting(settings, "headers"), name, value)
-		add_header(&headers, name, "", json_string_value(value));
-	json_object_foreach(setting(settings, "header_files"), name, value)
-		add_header(&headers, name, "", json_string_value(value));
+	add_header(&headers, "Authorization", "Bearer ", settings->credentials.token);
+	add_header(&headers, "X-Scope-OrgID", "", settings->tenant);
+	add_headers(&headers, &settings->headers);
+	add_headers(&headers, &settings->secret_headers);
 	return headers;
 }
 
@@ -114,18 +118,18 @@ static void set_contents(CURL *curl, CURLoption option, const char *text)
 		curl_easy_setopt(curl, option, &contents);
 }
 
-static void set_security(CURL *curl, const json_t *settings, const char *host)
+static void set_security(CURL *curl, const struct client_settings *settings, const char *host)
 {
-	bool verifies = !setting_is_on(settings, "insecure");
+	bool verifies = !settings->insecure;
 
-	curl_easy_setopt(curl, CURLOPT_USERNAME, setting_text(settings, "user"));
-	curl_easy_setopt(curl, CURLOPT_PASSWORD, setting_text(settings, "password"));
+	curl_easy_setopt(curl, CURLOPT_USERNAME, settings->credentials.user);
+	curl_easy_setopt(curl, CURLOPT_PASSWORD, settings->credentials.password);
 	curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, verifies ? 1L : 0L);
 	curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, verifies ? 2L : 0L);
-	set_contents(curl, CURLOPT_CAINFO_BLOB, setting_text(settings, "ca"));
-	set_contents(curl, CURLOPT_SSLCERT_BLOB, setting_text(settings, "cert"));
-	set_contents(curl, CURLOPT_SSLKEY_BLOB, setting_text(settings, "key"));
-	if (setting(settings, "ca"))
+	set_contents(curl, CURLOPT_CAINFO_BLOB, settings->ca);
+	set_contents(curl, CURLOPT_SSLCERT_BLOB, settings->credentials.cert);
+	set_contents(curl, CURLOPT_SSLKEY_BLOB, settings->credentials.key);
+	if (settings->ca)
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 	/* A proxy's loopback is not ours. */
 	if (strcasecmp(host, "localhost") == 0 || strncmp(host, "127.", 4) == 0 ||
@@ -179,15 +183,12 @@ static void blot_out(char *answer, const char *secret)
 }
 
 /* A server may well repeat the headers that it was sent. */
-static void hide_secrets(const json_t *settings, struct exchange *exchange)
+static void hide_secrets(const struct client_settings *settings, struct exchange *exchange)
 {
-	const char *name;
-	json_t *value;
-
-	blot_out(exchange->answer, setting_text(settings, "password"));
-	blot_out(exchange->answer, setting_text(settings, "token"));
-	json_object_foreach(setting(settings, "header_files"), name, value)
-		blot_out(exchange->answer, json_string_value(value));
+	blot_out(exchange->answer, settings->credentials.password);
+	blot_out(exchange->answer, settings->credentials.token);
+	for (size_t index = 0; index < settings->secret_headers.count; index++)
+		blot_out(exchange->answer, settings->secret_headers.items[index].value);
 	for (char *basic = exchange->answer; (basic = strstr(basic, "Basic ")); basic++)
 		memset(basic + strlen("Basic "), '*',
 		       strcspn(basic + strlen("Basic "), " \"'\r\n"));
@@ -218,11 +219,10 @@ static int judge(const struct exchange *exchange, CURLcode code, const char *det
 					     : "");
 }
 
-static int perform(struct client *client, const json_t *settings, CURLU *url, const char *host,
-		   struct exchange *exchange, struct error *error)
+static int perform(struct client *client, const struct client_settings *settings, CURLU *url,
+		   const char *host, struct exchange *exchange, struct error *error)
 {
-	long millis = (long)((setting_whole(settings, "timeout") + exchange->extra_nanos) /
-			     NANOS_PER_MILLI);
+	long millis = (long)((settings->timeout_nanos + exchange->extra_nanos) / NANOS_PER_MILLI);
 	struct curl_slist *headers = list_headers(settings, exchange);
 	struct transfer transfer = { client, exchange };
 	char detail[CURL_ERROR_SIZE] = "";
@@ -262,10 +262,10 @@ static int perform(struct client *client, const json_t *settings, CURLU *url, co
 		     detail, host, error);
 }
 
-int client_send(struct client *client, const json_t *settings, struct exchange *exchange,
-		struct error *error)
+int client_send(struct client *client, const struct client_settings *settings,
+		struct exchange *exchange, struct error *error)
 {
-	CURLU *url = parse_url(setting_text(settings, "url"), error);
+	CURLU *url = parse_url(settings->url, error);
 	char *host = NULL;
 	int result;
 

@@ -34,8 +34,8 @@ struct exchange {
 /* No error shows more of a URL than its host: the rest may be a secret. */
 int client_check_url(const char *url, struct error *error);
 /* Fails unless the status is 2xx. */
-int client_send(struct client *client, const json_t *settings, struct exchange *exchange,
-		struct error *error);
+int client_send(struct client *client, const struct client_settings *settings,
+		struct exchange *exchange, struct error *error);
 /* From another thread. */
 void client_give_up_at(struct client *client, int64_t nanos);
 void client_release(struct client *client);

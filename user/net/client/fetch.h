@@ -6,6 +6,6 @@
 #include "agent/settings/settings.h"
 #include "base/error.h"
 
-int fetch_windows(json_t *settings, struct error *error);
+int fetch_windows(const struct fetch_settings *settings, struct error *error);
 
 #endif

@@ -37,7 +37,7 @@ static void *run(void *context)
 
 	pthread_mutex_lock(&worker->lock);
 	for (bool goes_on = true; goes_on;) {
-		bool has_work = worker->settings && worker->has_work(worker->owner),
+		bool has_work = worker->server && worker->has_work(worker->owner),
 		     is_last = worker->is_parting;
 		int64_t now = clock_nanos(CLOCK_MONOTONIC);
 
@@ -74,14 +74,16 @@ void worker_stop(struct worker *worker)
 	pthread_mutex_unlock(&worker->lock);
 	pthread_join(worker->thread, NULL);
 	client_release(&worker->client);
-	json_decref(worker->settings);
+	settings_drop(worker->settings);
 }
 
-void worker_configure(struct worker *worker, json_t *settings)
+void worker_configure(struct worker *worker, struct settings *settings,
+		      const struct client_settings *server)
 {
 	pthread_mutex_lock(&worker->lock);
-	json_decref(worker->settings);
-	worker->settings = json_incref(settings);
+	settings_drop(worker->settings);
+	worker->settings = settings_hold(settings);
+	worker->server = server;
 	worker->backoff_nanos = worker->next_try_nanos = 0;
 	pthread_cond_signal(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
@@ -89,12 +91,13 @@ void worker_configure(struct worker *worker, json_t *settings)
 
 int worker_send(struct worker *worker, struct exchange *exchange, struct error *error)
 {
-	json_t *settings = json_incref(worker->settings);
+	struct settings *settings = settings_hold(worker->settings);
+	const struct client_settings *server = worker->server;
 	int result;
 
 	pthread_mutex_unlock(&worker->lock);
-	result = client_send(&worker->client, settings, exchange, error);
-	json_decref(settings);
+	result = client_send(&worker->client, server, exchange, error);
+	settings_drop(settings);
 	pthread_mutex_lock(&worker->lock);
 	if (result)
 		worker->next_try_nanos = clock_nanos(CLOCK_MONOTONIC) +

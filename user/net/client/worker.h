@@ -12,7 +12,8 @@ struct worker {
 	pthread_mutex_t lock; /* over all but the client, and over its owner's state */
 	pthread_cond_t changed;
 	struct client client;
-	json_t *settings; /* NULL: nothing is to be sent */
+	struct settings *settings;
+	const struct client_settings *server; /* NULL if nothing is to be sent */
 	int64_t backoff_nanos, next_try_nanos;
 	bool is_parting; /* it goes on only while all is well, and not for long */
 	bool (*has_work)(void *owner);
@@ -25,7 +26,8 @@ struct worker {
 int worker_start(struct worker *worker, struct error *error);
 void worker_stop(struct worker *worker);
 /* Also ends any wait. */
-void worker_configure(struct worker *worker, json_t *settings);
+void worker_configure(struct worker *worker, struct settings *settings,
+		      const struct client_settings *server);
 int worker_send(struct worker *worker, struct exchange *exchange, struct error *error);
 
 /* On CLOCK_MONOTONIC. */

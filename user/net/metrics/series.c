@@ -22,7 +22,7 @@ struct candidate {
 
 struct pass {
 	struct series *series;
-	const json_t *label_keys;
+	const struct text_list *label_keys;
 	const struct profile *window;
 	struct target_series *target;
 	int64_t now_nanos;
@@ -44,8 +44,7 @@ static const char *kind_of(const struct profile *window, uint32_t index)
 static const char *label_of(const struct pass *pass, uint32_t index, size_t number)
 {
 	const char *value =
-		labels_find(pass->window->paths[index].labels,
-			    json_string_value(json_array_get(pass->label_keys, number)));
+		labels_find(pass->window->paths[index].labels, pass->label_keys->items[number]);
 
 	return value ? value : "";
 }
@@ -82,11 +81,10 @@ static struct blob *spell_labels(const struct pass *pass, const struct candidate
 			  "");
 	fprintf(out, "\",kind=\"%s\"",
 		candidate ? kind_of(pass->window, candidate->index) : "overflow");
-	for (size_t number = 0; candidate && number < json_array_size(pass->label_keys); number++) {
+	for (size_t number = 0; candidate && number < pass->label_keys->count; number++) {
 		char name[NAME_BYTES_MAX + 1];
 
-		label_portable_name(name, sizeof(name), "label_",
-				    json_string_value(json_array_get(pass->label_keys, number)));
+		label_portable_name(name, sizeof(name), "label_", pass->label_keys->items[number]);
 		fprintf(out, ",%s=\"", name);
 		exposition_escape(out, label_of(pass, candidate->index, number), "");
 		putc('"', out);
@@ -202,7 +200,7 @@ static int add_paths(const struct pass *pass, size_t cap)
 		names_keys[index] = extend_key(names_keys[path->parent], path->name);
 		key = extend_key(extend_key(names_keys[index], pass->target->label),
 				 kind_of(window, index));
-		for (size_t number = 0; number < json_array_size(pass->label_keys); number++)
+		for (size_t number = 0; number < pass->label_keys->count; number++)
 			key = extend_key(key, label_of(pass, index, number));
 		known = find(pass->series, key);
 		if (known && (window->metrics & ~known->columns)) {
@@ -222,14 +220,13 @@ static int add_paths(const struct pass *pass, size_t cap)
 	return result;
 }
 
-int series_add(struct series *series, const json_t *settings, const char *name,
+int series_add(struct series *series, const struct settings *settings, const char *name,
 	       const struct profile *window, int64_t now_nanos, struct error *error)
 {
-	const json_t *listen = setting(settings, "listen");
+	const struct listen_settings *listen = settings->listen;
 	struct target_series *target = keyed_array_at(&series->targets, extend_key(0, name), error);
-	const struct pass pass = { series, setting(listen, "labels"), window, target, now_nanos,
-				   error };
-	size_t cap = (size_t)setting_whole(listen, "max_series");
+	const struct pass pass = { series, &listen->labels, window, target, now_nanos, error };
+	size_t cap = (size_t)listen->max_series;
 
 	if (target && !target->losses)
 		target->losses = profile_new(error);
@@ -238,8 +235,7 @@ int series_add(struct series *series, const json_t *settings, const char *name,
 	snprintf(target->label, sizeof(target->label), "target=\"%s\"", name);
 	target->windows++;
 	target->paths_over_cap = 0;
-	target->fresh_until_nanos =
-		now_nanos + setting_whole(settings, "window") * 2 + NANOS_PER_SECOND;
+	target->fresh_until_nanos = now_nanos + settings->window_nanos * 2 + NANOS_PER_SECOND;
 	target->overhead_nanos +=
 		(double)(profile_total(window, METRIC_TOTAL) - profile_total(window, METRIC_NET));
 	for (size_t index = 0; index < window->loss_count; index++)

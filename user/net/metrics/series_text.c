@@ -1,52 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The paths' series as text. series.h declares these. */
-#include "base/array.h"
+#include "net/metrics/series_text.h"
+
 #include "net/metrics/exposition.h"
-#include "net/metrics/series.h"
 
 #define PIECE_BYTES 32768
 #define HISTOGRAM "spanbpf_span_duration_seconds"
-#define BOUND(seconds)                                            \
-	{                                                         \
-		(uint64_t)((seconds)*1e9L), "le=\"" #seconds "\"" \
-	}
-
-const struct series_bound series_bounds[SERIES_BOUNDS] = {
-	BOUND(1e-07), BOUND(2.5e-07), BOUND(5e-07), BOUND(1e-06),  BOUND(2.5e-06), BOUND(5e-06),
-	BOUND(1e-05), BOUND(2.5e-05), BOUND(5e-05), BOUND(0.0001), BOUND(0.00025), BOUND(0.0005),
-	BOUND(0.001), BOUND(0.0025),  BOUND(0.005), BOUND(0.01),   BOUND(0.025),   BOUND(0.05),
-	BOUND(0.1),   BOUND(0.25),    BOUND(0.5),   BOUND(1),	   BOUND(2.5),	   BOUND(5),
-	BOUND(10),    BOUND(25),      BOUND(50),
-};
-
-/* A row with no help goes on with the family above it. */
-static const struct column {
-	enum metric metric;
-	const char *name, *label, *help;
-} table[] = {
-	{ METRIC_COUNT, "spanbpf_span_calls_total", "", "Calls that have ended." },
-	{ METRIC_NET, "spanbpf_span_net_seconds_total", "",
-	  "Time in the path and all below it, less the profiler's own cost." },
-	{ METRIC_EXCLUSIVE, "spanbpf_span_exclusive_seconds_total", "",
-	  "Net time, less that of the paths below." },
-	{ METRIC_OPEN, "spanbpf_span_open_calls", "",
-	  "Calls under way at the end of the last window." },
-	{ METRIC_UNTIMED, "spanbpf_span_untimed_calls_total", "",
-	  "Those of the calls that were counted but not timed. Times and buckets are then estimates." },
-	{ METRIC_ERROR, "spanbpf_span_variance_total", "",
-	  "Of the estimate of the path's time, in square seconds." },
-	{ METRIC_ON_CPU, "spanbpf_span_sched_seconds_total", "state=\"on_cpu\"",
-	  "Time in the path and all below it: on a CPU, blocked, or waiting for a CPU." },
-	{ METRIC_BLOCKED, "spanbpf_span_sched_seconds_total", "state=\"blocked\"", NULL },
-	{ METRIC_RUN_QUEUE, "spanbpf_span_sched_seconds_total", "state=\"run_queue\"", NULL },
-	{ METRIC_MINOR_FAULTS, "spanbpf_span_faults_total", "fault=\"minor\"",
-	  "Page faults in the path and all below it." },
-	{ METRIC_MAJOR_FAULTS, "spanbpf_span_faults_total", "fault=\"major\"", NULL },
-	{ METRIC_ALLOCATED, "spanbpf_span_allocated_bytes_total", "",
-	  "Memory allocated in the path and all below it." },
-	{ METRIC_IN_USE, "spanbpf_span_in_use_bytes", "",
-	  "Memory so allocated since the attach, and not yet freed." },
-};
 
 struct series_text {
 	size_t column, next; /* of the table, or one past it for the histograms; and of the paths */
@@ -55,15 +13,6 @@ struct series_text {
 	size_t count;
 	struct path_series paths[];
 };
-
-size_t series_count_of(unsigned int columns)
-{
-	size_t count = columns & SERIES_HISTOGRAM ? SERIES_BOUNDS + 3 : 0;
-
-	for (size_t index = 0; index < ARRAY_LENGTH(table); index++)
-		count += (columns & METRIC_BIT(table[index].metric)) != 0;
-	return count;
-}
 
 static double value_of(const struct path_series *path, enum metric metric)
 {
@@ -172,8 +121,8 @@ void series_text_free(struct series_text *text)
 /* One path's part of one family. */
 static void write_next(struct series_text *text)
 {
-	const struct column *column =
-		text->column < ARRAY_LENGTH(table) ? &table[text->column] : NULL;
+	const struct series_column *column =
+		text->column < series_column_count ? &series_columns[text->column] : NULL;
 	const struct path_series *path = text->next < text->count ? &text->paths[text->next] : NULL;
 	FILE *out = text->piece.stream;
 
@@ -200,7 +149,7 @@ ssize_t series_text_read(struct series_text *text, char *bytes, size_t size)
 	if (!bytes_left(text)) {
 		if (text->piece.blob)
 			text->piece.blob->size = text->given = 0;
-		while (text->column <= ARRAY_LENGTH(table) && bytes_left(text) < PIECE_BYTES)
+		while (text->column <= series_column_count && bytes_left(text) < PIECE_BYTES)
 			write_next(text);
 		fflush(text->piece.stream);
 	}

@@ -16,13 +16,16 @@
 #define OWN_LABELS 7
 
 /* The tags of the settings, with the host's name and the target's. */
-static json_t *list_tags(const json_t *push, const char *target)
+static json_t *list_tags(const struct push_settings *push, const char *target)
 {
-	json_t *tags = setting(push, "tags") ? json_copy(setting(push, "tags")) : json_object();
+	json_t *tags = json_object();
 	char host[HOST_NAME_MAX + 1] = "";
 
+	for (size_t index = 0; index < push->tags.count; index++)
+		json_object_set_new(tags, push->tags.items[index].name,
+				    json_string(push->tags.items[index].value));
 	gethostname(host, sizeof(host) - 1);
-	if (!setting(tags, "host") && host[0] && !strpbrk(host, ",{}"))
+	if (!json_object_get(tags, "host") && host[0] && !strpbrk(host, ",{}"))
 		json_object_set_new(tags, "host", json_string(host));
 	json_object_set_new(tags, "target", json_string(target));
 	return tags;
@@ -60,8 +63,8 @@ static struct blob *make_header(const struct batch *batch, const char *applicati
 	return blob_finish(&builder, result, error);
 }
 
-static int upload(struct pusher *pusher, const struct batch *batch, const json_t *push,
-		  const struct profile *sum, struct error *error)
+static int upload(struct pusher *pusher, const struct batch *batch,
+		  const struct push_settings *push, const struct profile *sum, struct error *error)
 {
 	const char *taken[SERIES_LABELS_MAX] = { "service_name", "pyroscope_spy" }, *key;
 	json_t *tags = list_tags(push, batch->target), *value;
@@ -78,9 +81,8 @@ static int upload(struct pusher *pusher, const struct batch *batch, const json_t
 		taken[parts.taken_names.count++] = key;
 	body = blob_finish(&builder, out ? pprof_write_parts(out, sum, &parts, error) : -1, error);
 	if (body)
-		header = make_header(
-			batch, setting(push, "name") ? setting_text(push, "name") : batch->target,
-			tags, &parts, error);
+		header = make_header(batch, push->name ? push->name : batch->target, tags, &parts,
+				     error);
 	if (header)
 		pusher_add(pusher,
 			   (struct upload){ .start_unix_nanos = batch->start_unix_nanos,
@@ -93,7 +95,8 @@ static int upload(struct pusher *pusher, const struct batch *batch, const json_t
 	return header ? 0 : -1;
 }
 
-static void close_batch(struct batches *batches, struct batch *batch, const json_t *settings)
+static void close_batch(struct batches *batches, struct batch *batch,
+			const struct settings *settings)
 {
 	struct profile *sum = merger_sum(batch->merger);
 	bool is_empty = true;
@@ -104,7 +107,7 @@ static void close_batch(struct batches *batches, struct batch *batch, const json
 		is_empty &= sum->paths[child].hidden;
 	if (is_empty)
 		pusher_settle(batches->pusher, OUTCOME_EMPTY, batch->windows, NULL);
-	else if (upload(batches->pusher, batch, setting(settings, "push"), sum, &error))
+	else if (upload(batches->pusher, batch, settings->push, sum, &error))
 		pusher_settle(batches->pusher, OUTCOME_UNWRITTEN, batch->windows, &error);
 	merger_free(batch->merger);
 	*batch = batches->items[--batches->count];
@@ -130,11 +133,10 @@ static struct batch *batch_for(struct batches *batches, const char *target,
 	return batch->merger ? batch : NULL;
 }
 
-void batches_add(struct batches *batches, const json_t *settings, const char *target,
+void batches_add(struct batches *batches, const struct settings *settings, const char *target,
 		 struct profile *window)
 {
-	int64_t interval = setting_whole(setting(settings, "push"), "interval"),
-		period = setting_whole(settings, "window");
+	int64_t interval = settings->push->interval_nanos, period = settings->window_nanos;
 	struct error error;
 	struct batch *batch = batch_for(batches, target, window, interval + period / 2, &error);
 
@@ -149,7 +151,7 @@ void batches_add(struct batches *batches, const json_t *settings, const char *ta
 		close_batch(batches, batch, settings);
 }
 
-void batches_close(struct batches *batches, const json_t *settings, int64_t now_nanos)
+void batches_close(struct batches *batches, const struct settings *settings, int64_t now_nanos)
 {
 	for (size_t index = batches->count; index-- > 0;)
 		if (batches->items[index].due_nanos <= now_nanos)

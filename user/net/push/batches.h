@@ -20,9 +20,9 @@ struct batches {
 };
 
 /* May change the window, and take its paths. */
-void batches_add(struct batches *batches, const json_t *settings, const char *target,
+void batches_add(struct batches *batches, const struct settings *settings, const char *target,
 		 struct profile *window);
 /* Closes those that are due by then. */
-void batches_close(struct batches *batches, const json_t *settings, int64_t now_nanos);
+void batches_close(struct batches *batches, const struct settings *settings, int64_t now_nanos);
 
 #endif

@@ -22,7 +22,7 @@ static void settle(struct pusher *pusher, enum outcome outcome, int64_t windows,
 	if (!why)
 		return;
 	error_format(&loss, "windows for Pyroscope are being lost: %s", why);
-	log_news(&pusher->last_loss, &loss);
+	log_if_new(&pusher->last_loss, &loss);
 }
 
 static void remove_upload(struct pusher *pusher, size_t index, enum outcome outcome,
@@ -37,8 +37,7 @@ static void remove_upload(struct pusher *pusher, size_t index, enum outcome outc
 static bool has_upload(void *context)
 {
 	struct pusher *pusher = context;
-	int64_t oldest =
-		clock_nanos(CLOCK_REALTIME) - setting_whole(pusher->worker.settings, "max_age");
+	int64_t oldest = clock_nanos(CLOCK_REALTIME) - pusher->worker.settings->push->max_age_nanos;
 
 	while (pusher->spool.count && pusher->spool.items->start_unix_nanos < oldest)
 		remove_upload(pusher, 0, OUTCOME_EXPIRED,
@@ -63,7 +62,7 @@ static bool is_hopeless(struct pusher *pusher, const struct exchange *exchange)
 
 static bool send_part(struct pusher *pusher, const struct upload_part *part)
 {
-	json_t *name = json_sprintf("name=%s", setting_text(part->header, "name"));
+	json_t *name = json_sprintf("name=%s", part->name);
 	char from[32], until[32];
 	struct exchange exchange = { .route = "/ingest",
 				     .query = (const char *[]){ from, until, "format=pprof",
@@ -75,10 +74,8 @@ static bool send_part(struct pusher *pusher, const struct upload_part *part)
 	struct error error;
 	int result;
 
-	snprintf(from, sizeof(from), "from=%lld",
-		 setting_whole(part->header, "fromUnixNanos") / NANOS_PER_SECOND);
-	snprintf(until, sizeof(until), "until=%lld",
-		 setting_whole(part->header, "untilUnixNanos") / NANOS_PER_SECOND + 1);
+	snprintf(from, sizeof(from), "from=%lld", part->from_unix_nanos / NANOS_PER_SECOND);
+	snprintf(until, sizeof(until), "until=%lld", part->until_unix_nanos / NANOS_PER_SECOND + 1);
 	pusher->is_sending = true;
 	result = worker_send(&pusher->worker, &exchange, &error);
 	pusher->is_sending = false;
@@ -176,14 +173,14 @@ void pusher_add(struct pusher *pusher, struct upload upload, const struct blob *
 	pthread_mutex_lock(&pusher->worker.lock);
 	while (spool->count > pusher->is_sending &&
 	       spool->bytes + header->size + parts->size >
-		       (size_t)setting_whole(pusher->worker.settings, "spool_size"))
+		       (size_t)pusher->worker.settings->push->spool_bytes)
 		remove_upload(pusher, pusher->is_sending, OUTCOME_SPOOL_FULL,
 			      "the spool is full; bring the server back, or raise spool_size");
 	result = spool_add(spool, upload, header, parts, &error);
 	if (result < 0)
 		settle(pusher, OUTCOME_UNWRITTEN, upload.windows, error.message);
 	if (result > 0)
-		log_news(&pusher->last_warning, &error);
+		log_if_new(&pusher->last_warning, &error);
 	pusher->counts.dropped_labels += (int64_t)dropped_labels;
 	pthread_cond_signal(&pusher->worker.changed);
 	pthread_mutex_unlock(&pusher->worker.lock);

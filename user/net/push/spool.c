@@ -153,13 +153,19 @@ static bool read_part(int file, off_t size, struct upload_part *part, struct err
 	ssize_t length = text ? pread(file, text, HEADER_BYTES_MAX, 0) : 0;
 	const char *newline = length > 0 ? memchr(text, '\n', (size_t)length) : NULL;
 	off_t start = newline ? newline + 1 - text : 0;
+	json_t *ends = NULL, *end;
+	int version = 0;
 	size_t index;
-	json_t *end;
 
 	part->header = newline ? json_loadb(text, (size_t)start, 0, NULL) : NULL;
 	free(text);
 	part->offset = start;
-	json_array_foreach(setting(part->header, "ends"), index, end) {
+	if (json_unpack(part->header, "{sisssIsIso}", "version", &version, "name", &part->name,
+			"fromUnixNanos", &part->from_unix_nanos, "untilUnixNanos",
+			&part->until_unix_nanos, "ends", &ends) != 0 ||
+	    version != SPOOL_VERSION)
+		return false;
+	json_array_foreach(ends, index, end) {
 		if (json_integer_value(end) < 0 || json_integer_value(end) >= size - start) {
 			part->is_only = index == 0;
 			part->body = json_integer_value(end) == size - start
@@ -169,10 +175,8 @@ static bool read_part(int file, off_t size, struct upload_part *part, struct err
 		}
 		part->offset = start + json_integer_value(end);
 	}
-	return part->body && setting_whole(part->header, "version") == SPOOL_VERSION &&
-	       setting_text(part->header, "name") &&
-	       pread(file, part->body->bytes, part->body->size, part->offset) ==
-		       (ssize_t)part->body->size;
+	return part->body && pread(file, part->body->bytes, part->body->size, part->offset) ==
+				     (ssize_t)part->body->size;
 }
 
 int spool_read_part(const struct spool *spool, struct upload_part *part, struct error *error)

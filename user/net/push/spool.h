@@ -6,9 +6,9 @@
 #ifndef SPANBPF_NET_PUSH_SPOOL_H
 #define SPANBPF_NET_PUSH_SPOOL_H
 
-#include "agent/settings/settings.h"
 #include "base/blob.h"
 
+#include <jansson.h>
 #include <sys/types.h>
 
 #define SPOOL_VERSION 1
@@ -39,6 +39,8 @@ void spool_remove(struct spool *spool, size_t index);
 /* The last part that the oldest upload still has. */
 struct upload_part {
 	json_t *header;
+	const char *name; /* the application's, with its tags; it points into the header */
+	json_int_t from_unix_nanos, until_unix_nanos;
 	struct blob *body;
 	off_t offset;
 	bool is_only;

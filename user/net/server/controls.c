@@ -3,6 +3,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 static void write_text(FILE *out, const char *text)
 {
 	char shown[TEXT_ESCAPE_BYTES];
@@ -25,20 +27,18 @@ static void write_input(FILE *out, const char *title, const char *name, int size
 	fputs("\"></label>\n", out);
 }
 
-struct blob *controls_make(const struct query *query, const json_t *targets, bool has_windows,
-			   struct error *error)
+struct blob *controls_make(const struct query *query, const struct target_list *targets,
+			   bool has_windows, struct error *error)
 {
 	struct blob_builder builder = { 0 };
 	FILE *out = blob_stream(&builder, error);
-	size_t index;
-	json_t *target;
 
 	if (!out)
 		return NULL;
 	fputs("<form id=\"controls\">\n<label>Target <select name=\"target\"><option value=\"\">all</option>",
 	      out);
-	json_array_foreach(targets, index, target) {
-		const char *name = setting_text(target, "name");
+	for (size_t index = 0; index < targets->count; index++) {
+		const char *name = targets->items[index].name;
 
 		fprintf(out, "<option%s>%s</option>",
 			query->target && strcmp(name, query->target) == 0 ? " selected" : "", name);

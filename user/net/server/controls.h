@@ -8,7 +8,7 @@
 #include "net/server/query.h"
 
 /* HTML, with a NUL; or NULL. */
-struct blob *controls_make(const struct query *query, const json_t *targets, bool has_windows,
-			   struct error *error);
+struct blob *controls_make(const struct query *query, const struct target_list *targets,
+			   bool has_windows, struct error *error);
 
 #endif

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* /metrics: the paths' series, then the agent's own losses and cost. hub.h declares this. */
+#include "net/server/metrics_page.h"
+
+#include "agent/channel/status.h"
 #include "base/array.h"
 #include "base/now.h"
 #include "net/metrics/exposition.h"
-#include "net/store/store.h"
 #include "os/process.h"
 
 #include <unistd.h>
@@ -24,29 +25,31 @@ static void write_rows(FILE *out, const struct row *rows, size_t count)
 	}
 }
 
-static void write_targets(FILE *out, const json_t *targets)
+static void write_targets(FILE *out, const struct agent_status *status)
 {
 	static const struct {
-		const char *key, *name, *help;
+		const char *name, *help;
 	} columns[] = {
-		{ "processes", "spanbpf_target_processes", "Processes that are the target's." },
-		{ "attached", "spanbpf_target_attached_processes",
-		  "Those of them that are being profiled." },
-		{ "on", "spanbpf_target_on", "1 while its schedule is on." },
-		{ "failures", "spanbpf_target_failures_total",
+		{ "spanbpf_target_processes", "Processes that are the target's." },
+		{ "spanbpf_target_attached_processes", "Those of them that are being profiled." },
+		{ "spanbpf_target_on", "1 while its schedule is on." },
+		{ "spanbpf_target_failures_total",
 		  "Times that attaching or collecting has failed." },
 	};
 	char label[TARGET_NAME_BYTES + 16];
-	size_t index;
-	json_t *target;
 
 	for (size_t column = 0; column < ARRAY_LENGTH(columns); column++) {
 		exposition_family(out, columns[column].name, columns[column].help);
-		json_array_foreach(targets, index, target) {
-			snprintf(label, sizeof(label), "target=\"%s\"",
-				 setting_text(target, "name"));
+		for (size_t index = 0; index < status->target_count; index++) {
+			const struct target_status *target = &status->targets[index];
+			const int64_t values[ARRAY_LENGTH(columns)] = { target->processes,
+									target->attached_processes,
+									target->is_on,
+									target->failures };
+
+			snprintf(label, sizeof(label), "target=\"%s\"", target->name);
 			exposition_sample(out, columns[column].name, label, "",
-					  setting_real(target, columns[column].key));
+					  (double)values[column]);
 		}
 	}
 }
@@ -75,78 +78,84 @@ static void write_push(FILE *out, struct push_counts counts)
 	write_rows(out, rows, ARRAY_LENGTH(rows));
 }
 
-static void write_agent(FILE *out, const struct hub *hub, const struct process_usage *own)
+static const struct agent_status *status_of(const struct store *store)
 {
-	const json_t *status = hub->status;
+	static const struct agent_status none;
+
+	return store->status ? (const struct agent_status *)store->status->bytes : &none;
+}
+
+static void write_agent(FILE *out, const struct store *store, const struct process_usage *own)
+{
+	const struct agent_status *status = status_of(store);
 	const struct row rows[] = {
 		{ "spanbpf_agent_info", "version=\"" SPANBPF_VERSION "\"", 1,
 		  "The agent's version." },
-		{ "spanbpf_agent_cpu_seconds_total", "process=\"collector\"",
-		  setting_real(status, "cpuSeconds"), "The agent's own use of the CPUs." },
+		{ "spanbpf_agent_cpu_seconds_total", "process=\"collector\"", status->cpu_seconds,
+		  "The agent's own use of the CPUs." },
 		{ "spanbpf_agent_cpu_seconds_total", "process=\"network\"",
 		  (double)own->cpu_nanos / NANOS_PER_SECOND, NULL },
 		{ "spanbpf_agent_cpu_seconds_total", "process=\"children\"",
-		  setting_real(status, "childCpuSeconds"), NULL },
+		  status->child_cpu_seconds, NULL },
 		{ "spanbpf_agent_resident_bytes", "process=\"collector\"",
-		  setting_real(status, "residentBytes"), "The agent's own memory." },
+		  (double)status->resident_bytes, "The agent's own memory." },
 		{ "spanbpf_agent_resident_bytes", "process=\"network\"",
 		  (double)own->resident_bytes, NULL },
 		{ "spanbpf_agent_lost_windows_total", "",
-		  setting_real(status, "lostWindows") + (double)hub->failed_windows,
+		  (double)status->lost_windows + (double)store->failed_windows,
 		  "Windows that were neither served nor pushed." },
-		{ "spanbpf_agent_network_restarts_total", "", setting_real(status, "restarts"),
+		{ "spanbpf_agent_network_restarts_total", "", (double)status->net_restarts,
 		  "Times that spanbpf-net was started again." },
-		{ "spanbpf_agent_reloads_total", "outcome=\"done\"",
-		  setting_real(status, "reloads"), "Reloads of the settings." },
+		{ "spanbpf_agent_reloads_total", "outcome=\"done\"", (double)status->reloads,
+		  "Reloads of the settings." },
 		{ "spanbpf_agent_reloads_total", "outcome=\"refused\"",
-		  setting_real(status, "refusedReloads"), NULL },
-		{ "spanbpf_agent_settings_good", "",
-		  !status || setting_real(status, "goodSettings"),
+		  (double)status->refused_reloads, NULL },
+		{ "spanbpf_agent_settings_good", "", !status->last_reload_failed,
 		  "0 if the last reload was refused." },
-		{ "spanbpf_agent_series", "", (double)hub->series.count,
+		{ "spanbpf_agent_series", "", (double)store->series.count,
 		  "Series of paths, which max_series limits." },
-		{ "spanbpf_history_bytes", "", (double)archive_bytes(&hub->archive),
+		{ "spanbpf_history_bytes", "", (double)history_bytes(&store->history),
 		  "The size of the windows that are kept." },
-		{ "spanbpf_history_evictions_total", "", (double)hub->archive.evicted,
+		{ "spanbpf_history_evictions_total", "", (double)store->history.evicted,
 		  "Times that the oldest of them went early, for want of room." },
 		{ "spanbpf_http_refusals_total", "cause=\"unauthorized\"",
-		  (double)hub->refusals[REFUSAL_UNAUTHORIZED], "Requests that were turned away." },
+		  (double)store->refusals[REFUSAL_UNAUTHORIZED],
+		  "Requests that were turned away." },
 		{ "spanbpf_http_refusals_total", "cause=\"too_slow\"",
-		  (double)hub->refusals[REFUSAL_TOO_SLOW], NULL },
+		  (double)store->refusals[REFUSAL_TOO_SLOW], NULL },
 		{ "spanbpf_http_refusals_total", "cause=\"busy\"",
-		  (double)hub->refusals[REFUSAL_BUSY], NULL },
-		{ "spanbpf_dumps_total", "outcome=\"written\"",
-		  setting_real(status, "writtenDumps"), "Dumps by what became of them." },
-		{ "spanbpf_dumps_total", "outcome=\"failed\"", setting_real(status, "failedDumps"),
+		  (double)store->refusals[REFUSAL_BUSY], NULL },
+		{ "spanbpf_dumps_total", "outcome=\"written\"", (double)status->written_dumps,
+		  "Dumps by what became of them." },
+		{ "spanbpf_dumps_total", "outcome=\"failed\"", (double)status->failed_dumps, NULL },
+		{ "spanbpf_dumps_total", "outcome=\"skipped\"", (double)status->skipped_dumps,
 		  NULL },
-		{ "spanbpf_dumps_total", "outcome=\"skipped\"",
-		  setting_real(status, "skippedDumps"), NULL },
-		{ "spanbpf_command_failures_total", "", setting_real(status, "failedCommands"),
+		{ "spanbpf_command_failures_total", "", (double)status->failed_commands,
 		  "Times that the command for a dump failed." },
-		{ "spanbpf_reports_total", "outcome=\"sent\"", (double)hub->reporter.sent,
+		{ "spanbpf_reports_total", "outcome=\"sent\"", (double)store->reporter.sent,
 		  "Reports to the webhook." },
 		{ "spanbpf_reports_total", "outcome=\"lost\"",
-		  setting_real(status, "lostReports") + (double)hub->reporter.lost, NULL },
+		  (double)status->lost_reports + (double)store->reporter.lost, NULL },
 	};
 
 	write_rows(out, rows, ARRAY_LENGTH(rows));
 }
 
-struct series_text *hub_write_metrics(FILE *out, struct hub *hub, struct error *error)
+struct series_text *metrics_page_write(FILE *out, struct store *store, struct error *error)
 {
 	struct process_usage own = { 0 };
 	struct series_text *paths;
 
 	process_usage_of(getpid(), &own);
-	pthread_mutex_lock(&hub->lock);
-	paths = series_text_new(&hub->series, clock_nanos(CLOCK_MONOTONIC), error);
-	series_write_targets(out, &hub->series);
-	write_targets(out, setting(hub->status, "targets"));
-	if (setting(hub->settings, "push"))
-		write_push(out, pusher_counts(&hub->pusher));
-	pthread_mutex_lock(&hub->reporter.worker.lock);
-	write_agent(out, hub, &own);
-	pthread_mutex_unlock(&hub->reporter.worker.lock);
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_lock(&store->lock);
+	paths = series_text_new(&store->series, clock_nanos(CLOCK_MONOTONIC), error);
+	series_write_targets(out, &store->series);
+	write_targets(out, status_of(store));
+	if (store->settings->push)
+		write_push(out, pusher_counts(&store->pusher));
+	pthread_mutex_lock(&store->reporter.worker.lock);
+	write_agent(out, store, &own);
+	pthread_mutex_unlock(&store->reporter.worker.lock);
+	pthread_mutex_unlock(&store->lock);
 	return paths;
 }

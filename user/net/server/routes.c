@@ -5,6 +5,7 @@
 #include "format/saved/packed.h"
 #include "net/metrics/exposition.h"
 #include "net/server/controls.h"
+#include "net/server/metrics_page.h"
 #include "profile/timeline.h"
 
 #include <malloc.h>
@@ -72,7 +73,7 @@ static void write_index(FILE *out)
 			fprintf(out, "%-22s %s\n", route->path, route->description);
 }
 
-static int gather(struct hub *hub, const struct route *route, const struct query *query,
+static int gather(struct store *store, const struct route *route, const struct query *query,
 		  struct window_list *list, struct error *error)
 {
 	bool says_when =
@@ -81,17 +82,17 @@ static int gather(struct hub *hub, const struct route *route, const struct query
 	int result;
 
 	if (query->seconds_nanos || (!says_when && route->usual == USUAL_COMING))
-		return hub_pull(hub, query->target,
-				says_when ? query->seconds_nanos : 30 * NANOS_PER_SECOND, list,
-				error);
+		return store_pull(store, query->target,
+				  says_when ? query->seconds_nanos : 30 * NANOS_PER_SECOND, list,
+				  error);
 	if (!query->from_text)
 		from = (query->to_text ? to : clock_nanos(CLOCK_REALTIME)) -
 		       (query->last_nanos ? query->last_nanos : USUAL_LAST_NANOS);
-	pthread_mutex_lock(&hub->lock);
-	result = archive_select(&hub->archive, query->target, from,
+	pthread_mutex_lock(&store->lock);
+	result = history_select(&store->history, query->target, from,
 				!says_when && route->usual == USUAL_LATEST ? INT64_MIN : to, list,
 				error);
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_unlock(&store->lock);
 	return result;
 }
 
@@ -150,17 +151,9 @@ static int write_windows(FILE *out, struct renderer *renderer, const struct wind
 	return 0;
 }
 
-static bool has_target(const json_t *targets, const char *name)
-{
-	for (size_t index = 0; index < json_array_size(targets); index++)
-		if (strcmp(setting_text(json_array_get(targets, index), "name"), name) == 0)
-			return true;
-	return false;
-}
-
 static int render(FILE *out, const struct route *route, struct renderer *renderer,
-		  const struct query *query, const struct window_list *list, const json_t *targets,
-		  struct error *error)
+		  const struct query *query, const struct window_list *list,
+		  const struct settings *settings, struct error *error)
 {
 	bool are_slices = query->seconds_nanos != 0;
 	struct blob *controls = NULL;
@@ -169,7 +162,7 @@ static int render(FILE *out, const struct route *route, struct renderer *rendere
 	if (strcmp(route->path, "/windows") == 0)
 		return write_windows(out, renderer, list, are_slices, error);
 	if (strcmp(route->path, "/") == 0) {
-		controls = controls_make(query, targets, list->count, error);
+		controls = controls_make(query, &settings->targets, list->count, error);
 		if (!controls)
 			return -1;
 		renderer->view.controls = controls->bytes;
@@ -179,8 +172,9 @@ static int render(FILE *out, const struct route *route, struct renderer *rendere
 	return result;
 }
 
-static int answer_with_profile(FILE *out, struct hub *hub, const struct route *route,
-			       struct query *query, const json_t *targets, struct answer *answer)
+static int answer_with_profile(FILE *out, struct store *store, const struct route *route,
+			       struct query *query, const struct settings *settings,
+			       struct answer *answer)
 {
 	const struct format *format = format_named(route->format   ? route->format
 						   : query->format ? query->format
@@ -198,7 +192,7 @@ static int answer_with_profile(FILE *out, struct hub *hub, const struct route *r
 		return error_set(
 			&answer->error,
 			"format is for /profile, and is one of those in `spanbpf format --help`");
-	if (query->target && !has_target(targets, query->target)) {
+	if (query->target && !settings_find_target(settings, query->target)) {
 		answer->status = MHD_HTTP_NOT_FOUND;
 		return error_set(&answer->error, "there is no target '%s'; /metrics names them",
 				 query->target);
@@ -209,14 +203,14 @@ static int answer_with_profile(FILE *out, struct hub *hub, const struct route *r
 	renderer.keep_waits = query->keep_waits || (format->traits & FORMAT_DATA);
 	answer->type =
 		strcmp(route->path, "/windows") == 0 ? "application/x-ndjson" : type_of(format);
-	result = gather(hub, route, query, &list, &answer->error);
+	result = gather(store, route, query, &list, &answer->error);
 	if (result) {
 		answer->status = MHD_HTTP_SERVICE_UNAVAILABLE;
 	} else {
-		pthread_mutex_lock(&hub->rendering);
-		result = render(out, route, &renderer, query, &list, targets, &answer->error);
+		pthread_mutex_lock(&store->rendering);
+		result = render(out, route, &renderer, query, &list, settings, &answer->error);
 		malloc_trim(0);
-		pthread_mutex_unlock(&hub->rendering);
+		pthread_mutex_unlock(&store->rendering);
 	}
 	window_list_release(&list);
 	return result;
@@ -227,12 +221,12 @@ bool route_is_lenient(const char *path)
 	return strncmp(path, PPROF, strlen(PPROF)) == 0 || strcmp(path, "/metrics") == 0;
 }
 
-void route_answer(struct hub *hub, const char *path, struct query *query, struct answer *answer)
+void route_answer(struct store *store, const char *path, struct query *query, struct answer *answer)
 {
 	const struct route *route = routes;
 	struct blob_builder builder = { 0 };
 	FILE *out = blob_stream(&builder, &answer->error);
-	json_t *settings = hub_settings(hub);
+	struct settings *settings = store_settings(store);
 	int result = 0;
 
 	while (route < routes + ARRAY_LENGTH(routes) && strcmp(route->path, path) != 0)
@@ -242,11 +236,10 @@ void route_answer(struct hub *hub, const char *path, struct query *query, struct
 	if (!out) {
 		result = -1;
 	} else if (route < routes + ARRAY_LENGTH(routes)) {
-		result = answer_with_profile(out, hub, route, query, setting(settings, "targets"),
-					     answer);
+		result = answer_with_profile(out, store, route, query, settings, answer);
 	} else if (strcmp(path, "/metrics") == 0) {
 		answer->type = EXPOSITION_TYPE;
-		answer->rest = hub_write_metrics(out, hub, &answer->error);
+		answer->rest = metrics_page_write(out, store, &answer->error);
 		result = answer->rest ? 0 : -1;
 	} else if (strcmp(path, PPROF) == 0 || strcmp(path, "/debug/pprof") == 0) {
 		write_index(out);
@@ -263,5 +256,5 @@ void route_answer(struct hub *hub, const char *path, struct query *query, struct
 		series_text_free(answer->rest);
 		answer->rest = NULL;
 	}
-	json_decref(settings);
+	settings_drop(settings);
 }

@@ -3,6 +3,7 @@
 #ifndef SPANBPF_NET_SERVER_ROUTES_H
 #define SPANBPF_NET_SERVER_ROUTES_H
 
+#include "net/metrics/series_text.h"
 #include "net/server/query.h"
 #include "net/store/store.h"
 
@@ -16,6 +17,7 @@ struct answer {
 
 /* Whether parameters that mean nothing here are to be let pass. */
 bool route_is_lenient(const char *path);
-void route_answer(struct hub *hub, const char *path, struct query *query, struct answer *answer);
+void route_answer(struct store *store, const char *path, struct query *query,
+		  struct answer *answer);
 
 #endif

@@ -27,8 +27,8 @@ struct connection {
 };
 
 struct server {
-	struct hub *hub;
-	json_t *listen; /* as it was started with */
+	struct store *store;
+	struct settings *settings; /* as it was started with */
 	bool is_loopback;
 	struct MHD_Daemon *daemon;
 	pthread_mutex_t lock; /* over the connections */
@@ -37,23 +37,23 @@ struct server {
 
 static int64_t deadline_after(struct server *server, int timeouts)
 {
-	json_t *settings = hub_settings(server->hub);
-	int64_t timeout = setting_whole(setting(settings, "listen"), "timeout");
+	struct settings *settings = store_settings(server->store);
+	int64_t timeout = settings->listen ? settings->listen->timeout_nanos : 0;
 
-	json_decref(settings);
+	settings_drop(settings);
 	return clock_nanos(CLOCK_MONOTONIC) + timeouts * timeout;
 }
 
-static void note_connection(void *context, struct MHD_Connection *handle, void **place,
+static void note_connection(void *context, struct MHD_Connection *handle, void **slot,
 			    enum MHD_ConnectionNotificationCode code)
 {
 	struct server *server = context;
 	bool starts = code == MHD_CONNECTION_NOTIFY_STARTED;
-	struct connection *connection = starts ? calloc(1, sizeof(*connection)) : *place,
+	struct connection *connection = starts ? calloc(1, sizeof(*connection)) : *slot,
 			  **link = &server->connections;
 	int64_t deadline = deadline_after(server, 1);
 
-	*place = starts ? connection : NULL;
+	*slot = starts ? connection : NULL;
 	if (!connection)
 		return;
 	pthread_mutex_lock(&server->lock);
@@ -84,7 +84,7 @@ void server_tend(struct server *server)
 	     connection = connection->next) {
 		if (now < connection->deadline_nanos)
 			continue;
-		hub_count_refusal(server->hub, REFUSAL_TOO_SLOW);
+		store_count_refusal(server->store, REFUSAL_TOO_SLOW);
 		shutdown(connection->socket, SHUT_RDWR);
 		connection->deadline_nanos = INT64_MAX;
 	}
@@ -118,21 +118,21 @@ static bool is_same_secret(const char *given, const char *secret)
 	return difference == 0;
 }
 
-static bool is_authorized(struct MHD_Connection *handle, const json_t *listen)
+static bool is_authorized(struct MHD_Connection *handle, const struct listen_settings *listen)
 {
 	const char *header =
 		MHD_lookup_connection_value(handle, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
 	char *password = NULL, *user;
 	int matches;
 
-	if (setting(listen, "token"))
+	if (listen->credentials.token)
 		return header && strncasecmp(header, "Bearer ", strlen("Bearer ")) == 0 &&
-		       is_same_secret(header + strlen("Bearer "), setting_text(listen, "token"));
-	if (!setting(listen, "password"))
+		       is_same_secret(header + strlen("Bearer "), listen->credentials.token);
+	if (!listen->credentials.password)
 		return true;
 	user = MHD_basic_auth_get_username_password(handle, &password);
-	matches = is_same_secret(user, setting_text(listen, "user"));
-	matches += is_same_secret(password, setting_text(listen, "password"));
+	matches = is_same_secret(user, listen->credentials.user);
+	matches += is_same_secret(password, listen->credentials.password);
 	MHD_free(user);
 	MHD_free(password);
 	return matches == 2;
@@ -158,12 +158,12 @@ static bool refuse(struct answer *answer, unsigned int status, const char *why)
 }
 
 static bool admit(struct server *server, struct MHD_Connection *handle, const char *method,
-		  const json_t *listen, struct answer *answer)
+		  const struct listen_settings *listen, struct answer *answer)
 {
 	const char *length = MHD_lookup_connection_value(handle, MHD_HEADER_KIND,
 							 MHD_HTTP_HEADER_CONTENT_LENGTH);
-	bool is_open = !setting(listen, "password") && !setting(listen, "token") &&
-		       !setting_is_on(listen, "no_auth");
+	bool is_open = listen && !listen->credentials.password && !listen->credentials.token &&
+		       !listen->no_auth;
 
 	if (!listen || (is_open && !server->is_loopback))
 		return refuse(answer, MHD_HTTP_SERVICE_UNAVAILABLE,
@@ -212,7 +212,7 @@ static void work_out(struct server *server, struct MHD_Connection *handle, const
 	MHD_get_connection_values(handle, MHD_GET_ARGUMENT_KIND, parse_parameter, &parsing);
 	answer->status = MHD_HTTP_BAD_REQUEST;
 	if (!parsing.failed && query_check(&parsing.query, &answer->error) == 0)
-		route_answer(server->hub, path, &parsing.query, answer);
+		route_answer(server->store, path, &parsing.query, answer);
 	query_release(&parsing.query);
 }
 
@@ -260,7 +260,7 @@ static struct MHD_Response *make_response(struct connection *connection)
 }
 
 static enum MHD_Result respond(struct MHD_Connection *handle, struct connection *connection,
-			       const struct answer *answer, const json_t *listen)
+			       const struct answer *answer, const struct listen_settings *listen)
 {
 	struct MHD_Response *response = make_response(connection);
 	enum MHD_Result result;
@@ -276,8 +276,8 @@ static enum MHD_Result respond(struct MHD_Connection *handle, struct connection 
 		MHD_add_response_header(response, "X-Go-Pprof", "1");
 	if (answer->status == MHD_HTTP_UNAUTHORIZED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
-					setting(listen, "token") ? "Bearer"
-								 : "Basic realm=\"spanbpf\"");
+					listen->credentials.token ? "Bearer"
+								  : "Basic realm=\"spanbpf\"");
 	if (answer->status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 	result = MHD_queue_response(handle, answer->status, response);
@@ -295,41 +295,42 @@ static enum MHD_Result handle_request(void *context, struct MHD_Connection *hand
 	struct server *server = context;
 	struct answer answer = { 0 };
 	enum MHD_Result result;
-	json_t *settings;
+	struct settings *settings;
 
 	(void)version, (void)upload, (void)upload_size, (void)state;
 	if (!connection || connection->body)
 		return MHD_NO;
-	settings = hub_settings(server->hub);
-	if (!admit(server, handle, method, setting(settings, "listen"), &answer)) {
+	settings = store_settings(server->store);
+	if (!admit(server, handle, method, settings->listen, &answer)) {
 		if (answer.status == MHD_HTTP_UNAUTHORIZED || answer.status == MHD_HTTP_FORBIDDEN)
-			hub_count_refusal(server->hub, REFUSAL_UNAUTHORIZED);
+			store_count_refusal(server->store, REFUSAL_UNAUTHORIZED);
 	} else if (hand_over(server, connection, &answer, INT64_MAX)) {
 		work_out(server, handle, path, &answer);
 	} else {
-		hub_count_refusal(server->hub, REFUSAL_BUSY);
+		store_count_refusal(server->store, REFUSAL_BUSY);
 		refuse(&answer, MHD_HTTP_SERVICE_UNAVAILABLE,
 		       "too many large answers are on their way; try later");
 	}
 	if (!answer.body)
 		answer.body = spell_error(&answer);
 	hand_over(server, connection, &answer, deadline_after(server, SENDING_TIMEOUTS));
-	result = respond(handle, connection, &answer, setting(settings, "listen"));
-	json_decref(settings);
+	result = respond(handle, connection, &answer, settings->listen);
+	settings_drop(settings);
 	return result;
 }
 
-struct server *server_new(struct hub *hub, json_t *listen, int listener, struct error *error)
+struct server *server_new(struct store *store, struct settings *settings, int listener,
+			  struct error *error)
 {
 	struct server *server = calloc(1, sizeof(*server));
 	struct address address = listener_address(listener);
-	char *certificate = (char *)setting_text(listen, "cert");
+	char *certificate = (char *)settings->listen->credentials.cert;
 	struct MHD_OptionItem options[] = {
 		{ MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, REQUEST_BYTES_MAX, NULL },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)note_connection, server },
 		{ certificate ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, certificate },
-		{ MHD_OPTION_HTTPS_MEM_KEY, 0, (char *)setting_text(listen, "key") },
+		{ MHD_OPTION_HTTPS_MEM_KEY, 0, (char *)settings->listen->credentials.key },
 		{ MHD_OPTION_END, 0, NULL },
 	};
 	unsigned int flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
@@ -340,8 +341,8 @@ struct server *server_new(struct hub *hub, json_t *listen, int listener, struct 
 		(void)error_no_memory(error);
 		return NULL;
 	}
-	*server = (struct server){ .hub = hub,
-				   .listen = json_incref(listen),
+	*server = (struct server){ .store = store,
+				   .settings = settings_hold(settings),
 				   .is_loopback = address_is_loopback(&address),
 				   .lock = PTHREAD_MUTEX_INITIALIZER };
 	server->daemon = MHD_start_daemon(
@@ -366,21 +367,23 @@ void server_free(struct server *server)
 		/* Stopping would shut the socket down, for root too, and for the next server. */
 		int listener = MHD_quiesce_daemon(server->daemon);
 
-		if (server->hub)
-			hub_cancel_pulls(server->hub, true);
+		if (server->store)
+			store_cancel_pulls(server->store, true);
 		MHD_stop_daemon(server->daemon);
-		if (server->hub)
-			hub_cancel_pulls(server->hub, false);
+		if (server->store)
+			store_cancel_pulls(server->store, false);
 		if (listener >= 0)
 			close(listener);
 	}
-	json_decref(server->listen);
+	settings_drop(server->settings);
 	free(server);
 }
 
-bool server_suits(const struct server *server, const json_t *listen)
+bool server_suits(const struct server *server, const struct listen_settings *listen)
 {
-	return setting_is_same(server->listen, listen, "address") &&
-	       setting_is_same(server->listen, listen, "cert") &&
-	       setting_is_same(server->listen, listen, "key");
+	const struct listen_settings *own = server->settings->listen;
+
+	return settings_same_text(own->address, listen->address) &&
+	       settings_same_text(own->credentials.cert, listen->credentials.cert) &&
+	       settings_same_text(own->credentials.key, listen->credentials.key);
 }

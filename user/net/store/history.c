@@ -97,65 +97,65 @@ static bool thin(struct window_list *lane)
 	return true;
 }
 
-int archive_add(struct archive *archive, const struct kept_window *window, struct error *error)
+int history_add(struct history *history, const struct kept_window *window, struct error *error)
 {
 	size_t index = 0;
 
-	while (index < archive->count &&
-	       strcmp(archive->lanes[index].items->target, window->target) != 0)
+	while (index < history->count &&
+	       strcmp(history->lanes[index].items->target, window->target) != 0)
 		index++;
-	if (array_reserve(archive->lanes, archive->capacity, index + 1, error) ||
-	    window_list_add(&archive->lanes[index], window, error))
+	if (array_reserve(history->lanes, history->capacity, index + 1, error) ||
+	    window_list_add(&history->lanes[index], window, error))
 		return -1;
-	archive->count += index == archive->count;
-	if (archive->lanes[index].count > LANE_WINDOWS_MAX)
-		thin(&archive->lanes[index]);
+	history->count += index == history->count;
+	if (history->lanes[index].count > LANE_WINDOWS_MAX)
+		thin(&history->lanes[index]);
 	return 0;
 }
 
-size_t archive_bytes(const struct archive *archive)
+size_t history_bytes(const struct history *history)
 {
 	size_t bytes = 0;
 
-	for (size_t index = 0; index < archive->count; index++)
-		bytes += archive->lanes[index].bytes;
+	for (size_t index = 0; index < history->count; index++)
+		bytes += history->lanes[index].bytes;
 	return bytes;
 }
 
-void archive_trim(struct archive *archive, int64_t oldest_unix_nanos, size_t bytes_max)
+void history_trim(struct history *history, int64_t oldest_unix_nanos, size_t bytes_max)
 {
-	for (size_t index = archive->count; index-- > 0;) {
-		struct window_list *lane = &archive->lanes[index];
+	for (size_t index = history->count; index-- > 0;) {
+		struct window_list *lane = &history->lanes[index];
 
 		while (lane->count && lane->items->end_unix_nanos < oldest_unix_nanos)
 			remove_window(lane, 0);
 		if (lane->count)
 			continue;
 		window_list_release(lane);
-		*lane = archive->lanes[--archive->count];
-		archive->lanes[archive->count] = (struct window_list){ 0 };
+		*lane = history->lanes[--history->count];
+		history->lanes[history->count] = (struct window_list){ 0 };
 	}
-	while (archive_bytes(archive) > bytes_max) {
+	while (history_bytes(history) > bytes_max) {
 		struct window_list *largest = NULL;
 
-		for (size_t index = 0; index < archive->count; index++)
-			if (archive->lanes[index].count > 1 &&
-			    (!largest || archive->lanes[index].bytes > largest->bytes))
-				largest = &archive->lanes[index];
+		for (size_t index = 0; index < history->count; index++)
+			if (history->lanes[index].count > 1 &&
+			    (!largest || history->lanes[index].bytes > largest->bytes))
+				largest = &history->lanes[index];
 		if (!largest)
 			break;
 		if (thin(largest))
 			continue;
 		remove_window(largest, 0);
-		archive->evicted++;
+		history->evicted++;
 	}
 }
 
-void archive_release(struct archive *archive)
+void history_release(struct history *history)
 {
-	while (archive->count)
-		window_list_release(&archive->lanes[--archive->count]);
-	free(archive->lanes);
+	while (history->count)
+		window_list_release(&history->lanes[--history->count]);
+	free(history->lanes);
 }
 
 static int compare_starts(const void *first, const void *second)
@@ -166,11 +166,11 @@ static int compare_starts(const void *first, const void *second)
 	       (left->start_unix_nanos < right->start_unix_nanos);
 }
 
-int archive_select(const struct archive *archive, const char *target, int64_t from_unix_nanos,
+int history_select(const struct history *history, const char *target, int64_t from_unix_nanos,
 		   int64_t to_unix_nanos, struct window_list *list, struct error *error)
 {
-	for (size_t number = 0; number < archive->count; number++) {
-		const struct window_list *lane = &archive->lanes[number];
+	for (size_t number = 0; number < history->count; number++) {
+		const struct window_list *lane = &history->lanes[number];
 
 		for (size_t index = 0; index < lane->count; index++) {
 			const struct kept_window *window = &lane->items[index];

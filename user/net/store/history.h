@@ -26,19 +26,19 @@ int window_list_add(struct window_list *list, const struct kept_window *window,
 void window_list_release(struct window_list *list);
 
 /* All zeros is an empty one. */
-struct archive {
+struct history {
 	struct window_list *lanes; /* one for each target; none is empty for long */
 	size_t count, capacity;
 	int64_t evicted; /* windows that went for want of room, before their time */
 };
 
-int archive_add(struct archive *archive, const struct kept_window *window, struct error *error);
-void archive_trim(struct archive *archive, int64_t oldest_unix_nanos, size_t bytes_max);
-size_t archive_bytes(const struct archive *archive);
-void archive_release(struct archive *archive);
+int history_add(struct history *history, const struct kept_window *window, struct error *error);
+void history_trim(struct history *history, int64_t oldest_unix_nanos, size_t bytes_max);
+size_t history_bytes(const struct history *history);
+void history_release(struct history *history);
 
 /* Those that reach into the range, in order of time. With `from` above `to`, each lane's last. */
-int archive_select(const struct archive *archive, const char *target, int64_t from_unix_nanos,
+int history_select(const struct history *history, const char *target, int64_t from_unix_nanos,
 		   int64_t to_unix_nanos, struct window_list *list, struct error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/store/store.h"
 
+#include "agent/settings/packing.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "format/saved/packed.h"
@@ -13,49 +14,77 @@
 /* The history leaves holes in the heap as it thins. Those in use cost page faults to give back. */
 #define WINDOWS_PER_TRIM 8
 
-int hub_start(struct hub *hub, int channel, struct error *error)
+int store_start(struct store *store, int channel, struct error *error)
 {
-	*hub = (struct hub){ .channel = channel,
-			     .batches.pusher = &hub->pusher,
-			     .rendering = PTHREAD_MUTEX_INITIALIZER,
-			     .lock = PTHREAD_MUTEX_INITIALIZER,
-			     .pulled = PTHREAD_COND_INITIALIZER };
-	return pusher_start(&hub->pusher, error) || reporter_start(&hub->reporter, error) ? -1 : 0;
+	*store = (struct store){ .channel = channel,
+				 .settings = settings_new(error),
+				 .batches.pusher = &store->pusher,
+				 .rendering = PTHREAD_MUTEX_INITIALIZER,
+				 .lock = PTHREAD_MUTEX_INITIALIZER,
+				 .pulled = PTHREAD_COND_INITIALIZER };
+	return !store->settings || pusher_start(&store->pusher, error) ||
+			       reporter_start(&store->reporter, error)
+		       ? -1
+		       : 0;
 }
 
-void hub_stop(struct hub *hub)
+void store_stop(struct store *store)
 {
-	batches_close(&hub->batches, hub->settings, INT64_MAX);
-	free(hub->batches.items);
-	reporter_stop(&hub->reporter);
-	pusher_stop(&hub->pusher);
-	archive_release(&hub->archive);
-	series_release(&hub->series);
-	json_decref(hub->settings);
-	json_decref(hub->status);
+	batches_close(&store->batches, store->settings, INT64_MAX);
+	free(store->batches.items);
+	reporter_stop(&store->reporter);
+	pusher_stop(&store->pusher);
+	history_release(&store->history);
+	series_release(&store->series);
+	settings_drop(store->settings);
+	blob_drop(store->status);
 }
 
-static void take_settings(struct hub *hub, json_t *settings)
+static bool has_same_labels(const struct listen_settings *first,
+			    const struct listen_settings *second)
 {
-	if (!setting_is_same(hub->settings, settings, "push"))
-		batches_close(&hub->batches, hub->settings, INT64_MAX);
-	worker_configure(&hub->pusher.worker, setting(settings, "push"));
-	worker_configure(&hub->reporter.worker, setting(setting(settings, "dumps"), "webhook"));
-	pthread_mutex_lock(&hub->lock);
-	if (!setting_is_same(setting(hub->settings, "listen"), setting(settings, "listen"),
-			     "labels"))
-		series_expire(&hub->series, INT64_MAX);
-	json_decref(hub->settings);
-	hub->settings = settings;
-	pthread_mutex_unlock(&hub->lock);
+	size_t count = first ? first->labels.count : 0;
+
+	if (count != (second ? second->labels.count : 0))
+		return false;
+	for (size_t index = 0; index < count; index++)
+		if (strcmp(first->labels.items[index], second->labels.items[index]) != 0)
+			return false;
+	return true;
 }
 
-static void trim_archive(struct hub *hub)
+static void take_settings(struct store *store, const struct blob *packed)
 {
-	const json_t *listen = setting(hub->settings, "listen");
+	struct error error;
+	struct settings *settings = settings_unpack(packed, &error);
+	const struct webhook_settings *webhook;
 
-	archive_trim(&hub->archive, clock_nanos(CLOCK_REALTIME) - setting_whole(listen, "history"),
-		     (size_t)setting_whole(listen, "history_size"));
+	if (!settings) {
+		log_if_new(&store->last_failure, &error);
+		return;
+	}
+	if (!settings_same_section(&schema_push, store->settings->push, settings->push))
+		batches_close(&store->batches, store->settings, INT64_MAX);
+	webhook = settings->dumps ? settings->dumps->webhook : NULL;
+	worker_configure(&store->pusher.worker, settings,
+			 settings->push ? &settings->push->client : NULL);
+	worker_configure(&store->reporter.worker, settings, webhook ? &webhook->client : NULL);
+	pthread_mutex_lock(&store->lock);
+	if (!has_same_labels(store->settings->listen, settings->listen))
+		series_expire(&store->series, INT64_MAX);
+	settings_drop(store->settings);
+	store->settings = settings;
+	pthread_mutex_unlock(&store->lock);
+}
+
+/* With no `listen`, nothing can ask for the history, and all of it goes. */
+static void trim_history(struct store *store)
+{
+	const struct listen_settings *listen = store->settings->listen;
+	int64_t now = clock_nanos(CLOCK_REALTIME);
+
+	history_trim(&store->history, listen ? now - listen->history_nanos : now,
+		     listen ? (size_t)listen->history_bytes : 0);
 }
 
 static struct kept_window kept_of(const struct message *message)
@@ -67,126 +96,126 @@ static struct kept_window kept_of(const struct message *message)
 }
 
 /* It is counted and expected at one moment, so that /metrics always adds up. */
-static void take_window(struct hub *hub, const struct message *message)
+static void take_window(struct store *store, const struct message *message)
 {
 	struct kept_window kept = kept_of(message);
 	struct error error;
 	struct profile *window = packed_read(message->body, &error);
 	bool failed = !window;
 
-	pthread_mutex_lock(&hub->lock);
-	if (window && setting(hub->settings, "listen")) {
+	pthread_mutex_lock(&store->lock);
+	if (window && store->settings->listen) {
 		kept.start_unix_nanos = window->window.start_unix_nanos;
 		kept.end_unix_nanos = kept.start_unix_nanos + window->window.duration_nanos;
-		failed = series_add(&hub->series, hub->settings, kept.target, window,
+		failed = series_add(&store->series, store->settings, kept.target, window,
 				    clock_nanos(CLOCK_MONOTONIC), &error) ||
-			 archive_add(&hub->archive, &kept, &error);
+			 history_add(&store->history, &kept, &error);
 	}
-	if (window && setting(hub->settings, "push"))
-		pusher_expect(&hub->pusher);
-	hub->failed_windows += failed;
-	pthread_mutex_unlock(&hub->lock);
+	if (window && store->settings->push)
+		pusher_expect(&store->pusher);
+	store->failed_windows += failed;
+	pthread_mutex_unlock(&store->lock);
 	if (failed)
-		log_news(&hub->last_failure, &error);
-	if (window && setting(hub->settings, "push"))
-		batches_add(&hub->batches, hub->settings, kept.target, window);
+		log_if_new(&store->last_failure, &error);
+	if (window && store->settings->push)
+		batches_add(&store->batches, store->settings, kept.target, window);
 	profile_free(window);
-	pthread_mutex_lock(&hub->lock);
-	trim_archive(hub);
-	pthread_mutex_unlock(&hub->lock);
-	if (++hub->windows_taken % WINDOWS_PER_TRIM == 0)
+	pthread_mutex_lock(&store->lock);
+	trim_history(store);
+	pthread_mutex_unlock(&store->lock);
+	if (++store->windows_taken % WINDOWS_PER_TRIM == 0)
 		malloc_trim(0);
 }
 
-static void take_for_pulls(struct hub *hub, const struct message *message)
+static void take_for_pulls(struct store *store, const struct message *message)
 {
 	struct kept_window kept = kept_of(message);
 	struct error ignored;
 
-	pthread_mutex_lock(&hub->lock);
-	for (struct pull *pull = hub->pulls; pull < hub->pulls + PULLS_MAX; pull++) {
-		if (!(message->header.pulls >> (pull - hub->pulls) & 1))
+	pthread_mutex_lock(&store->lock);
+	for (struct pull *pull = store->pulls; pull < store->pulls + PULLS_MAX; pull++) {
+		if (!(message->header.pulls >> (pull - store->pulls) & 1))
 			continue;
 		if (message->header.kind == MESSAGE_PULL_DONE) {
 			pull->is_running = false;
 			pull->is_partial |= message->header.number != 0;
-			pthread_cond_broadcast(&hub->pulled);
+			pthread_cond_broadcast(&store->pulled);
 		} else if (pull->is_awaited &&
 			   (!pull->target || strcmp(pull->target, kept.target) == 0)) {
 			pull->is_partial |= pull->slices.bytes > PULL_BYTES_MAX ||
 					    window_list_add(&pull->slices, &kept, &ignored);
 		}
 	}
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_unlock(&store->lock);
 }
 
-void hub_take(struct hub *hub, struct message *message)
+void store_take(struct store *store, struct message *message)
 {
 	switch (message->header.kind) {
 	case MESSAGE_SETTINGS:
-		take_settings(hub, json_from_blob(message->body));
+		take_settings(store, message->body);
 		break;
 	case MESSAGE_SPOOL:
-		pusher_use_spool(&hub->pusher, message->descriptor);
+		pusher_use_spool(&store->pusher, message->descriptor);
 		message->descriptor = -1;
 		break;
 	case MESSAGE_STATUS:
-		pthread_mutex_lock(&hub->lock);
-		json_decref(hub->status);
-		hub->status = json_from_blob(message->body);
-		pthread_mutex_unlock(&hub->lock);
+		pthread_mutex_lock(&store->lock);
+		blob_drop(store->status);
+		store->status = blob_hold(message->body);
+		pthread_mutex_unlock(&store->lock);
 		break;
 	case MESSAGE_WINDOW:
-		take_window(hub, message);
+		take_window(store, message);
 		break;
 	case MESSAGE_REPORT:
-		reporter_add(&hub->reporter, message->body);
+		reporter_add(&store->reporter, message->body);
 		break;
 	default:
-		take_for_pulls(hub, message);
+		take_for_pulls(store, message);
 	}
 }
 
-void hub_tend(struct hub *hub)
+void store_tend(struct store *store)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 
-	batches_close(&hub->batches, hub->settings, now);
-	pthread_mutex_lock(&hub->lock);
-	series_expire(&hub->series, now - SERIES_IDLE_NANOS);
-	trim_archive(hub);
-	pthread_mutex_unlock(&hub->lock);
+	batches_close(&store->batches, store->settings, now);
+	pthread_mutex_lock(&store->lock);
+	series_expire(&store->series, now - SERIES_IDLE_NANOS);
+	trim_history(store);
+	pthread_mutex_unlock(&store->lock);
 }
 
-json_t *hub_settings(struct hub *hub)
+struct settings *store_settings(struct store *store)
 {
-	json_t *settings;
+	struct settings *settings;
 
-	pthread_mutex_lock(&hub->lock);
-	settings = json_incref(hub->settings);
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_lock(&store->lock);
+	settings = settings_hold(store->settings);
+	pthread_mutex_unlock(&store->lock);
 	return settings;
 }
 
-void hub_count_refusal(struct hub *hub, enum refusal refusal)
+void store_count_refusal(struct store *store, enum refusal refusal)
 {
-	pthread_mutex_lock(&hub->lock);
-	hub->refusals[refusal]++;
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_lock(&store->lock);
+	store->refusals[refusal]++;
+	pthread_mutex_unlock(&store->lock);
 }
 
-static int await(struct hub *hub, struct pull *pull, int64_t nanos, struct error *error)
+static int await(struct store *store, struct pull *pull, int64_t nanos, struct error *error)
 {
 	struct message request = {
-		{ .kind = MESSAGE_PULL, .pulls = 1U << (pull - hub->pulls), .number = nanos },
+		{ .kind = MESSAGE_PULL, .pulls = 1U << (pull - store->pulls), .number = nanos },
 		NULL,
 		-1
 	};
 	int64_t deadline = clock_nanos(CLOCK_MONOTONIC) + nanos + PULL_GRACE_NANOS;
 
-	channel_send(hub->channel, &request, &(size_t){ 0 }, 0);
-	while (pull->is_running && !hub->cancels_pulls && clock_nanos(CLOCK_MONOTONIC) < deadline)
-		wait_until(&hub->pulled, &hub->lock, deadline);
+	channel_send(store->channel, &request, &(size_t){ 0 }, 0);
+	while (pull->is_running && !store->cancels_pulls && clock_nanos(CLOCK_MONOTONIC) < deadline)
+		wait_until(&store->pulled, &store->lock, deadline);
 	if (pull->is_running)
 		return error_set(error, "the agent is stopping, or is held up; try again");
 	return pull->is_partial
@@ -196,35 +225,35 @@ static int await(struct hub *hub, struct pull *pull, int64_t nanos, struct error
 		       : 0;
 }
 
-int hub_pull(struct hub *hub, const char *target, int64_t nanos, struct window_list *slices,
-	     struct error *error)
+int store_pull(struct store *store, const char *target, int64_t nanos, struct window_list *slices,
+	       struct error *error)
 {
-	struct pull *pull = hub->pulls;
+	struct pull *pull = store->pulls;
 	int result;
 
-	pthread_mutex_lock(&hub->lock);
-	while (pull < hub->pulls + PULLS_MAX && (pull->is_running || pull->is_awaited))
+	pthread_mutex_lock(&store->lock);
+	while (pull < store->pulls + PULLS_MAX && (pull->is_running || pull->is_awaited))
 		pull++;
-	if (pull == hub->pulls + PULLS_MAX) {
-		hub->refusals[REFUSAL_BUSY]++;
+	if (pull == store->pulls + PULLS_MAX) {
+		store->refusals[REFUSAL_BUSY]++;
 		result = error_set(
 			error,
 			"%d profiles are being collected already; try later, or ask for the past with last=",
 			PULLS_MAX);
 	} else {
 		*pull = (struct pull){ .is_running = true, .is_awaited = true, .target = target };
-		result = await(hub, pull, nanos, error);
+		result = await(store, pull, nanos, error);
 		*slices = pull->slices;
 		*pull = (struct pull){ .is_running = pull->is_running };
 	}
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_unlock(&store->lock);
 	return result;
 }
 
-void hub_cancel_pulls(struct hub *hub, bool cancels)
+void store_cancel_pulls(struct store *store, bool cancels)
 {
-	pthread_mutex_lock(&hub->lock);
-	hub->cancels_pulls = cancels;
-	pthread_cond_broadcast(&hub->pulled);
-	pthread_mutex_unlock(&hub->lock);
+	pthread_mutex_lock(&store->lock);
+	store->cancels_pulls = cancels;
+	pthread_cond_broadcast(&store->pulled);
+	pthread_mutex_unlock(&store->lock);
 }

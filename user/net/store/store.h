@@ -23,7 +23,7 @@ struct pull {
 	struct window_list slices;
 };
 
-struct hub {
+struct store {
 	int channel;
 	struct pusher pusher;
 	struct reporter reporter;
@@ -33,8 +33,9 @@ struct hub {
 
 	pthread_mutex_t lock; /* over the rest */
 	pthread_cond_t pulled;
-	json_t *settings, *status;
-	struct archive archive;
+	struct settings *settings; /* empty until the first ones come */
+	struct blob *status;	   /* a struct agent_status, or NULL until the first one comes */
+	struct history history;
 	struct series series;
 	struct pull pulls[PULLS_MAX];
 	bool cancels_pulls;
@@ -42,27 +43,21 @@ struct hub {
 	struct error last_failure;
 };
 
-int hub_start(struct hub *hub, int channel, struct error *error);
+int store_start(struct store *store, int channel, struct error *error);
 /* Sends what it can of what is left. */
-void hub_stop(struct hub *hub);
+void store_stop(struct store *store);
 
 /* Any but MESSAGE_LISTENER. It may take the descriptor. */
-void hub_take(struct hub *hub, struct message *message);
+void store_take(struct store *store, struct message *message);
 /* Call it about once a second. */
-void hub_tend(struct hub *hub);
+void store_tend(struct store *store);
 
 /* The caller releases it. */
-json_t *hub_settings(struct hub *hub);
-void hub_count_refusal(struct hub *hub, enum refusal refusal);
+struct settings *store_settings(struct store *store);
+void store_count_refusal(struct store *store, enum refusal refusal);
 /* Waits for the slices of the time to come. */
-int hub_pull(struct hub *hub, const char *target, int64_t nanos, struct window_list *slices,
-	     struct error *error);
-void hub_cancel_pulls(struct hub *hub, bool cancels);
-
-/*
- * All of /metrics, in health.c. The paths' series of the same moment are returned, to be read after
- * the rest. NULL on failure.
- */
-struct series_text *hub_write_metrics(FILE *out, struct hub *hub, struct error *error);
+int store_pull(struct store *store, const char *target, int64_t nanos, struct window_list *slices,
+	       struct error *error);
+void store_cancel_pulls(struct store *store, bool cancels);
 
 #endif

@@ -3,8 +3,8 @@
  * What each watched thread did lately, from the kernel's events. It is bounded: the oldest are
  * forgotten. Times are CLOCK_MONOTONIC, and threads go by the host's ids.
  */
-#ifndef SPANBPF_COLLECT_CAUSES_HISTORY_H
-#define SPANBPF_COLLECT_CAUSES_HISTORY_H
+#ifndef SPANBPF_COLLECT_CAUSES_SCHED_HISTORY_H
+#define SPANBPF_COLLECT_CAUSES_SCHED_HISTORY_H
 
 #include "base/key_table.h"
 
@@ -60,24 +60,25 @@ struct futex_history {
 };
 
 /* All zeros is a new one. */
-struct history {
+struct sched_history {
 	KEYED_ARRAY(struct thread_history) threads;
 	struct futex_history *futexes;
 	size_t stretches, exited;
 };
 
-int history_add(struct history *history, uint32_t tid, enum track_kind kind,
-		const struct stretch *stretch, struct error *error);
-void history_note_exit(struct history *history, uint32_t tid, int64_t nanos);
+int sched_history_add(struct sched_history *history, uint32_t tid, enum track_kind kind,
+		      const struct stretch *stretch, struct error *error);
+void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_t nanos);
 /* Forgets threads that exited a while before now. */
-int history_sweep(struct history *history, int64_t now_nanos, struct error *error);
-void history_release(struct history *history);
+int sched_history_sweep(struct sched_history *history, int64_t now_nanos, struct error *error);
+void sched_history_release(struct sched_history *history);
 
 /* An empty one if the thread is not known. Good until the history changes. */
-const struct track *history_track(const struct history *history, uint32_t tid,
-				  enum track_kind kind);
+const struct track *sched_history_track(const struct sched_history *history, uint32_t tid,
+					enum track_kind kind);
 /* NULL if none is remembered. */
-const struct futex_history *history_futex(const struct history *history, uint64_t futex);
+const struct futex_history *sched_history_futex(const struct sched_history *history,
+						uint64_t futex);
 
 /* Index 0 is the oldest. */
 const struct stretch *track_at(const struct track *track, size_t index);

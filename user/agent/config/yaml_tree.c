@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* YAML to a tree of texts, with the line of each. config.h declares these. */
-#include "agent/settings/config.h"
+#include "agent/config/yaml_tree.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -37,21 +36,21 @@ static json_t *read_scalar(struct reading *reading, const yaml_node_t *node)
 	return value ? value : refuse(reading, node, "the text has a NUL in it; take that out");
 }
 
-static json_t *read_node(struct reading *reading, int number, const char *place, int depth);
+static json_t *read_node(struct reading *reading, int number, const char *dotted, int depth);
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than DEPTH_MAX */
-static json_t *read_member(struct reading *reading, int number, const char *place, const char *key,
+static json_t *read_member(struct reading *reading, int number, const char *dotted, const char *key,
 			   const yaml_node_t *start, int depth)
 {
 	char inner[256];
 
-	snprintf(inner, sizeof(inner), "%s%s%s", place, place[0] ? "." : "", key);
+	snprintf(inner, sizeof(inner), "%s%s%s", dotted, dotted[0] ? "." : "", key);
 	json_object_set_new(reading->origins, inner,
 			    json_integer((json_int_t)start->start_mark.line + 1));
 	return read_node(reading, number, inner, depth + 1);
 }
 
-static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, const char *place,
+static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, const char *dotted,
 			     int depth)
 {
 	json_t *list = json_array();
@@ -62,7 +61,7 @@ static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, c
 
 		snprintf(key, sizeof(key), "%zu", json_array_size(list));
 		if (json_array_append_new(
-			    list, read_member(reading, *item, place, key,
+			    list, read_member(reading, *item, dotted, key,
 					      yaml_document_get_node(&reading->document, *item),
 					      depth))) {
 			json_decref(list);
@@ -72,7 +71,7 @@ static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, c
 	return list;
 }
 
-static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, const char *place,
+static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, const char *dotted,
 			    int depth)
 {
 	json_t *map = json_object();
@@ -86,7 +85,7 @@ static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, co
 			!name ? refuse(reading, key, "a key must be a word; write KEY: VALUE")
 			: json_object_get(map, name)
 				? refuse(reading, key, "this key comes twice; remove one")
-				: read_member(reading, pair->value, place, name, key, depth);
+				: read_member(reading, pair->value, dotted, name, key, depth);
 
 		if (json_object_set_new(map, name, value)) {
 			json_decref(map);
@@ -96,7 +95,7 @@ static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, co
 	return map;
 }
 
-static json_t *read_node(struct reading *reading, int number, const char *place, int depth)
+static json_t *read_node(struct reading *reading, int number, const char *dotted, int depth)
 {
 	const yaml_node_t *node = yaml_document_get_node(&reading->document, number);
 
@@ -106,7 +105,7 @@ static json_t *read_node(struct reading *reading, int number, const char *place,
 	if (node->type == YAML_SCALAR_NODE)
 		return read_scalar(reading, node);
 	return (node->type == YAML_SEQUENCE_NODE ? read_sequence : read_mapping)(reading, node,
-										 place, depth);
+										 dotted, depth);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -162,34 +161,41 @@ static json_t *read_document(const char *text, size_t size, json_t *origins, str
 	return tree;
 }
 
-json_t *config_read_text(const char *text, struct error *error)
+json_t *yaml_tree_from_text(const char *text, struct error *error)
 {
 	return read_document(text, strlen(text), NULL, error);
 }
 
-json_t *config_read_file(struct config *config, struct error *error)
+json_t *yaml_tree_from_file(struct origins *origins, struct error *error)
 {
-	FILE *file = fopen(config->path, "re");
+	FILE *file = fopen(origins->path, "re");
 	char *text = malloc(FILE_BYTES_MAX);
 	size_t size = file && text ? fread(text, 1, FILE_BYTES_MAX, file) : 0;
 	json_t *tree = NULL;
 	struct stat status;
 
 	if (!file || !text || ferror(file) || fstat(fileno(file), &status) != 0) {
-		error_format_errno(error, "read %s", config->path);
+		error_format_errno(error, "read %s", origins->path);
 	} else if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH)) {
 		error_format(error,
 			     "anyone can write %s, which can make root run commands; chmod o-w it",
-			     config->path);
+			     origins->path);
 	} else if (size == FILE_BYTES_MAX) {
-		error_format(error, "%s is over 1 MiB; name the agent's YAML file", config->path);
+		error_format(error, "%s is over 1 MiB; name the agent's YAML file", origins->path);
 	} else {
-		tree = read_document(text, size, config->origins, error);
+		tree = read_document(text, size, origins->by_key, error);
 		if (!tree)
-			error_format_prefix(error, "%s", config->path);
+			error_format_prefix(error, "%s", origins->path);
 	}
 	if (file)
 		fclose(file);
 	free(text);
 	return tree;
+}
+
+json_t *yaml_tree_spell_out(json_t *tree, const char *first_key)
+{
+	if (json_is_string(tree))
+		return json_pack("{so}", first_key, tree);
+	return !tree || json_is_null(tree) ? json_object() : tree;
 }

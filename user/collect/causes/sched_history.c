@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/causes/history.h"
+#include "collect/causes/sched_history.h"
 
 #include "base/quantity.h"
 
@@ -36,7 +36,7 @@ size_t track_ended_by(const struct track *track, int64_t nanos)
 }
 
 /* It has not wrapped, since it stops growing for good once it has. */
-static int make_room(struct history *history, struct track *track, struct error *error)
+static int make_room(struct sched_history *history, struct track *track, struct error *error)
 {
 	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_STRETCHES;
 	struct stretch *ring;
@@ -59,7 +59,8 @@ static int make_room(struct history *history, struct track *track, struct error 
 	return 0;
 }
 
-static int note_wake(struct history *history, const struct stretch *stretch, struct error *error)
+static int note_wake(struct sched_history *history, const struct stretch *stretch,
+		     struct error *error)
 {
 	struct futex_history *futex;
 
@@ -75,8 +76,8 @@ static int note_wake(struct history *history, const struct stretch *stretch, str
 	return 0;
 }
 
-int history_add(struct history *history, uint32_t tid, enum track_kind kind,
-		const struct stretch *stretch, struct error *error)
+int sched_history_add(struct sched_history *history, uint32_t tid, enum track_kind kind,
+		      const struct stretch *stretch, struct error *error)
 {
 	struct thread_history *thread = keyed_array_at(&history->threads, tid, error);
 	struct track *track = thread ? &thread->tracks[kind] : NULL;
@@ -94,7 +95,7 @@ int history_add(struct history *history, uint32_t tid, enum track_kind kind,
 	return stretch->futex && stretch->waker.tid ? note_wake(history, stretch, error) : 0;
 }
 
-void history_note_exit(struct history *history, uint32_t tid, int64_t nanos)
+void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_t nanos)
 {
 	struct error ignored;
 	struct thread_history *thread = keyed_array_at(&history->threads, tid, &ignored);
@@ -106,7 +107,7 @@ void history_note_exit(struct history *history, uint32_t tid, int64_t nanos)
 	history->exited++;
 }
 
-static void forget(struct history *history, struct thread_history *thread)
+static void forget(struct sched_history *history, struct thread_history *thread)
 {
 	for (int kind = 0; kind < TRACK_KINDS; kind++) {
 		history->stretches -= thread->tracks[kind].capacity;
@@ -115,7 +116,7 @@ static void forget(struct history *history, struct thread_history *thread)
 	*thread = (struct thread_history){ 0 };
 }
 
-int history_sweep(struct history *history, int64_t now_nanos, struct error *error)
+int sched_history_sweep(struct sched_history *history, int64_t now_nanos, struct error *error)
 {
 	size_t kept = 0;
 	int result = 0;
@@ -142,7 +143,7 @@ int history_sweep(struct history *history, int64_t now_nanos, struct error *erro
 	return result;
 }
 
-void history_release(struct history *history)
+void sched_history_release(struct sched_history *history)
 {
 	for (size_t index = 0; index < history->threads.count; index++)
 		forget(history, &history->threads.items[index]);
@@ -150,7 +151,8 @@ void history_release(struct history *history)
 	free(history->futexes);
 }
 
-const struct track *history_track(const struct history *history, uint32_t tid, enum track_kind kind)
+const struct track *sched_history_track(const struct sched_history *history, uint32_t tid,
+					enum track_kind kind)
 {
 	static const struct track empty;
 	uint32_t number = key_table_find(&history->threads.by_key, tid);
@@ -158,7 +160,7 @@ const struct track *history_track(const struct history *history, uint32_t tid, e
 	return number ? &history->threads.items[number - 1].tracks[kind] : &empty;
 }
 
-const struct futex_history *history_futex(const struct history *history, uint64_t futex)
+const struct futex_history *sched_history_futex(const struct sched_history *history, uint64_t futex)
 {
 	const struct futex_history *found =
 		futex && history->futexes ? &history->futexes[futex % FUTEXES] : NULL;

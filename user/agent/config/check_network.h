@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Checks the sections that reach the network, and takes secrets from the environment. */
+#ifndef SPANBPF_AGENT_CONFIG_CHECK_NETWORK_H
+#define SPANBPF_AGENT_CONFIG_CHECK_NETWORK_H
+
+#include "agent/config/origins.h"
+#include "agent/settings/settings.h"
+
+int check_network(struct settings *settings, struct origins *origins, struct error *error);
+
+#endif

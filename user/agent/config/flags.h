@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Lays the flags of the command line over the tree that was read from the YAML file. */
+#ifndef SPANBPF_AGENT_CONFIG_FLAGS_H
+#define SPANBPF_AGENT_CONFIG_FLAGS_H
+
+#include "agent/config/origins.h"
+#include "agent/settings/schema.h"
+
+/*
+ * A flag, as the setting that it stands for. `key` is dotted; `[]` adds to a list, and `{=}` adds
+ * a pair, split at that character, to a map.
+ */
+struct flag {
+	const char *name; /* NULL for the URL of `fetch` */
+	const char *key, *value;
+};
+
+struct flag_list {
+	struct flag *items;
+	size_t count, capacity;
+};
+
+int flags_apply(const struct flag_list *flags, const struct section *section, json_t *tree,
+		struct origins *origins, struct error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The paths' series of one moment, in Prometheus's text format. The text is ten times as large as
+ * the numbers, so it is made piece by piece as the client reads it.
+ */
+#ifndef SPANBPF_NET_METRICS_SERIES_TEXT_H
+#define SPANBPF_NET_METRICS_SERIES_TEXT_H
+
+#include "net/metrics/series.h"
+
+struct series_text;
+
+struct series_text *series_text_new(const struct series *series, int64_t now_nanos,
+				    struct error *error);
+/* The memory that it holds. Both of these take NULL. */
+size_t series_text_bytes(const struct series_text *text);
+void series_text_free(struct series_text *text);
+/* Returns how many bytes it gave, 0 at the end, or -1 for want of memory. */
+ssize_t series_text_read(struct series_text *text, char *bytes, size_t size);
+
+#endif
