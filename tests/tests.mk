@@ -87,7 +87,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
-	hostile without_bpf)
+	hostile libraries without_bpf)
 
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 

@@ -163,9 +163,10 @@ def test_fetch_refuses_before_it_connects(words, status, hint):
 
 
 def test_the_manual_has_each_setting():
-    schema = (ROOT / "user" / "agent" / "settings" / "fields.c").read_text()
+    schema = (ROOT / "user" / "agent" / "settings" / "schema.c").read_text()
     manual = (ROOT / "docs" / "agent.md").read_text()
     keys = set(re.findall(r'"([a-z_]+)"', schema)) - {"_file", "_env", "true", "nobody", "fetch"}
+    keys -= {"sampled", "value"}  # a default, and the half of a pair
     assert (
         len(keys) > 50
         and [key for key in keys if not re.search(rf"`(\w+\.)?{key}(_file)?[`:]", manual)] == []

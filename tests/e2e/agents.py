@@ -10,21 +10,13 @@ import urllib.error
 import urllib.request
 
 from harness import Subject
+from processes import children_named, eventually
 from prometheus_client.parser import text_string_to_metric_families
-from support import BUILD, CONSUMERS, PATIENCE, SPANBPF, parse_windows, summed, only_child
+from support import BUILD, CONSUMERS, PATIENCE, SPANBPF, parse_windows, summed
 
 SERVICE = BUILD / "tests" / "service"
 PROMETHEUS = CONSUMERS / "prometheus" / "usr" / "bin"
 WITH_ALLOC = {**os.environ, "LD_PRELOAD": str(BUILD / "libspanbpf_alloc.so")}
-
-
-def eventually(look, patience=30):
-    """The first true thing that `look` gives."""
-    deadline = time.monotonic() + patience
-    while not (seen := look()):
-        assert time.monotonic() < deadline, "it never came to pass"
-        time.sleep(0.02)
-    return seen
 
 
 def requests(count):
@@ -159,7 +151,7 @@ class Agent:
         return self.says(pattern, before + 1)
 
     def network_pid(self):
-        return only_child(self.process.pid)
+        return eventually(lambda: children_named(self.process.pid, "spanbpf-net"))[0]
 
     def finished_dumps(self):
         return sorted(self.dumps.glob("2*"))

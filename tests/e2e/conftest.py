@@ -8,8 +8,9 @@ import shutil
 import tempfile
 
 import pytest
-from agents import SERVICE, Agent, Service, eventually
+from agents import SERVICE, Agent, Service
 from harness import SOURCES, Loader, Subject
+from processes import eventually
 from support import BUILD, ROOT, SPANBPF, command
 
 

@@ -8,7 +8,9 @@ import signal
 import struct
 import subprocess
 import tempfile
+import time
 
+from processes import eventually
 from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf, without_hint
 
 SOURCES = ROOT / "tests" / "e2e" / "programs"
@@ -68,11 +70,6 @@ def profile_command(*words, flags=(), **options):
             return checked(file.read()), done
 
 
-def peak_mib(pid):
-    with open(f"/proc/{pid}/status", encoding="ascii") as status:
-        return int(re.search(r"VmHWM:\s*(\d+)", status.read())[1]) >> 10
-
-
 class Subject:
     """A test program, stepped from one checkpoint to the next."""
 
@@ -130,6 +127,21 @@ class Loader:
         )
         assert self.process.stderr.readline() == f"spanbpf: attached to process {pid}\n"
         self.messages = ""
+
+    def so_far(self):
+        """The windows that it has written whole. It must still be running."""
+        assert self.process.poll() is None, self.process.stderr.read()
+        with open(self.output.name, "rb") as output:
+            return parse_windows(output.read().rpartition(b"\n")[0].decode())
+
+    def until(self, holds):
+        """Waits until that is true of the windows so far."""
+        eventually(lambda: holds(self.so_far()))
+
+    def settle(self):
+        """Waits until the windows that it has written hold all that has happened so far."""
+        now = time.time_ns()
+        self.until(lambda windows: windows and windows[-1]["window"]["startUnixNanos"] > now)
 
     def wait(self):
         self.messages, self.hint = without_hint(self.process.communicate(timeout=PATIENCE)[1])

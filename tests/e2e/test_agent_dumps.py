@@ -6,9 +6,11 @@ import signal
 import time
 
 import pytest
-from agents import WITH_ALLOC, eventually, requests
+from agents import WITH_ALLOC, requests
+from processes import eventually
 from receivers import Receiver
 from support import by_path, parse_windows, spanbpf, summed
+from timing import measured_time
 
 QUICK = {"interval": "100ms", "burst": "500ms"}
 
@@ -31,7 +33,6 @@ def limit_memory(cgroup, mebibytes):
     return directory
 
 
-@pytest.mark.timed
 def test_a_service_leaks_until_it_is_killed_and_each_dump_names_the_guilty_span(
     agent, service, cgroup, receive
 ):
@@ -54,7 +55,11 @@ def test_a_service_leaks_until_it_is_killed_and_each_dump_names_the_guilty_span(
         128 << 20,
         process.pid,
     )
-    assert 32 << 20 < warning["value"] < 64 << 20
+    assert warning["value"] > 32 << 20
+    # The service leaks 32 MiB a second.
+    seconds_to_notice = warning["value"] / (32 << 20) - 1
+    with measured_time():
+        assert seconds_to_notice < 1
     assert (death["rule"], death["signal"]) == ("oom", 9)
     assert warning["suspect"]["path"] == death["suspect"]["path"] == ["request", "cache_insert"]
     before, (burst,) = windows_in(warned, "before.json"), windows_in(warned, "burst.json")
@@ -84,7 +89,6 @@ def test_a_service_leaks_until_it_is_killed_and_each_dump_names_the_guilty_span(
     ]
 
 
-@pytest.mark.timed
 def test_without_the_interposer_the_bursts_page_faults_name_the_leak(agent, service):
     process = service()
     running = agent(
@@ -97,7 +101,6 @@ def test_without_the_interposer_the_bursts_page_faults_name_the_leak(agent, serv
     assert reason["suspect"]["path"] == ["request", "cache_insert"]
 
 
-@pytest.mark.timed
 def test_cpu_is_a_share_of_the_cgroups_quota_over_all_its_processes(
     agent, service, program, cgroup
 ):
@@ -119,7 +122,9 @@ def test_cpu_is_a_share_of_the_cgroups_quota_over_all_its_processes(
     for process in pair:
         process.do("serve").do("burn", 5000)
     _, reason = running.dump()
-    assert reason["limit"] == 0.4 and 0.3 < reason["value"] < 0.55
+    assert reason["limit"] == 0.4
+    with measured_time():
+        assert 0.3 < reason["value"] < 0.55
     assert reason["suspect"]["path"] == ["batch", "compress"] and reason["findings"]
 
 
@@ -138,7 +143,6 @@ def test_threads_are_a_share_of_the_cgroups_limit(agent, service, cgroup):
     assert sorted(os.listdir(directory)) == ["before.json", "reason.json"]
 
 
-@pytest.mark.timed
 def test_a_p99_fires_once_and_then_cools_down(agent, service):
     process = service()
     running = agent(
@@ -152,17 +156,15 @@ def test_a_p99_fires_once_and_then_cools_down(agent, service):
         running.settle()
     process.do("slow_requests", 20)
     directory, reason = running.dump()
-    assert (reason["rule"], reason["suspect"]["path"]) == (
-        "slow-store",
-        ["request", "store"],
-    ) and reason["value"] > 28e6
+    assert (reason["rule"], reason["suspect"]["path"]) == ("slow-store", ["request", "store"])
+    with measured_time():
+        assert reason["value"] > 28e6
     assert summed(windows_in(directory, "before.json"))["request"] > 600
     running.reload()
     running.settle()
     assert running.finished_dumps() == [directory]
 
 
-@pytest.mark.timed
 def test_an_open_spans_age_fires_and_the_command_gets_the_dump_with_no_shell(
     agent, service, tmp_path
 ):
@@ -202,7 +204,6 @@ def test_a_command_that_hangs_is_ended_and_counted(agent, service):
     eventually(lambda: running.metrics()("command_failures_total") == 1)
 
 
-@pytest.mark.timed
 def test_above_the_cpu_ceiling_a_dump_waits_and_has_no_burst(agent, service):
     process = service()
     share = 100 / os.cpu_count()
@@ -215,10 +216,11 @@ def test_above_the_cpu_ceiling_a_dump_waits_and_has_no_burst(agent, service):
     started = time.time_ns()
     process.do("burn", 2000)
     directory, reason = running.dump()
-    assert (
-        reason["unixNanos"] < started + 1.5e9
-        and (directory / "before.json").stat().st_mtime_ns > started + 1.9e9
-    )
+    with measured_time():
+        assert (
+            reason["unixNanos"] < started + 1.5e9
+            and (directory / "before.json").stat().st_mtime_ns > started + 1.9e9
+        )
     assert "ceiling" in reason["noBurst"] and not (directory / "burst.json").exists()
 
 

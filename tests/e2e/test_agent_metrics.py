@@ -3,13 +3,14 @@
 import http.client
 import json
 import re
-import socket
 import urllib.parse
 
 import pytest
-from agents import PROMETHEUS, WITH_ALLOC, Metrics, eventually, get
+from agents import PROMETHEUS, WITH_ALLOC, Metrics, get
+from processes import eventually
 from receivers import Receiver
 from support import PATIENCE, ROOT, command, summed
+from timing import measured_time
 
 DEPLOY = ROOT / "deploy"
 
@@ -142,15 +143,12 @@ def test_a_slow_scrape_is_of_one_moment_and_holds_nothing_up(agent, service):
     assert running.get("/metrics", method="HEAD") == b""
 
 
-@pytest.mark.timed
 def test_every_query_of_the_dashboard_has_data_in_a_real_prometheus(
     agent, service, start, program, tmp_path, receive
 ):
     running = agent("--exe", program, "--sched", push=receive(Receiver).url)
     running.says("waiting for a process")
     service().do("serve")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
     settings = (
         (DEPLOY / "prometheus.yaml")
         .read_text()
@@ -158,13 +156,15 @@ def test_every_query_of_the_dashboard_has_data_in_a_real_prometheus(
         .replace("127.0.0.1:7726", running.url.split("//")[1])
     )
     (tmp_path / "prometheus.yaml").write_text(settings)
+    log = tmp_path / "prometheus.log"
     start(
         PROMETHEUS / "prometheus",
         f"--config.file={tmp_path}/prometheus.yaml",
         f"--storage.tsdb.path={tmp_path}/data",
-        f"--web.listen-address={address}",
-        "--log.level=error",
+        "--web.listen-address=127.0.0.1:0",
+        stderr=log.open("w"),
     )
+    address = eventually(lambda: re.search(r'"Listening on" address=(\S+)\n', log.read_text()))[1]
 
     def ask(query):
         query = query.replace("$__rate_interval", "3s").replace("$target", program.name)
@@ -203,10 +203,12 @@ def test_every_query_of_the_dashboard_has_data_in_a_real_prometheus(
         > 0.001
         < answers["Mean"][frozenset({"request"})]
     )
-    assert max(answers["Time by span"], key=answers["Time by span"].get) == {"store"}
+    with measured_time():
+        assert max(answers["Time by span"], key=answers["Time by span"].get) == {"store"}
     assert (
         answers["Why slow: off a CPU, for one call"][frozenset({"request;store", "blocked"})]
         > 0.0009
     )
     split = answers["Why slow: outermost spans"]
-    assert split[frozenset({"blocked"})] > split[frozenset({"on_cpu"})]
+    with measured_time():
+        assert split[frozenset({"blocked"})] > split[frozenset({"on_cpu"})]

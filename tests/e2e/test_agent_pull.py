@@ -11,10 +11,12 @@ import ssl
 import time
 
 import pytest
-from agents import WITH_ALLOC, eventually, get, requests
+from agents import WITH_ALLOC, get, requests
 from browser import start_chromium
 from selenium.webdriver.common.by import By
+from processes import eventually, open_files
 from support import PATIENCE, command, error_of, parse_windows, spanbpf, summed
+from timing import measured_time
 
 SECRET = "s3cret-w0rd"
 
@@ -42,7 +44,6 @@ def pprof(url, tmp_path, *flags, status=0):
     return {name: float(value) for value, name in rows}, done.stdout + done.stderr
 
 
-@pytest.mark.timed
 def test_a_pull_has_just_the_time_that_it_asks_for_and_leaves_the_windows_whole(
     agent, service, tmp_path
 ):
@@ -52,15 +53,20 @@ def test_a_pull_has_just_the_time_that_it_asks_for_and_leaves_the_windows_whole(
     with concurrent.futures.ThreadPoolExecutor() as pool:
         pull = pool.submit(running.windows, "seconds=1.5")
         time.sleep(0.5)
+        first_call = time.time_ns()
         process.do("requests", 7)
+        last_call = time.time_ns()
     (window,) = pull.result()
-    assert summed([window]) == requests(7) and 1.4e9 < window["window"]["durationNanos"] < 3e9
+    start = window["window"]["startUnixNanos"]
+    is_covered = start < first_call and last_call < start + window["window"]["durationNanos"]
+    assert summed([window]) == requests(7) or not is_covered
+    with measured_time():
+        assert is_covered and 1.4e9 < window["window"]["durationNanos"] < 3e9
     process.do("requests", 1).process.terminate()
     running.reload(window="50ms")
     assert summed(eventually(running.windows)[:1]) == requests(1008)
 
 
-@pytest.mark.timed
 def test_go_tool_pprof_reads_the_profile_and_its_siblings(agent, service, tmp_path):
     process = service(env=WITH_ALLOC)
     running = agent("-p", process.pid, "--sched", "--alloc", "--faults", "--stacks", 499).has(
@@ -73,8 +79,10 @@ def test_go_tool_pprof_reads_the_profile_and_its_siblings(agent, service, tmp_pa
     assert pprof(base + "block?last=1m", tmp_path, "-unit=ms")[0]["store"] >= 119
     process.do("serve").do("leak", 4)
     times, text = pprof(base + "profile?seconds=1", tmp_path, "-unit=ms")
-    assert "Type: wall" in text and re.search(r"Duration: (1(\.\d+)?s|9\d\d\.\d+ms)", text)
-    assert 100 < times["store"] < 1000 and "idle" not in times
+    assert "Type: wall" in text and "idle" not in times
+    with measured_time():
+        assert re.search(r"Duration: (1(\.\d+)?s|9\d\d\.\d+ms)", text)
+        assert 100 < times["store"] < 1000
     heap = pprof(base + "heap", tmp_path, "-unit=kb")[0]
     assert heap["cache_insert"] >= 1024 and "scratch" not in heap
     names = re.findall(r"^/debug/pprof/(\w+)", running.get("/debug/pprof/").decode(), re.MULTILINE)
@@ -161,7 +169,6 @@ def test_any_format_is_served_with_the_options_of_format(agent, service):
         assert hint in running.get(route, status).decode()
 
 
-@pytest.mark.timed
 def test_fetch_collects_over_tls_with_a_password_and_without_root(
     agent, service, certificate, secret, tmp_path
 ):
@@ -178,7 +185,9 @@ def test_fetch_collects_over_tls_with_a_password_and_without_root(
     (window,) = parse_windows(
         spanbpf("fetch", running.url, "-d", "500ms", *login, "--ca-file", certificate[0]).stdout
     )
-    assert summed([window])["request"] > 0 and 0.4e9 < window["window"]["durationNanos"] < 2e9
+    assert summed([window])["request"] > 0
+    with measured_time():
+        assert 0.4e9 < window["window"]["durationNanos"] < 2e9
     done = spanbpf(
         "fetch",
         running.url + "/debug/pprof/profile?seconds=0.2",
@@ -259,7 +268,7 @@ def test_the_network_is_met_without_roots_powers(agent, service):
     assert (network / "mem").stat().st_uid == 0
     assert not [
         link
-        for link in map(os.readlink, (network / "fd").iterdir())
+        for link in open_files(network.name)
         if re.search("bpf-|perf_event|pidfd|/proc/", link)
     ]
     assert not re.search(

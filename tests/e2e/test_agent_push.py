@@ -7,9 +7,11 @@ import shutil
 import time
 
 import pytest
-from agents import eventually, requests
+from agents import requests
+from processes import eventually
 from receivers import Pyroscope, Receiver
 from support import DATA, ROOT, error_of, spanbpf, summed
+from timing import measured_time
 
 SECRET = "s3cret-w0rd"
 
@@ -160,7 +162,6 @@ def test_a_large_profile_goes_in_parts_that_add_up(pushing, server):
     assert sum(len(each.samples) for each in server.profiles) < 32001 + 12 + 300
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize(
     "trouble", [500, 429, 401, 2.0, (422, "resource_exhausted: push rate limit")]
 )
@@ -176,7 +177,8 @@ def test_every_window_arrives_in_the_end_and_none_is_held_up(pushing, server, tr
     assert set(outcomes(running)) == {"sent"} and running.metrics()("push_failures_total") == 3
     first, second, third, fourth = (each.time for each in server.requests[:4])
     assert fourth - third >= 1 and second - first >= 0.25
-    assert len([each for each in windows if each["window"]["durationNanos"] > 0.45e9]) == 0
+    with measured_time():
+        assert max(each["window"]["durationNanos"] for each in windows) <= 0.45e9
     assert "pushing works again" in running.messages and SECRET[:6] not in running.messages
 
 

@@ -9,9 +9,11 @@ import struct
 import time
 
 import pytest
-from agents import WITH_ALLOC, eventually, requests
+from agents import WITH_ALLOC, requests
 from harness import checked
+from processes import eventually
 from support import SPANBPF, command, error_of, losses, spanbpf, summed
+from timing import measured_time
 
 
 def in_one_piece(windows):
@@ -136,7 +138,6 @@ def test_a_process_without_spans_is_explained_and_a_missing_one_refused(agent, s
     )
 
 
-@pytest.mark.timed
 def test_a_duty_cycle_detaches_between_its_turns(agent, service):
     process = service().do("serve")
     running = agent("-p", process.pid, "--duty", "600ms/1.5s", "-w", "10s").has(process.pid)
@@ -147,7 +148,8 @@ def test_a_duty_cycle_detaches_between_its_turns(agent, service):
         for each in eventually(lambda: running.windows()[2:] and running.windows())[:3]
     )
     for earlier, later in (first, second), (second, third):
-        assert later["startUnixNanos"] - earlier["startUnixNanos"] > 2 * later["durationNanos"] > 0
+        with measured_time():
+            assert later["startUnixNanos"] - earlier["startUnixNanos"] > 2 * later["durationNanos"] > 0
 
 
 def clock(offset):

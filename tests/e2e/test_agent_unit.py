@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from agents import eventually
+from processes import eventually
 from receivers import Pyroscope
 from support import BUILD, ROOT, command
 

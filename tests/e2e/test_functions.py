@@ -3,13 +3,14 @@
 import collections
 import os
 import re
-import time
 
 import pytest
 from harness import JAVASCRIPT, profile_command
 from support import by_path, command, error_of, losses, parse_windows, spanbpf, summed
+from timing import measured_time
 
 ALL = ["--func", "f_*"]
+IN_ANY_PLUGIN = ["--func", "*:[fp]*_[lr][eu][an]*", "--exclude", "libc:*", "--exclude", "ld:*"]
 OLD_KERNEL = {**os.environ, "SPANBPF_NO_MULTI_UPROBES": "1"}
 
 
@@ -74,34 +75,36 @@ def test_a_process_is_attached_to_by_two_loaders_in_turn_and_at_once(unmarked, s
 
 def test_the_probes_outlast_the_thread_that_they_were_put_in_through(unmarked, start, attach):
     subject = start(unmarked(), "leader_exits", 20).reach_checkpoint()
-    loader = attach(subject.pid, *ALL)
+    loader = attach(subject.pid, *ALL, "-w", "50ms")
     subject.step()
-    time.sleep(1)
+    loader.until(lambda windows: "lateAttach" in losses(windows))
     subject.go()
     subject.read()
     subject.reach_checkpoint()
     assert summed(loader.stop()) == calls(20)
 
 
-@pytest.mark.timed
 def test_a_tail_call_into_a_library_is_timed_to_its_end(unmarked):
     (window,) = unharmed(unmarked(), "naps", 5, flags=[*ALL, "--sched", "--syscalls"])
     nap = by_path(window)["f_nap"]
-    assert nap["count"] == 5 and 20e6 <= nap["p50Nanos"] * 1.07 <= 35e6 and window["losses"] == {}
+    assert nap["count"] == 5 and window["losses"] == {}
+    with measured_time():
+        assert 20e6 <= nap["p50Nanos"] * 1.07 <= 35e6
     assert by_path(window)["f_nap>clock_nanosleep [syscall]"]["count"] == 5
-    assert (
-        nap["blockedNanos"] > 0.95 * 100e6 and nap["slowest"][0]["durationNanos"] == nap["maxNanos"]
-    )
+    assert nap["slowest"][0]["durationNanos"] == nap["maxNanos"]
+    with measured_time():
+        assert nap["blockedNanos"] > 0.95 * 100e6
 
 
 @pytest.mark.native
-@pytest.mark.timed
 def test_a_caller_by_pointer_is_learnt(unmarked):
     (window,) = unharmed(unmarked(), "naps_by_pointer", 15)
     nap = by_path(window)["f_nap"]
-    assert (
-        nap["count"] == 15 and nap["p50Nanos"] < 30e6 and window["losses"].get("tailCalls", 0) < 5
-    )
+    assert nap["count"] == 15 and window["losses"].keys() <= {"tailCalls"}
+    # Each nap takes 20 ms, so the naps that were missed tell how long the learning took.
+    learning_nanos = 20e6 * window["losses"].get("tailCalls", 0)
+    with measured_time():
+        assert nap["p50Nanos"] < 30e6 and learning_nanos < 100e6
 
 
 def test_deep_recursion_goes_to_other(unmarked):
@@ -128,7 +131,6 @@ def test_a_program_that_switches_and_walks_its_stacks_is_unharmed(unmarked):
     assert summed(windows)["f_trace"] == 1
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_exceptions_pass_through_and_end_calls_at_the_catch(unmarked, compiler):
     (window,) = unharmed(unmarked(compiler), flags=["--func", "shop::*", "--exclude", "price"])
@@ -144,7 +146,8 @@ def test_exceptions_pass_through_and_end_calls_at_the_catch(unmarked, compiler):
         "shop::quit": 1,
         "shop::quit>shop::Lock::~Lock": 1,
     }
-    assert spans["shop::serve"]["exclusiveNanos"] >= 50e6 > spans[order]["totalNanos"]
+    with measured_time():
+        assert spans["shop::serve"]["exclusiveNanos"] >= 50e6 > spans[order]["totalNanos"]
     assert window["losses"] == {}
 
 
@@ -166,7 +169,6 @@ def test_cpp_names_match_as_people_write_them(unmarked, glob, names):
     )
 
 
-@pytest.mark.timed
 def test_functions_and_spans_nest_in_one_tree(unmarked):
     (window,) = unharmed(
         unmarked("gcc", "-DMARKED"), "mixed", 3, flags=["--func", "*", "--exclude", "[_mr]*"]
@@ -183,22 +185,21 @@ def test_functions_and_spans_nest_in_one_tree(unmarked):
     )
 
 
-@pytest.mark.timed
 def test_a_lock_is_blamed_on_a_function_and_threads_are_kept_apart(unmarked):
     (window,) = unharmed(unmarked(), "held_up", 10, flags=[*ALL, "--why", "--per-thread"])
     (waiter,) = (span for span in window["spans"] if span["name"] == "f_take_lock")
-    assert (
-        waiter["blockedBy"][0]["path"][1:] == ["f_nap"] and waiter["blockedBy"][0]["nanos"] > 150e6
-    )
+    assert waiter["blockedBy"][0]["path"][1:] == ["f_nap"]
+    with measured_time():
+        assert waiter["blockedBy"][0]["nanos"] > 150e6
     assert sum(span["parentId"] == 0 for span in window["spans"]) == 2
 
 
-@pytest.mark.timed
 def test_the_cost_of_traps_is_taken_out_and_warned_of(unmarked):
     assert not profile_command(unmarked(), "naps", 0, flags=ALL)[1].stderr
     (window,), done = profile_command(unmarked(), "parent", 100_000, flags=ALL)
     parent = by_path(window)["f_parent"]
-    assert parent["netNanos"] < parent["totalNanos"] / 2 and parent["highOverhead"]
+    with measured_time():
+        assert parent["netNanos"] < parent["totalNanos"] / 2 and parent["highOverhead"]
     assert "the most calls are of f_leaf" in done.stderr and "--exclude" in done.stderr
     assert not profile_command(unmarked(), "naps", 3, flags=ALL)[1].stderr
 
@@ -213,11 +214,9 @@ def test_a_library_that_is_loaded_later_is_probed(unmarked, plugin, start, attac
     assert "no library that is loaded matches 'plugin:*'" in error_of(
         spanbpf("attach", "-p", subject.pid, "--func", "plugin:*", status=1)
     )
-    loader = attach(
-        subject.pid, "--func", "*:[fp]*_[lr][eu][an]*", "--exclude", "libc:*", "--exclude", "ld:*"
-    )
+    loader = attach(subject.pid, *IN_ANY_PLUGIN, "-w", "50ms")
     subject.step()
-    time.sleep(0.5)
+    loader.until(lambda windows: "lateAttach" in losses(windows))
     subject.step()
     windows = loader.stop()
     assert summed(windows) == {"plugin_run": 7} and losses(windows) == {"lateAttach": 1}

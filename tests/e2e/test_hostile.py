@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from harness import peak_mib
+from processes import eventually, peak_mib
 from support import BUILD, PATIENCE, SPANBPF, losses, parse_windows, spanbpf
 
 HOSTILE = BUILD / "tests" / "hostile"
@@ -30,6 +30,7 @@ def test_it_cannot_crash_hang_or_bloat_the_loader(start, processes, tmp_path, fl
     subject.step()
     subject.go()
     time.sleep(1)
+    eventually(lambda: "corruptArena" in output.read_text())
     peak = peak_mib(loader.pid)
     loader.send_signal(signal.SIGINT)
     messages = loader.communicate(timeout=PATIENCE)[1]

@@ -6,6 +6,7 @@ import time
 import pytest
 from harness import AWKWARD, WORK, profile_command, requests
 from support import by_path, losses, summed
+from timing import measured_time
 
 BATCH = {"loop": 0, **requests(1000, "loop>")}
 
@@ -51,7 +52,6 @@ def test_a_killed_loader_leaves_the_target_idle_and_attachable(start, attach, fl
     assert summed(windows) == BATCH and losses(windows) == {}
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("works_between", [False, True])
 def test_a_later_attach_sees_only_its_own_time(start, attach, works_between):
     subject = start(WORK, "batches", 1000).reach_checkpoint()
@@ -62,7 +62,8 @@ def test_a_later_attach_sees_only_its_own_time(start, attach, works_between):
         assert summed([window]) == BATCH and losses([window]) == {}
         assert all(span["kernelCount"] <= span["count"] for span in window["spans"])
         duration = window["window"]["durationNanos"]
-        assert by_path(window)["loop"]["totalNanos"] == pytest.approx(duration, rel=1e-2)
+        with measured_time():
+            assert by_path(window)["loop"]["totalNanos"] == pytest.approx(duration, rel=1e-2)
         if works_between:
             subject.step()
 
@@ -88,7 +89,6 @@ def test_loaders_that_overlap_each_get_their_own_numbers(start, attach, first_fl
     assert subject.semaphores() == (0, 0, 0)
 
 
-@pytest.mark.timed
 def test_loaders_coming_and_going_do_not_upset_one_that_stays(start, attach):
     subject = start(WORK, "busy", 3).reach_checkpoint()
     stays = attach(subject.pid, "-w", "30ms")
@@ -96,11 +96,11 @@ def test_loaders_coming_and_going_do_not_upset_one_that_stays(start, attach):
         assert losses(attach(subject.pid, "-d", "100ms", *flags).wait()) == {}
     windows = stays.stop()
     elapsed = sum(window["window"]["durationNanos"] for window in windows)
-    assert summed(windows, "totalNanos")["loop"] == pytest.approx(3 * elapsed, rel=1e-2)
+    with measured_time():
+        assert summed(windows, "totalNanos")["loop"] == pytest.approx(3 * elapsed, rel=1e-2)
     assert losses(windows) == {}
 
 
-@pytest.mark.timed
 def test_attach_waits_for_a_program_that_has_only_just_been_started(start, attach):
     subject = start("sh", "-c", 'sleep 0.1; exec "$0" batches 1000', WORK)
     loader = attach(subject.pid)
@@ -111,10 +111,10 @@ def test_attach_waits_for_a_program_that_has_only_just_been_started(start, attac
 @pytest.mark.parametrize("after_attach", [0, 1])
 def test_probes_outlive_the_main_thread(start, attach, after_attach):
     subject = start(AWKWARD, "main_exits", after_attach).reach_checkpoint()
-    loader = attach(subject.pid)
+    loader = attach(subject.pid, "-w", "50ms")
     if after_attach:
         subject.step()
-        time.sleep(1)
+        loader.until(lambda windows: "lateAttach" in losses(windows))
     subject.go()
     windows = loader.wait()
     assert summed(windows) == summed(windows, "kernelCount") == {"work": 100}
@@ -123,9 +123,9 @@ def test_probes_outlive_the_main_thread(start, attach, after_attach):
 
 def test_attach_follows_an_exec(start, attach):
     subject = start(AWKWARD, "executes", 1).reach_checkpoint()
-    loader = attach(subject.pid)
+    loader = attach(subject.pid, "-w", "50ms")
     subject.step()
-    time.sleep(1)
+    loader.until(lambda windows: "lateAttach" in losses(windows))
     subject.go()
     windows = loader.wait()
     assert summed(windows) == {"first program": 1, "second program": 1}
@@ -176,10 +176,10 @@ def test_every_child_that_attach_misses_is_counted_even_if_its_news_is_lost(star
 
 def test_attach_follows_a_daemon_after_its_parents_have_gone(start, attach):
     subject = start(AWKWARD, "detaches", 1000).reach_checkpoint()
-    loader = attach(subject.pid, "--follow-forks")
+    loader = attach(subject.pid, "--follow-forks", "-w", "50ms")
     subject.step()
     assert subject.wait() == 0
-    time.sleep(1.5)
+    loader.until(lambda windows: sum(losses(windows).values()) >= 2)
     subject.go()
     windows = loader.wait()
     assert summed(windows) == {"work": 1000}

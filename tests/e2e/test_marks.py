@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import LABELLED, profile_command
 from support import by_path, losses, summed
+from timing import measured_time
 
 
 @pytest.mark.parametrize("flags", [[], ["--every-event"], ["--slow", "1h"]])
@@ -46,7 +47,6 @@ def test_a_label_and_a_wait_from_before_the_attach_hold(start, attach):
     }
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize(
     "flags", [["--sched"], ["--every-event"], ["--per-thread", "--slow", "50ms"]]
 )
@@ -56,10 +56,16 @@ def test_a_record_has_the_time_in_the_queue_and_leaves_its_parent_alone(flags):
     job, queued, wait = spans["job"], spans["queued"], spans["next job"]
     assert (queued["kind"], queued["parentId"], queued["count"]) == ("record", job["id"], 1)
     assert queued["totalNanos"] == pytest.approx(queued["maxNanos"], abs=2)
-    assert queued["totalNanos"] >= wait["totalNanos"] >= 100e6 and queued["netNanos"] == 0
-    assert 4.9e6 <= job["exclusiveNanos"] == job["netNanos"] < 50e6 and window["losses"] == {}
+    assert queued["netNanos"] == 0
+    with measured_time():
+        assert queued["totalNanos"] >= wait["totalNanos"] >= 100e6
+    assert job["exclusiveNanos"] == job["netNanos"] and window["losses"] == {}
+    with measured_time():
+        assert 4.9e6 <= job["netNanos"] < 50e6
     slow = [call["path"][-1] for call in window.get("slowCalls", [])]
-    assert slow == (["queued"] if "--slow" in flags else [])
+    assert slow.count("queued") == ("--slow" in flags)
+    with measured_time():
+        assert set(slow) <= {"queued"}, "another call took as long as the threshold"
 
 
 def test_a_wait_that_began_before_the_attach_is_recorded_from_the_attach(start, attach):

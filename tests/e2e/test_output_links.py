@@ -200,3 +200,29 @@ def test_a_directory_made_afresh_after_the_check_gets_the_file(tmp_path, convert
     (tmp_path / "out").mkdir()
     assert convert_after(remake, tmp_path, tmp_path / "out" / "new") == (0, "")
     assert (tmp_path / "out" / "new").read_text() == converted
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dumps": "link"},
+        {"dumps": "link/deeper/dumps"},
+        {"state_directory": "link", "dumps": {}},
+        {"state_directory": "link/state", "push": "http://127.0.0.1:1"},
+    ],
+)
+def test_the_agent_makes_no_directory_through_a_strangers_link(
+    tmp_path, guarded, agent, service, settings
+):
+    link(tmp_path / "link", guarded, STRANGER)
+    running = agent("-p", service().pid, **settings)
+    assert running.process.wait(PATIENCE) == 1 and "another user" in running.messages
+
+
+def test_a_dump_directory_that_becomes_a_link_costs_the_dump(tmp_path, guarded, agent, service):
+    process = service()
+    running = agent("-p", process.pid, dumps="public/dumps").has(process.pid)
+    (tmp_path / "public").rename(tmp_path / "moved")
+    link(tmp_path / "public", guarded, STRANGER)
+    process.process.kill()
+    assert "another user" in running.says("a dump of .* is lost: (.*)")

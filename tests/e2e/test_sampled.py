@@ -2,10 +2,11 @@
 
 import re
 import tarfile
+import time
 
 import pytest
-from agents import eventually
 from harness import SHARED, STATIC, AWKWARD, SOURCES, WORK, profile_command, requests
+from processes import eventually
 from support import BUILD, DATA, ROOT, by_path, command, error_of, losses, spanbpf, summed
 
 SAMPLED = ["--timing", "sampled"]
@@ -17,14 +18,19 @@ def untimed(windows, path=None):
     return sum(span.get("untimedCount", 0) for name, span in spans if path in (None, name))
 
 
-def sampled_run(*words, flags=()):
-    """A busy machine makes calls stall, and those are then all timed; so it may take some tries."""
+def sampled_runs(*words, flags=()):
+    """Yields the windows and the process of each run, until one has left some calls untimed.
 
-    def run():
+    On a busy machine calls stall, and every call is then timed. The counts of such a run must be
+    right too, so the caller checks every run.
+    """
+    deadline = time.monotonic() + 30
+    while True:
         windows, done = profile_command(*words, flags=[*SAMPLED, "-w", "50ms", *flags])
-        return untimed(windows) and (windows, done)
-
-    return eventually(run)
+        yield windows, done
+        if untimed(windows):
+            return
+        assert time.monotonic() < deadline, "no run had an untimed call"
 
 
 def build(program, include, *flags, compiler="gcc"):
@@ -38,18 +44,16 @@ def busy(start):
     return start(WORK, "busy", 1).reach_checkpoint()
 
 
-@pytest.mark.timed
 def test_counts_stay_exact_in_bpf_too_and_times_add_up():
-    windows, _ = sampled_run(WORK, "threads", MANY)
-    assert summed(windows) == summed(windows, "kernelCount") == requests(8 * MANY)
-    assert losses(windows) == {}
-    for span in (span for window in windows for span in window["spans"]):
-        assert (
-            span.get("sampled", False) == (span["untimedCount"] > 0) and span["stdErrorNanos"] >= 0
-        )
+    for windows, _ in sampled_runs(WORK, "threads", MANY):
+        assert summed(windows) == summed(windows, "kernelCount") == requests(8 * MANY)
+        assert losses(windows) == {}
+        for span in (span for window in windows for span in window["spans"]):
+            assert (
+                span.get("sampled", False) == (span["untimedCount"] > 0) and span["stdErrorNanos"] >= 0
+            )
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize(
     "compiler, flags",
     [
@@ -63,33 +67,30 @@ def test_counts_stay_exact_in_bpf_too_and_times_add_up():
 )
 def test_every_build_counts_its_untimed_calls(tmp_path, compiler, flags):
     program = build(tmp_path / "work", ROOT / "include", *flags, compiler=compiler)
-    windows, _ = sampled_run(program, "quick", MANY)
-    assert summed(windows) == requests(MANY) and losses(windows) == {}
+    for windows, _ in sampled_runs(program, "quick", MANY):
+        assert summed(windows) == requests(MANY) and losses(windows) == {}
 
 
-@pytest.mark.timed
 def test_hooked_functions_are_sampled(unmarked):
     program, only = unmarked("gcc", "-finstrument-functions"), ["--include", "f_*"]
-    windows, _ = sampled_run(program, "calls", MANY // 3, flags=only)
-    assert summed(windows) == summed(profile_command(program, "calls", MANY // 3, flags=only)[0])
+    for windows, _ in sampled_runs(program, "calls", MANY // 3, flags=only):
+        assert summed(windows) == summed(profile_command(program, "calls", MANY // 3, flags=only)[0])
 
 
-@pytest.mark.timed
 def test_a_signal_handler_in_an_untimed_call_is_counted_or_a_counted_loss():
-    windows, done = sampled_run(AWKWARD, "signals", 30_000_000)
-    calls, lost = summed(windows), losses(windows)
-    in_handlers = sum(calls.pop(path) for path in list(calls) if path.endswith("handler"))
-    assert calls == {"outer": 30_000_000, "outer>inner": 30_000_000}
-    assert in_handlers + lost.pop("interrupted", 0) == int(done.stdout) > 100 and lost == {}
+    for windows, done in sampled_runs(AWKWARD, "signals", 30_000_000):
+        calls, lost = summed(windows), losses(windows)
+        in_handlers = sum(calls.pop(path) for path in list(calls) if path.endswith("handler"))
+        assert calls == {"outer": 30_000_000, "outer>inner": 30_000_000}
+        assert in_handlers + lost.pop("interrupted", 0) == int(done.stdout) > 100 and lost == {}
 
 
 @pytest.mark.parametrize("without_handlers", [0, 1])
 def test_a_child_forked_in_an_untimed_call_adds_nothing_to_its_parent(without_handlers):
-    windows, _ = sampled_run(AWKWARD, "forks_when_hot", without_handlers)
-    assert summed(windows) == {"hot": 10_000_000} and losses(windows) == {}
+    for windows, _ in sampled_runs(AWKWARD, "forks_when_hot", without_handlers):
+        assert summed(windows) == {"hot": 10_000_000} and losses(windows) == {}
 
 
-@pytest.mark.timed
 def test_an_exact_loader_wins_and_sampling_resumes_when_it_leaves(busy, attach):
     def is_sampling():
         return untimed(attach(busy.pid, *SAMPLED, "-d", "300ms").wait())
@@ -111,13 +112,12 @@ def test_the_search_for_slow_calls_times_every_call(busy, attach, flags):
 
 
 def test_the_scheduler_split_covers_estimated_time():
-    windows, _ = sampled_run(WORK, "quick", 5 * MANY, flags=["--sched"])
-    for span in (span for window in windows for span in window["spans"]):
-        parts = span["onCpuNanos"] + span["blockedNanos"] + span["runQueueNanos"]
-        assert abs(parts - span["totalNanos"]) <= 2
+    for windows, _ in sampled_runs(WORK, "quick", 5 * MANY, flags=["--sched"]):
+        for span in (span for window in windows for span in window["spans"]):
+            parts = span["onCpuNanos"] + span["blockedNanos"] + span["runQueueNanos"]
+            assert abs(parts - span["totalNanos"]) <= 2
 
 
-@pytest.mark.timed
 def test_the_agent_samples_but_not_what_a_trigger_watches(agent, busy):
     rule = {"watch": "p99", "span": "request.reply", "abs": "1s"}
     running = agent("-p", busy.pid, triggers=[rule]).has(busy.pid)
@@ -157,8 +157,7 @@ def test_a_program_with_the_first_runtime_is_timed_in_full(first_runtime, flags)
     assert untimed(windows) == 0 and losses(windows) == {}
 
 
-@pytest.mark.timed
 def test_a_program_with_the_first_header_is_sampled_by_todays_library(first_runtime):
     program = build(first_runtime / "linked", first_runtime / "include", *SHARED)
-    windows, _ = sampled_run(program, "quick", MANY)
-    assert summed(windows) == requests(MANY) and losses(windows) == {}
+    for windows, _ in sampled_runs(program, "quick", MANY):
+        assert summed(windows) == requests(MANY) and losses(windows) == {}

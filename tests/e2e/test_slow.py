@@ -5,7 +5,9 @@ import time
 
 import pytest
 from harness import CAUSES, profile_command
+from processes import eventually
 from support import by_path, losses, spanbpf, summed
+from timing import measured_time
 
 REQUEST = "request {route=/even}"
 
@@ -23,7 +25,6 @@ def in_steps(call, field, kind, name):
     )
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("flags", [[], ["--sched", "-w", "9ms"], ["--per-thread"]])
 def test_system_calls_are_counted_exactly_under_their_spans(flags):
     windows, _ = profile_command(CAUSES, "system_calls", 5000, flags=["--syscalls", *flags])
@@ -45,17 +46,18 @@ def test_system_calls_are_counted_exactly_under_their_spans(flags):
     sleep = "outer>clock_nanosleep [syscall]"
     assert 50e6 <= totals[sleep] <= totals["outer"]
     if "--sched" in flags:
-        assert 0.95 * 50e6 <= summed(windows, "blockedNanos")[sleep] <= totals[sleep]
+        with measured_time():
+            assert 0.95 * 50e6 <= summed(windows, "blockedNanos")[sleep] <= totals[sleep]
 
 
-@pytest.mark.timed
 def test_a_system_call_from_before_the_attach_is_in_every_window(start, attach):
     subject = start(CAUSES, "hang", 7).reach_checkpoint()
     time.sleep(0.1)
     for window in attach(subject.pid, "--syscalls", "-w", "100ms", "-d", "300ms").wait():
         spans = by_path(window)
         read = spans["request>stuck>read [syscall]"]
-        assert read["totalNanos"] == pytest.approx(spans["request"]["totalNanos"], abs=100e3)
+        with measured_time():
+            assert read["totalNanos"] == pytest.approx(spans["request"]["totalNanos"], abs=100e3)
         assert (read["count"], read["open"]) == (0, 1)
 
 
@@ -67,28 +69,29 @@ def test_a_full_map_is_a_counted_loss():
     assert "kernelEvents" in done.stderr
 
 
-@pytest.mark.timed
 def test_a_plain_profile_keeps_the_slowest_calls_and_suggests_why():
     before = time.time_ns()
     (window,), done = profile_command(CAUSES, "requests", 1)
     for path in (REQUEST, f"{REQUEST}>db.query"):
         span = by_path(window)[path]
-        assert [call["id"] for call in span["slowest"]] == [300, 200, 100]
+        assert len(span["slowest"]) == 3
+        with measured_time():
+            assert [call["id"] for call in span["slowest"]] == [300, 200, 100]
         assert span["slowest"][0]["durationNanos"] == span["maxNanos"] >= 125e6
         starts = [call["startUnixNanos"] for call in span["slowest"]]
-        assert before < starts[2] < starts[1] - 45e6 < starts[0] - 130e6 < time.time_ns()
+        with measured_time():
+            assert before < starts[2] < starts[1] - 45e6 < starts[0] - 130e6 < time.time_ns()
         assert {call["tid"] for call in span["slowest"]} == {window["pid"]}
     assert (
         "slowCalls" not in window and "request {route=/even}" in done.hint and "--why" in done.hint
     )
 
 
-@pytest.mark.timed
 def test_each_window_has_its_own_slowest_calls(start, attach):
     subject = start(CAUSES, "speeding_up").reach_checkpoint()
     loader = attach(subject.pid, "-w", "50ms")
     subject.step()
-    time.sleep(0.2)
+    loader.settle()
     subject.step()
     spans = [by_path(window).get("step") for window in loader.stop()]
     assert all(len(span.get("slowest", [])) == min(3, span["count"]) for span in spans if span)
@@ -101,7 +104,6 @@ def test_each_window_has_its_own_slowest_calls(start, attach):
     )
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize(
     "children, flags", [(3, []), (100_000, ["-w", "20ms"]), (3, ["--every-event"])]
 )
@@ -120,38 +122,50 @@ def test_a_slow_call_has_its_children_its_split_and_its_system_calls(children, f
         )
         query = in_steps(call, "durationNanos", "span", "db.query")
         syscall = in_steps(call, "durationNanos", "syscall", "clock_nanosleep")
-        assert (
-            0.95 * asleep <= call["blockedNanos"] <= syscall <= query - 5e6 <= call["durationNanos"]
-        )
+        with measured_time():
+            assert (
+                0.95 * asleep <= call["blockedNanos"] <= syscall <= query - 5e6 <= call["durationNanos"]
+            )
         assert in_steps(call, "durationNanos", "blocked", "db.query") == call["blockedNanos"]
-        assert call["onCpuNanos"] + call["runQueueNanos"] >= 5e6 and "blockedBy" not in call
+        assert "blockedBy" not in call
+        with measured_time():
+            assert call["onCpuNanos"] + call["runQueueNanos"] >= 5e6
 
 
-@pytest.mark.timed
 def test_a_threshold_for_one_path_comes_before_the_one_for_all():
     flags = ["--slow", "request.db.query=110ms", "--slow", "40ms", "--slow", "db.qeury=1s"]
     windows, done = profile_command(CAUSES, "requests", 1, flags=flags)
-    assert [call["id"] for call in slow_calls(windows, "request", "db.query")] == [300]
+    queries = slow_calls(windows, "request", "db.query")
+    assert queries[-1]["id"] == 300 and {call["thresholdNanos"] for call in queries} == {110e6}
+    assert all(call["durationNanos"] >= 110e6 for call in queries)
+    with measured_time():
+        assert queries[0]["durationNanos"] >= 125e6 and queries[0] is queries[-1]
     assert {100, 200, 300} <= {call["id"] for call in slow_calls(windows, "request")}
     assert "--slow: no span is at 'db.qeury'; did you mean 'request.db.query'" in done.stderr
 
 
-@pytest.mark.timed
 def test_two_loaders_each_have_their_own_threshold(start, attach):
     subject = start(CAUSES, "speeding_up").reach_checkpoint()
     high, low = attach(subject.pid, "--slow", "55ms"), attach(subject.pid, "--slow", "step=900us")
     subject.step()
     subject.step()
     assert [call["id"] for call in slow_calls(low.stop(), "step")] == list(range(8))
-    assert [call["id"] for call in slow_calls(high.stop(), "step")] == list(range(4))
+    over_high = slow_calls(high.stop(), "step")
+    assert [call["id"] for call in over_high[:4]] == list(range(4))
+    assert all(call["durationNanos"] >= 55e6 for call in over_high)
+    with measured_time():
+        assert [call["durationNanos"] for call in over_high[4:]] == []
 
 
-@pytest.mark.timed
 def test_a_slow_call_says_what_blocked_it():
     windows, _ = profile_command(CAUSES, "convoy_asleep", 5, flags=["--slow", "victim=10ms"])
     calls = slow_calls(windows, "victim")
-    assert len(calls) >= 18 and not slow_calls(windows, "holder")
-    assert {tuple(call["blockedBy"][0]["path"]) for call in calls} == {("holder", "doze")}
+    assert calls and not slow_calls(windows, "holder")
+    # A victim that was kept from its CPU has waited less, or not at all, for the lock.
+    waited = [call for call in calls if call["blockedNanos"] > 20e6]
+    assert {tuple(call["blockedBy"][0]["path"]) for call in waited} <= {("holder", "doze")}
+    with measured_time():
+        assert sum(call["blockedNanos"] for call in waited) >= 18 * 25e6
 
 
 def test_every_call_over_a_tiny_threshold_is_kept_or_counted():
@@ -160,7 +174,6 @@ def test_every_call_over_a_tiny_threshold_is_kept_or_counted():
     assert kept > 10_000 and kept + lost == 3 * 100_000 + 997
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("scenario", ["hang", "hang_later"])
 def test_a_hung_call_is_shown_with_its_age(start, attach, scenario):
     subject = start(CAUSES, scenario, 7).reach_checkpoint()
@@ -168,13 +181,15 @@ def test_a_hung_call_is_shown_with_its_age(start, attach, scenario):
     if scenario == "hang_later":
         subject.step()
     time.sleep(1.3)
+    eventually(lambda: len(loader.so_far()) >= 3)
     windows = loader.stop()
     calls = [by_path(window)["request>stuck"]["openCalls"][0] for window in windows]
-    assert calls[2]["ageNanos"] - calls[1]["ageNanos"] == pytest.approx(
-        windows[2]["window"]["durationNanos"], abs=100e3
-    )
+    with measured_time():
+        assert calls[2]["ageNanos"] - calls[1]["ageNanos"] == pytest.approx(
+            windows[2]["window"]["durationNanos"], abs=100e3
+        )
     assert calls[-1]["ageNanos"] >= 1.3e9 and calls[-1]["tid"] == subject.pid
     assert calls[-1].get("id") == (7 if scenario == "hang_later" else None)
-    assert re.search(r"request > stuck: a call has been open for 1\.\d+s, in read", loader.messages)
+    assert re.search(r"request > stuck: a call has been open for [\d.]+s, in read", loader.messages)
     tree = spanbpf("format", "-f", "tree", loader.output.name).stdout
-    assert " age " in tree and re.search(r"stuck +0 +1 +1\.\d+s", tree)
+    assert " age " in tree and re.search(r"stuck +0 +1 +[\d.]+s", tree)

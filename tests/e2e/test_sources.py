@@ -4,7 +4,6 @@ Time on a CPU is compared loosely from above: a hypervisor or an interrupt can t
 thread without a context switch, which counts as on CPU here but not in the thread's CPU clock.
 """
 
-import contextlib
 import json
 import os
 import pathlib
@@ -14,9 +13,10 @@ import tempfile
 import time
 
 import pytest
-from agents import eventually
 from harness import BPFTOOL, PERF, WAITS, WORK, profile_command
+from processes import descriptor_infos, eventually, status_of
 from support import BUILD, SPANBPF, by_path, command, error_of, losses, parse_windows, summed
+from timing import measured_time
 
 PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")
 
@@ -30,37 +30,36 @@ def totals(windows, path):
     return {field: summed(windows, field)[path] for field in fields}
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("flags", [[], ["-w", "7ms"], ["--every-event"]])
 def test_spinning_20_ms_and_sleeping_30_are_told_apart(flags):
     windows, done = profile_command(WAITS, "spin_and_sleep", 20, flags=["--sched", *flags])
     (own,) = parse_windows(done.stdout)
     whole, sleep = totals(windows, "round"), totals(windows, "round>sleep")
-    assert 0.97 * own["cpu"] <= whole["onCpuNanos"] <= 1.25 * own["cpu"]
-    assert 0.97 * 600e6 <= sleep["blockedNanos"] <= whole["blockedNanos"] * 1.02
-    assert sleep["onCpuNanos"] < 0.05 * sleep["totalNanos"]
+    with measured_time():
+        assert 0.97 * own["cpu"] <= whole["onCpuNanos"] <= 1.25 * own["cpu"]
+        assert 0.97 * 600e6 <= sleep["blockedNanos"] <= whole["blockedNanos"] * 1.02
+        assert sleep["onCpuNanos"] < 0.05 * sleep["totalNanos"]
     assert 20 <= sleep["voluntarySwitches"] <= whole["voluntarySwitches"] <= own["sleeps"]
 
 
-@pytest.mark.timed
 def test_three_spinners_on_one_cpu_wait_for_it():
     windows, done = profile_command(WAITS, "one_cpu", 3, flags=["--sched"])
     own, spin = parse_windows(done.stdout), totals(windows, "spin")
     cpu, preempts = (sum(each[field] for each in own) for field in ("cpu", "preempts"))
-    assert 0.97 * cpu <= spin["onCpuNanos"] <= 1.25 * cpu
-    assert spin["runQueueNanos"] > 1.5 * cpu and spin["blockedNanos"] < 0.02 * cpu
+    with measured_time():
+        assert 0.97 * cpu <= spin["onCpuNanos"] <= 1.25 * cpu
+        assert spin["runQueueNanos"] > 1.5 * cpu and spin["blockedNanos"] < 0.02 * cpu
     assert preempts - 6 <= spin["involuntarySwitches"] <= preempts
 
 
-@pytest.mark.timed
 def test_five_threads_on_one_mutex_are_blocked_in_turn():
     windows, _ = profile_command(WAITS, "one_mutex", 5, flags=["--sched", "-w", "30ms"])
     wait, hold = totals(windows, "wait"), totals(windows, "hold")
-    assert wait["blockedNanos"] >= 0.9 * (1 + 2 + 3 + 4) * 100e6
-    assert wait["onCpuNanos"] < 0.02 * wait["totalNanos"] and hold["blockedNanos"] >= 0.98 * 500e6
+    with measured_time():
+        assert wait["blockedNanos"] >= 0.9 * (1 + 2 + 3 + 4) * 100e6
+        assert wait["onCpuNanos"] < 0.02 * wait["totalNanos"] and hold["blockedNanos"] >= 0.98 * 500e6
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize("attached_before", [False, True])
 def test_a_thread_asleep_since_before_the_attach_is_blocked_in_every_window(
     start, attach, attached_before
@@ -74,22 +73,22 @@ def test_a_thread_asleep_since_before_the_attach_is_blocked_in_every_window(
     for window in attach(subject.pid, "--sched", "-w", "100ms", "-d", "400ms").wait():
         for path in ("loop", "worker", "worker>table 7>lock"):
             span = by_path(window)[path]
-            assert span["blockedNanos"] == pytest.approx(span["totalNanos"], abs=100e3)
+            with measured_time():
+                assert span["blockedNanos"] == pytest.approx(span["totalNanos"], abs=100e3)
 
 
-@pytest.mark.timed
 def test_a_thread_that_passes_no_site_is_still_split(start, attach):
     subject = start(WAITS, "unmarked_loop").reach_checkpoint()
     loader = attach(subject.pid, "--sched", "--per-thread")
     subject.go()
-    time.sleep(0.5)
+    switches = int(status_of(subject.pid)["voluntary_ctxt_switches"])
+    eventually(lambda: int(status_of(subject.pid)["voluntary_ctxt_switches"]) > switches + 40)
     poll = totals(loader.stop(), f"[thread {subject.pid} waits]>poll")
     sleeps = poll["voluntarySwitches"]
-    assert (
-        sleeps > 5
-        and poll["blockedNanos"] >= 9e6 * (sleeps - 1)
-        and poll["onCpuNanos"] >= 1e6 * (sleeps - 1)
-    )
+    assert sleeps > 5
+    with measured_time():
+        assert poll["blockedNanos"] >= 9e6 * (sleeps - 1)
+        assert poll["onCpuNanos"] >= 1e6 * (sleeps - 1)
 
 
 class ThreadRecord:
@@ -98,10 +97,7 @@ class ThreadRecord:
     ABSENT_SINCE, WOKEN_AT, WOKE_EARLY = 32, 40, 74
 
     def __init__(self, loader, tid):
-        ids = set()
-        for file in pathlib.Path(f"/proc/{loader.process.pid}/fdinfo").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                ids.update(re.findall(r"map_id:\s*(\d+)", file.read_text()))
+        ids = re.findall(r"map_id:\s*(\d+)", "".join(descriptor_infos(loader.process.pid)))
         (ours,) = {each for each in ids if self.ask("show", "id", each)["name"] == "threads"}
         self.entry = ("id", ours, "key", *struct.pack("I", tid))
 
@@ -117,7 +113,6 @@ class ThreadRecord:
         self.ask("update", *self.entry, "value", *changed)
 
 
-@pytest.mark.timed
 @pytest.mark.parametrize(
     "waking, part",
     [("seen", "blockedNanos"), ("missed", "blockedNanos"), ("early", "runQueueNanos")],
@@ -146,8 +141,10 @@ def test_what_the_kernel_did_not_report_is_made_up_for(start, attach, waking, pa
     subject.go()
     windows = loader.wait()
     wait, run = totals(windows, "wait"), totals(windows, "run")
-    assert wait[part] > 0.9 * wait["totalNanos"] and wait["voluntarySwitches"] == 1
-    assert run["blockedNanos"] < 0.1 * run["totalNanos"]
+    assert wait["voluntarySwitches"] == 1
+    with measured_time():
+        assert wait[part] > 0.9 * wait["totalNanos"]
+        assert run["blockedNanos"] < 0.1 * run["totalNanos"]
 
 
 def test_programs_that_follow_each_other_are_each_watched():
@@ -182,7 +179,6 @@ def perf_stat(events, *words, flags):
     return windows, {row[2]: row[0] for row in rows}, done
 
 
-@pytest.mark.timed
 def test_switches_and_faults_are_those_of_perf_stat():
     """It also counts the program's start, which is outside any span."""
     windows, perf, _ = perf_stat(
@@ -191,20 +187,21 @@ def test_switches_and_faults_are_those_of_perf_stat():
     naps = totals(windows, "naps")
     switches = naps["voluntarySwitches"] + naps["involuntarySwitches"]
     assert 490 <= switches <= int(perf["context-switches"]) <= switches + 30
-    assert 0.9 <= naps["onCpuNanos"] / 1e6 / float(perf["task-clock"]) <= 1.25
+    with measured_time():
+        assert 0.9 <= naps["onCpuNanos"] / 1e6 / float(perf["task-clock"]) <= 1.25
     windows, perf, _ = perf_stat("minor-faults", WAITS, "fresh_pages", 20_000, flags=["--faults"])
     assert 0 <= int(perf["minor-faults"]) - summed(windows, "minorFaults")["outer"] < 300
 
 
-@pytest.mark.timed
 def test_counters_are_those_of_perf_stat_or_are_said_to_be_missing():
     """cpu-clock is a software event, so it runs the same code on any machine."""
     windows, perf, done = perf_stat(
         "cpu-clock,instructions", WAITS, "spin_and_sleep", 20, flags=["--counters"]
     )
     clock = summed(windows, "cpuClockNanos")
-    assert clock["round"] / 1e6 == pytest.approx(float(perf["cpu-clock"]), rel=0.15)
-    assert clock["round>sleep"] < 0.05 * clock["round"]
+    with measured_time():
+        assert clock["round"] / 1e6 == pytest.approx(float(perf["cpu-clock"]), rel=0.15)
+        assert clock["round>sleep"] < 0.05 * clock["round"]
     if perf["instructions"].isdigit():
         assert summed(windows, "instructions")["round"] == pytest.approx(
             int(perf["instructions"]), rel=0.15

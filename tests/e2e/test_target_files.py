@@ -1,12 +1,15 @@
-"""A target's files, which libelf and libdw parse as root: huge, crafted, or cut while in use."""
+"""A target's files, which the ELF helper parses: huge, crafted, or cut while in use."""
 
+import os
 import pathlib
+import re
+import signal
 import struct
 
 import pytest
-from agents import eventually
-from harness import SOURCES, STATIC, STRICT, peak_mib
-from support import command, error_of, losses, spanbpf, summed
+from harness import SOURCES, STATIC, STRICT
+from processes import children_named, eventually, open_files, peak_mib, status_of
+from support import SPANBPF, command, error_of, losses, spanbpf, summed
 
 GIB = 1 << 30
 SECTION = struct.Struct("<IIQQQQIIQQ")
@@ -125,3 +128,47 @@ def test_a_debug_file_may_be_cut_while_it_is_in_use(build, start, attach, tmp_pa
     subject.go()
     wait_for(loader, "spin_second")
     assert losses(loader.stop()) == {}
+
+
+def unwinding_helper(loader):
+    """The helper that reads tables ends when it is idle, and the one that unwinds stays."""
+
+    def look():
+        helpers = children_named(loader.process.pid, "spanbpf-elf")
+        return len(helpers) == 1 and helpers[0]
+
+    return eventually(look)
+
+
+def test_the_helper_has_no_rights_and_none_of_the_loaders_descriptors(build, start, attach):
+    loader = attach(start(build()).reach_checkpoint().pid, "--stacks", 499, "-w", "100ms")
+    wait_for(loader, "spin_first")
+    helper = unwinding_helper(loader)
+    status = status_of(helper)
+    assert set(f"{status['Uid']} {status['Gid']}".split()) == {"65534"} and not status["Groups"]
+    assert [int(status[key], 16) for key in ("CapEff", "CapPrm", "CapAmb")] == [0, 0, 0]
+    assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
+    assert not re.search("bpf-|perf_event|pidfd|/proc/|memfd:spanbpf ", " ".join(open_files(helper)))
+    limits = pathlib.Path(f"/proc/{helper}/limits").read_text()
+    assert re.search(r"Max address space +\d+ +\d+ ", limits)
+
+
+def test_a_helper_that_is_killed_is_reported_and_costs_only_stacks(build, start, attach):
+    subject = start(build()).reach_checkpoint()
+    loader = attach(subject.pid, "--stacks", 499, "-w", "100ms")
+    wait_for(loader, "spin_first")
+    os.kill(unwinding_helper(loader), signal.SIGKILL)
+    loader.settle()
+    subject.go()
+    loader.until(lambda windows: any("main [frame]>spin_second" in p for p in summed(windows)))
+    windows = loader.stop()
+    assert "some stacks show only their innermost function" in loader.messages
+    assert set(losses(windows)) <= {"deepStacks"}
+
+
+def test_the_loader_limits_only_the_helpers_memory(build, tmp_path):
+    calls = tmp_path / "calls"
+    trace = ["strace", "-f", "-qq", "-e", "trace=prlimit64,setrlimit", "-o", calls]
+    command(*trace, "sh", "-c", 'echo $$ >"$0.pid"; exec "$@"', calls, SPANBPF, "list", build())
+    limited = re.findall(r"^(\d+) .*RLIMIT_(?:DATA|AS), \{", calls.read_text(), re.MULTILINE)
+    assert limited and (tmp_path / "calls.pid").read_text().strip() not in limited

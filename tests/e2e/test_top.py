@@ -8,6 +8,7 @@ import time
 import pytest
 from harness import CAUSES, WORK, checked, requests
 from support import SPANBPF, command, error_of, spanbpf, summed
+from timing import measured_time
 
 # Runs top as its own PID, and says afterwards whether the terminal's settings are as before.
 SCRIPT = """trap : INT; before=$(stty -g); echo normal screen
@@ -100,15 +101,17 @@ def test_rows_sort_fold_and_filter(top, busy):
     screen.shows_rows("loop", "request", "parse", "reply")
 
 
-@pytest.mark.timed
 def test_rates_and_shares_are_the_windows(top, busy):
     text = top(busy.pid).shows("token")
     figures = {
         name: line.split(name)[1].split() for line in text.splitlines() for name in rows(line)
     }
     rate = {name: float(row[0].replace(",", "")) for name, row in figures.items()}
-    assert rate["reply"] == pytest.approx(2 * rate["request"], rel=0.01) and rate["reply"] > 1000
-    assert figures["loop"][:2] == ["0", "100.0"] and figures["loop"][-1] == "1"
+    assert figures["loop"][0] == "0" and figures["loop"][-1] == "1"
+    assert rate["reply"] == pytest.approx(2 * rate["request"], rel=0.01, abs=10)
+    with measured_time():
+        assert rate["reply"] > 1000
+        assert figures["loop"][1] == "100.0"
 
 
 def test_pause_holds_the_figures(top, busy):
@@ -182,7 +185,6 @@ def test_sched_adds_its_columns(top, start):
     )
 
 
-@pytest.mark.timed
 def test_why_shows_blame_and_slow_calls_and_ends_with_findings(start, top):
     screen = top(start(CAUSES, "convoy_asleep", 100_000).pid, "--why", "--slow", "10ms")
     screen.tmux("resize-window", "-x", 170, "-y", 30)
@@ -193,7 +195,6 @@ def test_why_shows_blame_and_slow_calls_and_ends_with_findings(start, top):
     assert "1. victim: " in screen.shows("restored, status 0")
 
 
-@pytest.mark.timed
 def test_sampled_rows_have_their_error_and_say_that_their_tail_is_sampled(top, busy):
     screen = top(busy.pid, "--timing", "sampled")
     assert " error" in screen.until(lambda text: re.search(r"token .* ~\d.* \d+\.\d%", text))

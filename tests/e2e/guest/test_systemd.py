@@ -3,7 +3,8 @@
 import json
 import pathlib
 
-from agents import Metrics, eventually, get
+from agents import Metrics, get
+from processes import eventually
 from support import BUILD, ROOT, command
 
 UNIT = "spanbpf-agent.service"
