@@ -37,7 +37,7 @@ def program(tmp_path_factory):
 
 def found(program, glob):
     listing = spanbpf("list", "--func", glob, "-f", "json", program).stdout
-    return [function["name"] for function in json.loads(listing)["functions"]]
+    return [json.loads(line)["name"] for line in listing.splitlines()]
 
 
 @pytest.mark.parametrize(

@@ -267,9 +267,7 @@ def test_the_network_is_met_without_roots_powers(agent, service):
     ]
     assert (network / "mem").stat().st_uid == 0
     assert not [
-        link
-        for link in open_files(network.name)
-        if re.search("bpf-|perf_event|pidfd|/proc/", link)
+        link for link in open_files(network.name) if re.search("bpf-|perf_event|pidfd|/proc/", link)
     ]
     assert not re.search(
         "curl|microhttpd|ssl|gnutls", pathlib.Path(f"/proc/{running.process.pid}/maps").read_text()

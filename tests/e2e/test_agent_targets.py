@@ -149,7 +149,9 @@ def test_a_duty_cycle_detaches_between_its_turns(agent, service):
     )
     for earlier, later in (first, second), (second, third):
         with measured_time():
-            assert later["startUnixNanos"] - earlier["startUnixNanos"] > 2 * later["durationNanos"] > 0
+            assert (
+                later["startUnixNanos"] - earlier["startUnixNanos"] > 2 * later["durationNanos"] > 0
+            )
 
 
 def clock(offset):

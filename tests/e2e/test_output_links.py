@@ -205,16 +205,13 @@ def test_a_directory_made_afresh_after_the_check_gets_the_file(tmp_path, convert
 @pytest.mark.parametrize(
     "settings",
     [
-        {"dumps": "link"},
-        {"dumps": "link/deeper/dumps"},
-        {"state_directory": "link", "dumps": {}},
-        {"state_directory": "link/state", "push": "http://127.0.0.1:1"},
+        {"dumps": "planted"},
+        {"dumps": "planted/inner/dumps"},
+        {"state_directory": "planted", "dumps": {}},
+        {"state_directory": "planted/state", "push": "http://127.0.0.1:1"},
     ],
 )
-def test_the_agent_makes_no_directory_through_a_strangers_link(
-    tmp_path, guarded, agent, service, settings
-):
-    link(tmp_path / "link", guarded, STRANGER)
+def test_the_agent_makes_no_directory_through_a_strangers_link(guarded, agent, service, settings):
     running = agent("-p", service().pid, **settings)
     assert running.process.wait(PATIENCE) == 1 and "another user" in running.messages
 

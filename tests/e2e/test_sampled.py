@@ -7,7 +7,7 @@ import time
 import pytest
 from harness import SHARED, STATIC, AWKWARD, SOURCES, WORK, profile_command, requests
 from processes import eventually
-from support import BUILD, DATA, ROOT, by_path, command, error_of, losses, spanbpf, summed
+from support import DATA, ROOT, by_path, command, error_of, losses, spanbpf, summed
 
 SAMPLED = ["--timing", "sampled"]
 MANY = 3_000_000
@@ -50,7 +50,8 @@ def test_counts_stay_exact_in_bpf_too_and_times_add_up():
         assert losses(windows) == {}
         for span in (span for window in windows for span in window["spans"]):
             assert (
-                span.get("sampled", False) == (span["untimedCount"] > 0) and span["stdErrorNanos"] >= 0
+                span.get("sampled", False) == (span["untimedCount"] > 0)
+                and span["stdErrorNanos"] >= 0
             )
 
 
@@ -74,7 +75,9 @@ def test_every_build_counts_its_untimed_calls(tmp_path, compiler, flags):
 def test_hooked_functions_are_sampled(unmarked):
     program, only = unmarked("gcc", "-finstrument-functions"), ["--include", "f_*"]
     for windows, _ in sampled_runs(program, "calls", MANY // 3, flags=only):
-        assert summed(windows) == summed(profile_command(program, "calls", MANY // 3, flags=only)[0])
+        assert summed(windows) == summed(
+            profile_command(program, "calls", MANY // 3, flags=only)[0]
+        )
 
 
 def test_a_signal_handler_in_an_untimed_call_is_counted_or_a_counted_loss():

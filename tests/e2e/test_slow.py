@@ -124,7 +124,11 @@ def test_a_slow_call_has_its_children_its_split_and_its_system_calls(children, f
         syscall = in_steps(call, "durationNanos", "syscall", "clock_nanosleep")
         with measured_time():
             assert (
-                0.95 * asleep <= call["blockedNanos"] <= syscall <= query - 5e6 <= call["durationNanos"]
+                0.95 * asleep
+                <= call["blockedNanos"]
+                <= syscall
+                <= query - 5e6
+                <= call["durationNanos"]
             )
         assert in_steps(call, "durationNanos", "blocked", "db.query") == call["blockedNanos"]
         assert "blockedBy" not in call

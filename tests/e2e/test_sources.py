@@ -57,7 +57,9 @@ def test_five_threads_on_one_mutex_are_blocked_in_turn():
     wait, hold = totals(windows, "wait"), totals(windows, "hold")
     with measured_time():
         assert wait["blockedNanos"] >= 0.9 * (1 + 2 + 3 + 4) * 100e6
-        assert wait["onCpuNanos"] < 0.02 * wait["totalNanos"] and hold["blockedNanos"] >= 0.98 * 500e6
+        assert (
+            wait["onCpuNanos"] < 0.02 * wait["totalNanos"] and hold["blockedNanos"] >= 0.98 * 500e6
+        )
 
 
 @pytest.mark.parametrize("attached_before", [False, True])

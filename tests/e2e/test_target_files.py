@@ -148,7 +148,9 @@ def test_the_helper_has_no_rights_and_none_of_the_loaders_descriptors(build, sta
     assert set(f"{status['Uid']} {status['Gid']}".split()) == {"65534"} and not status["Groups"]
     assert [int(status[key], 16) for key in ("CapEff", "CapPrm", "CapAmb")] == [0, 0, 0]
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
-    assert not re.search("bpf-|perf_event|pidfd|/proc/|memfd:spanbpf ", " ".join(open_files(helper)))
+    assert not re.search(
+        "bpf-|perf_event|pidfd|/proc/|memfd:spanbpf ", " ".join(open_files(helper))
+    )
     limits = pathlib.Path(f"/proc/{helper}/limits").read_text()
     assert re.search(r"Max address space +\d+ +\d+ ", limits)
 

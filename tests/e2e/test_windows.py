@@ -97,5 +97,7 @@ def test_a_window_says_whose_it_is_and_when(start, attach):
     assert before < window["window"]["startUnixNanos"] < time.time_ns()
     calibration = window["calibration"]
     with measured_time():
-        assert 0 < calibration["narrowNanos"] < calibration["trapNanos"] > calibration["wideNanos"] > 0
+        assert (
+            0 < calibration["narrowNanos"] < calibration["trapNanos"] > calibration["wideNanos"] > 0
+        )
         assert by_path(window)["loop>request>reply"]["highOverhead"]

@@ -72,7 +72,7 @@ static void drop_parameters(char *name)
 char *demangle_short(const char *symbol)
 {
 	const char *suffix = symbol + strcspn(symbol, ".@");
-	char *name = demangle(symbol, DMGL_RET_DROP), *longer;
+	char *name = demangle(symbol, DMGL_NO_OPTS), *longer;
 
 	if (name && is_named_after_function(symbol))
 		drop_parameters(name);
