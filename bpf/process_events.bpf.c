@@ -95,7 +95,7 @@ int on_fork(uint64_t *arguments)
 
 	if (!parent)
 		return 0;
-	record.mark = parent->mark;
+	record.set_id = parent->set_id;
 	pid = process_of(child);
 	bpf_map_update_elem(&process_records, &pid, &record, BPF_NOEXIST);
 	if (try_to_tell(pid, PROCESS_EVENT_FORK))

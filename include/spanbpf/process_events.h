@@ -19,7 +19,7 @@ struct process_event {
 
 /* A process that is followed. Its children inherit the record. */
 struct process_record {
-	uint32_t mark;	    /* the loader's own */
+	uint32_t set_id;    /* the loader's own */
 	uint32_t is_kept;   /* the loader will delete it; else it goes with the process */
 	uint32_t status;    /* as wait gives it, once the process has ended */
 	uint32_t is_oom;    /* the OOM killer chose it */

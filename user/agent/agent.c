@@ -18,7 +18,7 @@
 #define TICK_NANOS NANOS_PER_SECOND
 #define SCAN_NANOS (30 * NANOS_PER_SECOND)
 #define TIDY_NANOS (3600 * NANOS_PER_SECOND)
-/* News is taken in batches, by when a new program has most likely started its runtime. */
+/* Process events wait this long, so that a new program has usually started its runtime. */
 #define EVENTS_NANOS (5 * NANOS_PER_MILLI)
 #define ATTACHING_NANOS (50 * NANOS_PER_MILLI)
 #define LEAVING_CHECK_MICROS 5000
@@ -29,7 +29,7 @@ enum {
 	POLL_EVENTS,
 	POLL_NET_LINK,
 	POLL_DUMPER,
-	POLL_SERVICES /* two for each */
+	POLL_SERVICES /* each service has two entries */
 };
 
 struct agent {
@@ -72,7 +72,7 @@ static void free_all_but(struct service_list *list, const struct service_list *k
 	free(list->items);
 }
 
-/* Those that go on are in both lists. */
+/* Lists a service for each target. A service whose target has not changed is reused. */
 static int list_services(struct agent *agent, struct config *config, struct service_list *list,
 			 struct error *error)
 {
@@ -121,7 +121,7 @@ static void plan_window(struct agent *agent, int64_t now)
 {
 	int64_t period = agent->settings->window_nanos;
 
-	/* After a stall the window is longer, and says so; none is made up. */
+	/* After a stall the next window is longer. No empty window is invented for the gap. */
 	agent->next_window = now + period - (now - agent->shared.start_nanos) % period;
 }
 
@@ -152,13 +152,16 @@ static int configure(struct agent *agent, struct config *config, struct error *e
 		struct service *service = list.items[index];
 
 		service_configure(service, agent->settings, &agent->settings->targets.items[index]);
-		/* A target that has gone may have had the same process. */
+		/*
+		 * A removed target may have had the same process, and has just stopped following
+		 * it.
+		 */
 		for (size_t member = 0; member < service->processes.count; member++)
 			process_events_follow(agent->shared.process_events,
 					      service->processes.members[member].id.pid,
-					      service->processes.mark);
+					      service->processes.set_id);
 	}
-	/* Twice, as a child's PID may be below its parent's. */
+	/* The second scan finds the children whose PIDs are lower than their parents'. */
 	scan(agent, true);
 	scan(agent, true);
 	if (!keeps_window)
@@ -168,7 +171,7 @@ static int configure(struct agent *agent, struct config *config, struct error *e
 	return 0;
 }
 
-/* Each process takes about ten descriptors. Threads would each keep a heap of their own. */
+/* Each profiled process takes about ten descriptors, and each thread would get its own heap. */
 static void set_up_process(void)
 {
 	process_allow_many_descriptors();

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of `spanbpf agent` that is root: it finds targets, and ends their windows in step. */
+/* The agent's root process, which finds the targets and ends all their windows together. */
 #ifndef SPANBPF_AGENT_AGENT_H
 #define SPANBPF_AGENT_AGENT_H
 
@@ -7,12 +7,12 @@
 
 struct agent;
 
-/* Signals must be blocked by now. NULL on failure. */
+/* The caller must have blocked its signals. Returns NULL on failure. */
 struct agent *agent_new(struct config *config, struct error *error);
 /* Ends the last windows, finishes dumps, and detaches. */
 void agent_free(struct agent *agent);
 
-/* Loads the settings again. If they are bad it says so, and keeps the old. */
+/* Loads the settings again. If the new ones are bad, logs why and keeps the old ones. */
 void agent_reload(struct agent *agent, const char *path, const struct flag_list *flags);
 /* Works until that descriptor is readable. */
 void agent_run(struct agent *agent, int interruption);

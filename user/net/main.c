@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* spanbpf-net JOB VERSION UID GID. spanbpf starts it, and tells it the rest over the channel. */
+/*
+ * The network process. spanbpf starts it as `spanbpf-net JOB VERSION UID GID`, and sends it the
+ * settings over the channel.
+ */
 #include "agent/settings/packing.h"
 #include "base/array.h"
 #include "base/log.h"
@@ -19,7 +22,7 @@
 #define TEND_NANOS (500 * NANOS_PER_MILLI)
 #define MAPPED_BYTES_MIN (1 << 20)
 
-/* For good. Nor can other processes of that user look into it, and so at its secrets. */
+/* Drops all rights for good, and keeps other processes of that user from reading its secrets. */
 static int give_up_powers(uid_t uid, gid_t gid, struct error *error)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -104,7 +107,7 @@ static struct server *renew_server(struct server *server, struct store *store, i
 	return server;
 }
 
-/* It ends when the agent closes the channel, so that the last windows are not lost to a signal. */
+/* Serves until root closes the channel. Signals are ignored, so that the last windows arrive. */
 static void serve(struct store *store)
 {
 	struct pollfd channel = { .fd = CHANNEL_DESCRIPTOR, .events = POLLIN };
@@ -146,7 +149,7 @@ static int run_server(struct error *error)
 
 	for (size_t index = 0; index < ARRAY_LENGTH(ignored); index++)
 		signal(ignored[index], SIG_IGN);
-	/* So that memory goes back to the system after a large answer. */
+	/* These make the memory of a large answer go back to the system. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES_MIN);
 	mallopt(M_TRIM_THRESHOLD, 2 * MAPPED_BYTES_MIN);

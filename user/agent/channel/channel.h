@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Messages between spanbpf and spanbpf-net, over a stream socket. Both are of one build. */
+/*
+ * Messages between the root process and the network process, spanbpf-net, over a stream socket.
+ * Both programs are of the same build.
+ *
+ * A pull is an HTTP request for the next few seconds. When a pull begins or ends, root cuts the
+ * current window there, and sends each part as a slice. Up to PULLS_MAX pulls run at once.
+ */
 #ifndef SPANBPF_AGENT_CHANNEL_CHANNEL_H
 #define SPANBPF_AGENT_CHANNEL_CHANNEL_H
 
@@ -13,24 +19,24 @@
 #define PULL_NANOS_MAX 600000000000LL
 
 enum message_kind {
-	/* To spanbpf-net: */
-	MESSAGE_SETTINGS,  /* JSON */
-	MESSAGE_LISTENER,  /* a descriptor, for the settings that follow */
-	MESSAGE_SPOOL,	   /* likewise */
-	MESSAGE_STATUS,	   /* JSON */
-	MESSAGE_WINDOW,	   /* packed */
-	MESSAGE_SLICE,	   /* a part of a window, packed, for the pulls */
-	MESSAGE_PULL_DONE, /* `number` is how many of their slices were lost */
+	/* From root to the network process: */
+	MESSAGE_SETTINGS,  /* the result of settings_pack */
+	MESSAGE_LISTENER,  /* the listening socket, for the settings that follow */
+	MESSAGE_SPOOL,	   /* the spool's directory */
+	MESSAGE_STATUS,	   /* a struct agent_status */
+	MESSAGE_WINDOW,	   /* a packed window */
+	MESSAGE_SLICE,	   /* a packed slice, for the pulls in `pulls` */
+	MESSAGE_PULL_DONE, /* `number` is how many of the pull's slices were lost */
 	MESSAGE_REPORT,	   /* JSON for the webhook */
-	/* From it: */
-	MESSAGE_PULL,	 /* wants the next `number` nanoseconds; it has no body */
-	MESSAGE_VERDICT, /* nothing if all is well; else the setting at fault, a newline and the
-			    error */
+	/* From the network process to root: */
+	MESSAGE_PULL, /* asks for the next `number` nanoseconds; no body */
+	/* The result of a check or a fetch: empty, or the key at fault, a newline and the error. */
+	MESSAGE_VERDICT,
 };
 
 struct message_header {
 	uint32_t kind;
-	uint32_t pulls; /* a bit for each */
+	uint32_t pulls; /* a bit for each pull that the message is about */
 	int64_t number;
 	uint64_t size; /* of the body */
 	char target[TARGET_NAME_BYTES];
@@ -42,9 +48,9 @@ struct message {
 	int descriptor;	   /* -1 for none */
 };
 
-/* Sends on from byte `*sent`. 1 if it is all gone, 0 if the socket would block, or -1. */
+/* Sends from byte `*sent` on. Returns 1 when all is sent, 0 if the socket is full, or -1. */
 int channel_send(int channel, const struct message *message, size_t *sent, int flags);
-/* Waits for a whole message with a body of at most that size. False at the end, or on failure. */
+/* Waits for a whole message. Returns false at the end of the stream, or on any failure. */
 bool channel_receive(int channel, struct message *message, size_t size_max);
 void message_release(struct message *message);
 

@@ -26,7 +26,7 @@
 #define QUEUE_MESSAGES_MAX 4096
 #define RESTART_NANOS NANOS_PER_SECOND
 #define PARTING_NANOS (10 * NANOS_PER_SECOND)
-/* An agent that was killed leaves its spanbpf-net a moment to finish. */
+/* The network process of an agent that was killed keeps the spool's lock for a moment. */
 #define LOCK_TRIES 500
 #define LOCK_WAIT_MICROS 10000
 
@@ -141,7 +141,7 @@ static int stop(struct net_link *net_link, int64_t patience_nanos)
 	return status;
 }
 
-/* The directory is spanbpf-net's, which reaches it through the descriptor alone. */
+/* The spool belongs to the network process, which reaches it only through the descriptor. */
 static int open_spool(const struct settings *settings, struct error *error)
 {
 	const char *path = settings->state_directory;
@@ -257,7 +257,7 @@ int64_t net_link_due(const struct net_link *net_link)
 	return due;
 }
 
-/* All that root reads from the side of the network: which pull, and for how long. */
+/* Root reads only one fixed header from the serving process, which names a pull and its length. */
 static bool receive(struct net_link *net_link, void (*cut)(void *context), void *context)
 {
 	struct message_header header;

@@ -31,7 +31,7 @@ static int add_pair(json_t *map, const char *text, char separator, struct error 
 				    json_string(middle + 1 + strspn(middle + 1, " ")));
 }
 
-/* `rest` of the key names the one member of a new section; without it, the value is YAML. */
+/* Makes a new item of a list. If `rest` names no member of a section, the value is YAML. */
 static json_t *flag_item(const struct field *field, const char *rest, const char *value,
 			 struct error *error)
 {

@@ -7,8 +7,8 @@
 #include "agent/settings/schema.h"
 
 /*
- * A flag, as the setting that it stands for. `key` is dotted; `[]` adds to a list, and `{=}` adds
- * a pair, split at that character, to a map.
+ * A flag and the setting that it stands for. `key` is a dotted key, in which `[]` adds an item to a
+ * list, and `{=}` adds a pair to a map after splitting the value at that character.
  */
 struct flag {
 	const char *name; /* NULL for the URL of `fetch` */

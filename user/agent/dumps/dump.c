@@ -18,14 +18,14 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The last window may be very short, and a large process is seen to die a moment after it has. */
+/* The very last window may be nearly empty, since a large process takes a moment to die. */
 #define WINDOWS_CONSIDERED 2
 #define BURST_GRACE_NANOS (30 * NANOS_PER_SECOND)
 
 struct writing {
 	struct dump *dump;
 	int directory, stage, stop;
-	char name[NAME_MAX + 1]; /* with a dot before it, while it is staged */
+	char name[NAME_MAX + 1]; /* starts with a dot until the dump is whole */
 	struct suspect suspect;
 	struct error *error;
 };
@@ -109,7 +109,7 @@ static void take_last_line(int file, struct error *error)
 	error_format(error, "%s", line ? line + 2 : "spanbpf attach was killed");
 }
 
-/* A second loader, so that whatever it costs or suffers, the agent's windows go on. */
+/* A burst runs in a second loader, so that its cost or failure cannot delay the agent's windows. */
 static int run_burst(struct writing *writing, int file, const char *last_flag, struct error *error)
 {
 	int64_t nanos = writing->dump->settings->dumps->burst_nanos;
@@ -162,7 +162,10 @@ static void take_burst(struct writing *writing)
 	json_object_set_new(writing->dump->reason, "noBurst", json_string(error.message));
 }
 
-/* It is locked for as long as it is staged, which tells it from one that an agent left behind. */
+/*
+ * The directory is locked while it is being filled, so that rotation does not take it for a
+ * leftover.
+ */
 static int make_stage(struct writing *writing)
 {
 	const json_t *reason = writing->dump->reason;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* One dump: a directory that appears whole, with the windows before an event and a burst after. */
+/*
+ * A dump is a directory that appears whole. It has the windows from before an event, and a burst,
+ * which is a short and detailed profile taken just after the event.
+ */
 #ifndef SPANBPF_AGENT_DUMPS_DUMP_H
 #define SPANBPF_AGENT_DUMPS_DUMP_H
 
@@ -9,7 +12,7 @@
 
 #include <sys/types.h>
 
-/* It holds all that it points to. */
+/* A dump holds a reference to everything that it points to. */
 struct dump {
 	struct settings *settings;
 	json_t *reason;
@@ -19,8 +22,8 @@ struct dump {
 };
 
 /*
- * Adds `dump` to the reason, or else `error`, and what else it has found. It takes as long as the
- * burst, which is cut short if `stop` becomes readable.
+ * Writes the dump, and adds its findings to the reason, with the field `dump` or else `error`. This
+ * takes as long as the burst, which ends early if the descriptor `stop` becomes readable.
  */
 int dump_write(struct dump *dump, int stop, struct error *error);
 void dump_release(struct dump *dump);

@@ -25,7 +25,7 @@ struct dump_job {
 };
 
 struct dumper {
-	int progress; /* readable when there is something to tend */
+	int progress; /* readable when dumper_tend has work */
 	int stop;
 	struct dump_job jobs[DUMPS_AT_ONCE];
 	int64_t written, failed, skipped, failed_commands;
@@ -36,11 +36,11 @@ int dumper_init(struct dumper *dumper, struct error *error);
 /* Cuts bursts short, and finishes every dump. */
 void dumper_release(struct dumper *dumper, struct net_link *net_link);
 
-/* Takes over the dump. One that is `held` costs nothing until dumper_resume, and has no burst. */
+/* Takes over the dump. A `held` dump is not written until dumper_resume, and has no burst. */
 void dumper_add(struct dumper *dumper, struct dump dump, bool held);
-/* NULL stands for every target. */
+/* Starts the held dumps of that target, or of every target if it is NULL. */
 void dumper_resume(struct dumper *dumper, const char *target);
-/* Rotates the directory, though there is no new dump. */
+/* Removes old dumps without writing a new one. */
 void dumper_tidy(struct dumper *dumper, struct settings *settings);
 void dumper_tend(struct dumper *dumper, struct net_link *net_link);
 

@@ -5,7 +5,10 @@
 #include "profile/lookup.h"
 #include "profile/waits.h"
 
-/* For one cause, the later is the better. With no metric, it is a call that was open. */
+/*
+ * For each watched quantity, a later row is better evidence. A row with no metric means an open
+ * call.
+ */
 static const struct evidence {
 	const char *watch;
 	enum metric metric;
@@ -38,7 +41,7 @@ static bool is_span(const struct path *path)
 	return path->kind == PATH_SPAN || path->kind == PATH_WAIT;
 }
 
-/* With its system calls and frames, and without the spans in it. */
+/* Returns a span's amount with that of its system calls and frames, but not of its child spans. */
 static quantity own_amount(const struct profile *window, uint32_t index, enum metric metric)
 {
 	quantity amount = window->paths[index].values[metric];
@@ -50,7 +53,9 @@ static quantity own_amount(const struct profile *window, uint32_t index, enum me
 	return amount;
 }
 
-/* How deep it is, if the thread that died had it open; or any of its threads, if that is unknown.
+/*
+ * Returns the path's depth if the thread that died had it open. If that thread is not known, any
+ * thread of the process counts.
  */
 static quantity depth_at_death(const struct suspect *suspect, const struct path *path)
 {
@@ -84,7 +89,7 @@ static void weigh(struct suspect *suspect, const struct profile *window,
 			best = index;
 		}
 	}
-	/* Of calls that were open, those of the latest window count. */
+	/* When the evidence is an open call, a later window replaces an earlier one. */
 	if (!best || rank < suspect->rank ||
 	    (rank == suspect->rank && !is_open_call && score <= suspect->score))
 		return;

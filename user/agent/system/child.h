@@ -14,17 +14,19 @@
 struct child_request {
 	const char *program; /* looked for in PATH if it has no slash */
 	const char *const *arguments;
-	const char *const *variables;	    /* more of them; either list ends in NULL */
-	int descriptors[CHILD_DESCRIPTORS]; /* for its first ones; 0 leaves the agent's, or
-					       /dev/null for input */
-	bool shares_group;		    /* so that Ctrl-C reaches it */
+	const char *const *variables; /* NAME=VALUE for its environment; both lists end in NULL */
+	/*
+	 * The child's first descriptors. A 0 keeps the agent's own, or for input opens /dev/null.
+	 */
+	int descriptors[CHILD_DESCRIPTORS];
+	bool shares_group; /* so that Ctrl-C reaches it */
 };
 
-/* Its PID, or -1. */
+/* Returns the child's PID, or -1. */
 pid_t child_start(const struct child_request *request, struct error *error);
 /*
- * Reaps it, and gives its status as wait does. It is killed after the time; and before that is sent
- * SIGINT if `stop`, which may be -1, becomes readable.
+ * Waits for the child, and returns its status as wait does. The child is killed at the timeout.
+ * Before that, it is sent SIGINT if the descriptor `stop`, which may be -1, becomes readable.
  */
 int child_wait(pid_t pid, int64_t timeout_nanos, int stop);
 

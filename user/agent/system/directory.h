@@ -8,7 +8,7 @@
 #include <dirent.h>
 #include <sys/types.h>
 
-/* For readdir and closedir; NULL on failure. */
+/* Returns a stream for readdir and closedir, or NULL. */
 DIR *directory_list(int directory);
 int directory_give(int directory, uid_t uid, gid_t gid, struct error *error);
 

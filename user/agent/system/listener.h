@@ -20,13 +20,13 @@ struct address_text {
 	char text[INET6_ADDRSTRLEN + 16];
 };
 
-/* "HOST:PORT" or "[HOST]:PORT", with a numeric host or localhost. With no host, it is loopback. */
+/* Reads "HOST:PORT" or "[HOST]:PORT". The host is numeric or localhost, and by default loopback. */
 int address_parse(struct address *address, const char *text, struct error *error);
 bool address_is_loopback(const struct address *address);
 
-/* The descriptor, or -1. */
+/* Returns the descriptor, or -1. */
 int listener_open(const char *text, struct error *error);
-/* What it is bound to, which tells the port if that was given as 0. */
+/* Returns the bound address, which has the real port if port 0 was asked for. */
 struct address listener_address(int listener);
 struct address_text address_spell(const struct address *address);
 

@@ -55,7 +55,7 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 	if (!attachment->session)
 		return destroy(attachment);
 	attachment->leaving = leaving;
-	/* Loading BPF reads the whole of the kernel's BTF. */
+	/* libbpf has read all of the kernel's BTF and freed it, so that memory can go back. */
 	malloc_trim(0);
 	return attachment;
 }

@@ -6,7 +6,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
-/* `*member` is NULL if no service has it. */
+/* Returns the service that has the process. `*member` is set to NULL if there is none. */
 static struct service *owner_of(const struct service_list *services, pid_t pid,
 				struct member **member)
 {
@@ -19,29 +19,29 @@ static struct service *owner_of(const struct service_list *services, pid_t pid,
 	return NULL;
 }
 
-static bool keeps_through_exec(uint32_t mark)
+static bool keeps_through_exec(uint32_t set_id)
 {
-	return mark % 2;
+	return set_id % 2;
 }
 
-/* Its loaders have arenas too, to calibrate with. */
+/* The agent's own loaders are never targets, though they have arenas to calibrate with. */
 static bool is_of_spanbpf(pid_t pid)
 {
 	return pid == getpid() || process_parent_of(pid) == getpid() ||
 	       processes_share_exe(pid, getpid());
 }
 
-static void offer(const struct service_list *services, pid_t pid, uint32_t mark, bool is_late)
+static void offer(const struct service_list *services, pid_t pid, uint32_t set_id, bool is_late)
 {
 	for (size_t index = 0; index < services->count; index++) {
 		struct service *service = services->items[index];
 		struct member *member;
 		struct error ignored;
 
-		if (mark != service->processes.mark &&
+		if (set_id != service->processes.set_id &&
 		    !selector_matches(&service->selector, service->shared->cgroups, pid))
 			continue;
-		/* It may have ended by now, or be a kernel thread. */
+		/* The process may have ended by now, or be a kernel thread. */
 		member = is_of_spanbpf(pid) ? NULL
 					    : process_set_add(&service->processes, pid, &ignored);
 		if (member)
@@ -56,13 +56,15 @@ void finder_take_event(const struct service_list *services, struct agent_shared 
 	pid_t pid = (pid_t)event->pid;
 	struct member *member;
 	struct service *owner = owner_of(services, pid, &member);
-	uint32_t mark = process_events_mark_of(shared->process_events, pid);
+	uint32_t set_id = process_events_set_id_of(shared->process_events, pid);
 
 	if (event->kind == PROCESS_EVENT_EXEC && owner) {
 		owner->needs_check |= member->is_attached;
-		/* One that has already ended cannot be matched, and its death is yet to be taken.
+		/*
+		 * A process that has ended cannot be matched. It stays until its death has been
+		 * handled.
 		 */
-		if (keeps_through_exec(owner->processes.mark) ||
+		if (keeps_through_exec(owner->processes.set_id) ||
 		    selector_matches(&owner->selector, shared->cgroups, pid) ||
 		    (member->is_attached && process_pidfd_has_ended(member->id.pidfd))) {
 			member_try_soon(member, owner->attachment);
@@ -71,22 +73,22 @@ void finder_take_event(const struct service_list *services, struct agent_shared 
 		process_set_remove(&owner->processes, member);
 		owner = NULL;
 	}
-	if (event->kind == PROCESS_EVENT_EXEC && mark && !keeps_through_exec(mark)) {
+	if (event->kind == PROCESS_EVENT_EXEC && set_id && !keeps_through_exec(set_id)) {
 		process_events_unfollow(shared->process_events, pid);
-		mark = 0;
+		set_id = 0;
 	}
 	if (!owner)
-		offer(services, pid, mark, true);
+		offer(services, pid, set_id, true);
 }
 
-static uint32_t mark_by_parent(const struct service_list *services, pid_t pid)
+static uint32_t set_id_by_parent(const struct service_list *services, pid_t pid)
 {
 	pid_t parent = process_parent_of(pid);
 	const struct service *owner = owner_of(services, parent, &(struct member *){ NULL });
 
-	return owner && (keeps_through_exec(owner->processes.mark) ||
+	return owner && (keeps_through_exec(owner->processes.set_id) ||
 			 processes_share_exe(pid, parent))
-		       ? owner->processes.mark
+		       ? owner->processes.set_id
 		       : 0;
 }
 
@@ -101,13 +103,13 @@ void finder_scan(const struct service_list *services, const struct process_event
 		struct member *member;
 		struct service *owner = owner_of(services, pid, &member);
 
-		/* The news of an exec may have been lost. */
+		/* The event for an exec may have been lost. */
 		if (member && member->is_attached && !session_has(owner->attachment->session, pid))
 			member_try_soon(member, true);
 		if (pid > 0 && !member)
 			offer(services, pid,
-			      is_first ? mark_by_parent(services, pid)
-				       : process_events_mark_of(process_events, pid),
+			      is_first ? set_id_by_parent(services, pid)
+				       : process_events_set_id_of(process_events, pid),
 			      !is_first);
 	}
 	if (list)

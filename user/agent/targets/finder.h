@@ -10,10 +10,12 @@ struct service_list {
 	size_t count;
 };
 
-/* After the kernel has told of it. */
+/* Handles one fork, exec or exit that the kernel has reported. */
 void finder_take_event(const struct service_list *services, struct agent_shared *shared,
 		       const struct process_event *event);
-/* Looks at every process. If `is_first`, also for those that were forked before any was followed.
+/*
+ * Looks at every process. `is_first` also finds children that forked before BPF followed their
+ * parents.
  */
 void finder_scan(const struct service_list *services, const struct process_events *process_events,
 		 bool is_first);

@@ -21,7 +21,7 @@ void selector_set(struct selector *selector, const struct target_settings *targe
 		selector->real_exe[0] = '\0';
 }
 
-/* Empty if it has none. */
+/* Returns the path of the process's executable, or an empty text. */
 static const char *exe_of(pid_t pid, char exe[PATH_MAX])
 {
 	const ssize_t ending = sizeof(DELETED) - 1;
@@ -41,7 +41,7 @@ static bool is_like(const char *pattern, const char *text)
 	return strcmp(pattern, text) == 0 || fnmatch(pattern, text, FNM_PATHNAME) == 0;
 }
 
-/* The kernel keeps only the start of a long name, which is as a rule the executable's. */
+/* The kernel cuts a long name short, so the executable's name is tried in its stead. */
 static bool has_name(const char *pattern, pid_t pid)
 {
 	char name[PROCESS_THREAD_NAME_BYTES], exe[PATH_MAX];

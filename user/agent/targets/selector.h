@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Whether a process is what a target describes, by its executable, its name and its cgroup. */
+/* Matches a process against a target, by its executable, its name and its cgroup. */
 #ifndef SPANBPF_AGENT_TARGETS_SELECTOR_H
 #define SPANBPF_AGENT_TARGETS_SELECTOR_H
 
@@ -14,7 +14,7 @@ struct selector {
 	char real_exe[PATH_MAX]; /* with links followed */
 };
 
-/* Call it again from time to time: a deployment can change a link. */
+/* Call this again from time to time, because a deployment can point a link at a new executable. */
 void selector_set(struct selector *selector, const struct target_settings *target);
 /* False for a target that is a PID. */
 bool selector_matches(const struct selector *selector, const struct cgroups *cgroups, pid_t pid);

@@ -36,9 +36,9 @@ struct service *service_new(struct agent_shared *shared, struct settings *settin
 	service->watchdog =
 		(struct watchdog){ .dumper = &shared->dumper, .cgroups = shared->cgroups };
 	service_configure(service, settings, target);
-	/* An odd mark lasts through exec. */
+	/* A process keeps an odd set id through exec, which suits a target that is a PID. */
 	if (process_set_init(&service->processes, shared->process_events,
-			     2 * ++shared->marks + (pid != 0), error) == 0 &&
+			     2 * ++shared->set_ids + (pid != 0), error) == 0 &&
 	    (!pid || process_set_add(&service->processes, pid, error)))
 		return service;
 	service_free(service);
@@ -221,7 +221,10 @@ int service_keep_schedule(struct service *service, struct error *error)
 		turn_off(service);
 	if (!is_on || service->attachment || now < service->next_start_nanos)
 		return 0;
-	/* Or else a short duty cycle could leave them faster than the kernel lets them go. */
+	/*
+	 * Without this wait, a short duty cycle could add uprobes faster than the kernel removes
+	 * them.
+	 */
 	if (!attachments_have_left(&service->shared->leaving)) {
 		service->next_start_nanos = now + LEAVING_CHECK_NANOS;
 		return 0;
@@ -232,7 +235,7 @@ int service_keep_schedule(struct service *service, struct error *error)
 	return service->attachment ? 0 : -1;
 }
 
-/* The new session attaches before the old one ends its last window, so the gap is a moment. */
+/* The new session attaches before the old one ends its last window, which keeps the gap short. */
 static void renew(struct service *service)
 {
 	struct error error;
@@ -274,7 +277,9 @@ static void try_to_attach(struct service *service, struct member *member)
 	if (member->is_attached)
 		return;
 	member_try_later(member, clock_nanos(CLOCK_MONOTONIC));
-	/* A process in the middle of an exec or an exit cannot be opened; a later try tells. */
+	/*
+	 * A process cannot be opened during an exec or an exit, so only a late failure is reported.
+	 */
 	if (member->try_gap_nanos < NANOS_PER_SECOND || member->is_explained)
 		return;
 	member->is_explained = true;

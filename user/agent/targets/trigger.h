@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A trigger: decides from the values that it is shown whether to fire. It reads no clock. */
+/* A rule is the running state of a trigger. It decides from its readings whether to fire. */
 #ifndef SPANBPF_AGENT_TARGETS_TRIGGER_H
 #define SPANBPF_AGENT_TARGETS_TRIGGER_H
 
@@ -11,7 +11,7 @@
 #define RULE_RECENT_READINGS 60
 #define RULE_RECENT_WINDOWS 10
 
-/* It points into its settings. */
+/* The caller keeps the settings alive, and supplies the time. */
 struct rule {
 	const struct trigger_settings *trigger;
 	double recent[RULE_RECENT_READINGS];
@@ -19,14 +19,14 @@ struct rule {
 	int64_t first_check_nanos, quiet_until_nanos;
 };
 
-/* CPUs, bytes, threads or nanoseconds. Spans have no limit. */
+/* A value in CPUs, bytes, threads or nanoseconds. A reading of a span has no limit. */
 struct reading {
 	double value, limit;
 };
 
-/* Warms up anew, as for a target that has restarted. */
+/* Starts the warm-up again, as for a target that has restarted. */
 void rule_forget(struct rule *rule);
-/* If it fires, the reason, with the fields that docs/agent.md lists; else NULL. */
+/* Returns the reason for a dump if the rule fires, and otherwise NULL. */
 json_t *rule_check(struct rule *rule, struct reading reading, int64_t now_nanos);
 
 #endif

@@ -102,7 +102,7 @@ int64_t watchdog_due(const struct watchdog *watchdog)
 				    : INT64_MAX;
 }
 
-/* False until it has been seen twice, as its use of the CPUs is not known before. */
+/* Returns false the first time, because use of the CPUs is the difference of two readings. */
 static bool measure(const struct watchdog *watchdog, struct member *member, int64_t now)
 {
 	bool was_seen = member->measured_nanos != 0;
@@ -124,7 +124,10 @@ static bool measure(const struct watchdog *watchdog, struct member *member, int6
 	return was_seen;
 }
 
-/* Of the groups of processes that share a limit, the one nearest to it, and its greediest. */
+/*
+ * Processes that share a limit form a group. Returns the reading of the group that is nearest to
+ * its limit, and sets `greediest` to the process in it that uses most.
+ */
 static struct reading fullest(const struct process_set *processes, enum resource resource,
 			      pid_t *greediest)
 {

@@ -8,7 +8,7 @@
 #include "collect/target/process_set.h"
 #include "profile/profile.h"
 
-/* All zeros, with `dumper` and `cgroups` set, is one that watches nothing. */
+/* Start with `dumper` and `cgroups` set and the rest zero. */
 struct watchdog {
 	struct dumper *dumper;
 	const struct cgroups *cgroups;
@@ -27,14 +27,14 @@ struct watchdog {
 	bool is_over_ceiling;
 };
 
-/* A rule that has not changed keeps what it has seen. */
+/* A rule whose trigger has not changed keeps its recent readings. */
 int watchdog_configure(struct watchdog *watchdog, struct settings *settings,
 		       const struct target_settings *target, struct error *error);
 void watchdog_release(struct watchdog *watchdog);
 
-/* When it next wants a reading, on CLOCK_MONOTONIC. */
+/* Returns when watchdog_check is next needed, on CLOCK_MONOTONIC. */
 int64_t watchdog_due(const struct watchdog *watchdog);
-/* These may raise alarms. */
+/* These three may raise alarms, which watchdog_dump turns into dumps. */
 void watchdog_check(struct watchdog *watchdog, struct process_set *processes);
 void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,
 			  struct blob *packed);

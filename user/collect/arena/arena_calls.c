@@ -40,7 +40,10 @@ uint64_t arena_calls_rank(struct call_ranking *ranking, const struct arena_node 
 		    cycles > ARENA_CALL_CYCLES_MAX)
 			continue;
 		longest = cycles > longest ? cycles : longest;
-		/* Among many threads, most calls lose, and to date one is dear. */
+		/*
+		 * With many threads most calls miss the ranking, so this is tested before the
+		 * costly dating.
+		 */
 		if (ranking->count == CALLS_KEPT &&
 		    (double)cycles <
 			    (double)ranking->calls[CALLS_KEPT - 1].duration_nanos * cycles_per_nano)

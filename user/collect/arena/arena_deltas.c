@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* What one node has gained. */
+/* How much one node's counters have grown since the last snapshot. */
 struct delta {
 	uint64_t cycles, calls;
 	int top_bucket; /* the highest that grew, or -1 */
@@ -19,7 +19,7 @@ static double bucket_middle(int bucket)
 	       2;
 }
 
-/* A bit for each bucket that differs. To branch on each of them is to guess wrong. */
+/* Returns a bit for each bucket that differs. A branch for each bucket would often mispredict. */
 static unsigned int changed_parts(const struct arena_row *last, const struct arena_row *now)
 {
 	unsigned int parts = 0;
@@ -68,8 +68,9 @@ static int take_binned_calls(struct pass *pass, const struct node_sample *sample
 }
 
 /*
- * A thread can read the clock, stall, and close its node after a snapshot has timed it further.
- * The total then seems to fall; it is held until the node has caught up.
+ * A thread can read the clock, stall, and then close its node after a snapshot has already timed
+ * the call further. The node's total then seems to fall, so it is held until the node has caught
+ * up.
  */
 static uint64_t take_cycles(struct pass *pass, struct node_record *record,
 			    const struct node_sample *sample)
@@ -90,8 +91,9 @@ static uint64_t take_cycles(struct pass *pass, struct node_record *record,
 }
 
 /*
- * The longest call since the last snapshot. The node's own maximum, if it is new, or the slowest
- * call that it kept is exact if it lies in the top bucket that grew; else that bucket bounds it.
+ * Returns the longest call since the last snapshot. The node's maximum, if it is new, or else its
+ * slowest recorded call, is exact if it lies in the highest bucket that grew. Otherwise the result
+ * is the bound of that bucket.
  */
 static double longest_cycles(struct node_record *record, const struct node_sample *sample,
 			     const struct delta *delta, uint64_t slowest_cycles)
@@ -159,7 +161,9 @@ static int apply_open_call(struct pass *pass, struct node_record *record,
 				     pass->snapshot->kind == ARENA_LAST, pass->error);
 }
 
-/* Gaps belong to no node. Any path of that thread with untimed calls may have had them. */
+/*
+ * A gap between a thread's visits belongs to no node. Any path with untimed calls may have had it.
+ */
 static int apply_untimed(struct pass *pass, uint32_t index, const struct untimed_delta *delta)
 {
 	const struct node_record *record = &pass->reader->nodes[index];
@@ -192,7 +196,9 @@ static int apply_untimed(struct pass *pass, uint32_t index, const struct untimed
 		       : 0;
 }
 
-/* The count is the histogram's, so that the two always agree; unless that has grants in it. */
+/*
+ * The count comes from the histogram so that the two agree, unless the histogram includes grants.
+ */
 static int take_calls(struct pass *pass, uint32_t index, const struct arena_node *node,
 		      struct histogram *histogram, struct delta *delta,
 		      struct untimed_delta *untimed)
@@ -285,7 +291,7 @@ static void apply_allocations(struct pass *pass, struct node_record *record,
 	if (pass->snapshot->kind == ARENA_BASELINE || record->is_mixed ||
 	    record->position.path == record->thread_path)
 		return;
-	/* It is below its base if blocks from before the baseline have been freed. */
+	/* The value falls below its baseline if older blocks have been freed. */
 	in_use = in_use <= DELTA_MAX ? in_use : 0;
 	values[METRIC_ALLOCATIONS] += allocations;
 	values[METRIC_ALLOCATED] += bytes;

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define SEALED_NAME "/memfd:" ARENA_FILE_NAME " (deleted)"
-/* Shared anonymous memory, which has no descriptor to shrink it by. */
+/* The name of shared anonymous memory, which the program cannot shrink. */
 #define ANONYMOUS_NAME "/dev/zero (deleted)"
 #define SHARE_TRIES 1000
 #define SHARE_WAIT_MICROS 2000
@@ -96,7 +96,7 @@ int arena_file_open(struct arena_file *arena, const struct process_handle *proce
 			error,
 			"no permission to open the arena of process %d; run as root, with sudo",
 			process->pid);
-	/* A mapping is renamed when it grows; the caller looks again. */
+	/* A mapping's name in map_files changes when it grows. The caller tries again. */
 	if (arena->descriptor < 0)
 		return errno == ENOENT || errno == ESRCH
 			       ? 0

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Another process's arena, opened and checked, and the lock by which loaders share it. A loader
- * holds the lock shared while it is attached. One that can take it exclusively is alone, and may
- * change what would upset the others' numbers.
+ * Opens and checks another process's arena.
+ *
+ * Several loaders can share an arena. Each holds a shared lock on it while it is attached. A loader
+ * that can take the lock exclusively is alone, and may change settings that would upset the others'
+ * numbers.
  */
 #ifndef SPANBPF_COLLECT_ARENA_ARENA_FILE_H
 #define SPANBPF_COLLECT_ARENA_ARENA_FILE_H
@@ -23,7 +25,7 @@ struct arena_file {
 	uint64_t semaphores_address, top_offset, long_calls_offset;
 };
 
-/* 1 if the mapping starts an arena, which is now open; 0 if it does not; or -1. */
+/* Returns 1 if the mapping starts an arena, which is now open; 0 if it does not; or -1. */
 int arena_file_open(struct arena_file *arena, const struct process_handle *process,
 		    const struct mapping *mapping, struct error *error);
 void arena_file_close(struct arena_file *arena);
@@ -31,16 +33,16 @@ void arena_file_close(struct arena_file *arena);
 void arena_file_update_residency(struct arena_file *arena);
 uint64_t arena_file_exit_cycles(const struct arena_file *arena);
 
-/* The address, in the process, of the node with this index; or 0 if there can be no such node. */
+/* Returns the address of a node in the process, or 0 if the index is out of range. */
 uint64_t arena_file_node_address(const struct arena_file *arena, uint64_t node);
-/* The reverse. Returns false if the address is not among the nodes. */
+/* Finds a node's index from its address. Returns false if no node is there. */
 bool arena_file_node_at(const struct arena_file *arena, uint64_t address, size_t *node);
 
 bool arena_file_try_alone(struct arena_file *arena);
-/* Waits a bounded time for a loader that is alone, since the application could hold the lock. */
+/* Takes the shared lock. The wait is bounded, because the application could hold the lock. */
 void arena_file_share(struct arena_file *arena);
 
-/* A second lock, which a loader holds for as long as it wants every call timed. */
+/* Takes a second lock, which a loader holds for as long as it wants every call timed. */
 void arena_file_want_exact(struct arena_file *arena);
 bool arena_file_other_wants_exact(const struct arena_file *arena);
 

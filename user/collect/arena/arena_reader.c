@@ -16,7 +16,7 @@ static const enum loss_cause loss_causes[ARENA_LOSS_KINDS] = {
 	[ARENA_LOSS_LABELS] = LOSS_LABELS,	   [ARENA_LOSS_BLOCKS] = LOSS_BLOCKS,
 };
 
-/* Copies before it looks, so the text cannot change under the checks. Returns its length, or -1. */
+/* Copies the name before checking it, so that it cannot change. Returns its length, or -1. */
 static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX],
 		     uint32_t *kind)
 {
@@ -35,7 +35,7 @@ static int copy_name(const struct arena_view *view, uint32_t offset, char text[N
 	return (int)length;
 }
 
-/* Hangs a node from its parent's path: when it is new, and when its shard has a new thread. */
+/* Finds a node's path below its parent's, when the node is new or its shard has a new thread. */
 static int find_position(struct pass *pass, struct node_record *record,
 			 const struct arena_node *node)
 {
@@ -155,7 +155,7 @@ static bool was_read(const struct pass *pass, size_t index)
 	return pass->reader->nodes[index].readings != pass->capture->nodes[index].readings;
 }
 
-/* A large tree has left the caches since the capture. */
+/* The nodes of a large tree have left the CPU's caches since the capture. */
 static void prefetch(const struct pass *pass, const struct arena_node *nodes, size_t index)
 {
 	size_t far = index + PREFETCH_NODES, near = index + PREFETCH_NODES / 2;

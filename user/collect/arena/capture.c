@@ -8,10 +8,10 @@
 #include <string.h>
 
 #define READ_TRIES 16
-/* Slots are claimed a moment before they are touched, and pools grow while they are read. */
+/* A pool may claim this much more than is resident, since a slot is taken before it is written. */
 #define UNTOUCHED_BYTES_MAX (4UL << 20)
 
-/* Reading a hole would allocate it, at the loader's expense. */
+/* Bounds the count by resident memory, because reading a hole would make the loader allocate it. */
 static size_t slots_in_use(struct capture *capture, const struct arena_view *view, uint32_t claimed,
 			   uint32_t capacity, size_t slot_bytes, size_t known)
 {
@@ -22,7 +22,7 @@ static size_t slots_in_use(struct capture *capture, const struct arena_view *vie
 	return known;
 }
 
-/* `time` and `start_cycles` belong together if the start is the same on both sides of it. */
+/* `time` and `start_cycles` belong together if the start is the same before and after the read. */
 static void sample_time(struct node_sample *sample, const struct arena_node *node, uint64_t now)
 {
 	for (int attempt = 0; attempt < READ_TRIES; attempt++) {
@@ -39,7 +39,9 @@ static void sample_time(struct node_sample *sample, const struct arena_node *nod
 	}
 }
 
-/* Most have none, so they are passed over in groups. */
+/*
+ * Returns a bit for each power of two that has a row. Few have one, so they are tested in groups.
+ */
 static uint64_t powers_with_rows(const struct arena_node *node)
 {
 	static const uint32_t none[4];
@@ -55,8 +57,8 @@ static uint64_t powers_with_rows(const struct arena_node *node)
 }
 
 /*
- * Returns the row's sum. A bucket that was given its pending call before, and has not shown it
- * since, keeps it.
+ * Copies a row, and returns its sum. A bucket that was credited with the pending call at an earlier
+ * copy keeps that call until the runtime's own count shows it.
  */
 static uint64_t copy_row(struct arena_row *copy, const struct arena_row *row,
 			 uint64_t values[ARENA_ROW_BUCKETS])
@@ -111,7 +113,7 @@ static void sample_untimed(struct grant_sample *sample, const struct arena_node 
 	sample->untimed = untimed;
 }
 
-/* If they change too fast to be read together, the last ones stand. */
+/* If the fields change too fast to be read together, the previous values are kept. */
 static void sample_grants(struct grant_sample *sample, const struct arena_node *node)
 {
 	for (int attempt = 0; attempt < READ_TRIES; attempt++) {
@@ -127,13 +129,13 @@ static void sample_grants(struct grant_sample *sample, const struct arena_node *
 	}
 }
 
-/* In the reverse of the order in which a leave writes, so no call is both counted and open. */
+/* Reads in the opposite order to a leave's writes, so that no call is both counted and open. */
 static void sample_node(struct capture *capture, size_t index, const struct arena_node *node,
 			const struct arena_row *rows)
 {
 	struct node_sample *sample = &capture->nodes[index];
 	struct grant_sample *grant = capture->grants ? &capture->grants[index] : NULL;
-	/* Looked at before its children are read, so that a call in between shows the next time. */
+	/* The parent is read before its children, so a call in between shows up next time. */
 	uint64_t time = SHARED_READ(node->time), untimed = grant ? SHARED_READ(node->untimed) : 0;
 	uint64_t activity = time + 2 * SHARED_READ(node->calls) + (untimed << 32);
 
@@ -160,7 +162,7 @@ static void sample_node(struct capture *capture, size_t index, const struct aren
 	sample->overhead_cycles = SHARED_READ(node->overhead_cycles);
 }
 
-/* Another core wrote all of this last, so each line is a miss. */
+/* Another core wrote these nodes last, so each cache line would be a miss. */
 static void prefetch(const struct capture *capture, const struct arena_node *nodes,
 		     const struct arena_row *rows, size_t index)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A quick copy of an arena's counters, taken while the application runs on. Each value is whole
- * by itself; the copy is quick so that they are also of nearly the same moment.
+ * A capture is a quick copy of an arena's counters, taken while the application keeps running. Each
+ * value is read atomically. The copy is quick so that all the values are of nearly the same moment.
  */
 #ifndef SPANBPF_COLLECT_ARENA_CAPTURE_H
 #define SPANBPF_COLLECT_ARENA_CAPTURE_H
@@ -11,47 +11,54 @@
 #include <spanbpf/arena.h>
 #include <stddef.h>
 
-/* An arena, mapped. The layout has been checked against the size of the mapping. */
+/* A mapped arena, whose layout has been checked against the size of the mapping. */
 struct arena_view {
 	const char *memory;
 	struct arena_layout layout;
-	uint64_t resident_bytes; /* a pool that claims more is lying, and is not read */
-	bool can_sample;	 /* and so its nodes are mapped for writing */
+	uint64_t resident_bytes; /* a pool that claims to use more than this is not read */
+	bool can_sample;	 /* if so, the nodes are mapped for writing */
 };
 
 struct node_sample {
-	uint64_t cycles;       /* with the open call's so far */
+	uint64_t cycles;       /* including the open call's time so far */
 	uint64_t start_cycles; /* of the open call */
 	uint64_t max_cycles, overhead_cycles, reported_calls, unbinned_calls;
-	uint64_t calls;		/* timed ones */
+	uint64_t calls;		/* only the timed calls */
 	uint64_t calls_copied;	/* the node's count when its rows were last copied whole */
-	uint64_t row_copies;	/* how often they have been copied */
-	uint64_t copied_powers; /* a bit for each of its rows that they had then */
+	uint64_t row_copies;	/* how often the rows have been copied */
+	uint64_t copied_powers; /* a bit for each row that the node had at that copy */
 	uint64_t activity;	/* a sum of its counters, which any call changes */
 	uint32_t parent;
-	uint32_t readings; /* how often it has been read, and not passed over */
-	bool is_still; /* no call has been in it since it was last read; so none below it either */
+	uint32_t readings; /* how often the node has been read rather than skipped */
+	/*
+	 * Whether no call has entered the node since it was last read. If so, none has entered its
+	 * children.
+	 */
+	bool is_still;
 	bool ready, open;
-	bool blurred; /* it changed too fast to read: `cycles` is not valid */
+	bool blurred; /* the node changed too fast to read, so `cycles` is not valid */
 };
 
 /* A node's part in sampled timing. */
 struct grant_sample {
-	uint64_t untimed;      /* the node's word */
-	uint64_t since_cycles; /* when that was first seen, if it tells of an open call */
+	uint64_t untimed;      /* a copy of the node's `untimed` */
+	uint64_t since_cycles; /* when an open untimed call was first seen */
 	uint64_t grants, granted_cycles, variance;
 };
 
 struct capture {
 	uint64_t now_cycles;
-	/* Set by the caller, to tell of single calls: whose they are, and when `now_cycles` was. */
+	/*
+	 * The caller sets these to date single calls: their process, and the time of `now_cycles`.
+	 */
 	uint32_t pid;
 	int64_t now_unix_nanos;
 	struct node_sample *nodes;
 	struct grant_sample *grants; /* by node; NULL until the program has sampled */
 	struct arena_row *rows;
 	struct arena_shard *shards;
-	uint32_t *thread_paths; /* by shard, set by the caller: the path that its tree hangs from */
+	/* By shard, and set by the caller: the path that the shard's tree goes under. */
+	uint32_t *thread_paths;
 	size_t node_count, row_count, shard_count;
 	size_t grant_capacity, node_capacity, row_capacity, shard_capacity, thread_path_capacity;
 	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses;
@@ -65,7 +72,7 @@ struct capture {
 #define DELTA_MAX (1ULL << 56)
 
 #define CACHE_LINE_BYTES 64
-/* How far ahead a pass asks for a node; and half as far for the rows that the node names. */
+/* How many nodes ahead a pass prefetches. It prefetches their rows half as far ahead. */
 #define PREFETCH_NODES 8
 
 static inline void prefetch_bytes(const void *start, size_t bytes)
@@ -75,7 +82,7 @@ static inline void prefetch_bytes(const void *start, size_t bytes)
 	__builtin_prefetch((const char *)start + bytes - 1);
 }
 
-/* Those that a node had at its last reading: the capture's, and the same ones of `others`. */
+/* Prefetches the rows that a node had at its last reading, in the capture and in `others`. */
 void capture_prefetch_rows(const struct capture *capture, const struct arena_node *nodes,
 			   size_t index, const struct arena_row *others);
 
@@ -86,8 +93,8 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 int capture_take_shards(struct capture *capture, const struct arena_view *view,
 			struct error *error);
 /*
- * Between captures: notes the untimed calls that are open, and takes back every grant, so that no
- * path goes untimed for long after it has grown slow or rare.
+ * Call this between captures. It notes the untimed calls that are open, and takes back every grant,
+ * so that no path goes untimed for long after it has become slow or rare.
  */
 int capture_take_back_grants(struct capture *capture, const struct arena_view *view,
 			     uint64_t now_cycles, struct error *error);

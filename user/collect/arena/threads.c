@@ -8,8 +8,8 @@
 
 struct thread_record {
 	uint64_t owners;
-	char name[PROCESS_THREAD_NAME_BYTES]; /* as when it was first seen; empty if it had exited
-						 by then */
+	/* The thread's name when it was first seen, or empty if it had exited by then. */
+	char name[PROCESS_THREAD_NAME_BYTES];
 };
 
 struct naming {

@@ -7,7 +7,7 @@
 #include "collect/counters/accumulator.h"
 #include "os/process_threads.h"
 
-/* All zeros is a new one. */
+/* Start with all zeros. */
 struct thread_list {
 	struct thread_record *records; /* by shard */
 	size_t capacity;
@@ -19,7 +19,7 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 		      struct error *error);
 void thread_list_release(struct thread_list *list);
 
-/* The path of a thread that the kernel tells of, by its id on the host; 0 on failure. */
+/* Returns the outermost path of a thread, given its id on the host; or 0 on failure. */
 uint32_t thread_path_of(struct accumulator *accumulator, uint32_t tid, struct error *error);
 
 #endif

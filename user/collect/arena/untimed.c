@@ -40,7 +40,7 @@ int untimed_add_bins(struct histogram *into, const struct histogram *bins, uint6
 		all += bins->bins[bin].calls;
 	if (all <= 0)
 		return histogram_add(into, usual_nanos, (double)calls, error);
-	/* From the top, and rounding up, so that the rare long calls are all kept. */
+	/* Starts at the longest bin and rounds up, so that the rare long calls are all kept. */
 	for (size_t bin = bins->count; bin-- > 0;) {
 		double due =
 			bin ? fmin(ceil((below += bins->bins[bin].calls) * (double)calls / all -

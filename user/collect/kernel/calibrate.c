@@ -149,7 +149,9 @@ static int time_traps(struct ledger_programs *ledger, int own_file, struct calib
 	struct bpf_link *links[PROBE_KINDS] = { 0 };
 	struct ledger_reading reading;
 	struct probe_programs programs = ledger_programs_for_probes(ledger);
-	/* No semaphore, so that the kernel and calibrate_spans never write the same word. */
+	/*
+	 * The probe gets no semaphore, so the kernel and calibrate_spans never write the same word.
+	 */
 	struct probe_offsets offsets = { .code[PROBE_COUNT] =
 						 own_code_offset((uintptr_t)spanbpf_probe_count) };
 	int result = probe_links_attach(&programs, getpid(), own_file, &offsets, links, error);

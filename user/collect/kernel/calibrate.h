@@ -8,13 +8,15 @@
 
 struct bpf_link;
 
-/* Sorts the rounds. Their median leaves out those that were cold, interrupted or preempted. */
+/* Sorts the rounds and returns their median, which ignores cold or interrupted rounds. */
 double calibrate_median(int64_t *nanos, size_t rounds);
 
 /* The clock that a program started now would use. */
 enum span_clock calibrate_default_clock(void);
 
-/* Nanoseconds for two bare reads of a clock: the floor for a timed span. */
+/*
+ * Returns the nanoseconds of two bare clock reads, which is the least that a timed span can cost.
+ */
 double calibrate_clock_reads(enum span_clock clock);
 
 /* Sets narrow_nanos and wide_nanos. Needs no rights. */
@@ -23,7 +25,8 @@ int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration 
 
 /*
  * Sets trap_nanos, with a real uprobe on the loader itself, and checks that BPF counted each hit.
- * Removing the uprobe is slow, so a caller that passes `link` does that itself, even on failure.
+ * Removing the uprobe is slow, so a caller may pass `link` and remove it later, even after a
+ * failure.
  */
 int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error);
 

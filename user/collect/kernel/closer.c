@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A small pipe is the queue: when it is full, the descriptors that wait in it are bounded. */
+/* The queue is a small pipe, which bounds the number of descriptors that wait to be closed. */
 #define QUEUE_BYTES 4096
 
 struct closer {
@@ -29,7 +29,7 @@ static void *drain(void *context)
 	return NULL;
 }
 
-/* Signals are the main thread's business. */
+/* The new thread blocks all signals, because the main thread handles them. */
 static int start_without_signals(struct closer *closer)
 {
 	sigset_t all, old;

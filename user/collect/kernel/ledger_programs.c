@@ -17,10 +17,10 @@ struct ledger_programs {
 	struct count_bpf *count;
 	struct nest_bpf *nest;
 	struct probe_programs programs;
-	struct map_listing calls; /* each value is one for each possible CPU */
+	struct map_listing calls; /* each entry has a value for each possible CPU */
 	int losses_map;
 	size_t cpus;
-	uint64_t *losses; /* room for one cause's */
+	uint64_t *losses; /* room for one cause's value on each CPU */
 	struct kernel_count *counts;
 	size_t count_capacity;
 };

@@ -39,7 +39,9 @@ static int check_kernel(struct error *finding)
 		return error_from_errno(finding, "ask for the kernel's version");
 	major = strtol(system.release, &rest, 10);
 	minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
-	/* Vendors' older kernels often have what is needed, and the trial attach will tell. */
+	/*
+	 * An old version is only a warning, since vendors backport BPF. The trial attach decides.
+	 */
 	error_format(finding, "Linux %s, %s%s", system.release, system.machine,
 		     major * 1000 + minor < 6001 ? "; older than 6.1, which spanbpf is made for"
 						 : "");

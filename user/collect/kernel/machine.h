@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What collecting needs of this machine. */
+/* Checks that this machine has what collecting needs. */
 #ifndef SPANBPF_COLLECT_KERNEL_MACHINE_H
 #define SPANBPF_COLLECT_KERNEL_MACHINE_H
 
@@ -16,18 +16,21 @@ void machine_quieten_libbpf(void);
 
 struct machine_check {
 	const char *name;
-	/* 0; 1 if only some things will work; or -1. Fills `finding`, with any cause and remedy. */
+	/*
+	 * Returns 0, 1 if only some features will work, or -1. Puts any cause and remedy in
+	 * `finding`.
+	 */
 	int (*run)(struct error *finding);
 };
 
 extern const struct machine_check machine_checks[];
 extern const size_t machine_check_count;
 
-/* Fails with the first check that does. */
+/* Runs the checks, and fails with the finding of the first one that fails. */
 int machine_is_ready(struct error *error);
-/* Why a BPF program was refused with that errno, and the remedy. The text may be in `room`. */
+/* Returns the cause and the remedy of a BPF load that failed with that errno. It may use `room`. */
 const char *machine_explain_refusal(int number, struct error *room);
-/* The descriptor of a uprobe's program that does nothing of use; or -1, with errno. */
+/* Loads a trivial uprobe program. Returns its descriptor, or -1 with errno set. */
 int machine_load_trial(bool reads_kernel, int attach_type);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <stddef.h>
 
-/* Set the first three; the rest starts as zeros. */
+/* Start with the first three members set and the rest zero. */
 struct map_listing {
 	int map;
 	size_t key_bytes, value_bytes;

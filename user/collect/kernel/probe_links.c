@@ -15,7 +15,9 @@ int probe_links_attach(const struct probe_programs *programs, pid_t tid, int fil
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	/* Leave before enter, so that BPF's stack never has a span whose end it missed. */
+	/*
+	 * Attaches leave before enter, so that BPF never sees a span begin whose end it could miss.
+	 */
 	for (int probe = PROBE_KINDS - 1; probe >= 0; probe--) {
 		struct bpf_uprobe_opts options = { .sz = sizeof(options),
 						   .ref_ctr_offset = offsets->semaphore[probe] };

@@ -11,7 +11,7 @@
 
 #include "process_events.skel.h"
 
-/* News may come as fast as it is taken. */
+/* Bounds one visit, because events can arrive as fast as they are read. */
 #define VISITS_MAX 4096
 
 struct process_events {
@@ -95,18 +95,18 @@ uint64_t process_events_take_lost_forks(struct process_events *events)
 	return __atomic_exchange_n(&events->skeleton->bss->lost_forks, 0, __ATOMIC_RELAXED);
 }
 
-void process_events_follow(struct process_events *events, pid_t pid, uint32_t mark)
+void process_events_follow(struct process_events *events, pid_t pid, uint32_t set_id)
 {
 	bpf_map_update_elem(events->map, &pid,
-			    &(struct process_record){ .mark = mark, .is_kept = true }, BPF_ANY);
+			    &(struct process_record){ .set_id = set_id, .is_kept = true }, BPF_ANY);
 }
 
-uint32_t process_events_mark_of(const struct process_events *events, pid_t pid)
+uint32_t process_events_set_id_of(const struct process_events *events, pid_t pid)
 {
 	struct process_record record = { 0 };
 
 	bpf_map_lookup_elem(events->map, &pid, &record);
-	return record.mark;
+	return record.set_id;
 }
 
 struct process_record process_events_unfollow(struct process_events *events, pid_t pid)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* News of processes from BPF: which to look at again, and how one ended. */
+/*
+ * Process events from BPF: forks, execs and exits, and how a followed process ended. A followed
+ * process has a set id, which its children inherit.
+ */
 #ifndef SPANBPF_COLLECT_KERNEL_PROCESS_EVENTS_H
 #define SPANBPF_COLLECT_KERNEL_PROCESS_EVENTS_H
 
@@ -19,16 +22,16 @@ struct process_events *process_events_new(process_event_visitor *visit, void *co
 					  struct error *error);
 void process_events_free(struct process_events *events);
 
-/* Readable when there is news for process_events_visit. */
+/* The descriptor is readable when process_events_visit has events. */
 int process_events_descriptor(const struct process_events *events);
 void process_events_visit(struct process_events *events);
-/* Children of followed processes whose news found no room, since the last call. */
+/* Returns how many forks of followed processes were lost to a full ring since the last call. */
 uint64_t process_events_take_lost_forks(struct process_events *events);
 
-void process_events_follow(struct process_events *events, pid_t pid, uint32_t mark);
-/* That of the process, or of the nearest ancestor that was followed when it forked; or 0. */
-uint32_t process_events_mark_of(const struct process_events *events, pid_t pid);
-/* Stops following, and gives what is known of it. */
+void process_events_follow(struct process_events *events, pid_t pid, uint32_t set_id);
+/* Returns the set id of the process, which it may have inherited at its fork; or 0. */
+uint32_t process_events_set_id_of(const struct process_events *events, pid_t pid);
+/* Stops following the process, and returns what BPF has recorded about it. */
 struct process_record process_events_unfollow(struct process_events *events, pid_t pid);
 
 #endif

@@ -19,7 +19,7 @@
 
 #define GROUP "spanbpf"
 
-/* Where it is not mounted, a mount that is attached nowhere serves as well. */
+/* If tracefs is not mounted, a private mount that is attached nowhere works as well. */
 static int open_tracefs(void)
 {
 	int directory = open("/sys/kernel/tracing", O_RDONLY | O_DIRECTORY | O_CLOEXEC), context;
@@ -38,13 +38,13 @@ static int open_tracefs(void)
 	return directory;
 }
 
-/* Never with O_TRUNC, which would remove every tool's probes. */
+/* Never opens with O_TRUNC, which would remove the probes of every tool. */
 static int open_definitions(int directory)
 {
 	return openat(directory, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-/* The kernel refuses while one is in use. */
+/* The kernel refuses to remove an event that is in use. */
 static void remove_named(int directory, const char *name)
 {
 	int definitions = open_definitions(directory);

@@ -44,7 +44,10 @@ static int link_many(int program, const char *path, pid_t pid, const uint64_t *o
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 }
 
-/* The first kernels with them saw only one thread, and took a negative PID for a search. */
+/*
+ * The first kernels with multi-uprobe links probed only one thread of a process. Such a kernel is
+ * known by how it treats a negative PID, which it looks up instead of refusing.
+ */
 bool uprobes_have_multi_links(void)
 {
 	int program = getenv("SPANBPF_NO_MULTI_UPROBES")
@@ -59,7 +62,7 @@ bool uprobes_have_multi_links(void)
 	return have;
 }
 
-/* 1 if they are in, 0 if the kernel refused one of the instructions, or -1. */
+/* Returns 1 if the probes are attached, 0 if the kernel refused an instruction, or -1. */
 static int try_group(struct uprobes *uprobes, const struct uprobe_target *target,
 		     const uint64_t *offsets, size_t count, struct error *error)
 {
@@ -116,7 +119,7 @@ static void *close_group(void *context)
 	return NULL;
 }
 
-/* Links, unlike perf events, can wait for the kernel side by side. */
+/* Several threads can remove links at once, which is not so for perf events. */
 void uprobes_release(struct uprobes *uprobes)
 {
 	for (size_t first = 0; first < uprobes->count; first += CLOSERS_MAX) {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Thousands of uprobes at once, on one process. The kernel takes tens of milliseconds to remove a
- * uprobe, and removes one at a time; so they go in one multi-uprobe link where there are those, and
- * otherwise in one event of tracefs.
+ * Attaches thousands of uprobes to one process. The kernel takes tens of milliseconds to remove a
+ * uprobe, and removes one at a time. So the probes go into one multi-uprobe link if the kernel has
+ * those, and otherwise into one event of tracefs.
  */
 #ifndef SPANBPF_COLLECT_KERNEL_UPROBES_H
 #define SPANBPF_COLLECT_KERNEL_UPROBES_H
@@ -26,7 +26,7 @@ struct uprobe_target {
 	int program;
 };
 
-/* All zeros is an empty one. */
+/* Start with all zeros. */
 struct uprobes {
 	struct uprobe_group *groups;
 	size_t count, capacity;

@@ -18,7 +18,7 @@
 struct watch_info {
 	enum watch watch;
 	const char *option;
-	const char *needs; /* follows "this kernel refused" */
+	const char *needs; /* completes "this kernel refused ..." */
 	const char *programs[2];
 	unsigned int metrics; /* apart from those of perf events */
 };
@@ -97,7 +97,7 @@ static bool keep_link(struct watch_programs *programs, struct bpf_link *link)
 	return true;
 }
 
-/* Maps that are not used take no memory, and no time to read. */
+/* Shrinks the maps that are not used, so that they take no memory and no time to read. */
 static void configure(struct watch_programs *programs, unsigned int watches)
 {
 	struct watch_bpf *skeleton = programs->skeleton;
@@ -140,7 +140,7 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 	return true;
 }
 
-/* Pinned, a counter is never shared out in turns, which would scale its count down unseen. */
+/* The counters are pinned, because the kernel would otherwise multiplex them and miss counts. */
 static bool attach_on_each_cpu(struct watch_programs *programs, const struct perf_info *info)
 {
 	struct bpf_perf_event_opts options = { .sz = sizeof(options), .bpf_cookie = info->charge };

@@ -47,7 +47,7 @@ struct watch_programs {
 	unsigned int metrics; /* the columns that they can fill */
 };
 
-/* A group that the kernel refuses is left out, with a warning. Call the release even on failure. */
+/* A group that the kernel refuses is left out, with a warning. Release it even after a failure. */
 int watch_programs_start(struct watch_programs *programs, unsigned int watches,
 			 struct warnings *warnings, struct error *error);
 void watch_programs_release(struct watch_programs *programs);

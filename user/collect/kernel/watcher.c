@@ -39,7 +39,7 @@ static int keep_event(void *context, void *event, size_t bytes)
 	watcher->waiting[watcher->waiting_words] = words;
 	memcpy(&watcher->waiting[watcher->waiting_words + 1], event, bytes);
 	watcher->waiting_words += 1 + words;
-	/* Events may come as fast as they are taken. */
+	/* Stops at a bound, because events can arrive as fast as they are read. */
 	return watcher->waiting_words * sizeof(uint64_t) > 2UL * EVENT_RING_BYTES ? -EAGAIN : 0;
 }
 
@@ -148,15 +148,16 @@ int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched
 static uint64_t gain(uint64_t *last, const uint64_t *counter)
 {
 	/* Relaxed: a plain counter. */
-	uint64_t gained = __atomic_load_n(counter, __ATOMIC_RELAXED) - *last;
+	uint64_t delta = __atomic_load_n(counter, __ATOMIC_RELAXED) - *last;
 
-	*last += gained;
-	return gained;
+	*last += delta;
+	return delta;
 }
 
 /*
- * Threads first: an absence that ends in between is then in the totals, which say so. Absences
- * last, so that they are never behind the system calls that they must fit in.
+ * An absence is a time that a thread spends off its CPU. The threads are read first, so an absence
+ * that ends during the reading is in the totals, which record that it is. Absences are read after
+ * system calls, so that a blocked call never has less blocked time than it should.
  */
 const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error)
 {
@@ -191,7 +192,7 @@ static void drop_charges(const struct map_listing *listing, pid_t pid)
 			bpf_map_delete_elem(listing->map, &keys[index]);
 }
 
-/* By the last reading, which the caller has made since the process ended. */
+/* Uses the last reading, which the caller must have made after the process ended. */
 void watcher_drop_process(struct watcher *watcher, pid_t pid)
 {
 	size_t slot = (size_t)pid % CHARGE_FILTER_BYTES;

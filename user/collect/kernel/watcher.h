@@ -22,13 +22,13 @@ struct watcher_request {
 	const struct engine_programs *engine; /* or NULL */
 };
 
-/* Amounts are cumulative. */
+/* One reading of the maps. Its amounts are cumulative. */
 struct watcher_reading {
 	const struct charge_key *keys, *syscall_keys;
 	const struct charges *charges;
 	const struct bucket_totals *syscalls;
 	const struct watched_thread *threads;
-	const uint32_t *tids; /* of those */
+	const uint32_t *tids; /* the id of each of those threads */
 	size_t charge_count, syscall_count, thread_count;
 	uint64_t lost_events, lost_slow_calls; /* since the last reading */
 };
@@ -37,30 +37,30 @@ struct watcher *watcher_new(const struct watcher_request *request, struct warnin
 			    struct error *error);
 void watcher_free(struct watcher *watcher);
 const struct watch_programs *watcher_programs(const struct watcher *watcher);
-/* NULL if it is not loaded. */
+/* Returns NULL if that program is not loaded. */
 struct bpf_program *watcher_program(const struct watcher *watcher, const char *name);
 int watcher_map(const struct watcher *watcher, const char *name);
 struct watch_globals *watcher_globals(const struct watcher *watcher);
 
-/* Again, if it has gained a runtime. */
+/* Call this again if the process gains a runtime. */
 int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
 			struct error *error);
-/* Also forgets its places and threads. */
+/* Also removes the process's threads and amounts from the maps. */
 void watcher_drop_process(struct watcher *watcher, pid_t pid);
 
-/* Tells of a thread that was blocked before it was watched, unless it has been seen since. */
+/* Tells BPF of a thread that was blocked before the attach, unless BPF has seen it since. */
 void watcher_add_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
-/* Takes that back, if it still stands. */
+/* Undoes watcher_add_thread, unless BPF has changed the entry since. */
 void watcher_drop_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread);
 
-/* Good until the next call; NULL on failure. */
+/* The result lasts until the next call, and is NULL on failure. */
 const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error);
 
-/* Signals, as an edge, that the ring is filling. */
+/* The descriptor becomes readable, edge-triggered, when the ring is filling. */
 int watcher_descriptor(const struct watcher *watcher);
 /* Moves the ring's events to the end of those that wait. */
 int watcher_drain(struct watcher *watcher, struct error *error);
-/* The next that waits, which is good until the next drain; or NULL. */
+/* Returns the next waiting event, which lasts until the next drain; or NULL. */
 const struct event *watcher_next_event(struct watcher *watcher);
 
 #endif

@@ -38,8 +38,8 @@ static void take_news(const struct process_event *event, void *context)
 	}
 	if (member || event->kind != PROCESS_EVENT_FORK)
 		return;
-	/* The mark goes when it exits, so a stranger that has its PID by now has none. */
-	member = process_events_mark_of(family->events, pid)
+	/* The set_id goes when it exits, so a stranger that has its PID by now has none. */
+	member = process_events_set_id_of(family->events, pid)
 			 ? process_set_add(&family->processes, pid, &ignored)
 			 : NULL;
 	if (member)

@@ -11,11 +11,11 @@
 #define TRY_GAP_NANOS_MIN (5 * NANOS_PER_MILLI)
 #define TRY_GAP_NANOS_MAX (10 * NANOS_PER_SECOND)
 
-int process_set_init(struct process_set *set, struct process_events *events, uint32_t mark,
+int process_set_init(struct process_set *set, struct process_events *events, uint32_t set_id,
 		     struct error *error)
 {
 	*set = (struct process_set){ .events = events,
-				     .mark = mark,
+				     .set_id = set_id,
 				     .endings = epoll_create1(EPOLL_CLOEXEC) };
 	return set->endings < 0 ? error_from_errno(error, "make an epoll set") : 0;
 }
@@ -50,7 +50,7 @@ struct member *process_set_add(struct process_set *set, pid_t pid, struct error 
 		process_id_close(&id);
 		return NULL;
 	}
-	process_events_follow(set->events, pid, set->mark);
+	process_events_follow(set->events, pid, set->set_id);
 	set->members[set->count] = (struct member){ .id = id };
 	return &set->members[set->count++];
 }

@@ -22,14 +22,14 @@ struct member {
 
 struct process_set {
 	struct process_events *events;
-	uint32_t mark;
+	uint32_t set_id;
 	int endings; /* readable when a member has ended */
 	struct member *members;
 	size_t count, capacity;
 };
 
 /* Call process_set_release even on failure. */
-int process_set_init(struct process_set *set, struct process_events *events, uint32_t mark,
+int process_set_init(struct process_set *set, struct process_events *events, uint32_t set_id,
 		     struct error *error);
 void process_set_release(struct process_set *set);
 

@@ -131,7 +131,7 @@ static void set_security(CURL *curl, const struct client_settings *settings, con
 	set_contents(curl, CURLOPT_SSLKEY_BLOB, settings->credentials.key);
 	if (settings->ca)
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
-	/* A proxy's loopback is not ours. */
+	/* A request for this machine never goes to a proxy, whose localhost is another machine. */
 	if (strcasecmp(host, "localhost") == 0 || strncmp(host, "127.", 4) == 0 ||
 	    strcmp(host, "[::1]") == 0)
 		curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -171,7 +171,7 @@ void client_give_up_at(struct client *client, int64_t nanos)
 	__atomic_store_n(&client->give_up_nanos, nanos, __ATOMIC_RELAXED);
 }
 
-/* Also the start of a secret, where the answer was cut. */
+/* Replaces a secret with stars. It also finds the start of one at the end of a cut answer. */
 static void blot_out(char *answer, const char *secret)
 {
 	for (; secret && *answer; answer++) {
@@ -256,8 +256,7 @@ static int perform(struct client *client, const struct client_settings *settings
 	curl_easy_reset(curl);
 	curl_slist_free_all(headers);
 	hide_secrets(settings, exchange);
-	/* A server that has said yes to an upload has it, whatever became of the rest of its
-	 * answer. */
+	/* An upload that got a 2xx status has arrived, even if the rest of the answer was lost. */
 	return judge(exchange, exchange->status / 100 == 2 && !exchange->download ? CURLE_OK : code,
 		     detail, host, error);
 }

@@ -8,7 +8,7 @@
 
 #include <curl/curl.h>
 
-/* All zeros is a new one. It keeps its connection between requests. */
+/* Start with all zeros. A client keeps its connection between requests. */
 struct client {
 	CURL *curl;
 	int64_t give_up_nanos; /* on CLOCK_MONOTONIC; 0 for never. See client_give_up_at */
@@ -27,7 +27,7 @@ struct exchange {
 	/* Results. */
 	long status; /* 0 if there was no answer */
 	int64_t retry_after_nanos;
-	char answer[2048]; /* the start of one that is not a success, without secrets */
+	char answer[2048]; /* the start of a failure's body, without secrets */
 	size_t answer_size, downloaded;
 };
 
@@ -36,7 +36,7 @@ int client_check_url(const char *url, struct error *error);
 /* Fails unless the status is 2xx. */
 int client_send(struct client *client, const struct client_settings *settings,
 		struct exchange *exchange, struct error *error);
-/* From another thread. */
+/* Makes the request that is running fail at that time. Any thread may call this. */
 void client_give_up_at(struct client *client, int64_t nanos);
 void client_release(struct client *client);
 

@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 
-/* About four minutes' worth. */
+/* With the back-off, this many tries take about four minutes. */
 #define TRIES_MAX 12
 
 static bool has_report(void *context)

@@ -18,7 +18,7 @@ void wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t nanos)
 		&(struct timespec){ nanos / NANOS_PER_SECOND, nanos % NANOS_PER_SECOND });
 }
 
-/* With jitter from the clock, so that a fleet does not come back all at once. */
+/* The clock adds some jitter, so that a fleet's agents do not all come back at once. */
 static void back_off(struct worker *worker)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC), gap = 2 * worker->backoff_nanos;

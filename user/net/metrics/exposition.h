@@ -9,7 +9,7 @@
 
 /* A name that ends in _total is a counter's. */
 void exposition_family(FILE *out, const char *name, const char *help);
-/* What goes between a label's quotes. Each character in `also` gets a backslash of its own. */
+/* Writes the inside of a label's quotes. Each character in `also` gets an extra backslash. */
 void exposition_escape(FILE *out, const char *text, const char *also);
 /* `labels` and `more` are as they go between the braces; either may be empty. */
 void exposition_sample(FILE *out, const char *name, const char *labels, const char *more,

@@ -13,7 +13,10 @@
 #define OVERFLOW_COLUMNS \
 	(METRIC_BIT(METRIC_COUNT) | METRIC_BIT(METRIC_NET) | METRIC_BIT(METRIC_EXCLUSIVE))
 
-/* A path of the window. Sampled frames are no series, and stay in their span's exclusive time. */
+/*
+ * A path of the window that may get series. Sampled frames get none, and their time stays in their
+ * span's exclusive time.
+ */
 struct candidate {
 	uint64_t names_key, key;
 	quantity total;
@@ -65,7 +68,7 @@ static void write_path(FILE *out, const struct profile *window, const struct can
 	}
 }
 
-/* NULL stands for the paths over the cap. */
+/* A NULL candidate stands for all the paths that are over the cap. */
 static struct blob *spell_labels(const struct pass *pass, const struct candidate *candidate)
 {
 	struct blob_builder builder = { 0 };
@@ -156,7 +159,7 @@ static int compare_totals(const void *first, const void *second)
 		       : (int)left->index - (int)right->index;
 }
 
-/* If there is not room for all, those that took longest have it. */
+/* If the cap leaves no room for all of the new paths, those with the most time come first. */
 static int add_new(const struct pass *pass, struct candidate *candidates, size_t count, size_t cap)
 {
 	size_t reserved = series_count_of(pass->window->metrics) +

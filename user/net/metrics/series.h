@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each path's totals since the agent began, for Prometheus. They go on through restarts. */
+/* Each path's totals since the agent began, for Prometheus. They outlast a target's restarts. */
 #ifndef SPANBPF_NET_METRICS_SERIES_H
 #define SPANBPF_NET_METRICS_SERIES_H
 
@@ -13,9 +13,9 @@ struct path_series {
 	uint64_t key;
 	uint32_t target;
 	unsigned int columns;
-	int64_t window; /* the last of its target's that it was in */
+	int64_t window; /* the number of the last window that had this path */
 	int64_t seen_nanos;
-	double values[METRIC_KINDS];	   /* a spread is squared */
+	double values[METRIC_KINDS];	   /* a standard error is kept as its square */
 	double buckets[SERIES_BOUNDS + 1]; /* not cumulative */
 };
 
@@ -27,14 +27,14 @@ struct target_series {
 	struct profile *losses;
 };
 
-/* All zeros is an empty one. */
+/* Start with all zeros. */
 struct series {
 	KEYED_ARRAY(struct path_series) paths;
 	KEYED_ARRAY(struct target_series) targets;
-	size_t count; /* of the paths' series */
+	size_t count; /* how many series all the paths have */
 };
 
-/* The settings have the cap, and the keys of the labels that are not added up. */
+/* The settings give the cap on series, and the labels whose values get their own series. */
 int series_add(struct series *series, const struct settings *settings, const char *target,
 	       const struct profile *window, int64_t now_nanos, struct error *error);
 /* Forgets the paths that have not been seen since then, to make room for new ones. */

@@ -7,9 +7,10 @@
 #define HISTOGRAM "spanbpf_span_duration_seconds"
 
 struct series_text {
-	size_t column, next; /* of the table, or one past it for the histograms; and of the paths */
+	/* What is written next: a column, or one past the last for the histograms; and a path. */
+	size_t column, next;
 	struct blob_builder piece;
-	size_t given; /* of the piece */
+	size_t given; /* how many bytes of `piece` have been read */
 	size_t count;
 	struct path_series paths[];
 };
@@ -69,7 +70,7 @@ void series_write_targets(FILE *out, const struct series *series)
 	}
 }
 
-/* A level is that of the last window, and is nothing once its target has stopped sending any. */
+/* A gauge shows the last window, so it falls to 0 once its target stops sending windows. */
 static void drop_old_levels(struct path_series *path, const struct target_series *target,
 			    int64_t now_nanos)
 {

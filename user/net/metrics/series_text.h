@@ -12,7 +12,7 @@ struct series_text;
 
 struct series_text *series_text_new(const struct series *series, int64_t now_nanos,
 				    struct error *error);
-/* The memory that it holds. Both of these take NULL. */
+/* Returns how much memory the text holds. This and series_text_free accept NULL. */
 size_t series_text_bytes(const struct series_text *text);
 void series_text_free(struct series_text *text);
 /* Returns how many bytes it gave, 0 at the end, or -1 for want of memory. */

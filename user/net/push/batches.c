@@ -8,11 +8,11 @@
 #include <limits.h>
 #include <unistd.h>
 
-/* Pyroscope's defaults. A profile over its burst of 2 MB would meet the rate limit for ever. */
+/* Pyroscope's default limits. Its rate limiter would never accept a profile of over 2 MB. */
 #define SAMPLES_MAX 16000
 #define BYTES_MAX 1000000
 #define SERIES_LABELS_MAX 30
-/* Such as __name__, __delta__, service_name and pyroscope_spy. */
+/* The labels that Pyroscope adds, such as __name__, __delta__ and service_name. */
 #define OWN_LABELS 7
 
 /* The tags of the settings, with the host's name and the target's. */

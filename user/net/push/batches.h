@@ -7,14 +7,14 @@
 #include "net/push/pusher.h"
 #include "profile/merge.h"
 
-/* All zeros, with the pusher set, is an empty one. */
+/* Start with `pusher` set and the rest zero. */
 struct batches {
 	struct pusher *pusher;
 	struct batch {
 		char target[TARGET_NAME_BYTES];
 		struct merger *merger;
 		int64_t windows, start_unix_nanos, end_unix_nanos;
-		int64_t due_nanos; /* on CLOCK_MONOTONIC, should no more windows come */
+		int64_t due_nanos; /* when to close it if no window comes, on CLOCK_MONOTONIC */
 	} * items;
 	size_t count, capacity;
 };
@@ -22,7 +22,7 @@ struct batches {
 /* May change the window, and take its paths. */
 void batches_add(struct batches *batches, const struct settings *settings, const char *target,
 		 struct profile *window);
-/* Closes those that are due by then. */
+/* Turns each batch that is due by that time into an upload. */
 void batches_close(struct batches *batches, const struct settings *settings, int64_t now_nanos);
 
 #endif

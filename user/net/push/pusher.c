@@ -47,7 +47,7 @@ static bool has_upload(void *context)
 
 /*
  * /ingest answers 422 for a bad profile, but also for a rate limit or an outage, and only the text
- * tells which. What a better URL or token would cure is kept.
+ * tells which. An upload is kept if a better URL or token could get it accepted.
  */
 static bool is_hopeless(struct pusher *pusher, const struct exchange *exchange)
 {
@@ -162,7 +162,7 @@ void pusher_expect(struct pusher *pusher)
 	pthread_mutex_unlock(&pusher->worker.lock);
 }
 
-/* The newest is kept whatever its size, as is one that is on its way. */
+/* A full spool drops its oldest uploads, but never the new one or the one that is being sent. */
 void pusher_add(struct pusher *pusher, struct upload upload, const struct blob *header,
 		const struct blob *parts, size_t dropped_labels)
 {

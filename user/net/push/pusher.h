@@ -39,7 +39,7 @@ void pusher_stop(struct pusher *pusher);
 /* Takes over the descriptor. */
 void pusher_use_spool(struct pusher *pusher, int directory);
 
-/* Each window is expected, and later is either in an upload or settled in some other way. */
+/* Counts a window as pending. Later it either goes into an upload or is passed to pusher_settle. */
 void pusher_expect(struct pusher *pusher);
 void pusher_add(struct pusher *pusher, struct upload upload, const struct blob *header,
 		const struct blob *parts, size_t dropped_labels);

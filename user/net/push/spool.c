@@ -17,7 +17,7 @@
 #define MEMORY_UPLOADS_MAX 256
 #define HEADER_BYTES_MAX (1 << 20)
 
-/* "START-SERIAL-WINDOWS.upload" */
+/* An upload's file is named START-SERIAL-WINDOWS.upload. */
 static bool parse_name(const char *name, struct upload *upload)
 {
 	const char *last = strrchr(name, '-');
@@ -78,7 +78,7 @@ static bool write_all(int file, const struct blob *blob)
 	return bytes > 0;
 }
 
-/* The directory keeps others out, and may pass to another user of the agent's. */
+/* Only the directory's mode keeps others out, so that a new `run_as` user can read old files. */
 static int save(const struct spool *spool, const struct upload *upload, const struct blob *header,
 		const struct blob *parts, struct error *error)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Uploads that wait, oldest first, in files that outlast the agent; or, while the disk takes none,
- * in memory. docs/formats.md has the layout of a file. The caller does the locking.
+ * The spool holds the uploads that wait to be sent, oldest first. They are files, which outlast the
+ * agent, or are kept in memory while the disk refuses them. docs/formats.md has the layout of a
+ * file. The caller does the locking.
  */
 #ifndef SPANBPF_NET_PUSH_SPOOL_H
 #define SPANBPF_NET_PUSH_SPOOL_H
@@ -31,7 +32,7 @@ struct spool {
 void spool_open(struct spool *spool, int directory);
 void spool_release(struct spool *spool);
 
-/* 0 if it is on disk; 1, with a warning, if it is in memory; or -1. */
+/* Returns 0 if the upload is on disk; 1, with a warning in `error`, if it is in memory; or -1. */
 int spool_add(struct spool *spool, struct upload upload, const struct blob *header,
 	      const struct blob *parts, struct error *error);
 void spool_remove(struct spool *spool, size_t index);

@@ -7,7 +7,7 @@
 #include "base/blob.h"
 #include "net/server/query.h"
 
-/* HTML, with a NUL; or NULL. */
+/* Returns the HTML, which ends in a NUL; or NULL. */
 struct blob *controls_make(const struct query *query, const struct target_list *targets,
 			   bool has_windows, struct error *error);
 

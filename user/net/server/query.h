@@ -17,7 +17,7 @@ struct query {
 };
 
 void query_init(struct query *query);
-/* An empty value, as a form sends, is as good as none. 1 if the key is unknown; else 0 or -1. */
+/* Ignores an empty value, which forms send. Returns 1 for an unknown key, and otherwise 0 or -1. */
 int query_add(struct query *query, const char *key, const char *value, struct error *error);
 int query_check(const struct query *query, struct error *error);
 void query_release(struct query *query);

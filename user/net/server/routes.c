@@ -15,7 +15,7 @@
 #define USUAL_LAST_NANOS (900 * NANOS_PER_SECOND)
 #define PAGE_TIMELINE_ENTRIES 20000
 
-/* Which windows, if the request does not say. */
+/* The windows that a route shows when the request names no time. */
 enum usual {
 	USUAL_RECENT,
 	USUAL_LATEST,
@@ -23,7 +23,7 @@ enum usual {
 };
 
 static const struct route {
-	const char *path, *format; /* NULL: the request's */
+	const char *path, *format; /* a NULL format means the one in the request */
 	enum usual usual;
 	enum metric metric;
 	const char *description;
@@ -96,7 +96,7 @@ static int gather(struct store *store, const struct route *route, const struct q
 	return result;
 }
 
-/* With no stream, it is added to the sum. */
+/* Writes one window to `out`; or, if that is NULL, adds the window to the renderer's sum. */
 static int take(struct renderer *renderer, const struct blob *packed, FILE *out,
 		struct error *error)
 {

@@ -15,7 +15,7 @@ struct answer {
 	struct error error;
 };
 
-/* Whether parameters that mean nothing here are to be let pass. */
+/* Returns true if the route ignores parameters that it does not know. */
 bool route_is_lenient(const char *path);
 void route_answer(struct store *store, const char *path, struct query *query,
 		  struct answer *answer);

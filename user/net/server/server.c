@@ -14,10 +14,10 @@
 #define CONNECTIONS_MAX 32U
 #define REQUEST_BYTES_MAX 16384
 #define UNSENT_BYTES_MAX (128UL << 20)
-/* An answer is given this many times as long to be taken as a request has to arrive. */
+/* A client gets this many times `listen.timeout` to read its answer. */
 #define SENDING_TIMEOUTS 6
 
-/* Each carries one request. */
+/* A connection carries only one request. */
 struct connection {
 	int socket;
 	int64_t deadline_nanos; /* on CLOCK_MONOTONIC */
@@ -28,10 +28,10 @@ struct connection {
 
 struct server {
 	struct store *store;
-	struct settings *settings; /* as it was started with */
+	struct settings *settings; /* those that the server was started with */
 	bool is_loopback;
 	struct MHD_Daemon *daemon;
-	pthread_mutex_t lock; /* over the connections */
+	pthread_mutex_t lock; /* guards the connections */
 	struct connection *connections;
 };
 
@@ -91,7 +91,7 @@ void server_tend(struct server *server)
 	pthread_mutex_unlock(&server->lock);
 }
 
-/* False if too much waits to be sent already. */
+/* Gives the answer to its connection. Returns false if too many bytes are waiting to be sent. */
 static bool hand_over(struct server *server, struct connection *connection,
 		      const struct answer *answer, int64_t deadline_nanos)
 {
@@ -107,7 +107,7 @@ static bool hand_over(struct server *server, struct connection *connection,
 	return unsent <= UNSENT_BYTES_MAX;
 }
 
-/* In a time that tells nothing of the secret. */
+/* Compares in a time that does not depend on where the first difference is. */
 static bool is_same_secret(const char *given, const char *secret)
 {
 	size_t length = strlen(secret), size = given ? strlen(given) : 0;
@@ -138,7 +138,7 @@ static bool is_authorized(struct MHD_Connection *handle, const struct listen_set
 	return matches == 2;
 }
 
-/* A web page can point a name of its own at loopback, and so read what needs no password. */
+/* Guards against DNS rebinding, by which a web page could read an agent that has no password. */
 static bool is_own_name(const char *host)
 {
 	char name[64];
@@ -247,7 +247,7 @@ static ssize_t read_answer(void *context, uint64_t offset, char *bytes, size_t s
 	return given ? given : MHD_CONTENT_READER_END_OF_STREAM;
 }
 
-/* One of unknown length goes in chunks, so that a client can tell if it was cut short. */
+/* An answer of unknown length goes in chunks, so that a client can tell if it was cut short. */
 static struct MHD_Response *make_response(struct connection *connection)
 {
 	if (!connection->body)
@@ -271,7 +271,7 @@ static enum MHD_Result respond(struct MHD_Connection *handle, struct connection 
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	/* By this, `go tool pprof` knows to show the text of an error. */
+	/* This header makes `go tool pprof` show the text of the error. */
 	if (answer->status != MHD_HTTP_OK)
 		MHD_add_response_header(response, "X-Go-Pprof", "1");
 	if (answer->status == MHD_HTTP_UNAUTHORIZED)
@@ -364,7 +364,10 @@ void server_free(struct server *server)
 	if (!server)
 		return;
 	if (server->daemon) {
-		/* Stopping would shut the socket down, for root too, and for the next server. */
+		/*
+		 * Without this, stopping would shut down the socket that root and the next server
+		 * share.
+		 */
 		int listener = MHD_quiesce_daemon(server->daemon);
 
 		if (server->store)

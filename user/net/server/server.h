@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* HTTP: who may ask, and how much, how many and for how long. */
+/* The HTTP server: authentication, and the limits on the size, number and duration of requests. */
 #ifndef SPANBPF_NET_SERVER_SERVER_H
 #define SPANBPF_NET_SERVER_SERVER_H
 
@@ -7,12 +7,15 @@
 
 struct server;
 
-/* Takes over the listener. With -1 and no store, it only tries the certificate. NULL on failure. */
+/*
+ * Takes over the listener. With no store and a listener of -1, it only tests the certificate.
+ * Returns NULL on failure.
+ */
 struct server *server_new(struct store *store, struct settings *settings, int listener,
 			  struct error *error);
 void server_free(struct server *server);
 
-/* Whether it can go on under those settings. */
+/* Returns true if the server can keep running under those settings. */
 bool server_suits(const struct server *server, const struct listen_settings *listen);
 /* Ends the connections that are out of time. Call it about once a second. */
 void server_tend(struct server *server);

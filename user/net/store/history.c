@@ -33,7 +33,9 @@ void window_list_release(struct window_list *list)
 	*list = (struct window_list){ 0 };
 }
 
-/* Recorded calls do not add up, and would soon take all the room. Each path keeps its slowest. */
+/*
+ * Slow calls cannot be added together, and would soon fill the history. Paths keep their slowest.
+ */
 static int drop_slow_calls(struct profile *window, struct error *error)
 {
 	size_t dropped = 0;
@@ -65,20 +67,20 @@ static struct blob *add_up(const struct kept_window pair[2])
 	return sum;
 }
 
-/* Joins the pair that is shortest for its age. The latest window is never one of them. */
-static bool thin(struct window_list *lane)
+/* Joins the two neighbouring windows that are shortest for their age, but never the latest. */
+static bool thin(struct window_list *windows)
 {
-	const struct kept_window *items = lane->items;
+	const struct kept_window *items = windows->items;
 	double least = 0;
 	size_t first = 0;
 	struct blob *sum;
 
-	if (lane->count < 3)
+	if (windows->count < 3)
 		return false;
-	for (size_t index = 0; index + 2 < lane->count; index++) {
+	for (size_t index = 0; index + 2 < windows->count; index++) {
 		double share =
 			(double)(items[index + 1].end_unix_nanos - items[index].start_unix_nanos) /
-			(double)(items[lane->count - 1].end_unix_nanos -
+			(double)(items[windows->count - 1].end_unix_nanos -
 				 items[index].start_unix_nanos + 1);
 
 		if (!index || share < least) {
@@ -89,11 +91,11 @@ static bool thin(struct window_list *lane)
 	sum = add_up(&items[first]);
 	if (!sum)
 		return false;
-	lane->bytes += sum->size - items[first].packed->size;
+	windows->bytes += sum->size - items[first].packed->size;
 	blob_drop(items[first].packed);
-	lane->items[first].packed = sum;
-	lane->items[first].end_unix_nanos = items[first + 1].end_unix_nanos;
-	remove_window(lane, first + 1);
+	windows->items[first].packed = sum;
+	windows->items[first].end_unix_nanos = items[first + 1].end_unix_nanos;
+	remove_window(windows, first + 1);
 	return true;
 }
 
@@ -102,14 +104,14 @@ int history_add(struct history *history, const struct kept_window *window, struc
 	size_t index = 0;
 
 	while (index < history->count &&
-	       strcmp(history->lanes[index].items->target, window->target) != 0)
+	       strcmp(history->lists[index].items->target, window->target) != 0)
 		index++;
-	if (array_reserve(history->lanes, history->capacity, index + 1, error) ||
-	    window_list_add(&history->lanes[index], window, error))
+	if (array_reserve(history->lists, history->capacity, index + 1, error) ||
+	    window_list_add(&history->lists[index], window, error))
 		return -1;
 	history->count += index == history->count;
-	if (history->lanes[index].count > LANE_WINDOWS_MAX)
-		thin(&history->lanes[index]);
+	if (history->lists[index].count > LANE_WINDOWS_MAX)
+		thin(&history->lists[index]);
 	return 0;
 }
 
@@ -118,30 +120,30 @@ size_t history_bytes(const struct history *history)
 	size_t bytes = 0;
 
 	for (size_t index = 0; index < history->count; index++)
-		bytes += history->lanes[index].bytes;
+		bytes += history->lists[index].bytes;
 	return bytes;
 }
 
 void history_trim(struct history *history, int64_t oldest_unix_nanos, size_t bytes_max)
 {
 	for (size_t index = history->count; index-- > 0;) {
-		struct window_list *lane = &history->lanes[index];
+		struct window_list *windows = &history->lists[index];
 
-		while (lane->count && lane->items->end_unix_nanos < oldest_unix_nanos)
-			remove_window(lane, 0);
-		if (lane->count)
+		while (windows->count && windows->items->end_unix_nanos < oldest_unix_nanos)
+			remove_window(windows, 0);
+		if (windows->count)
 			continue;
-		window_list_release(lane);
-		*lane = history->lanes[--history->count];
-		history->lanes[history->count] = (struct window_list){ 0 };
+		window_list_release(windows);
+		*windows = history->lists[--history->count];
+		history->lists[history->count] = (struct window_list){ 0 };
 	}
 	while (history_bytes(history) > bytes_max) {
 		struct window_list *largest = NULL;
 
 		for (size_t index = 0; index < history->count; index++)
-			if (history->lanes[index].count > 1 &&
-			    (!largest || history->lanes[index].bytes > largest->bytes))
-				largest = &history->lanes[index];
+			if (history->lists[index].count > 1 &&
+			    (!largest || history->lists[index].bytes > largest->bytes))
+				largest = &history->lists[index];
 		if (!largest)
 			break;
 		if (thin(largest))
@@ -154,8 +156,8 @@ void history_trim(struct history *history, int64_t oldest_unix_nanos, size_t byt
 void history_release(struct history *history)
 {
 	while (history->count)
-		window_list_release(&history->lanes[--history->count]);
-	free(history->lanes);
+		window_list_release(&history->lists[--history->count]);
+	free(history->lists);
 }
 
 static int compare_starts(const void *first, const void *second)
@@ -170,12 +172,12 @@ int history_select(const struct history *history, const char *target, int64_t fr
 		   int64_t to_unix_nanos, struct window_list *list, struct error *error)
 {
 	for (size_t number = 0; number < history->count; number++) {
-		const struct window_list *lane = &history->lanes[number];
+		const struct window_list *windows = &history->lists[number];
 
-		for (size_t index = 0; index < lane->count; index++) {
-			const struct kept_window *window = &lane->items[index];
+		for (size_t index = 0; index < windows->count; index++) {
+			const struct kept_window *window = &windows->items[index];
 			bool is_wanted = from_unix_nanos > to_unix_nanos
-						 ? index + 1 == lane->count
+						 ? index + 1 == windows->count
 						 : window->end_unix_nanos > from_unix_nanos &&
 							   window->start_unix_nanos < to_unix_nanos;
 

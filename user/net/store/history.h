@@ -9,27 +9,27 @@
 #include "agent/channel/channel.h"
 
 struct kept_window {
-	struct blob *packed; /* held */
+	struct blob *packed; /* holds a reference */
 	int64_t start_unix_nanos, end_unix_nanos;
 	char target[TARGET_NAME_BYTES];
 };
 
-/* All zeros is an empty one. */
+/* Start with all zeros. */
 struct window_list {
 	struct kept_window *items;
 	size_t count, capacity, bytes;
 };
 
-/* Takes its own hold. */
+/* Adds its own reference to the packed window. */
 int window_list_add(struct window_list *list, const struct kept_window *window,
 		    struct error *error);
 void window_list_release(struct window_list *list);
 
-/* All zeros is an empty one. */
+/* Start with all zeros. */
 struct history {
-	struct window_list *lanes; /* one for each target; none is empty for long */
+	struct window_list *lists; /* one list for each target that has windows */
 	size_t count, capacity;
-	int64_t evicted; /* windows that went for want of room, before their time */
+	int64_t evicted; /* how many windows were dropped early to save room */
 };
 
 int history_add(struct history *history, const struct kept_window *window, struct error *error);
@@ -37,7 +37,10 @@ void history_trim(struct history *history, int64_t oldest_unix_nanos, size_t byt
 size_t history_bytes(const struct history *history);
 void history_release(struct history *history);
 
-/* Those that reach into the range, in order of time. With `from` above `to`, each lane's last. */
+/*
+ * Lists the windows that overlap the range, in order of time. If `from_unix_nanos` is above
+ * `to_unix_nanos`, lists the last window of each target.
+ */
 int history_select(const struct history *history, const char *target, int64_t from_unix_nanos,
 		   int64_t to_unix_nanos, struct window_list *list, struct error *error);
 

@@ -11,7 +11,9 @@
 #define SERIES_IDLE_NANOS (3600 * NANOS_PER_SECOND)
 #define PULL_BYTES_MAX (64UL << 20)
 #define PULL_GRACE_NANOS (10 * NANOS_PER_SECOND)
-/* The history leaves holes in the heap as it thins. Those in use cost page faults to give back. */
+/*
+ * Joining old windows leaves holes in the heap. Trimming costs page faults, so it is done rarely.
+ */
 #define WINDOWS_PER_TRIM 8
 
 int store_start(struct store *store, int channel, struct error *error)
@@ -95,7 +97,7 @@ static struct kept_window kept_of(const struct message *message)
 	return kept;
 }
 
-/* It is counted and expected at one moment, so that /metrics always adds up. */
+/* The window is counted and marked as pending under one lock, so that /metrics always adds up. */
 static void take_window(struct store *store, const struct message *message)
 {
 	struct kept_window kept = kept_of(message);

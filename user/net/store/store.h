@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What spanbpf-net knows. Its main thread fills it from the channel, and requests read it. */
+/*
+ * The state of the network process. Its main thread fills it from the channel, and requests read
+ * it.
+ */
 #ifndef SPANBPF_NET_STORE_STORE_H
 #define SPANBPF_NET_STORE_STORE_H
 
@@ -19,7 +22,7 @@ struct pull {
 	bool is_running; /* as far as root knows */
 	bool is_awaited;
 	bool is_partial;
-	const char *target; /* NULL for all */
+	const char *target; /* NULL for all targets */
 	struct window_list slices;
 };
 
@@ -27,11 +30,11 @@ struct store {
 	int channel;
 	struct pusher pusher;
 	struct reporter reporter;
-	struct batches batches;	   /* the main thread's alone */
-	uint64_t windows_taken;	   /* likewise */
-	pthread_mutex_t rendering; /* one profile at a time, for the memory that it takes */
+	struct batches batches;	   /* only the main thread uses this */
+	uint64_t windows_taken;	   /* only the main thread uses this */
+	pthread_mutex_t rendering; /* allows one profile at a time, to bound the memory */
 
-	pthread_mutex_t lock; /* over the rest */
+	pthread_mutex_t lock; /* guards the members below */
 	pthread_cond_t pulled;
 	struct settings *settings; /* empty until the first ones come */
 	struct blob *status;	   /* a struct agent_status, or NULL until the first one comes */
@@ -44,18 +47,18 @@ struct store {
 };
 
 int store_start(struct store *store, int channel, struct error *error);
-/* Sends what it can of what is left. */
+/* Tries briefly to send the uploads and reports that are left. */
 void store_stop(struct store *store);
 
-/* Any but MESSAGE_LISTENER. It may take the descriptor. */
+/* Handles any message but MESSAGE_LISTENER. It may take over the message's descriptor. */
 void store_take(struct store *store, struct message *message);
 /* Call it about once a second. */
 void store_tend(struct store *store);
 
-/* The caller releases it. */
+/* Returns the current settings, with a reference that the caller drops. */
 struct settings *store_settings(struct store *store);
 void store_count_refusal(struct store *store, enum refusal refusal);
-/* Waits for the slices of the time to come. */
+/* Runs a pull: waits for the next `nanos`, and returns the slices of that time. */
 int store_pull(struct store *store, const char *target, int64_t nanos, struct window_list *slices,
 	       struct error *error);
 void store_cancel_pulls(struct store *store, bool cancels);

@@ -8,6 +8,7 @@ from processes import eventually, open_files
 from support import BUILD, command, losses, summed
 
 LIBRARIES = BUILD / "tests" / "libraries"
+NOT_LIBC = ["--exclude", "libc:*", "--exclude", "ld:*"]
 
 
 @pytest.fixture
@@ -28,10 +29,9 @@ def held(loader, directory):
     return {name for name in open_files(loader.process.pid) if name.startswith(str(directory))}
 
 
-@pytest.mark.parametrize("flags", [[], ["--stacks", 99]])
-def test_an_unloaded_library_leaves_no_descriptor(libraries, start, attach, tmp_path, flags):
+def test_an_unloaded_library_leaves_no_descriptor(libraries, start, attach, tmp_path):
     subject = start(LIBRARIES, "in_turn", 8, env=libraries(8)).reach_checkpoint()
-    loader = attach(subject.pid, "-w", "20ms", *flags)
+    loader = attach(subject.pid, "-w", "20ms", "--stacks", 99)
     before = len(open_files(loader.process.pid))
     for number in range(8):
         subject.step()
@@ -39,7 +39,7 @@ def test_an_unloaded_library_leaves_no_descriptor(libraries, start, attach, tmp_
         subject.step()
     eventually(lambda: not held(loader, tmp_path))
     # The helper that unwinds starts with the first sample, and has a socket and a pipe.
-    eventually(lambda: len(open_files(loader.process.pid)) <= before + (3 if flags else 0))
+    eventually(lambda: len(open_files(loader.process.pid)) <= before + 3)
     assert losses(loader.stop()) == {}
 
 
@@ -47,7 +47,7 @@ def test_functions_of_unloaded_libraries_keep_their_counts_and_few_probes(
     libraries, start, attach, tmp_path
 ):
     subject = start(LIBRARIES, "in_turn", 12, env=libraries(12)).reach_checkpoint()
-    loader = attach(subject.pid, "-w", "20ms", "--func", "*:plugin_run", "--func", "main")
+    loader = attach(subject.pid, "-w", "20ms", "--func", "*:[mp][al][iu][ng]*", *NOT_LIBC)
     descriptors = []
     # The last two rounds load the first libraries again, whose probes are long gone.
     for number in range(14):

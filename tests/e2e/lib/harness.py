@@ -70,6 +70,14 @@ def profile_command(*words, flags=(), **options):
             return checked(file.read()), done
 
 
+def first_line(pipe):
+    """Reads no further than the line. What `readline` reads ahead, `communicate` never sees."""
+    line = b""
+    while not line.endswith(b"\n") and (byte := os.read(pipe.fileno(), 1)):
+        line += byte
+    return line.decode()
+
+
 class Subject:
     """A test program, stepped from one checkpoint to the next."""
 
@@ -125,7 +133,7 @@ class Loader:
             stderr=subprocess.PIPE,
             text=True,
         )
-        assert self.process.stderr.readline() == f"spanbpf: attached to process {pid}\n"
+        assert first_line(self.process.stderr) == f"spanbpf: attached to process {pid}\n"
         self.messages = ""
 
     def so_far(self):

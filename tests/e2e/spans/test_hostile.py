@@ -7,6 +7,7 @@ import time
 
 import pytest
 from processes import eventually, peak_mib
+from harness import first_line
 from support import BUILD, PATIENCE, SPANBPF, losses, parse_windows, spanbpf
 
 HOSTILE = BUILD / "tests" / "hostile"
@@ -26,7 +27,7 @@ def test_it_cannot_crash_hang_or_bloat_the_loader(start, processes, tmp_path, fl
     words = [SPANBPF, "attach", "-p", str(subject.pid), "-w", "20ms", "-o", output, *flags.split()]
     loader = subprocess.Popen(words, stderr=subprocess.PIPE, text=True)
     processes.append(loader)
-    assert "attached" in loader.stderr.readline()
+    assert "attached" in first_line(loader.stderr)
     subject.step()
     subject.go()
     time.sleep(1)

@@ -164,7 +164,7 @@ def test_a_helper_that_is_killed_is_reported_and_costs_only_stacks(build, start,
     subject.go()
     loader.until(lambda windows: any("main [frame]>spin_second" in p for p in summed(windows)))
     windows = loader.stop()
-    assert "some stacks show only their innermost function" in loader.messages
+    assert "the helper process that reads ELF files died (Killed)" in loader.messages
     assert set(losses(windows)) <= {"deepStacks"}
 
 
