@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
-/* The default source of counts: the runtime names the path, and batches its calls. */
+/*
+ * The usual way to fill the ledger: the runtime names the path, and reports its calls in batches.
+ */
 #include "ledger.bpf.h"
 
 SEC("uprobe")

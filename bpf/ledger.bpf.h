@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
-/* The kernel's ledger: calls by path key, on each CPU. Every source of counts writes one. */
+/* The kernel's ledger counts calls by path key, on each CPU. count.bpf.c and nest.bpf.c fill it. */
 #ifndef LEDGER_BPF_H
 #define LEDGER_BPF_H
 

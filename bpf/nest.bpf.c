@@ -5,7 +5,7 @@
  */
 #include "ledger.bpf.h"
 
-/* keys[base] to keys[depth] are known; nothing is while depth is 0. */
+/* keys[base] to keys[depth] are known. While depth is 0, none is. */
 struct stack {
 	uint64_t base;
 	uint64_t depth;
@@ -35,7 +35,7 @@ int on_enter(struct pt_regs *registers)
 	__asm__ __volatile__("" : "+r"(parent));
 	if (!stack || parent >= PATH_DEPTH_MAX)
 		return 0;
-	/* A parent that BPF did not see enter may be another one by now, if it is a label. */
+	/* If BPF did not see the parent enter, it may be a label that has changed since. */
 	if (parent == 0 || stack->depth != parent || stack->base == parent) {
 		stack->base = parent;
 		stack->keys[parent] = parent ? PT_REGS_PARM3(registers) : PATH_KEY_ROOT;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
-/* Which processes may have become targets, and how those that are followed end. */
+/* Reports the processes that may have become targets, and records how followed processes end. */
 #include "vmlinux.h"
 
 #include <bpf/bpf_core_read.h>
@@ -34,7 +34,7 @@ static __always_inline struct upid *number_at(struct pid *pid, uint64_t level)
 			level * bpf_core_type_size(struct upid));
 }
 
-/* 0 if the loader cannot see it. */
+/* Returns the PID in the loader's namespace, or 0 if the process is not visible there. */
 static __always_inline uint32_t process_of(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
@@ -49,7 +49,7 @@ static __always_inline uint32_t process_of(struct task_struct *task)
 	return 0;
 }
 
-/* Non-zero if it does not fit. The agent's next scan finds such a process. */
+/* Returns non-zero if the ring is full. The agent's next scan then finds the process. */
 static __always_inline long try_to_tell(uint32_t pid, enum process_event_kind kind)
 {
 	struct process_event event = { pid, kind };

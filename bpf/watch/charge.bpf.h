@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
-/* Finds the running thread's place, and charges it. Weak, so that the files share one of each. */
+/*
+ * Finds the running thread's span address, and adds amounts to it. The maps are weak symbols, so
+ * that all the files that include this header share one of each.
+ */
 #ifndef CHARGE_BPF_H
 #define CHARGE_BPF_H
 
@@ -28,7 +31,7 @@ struct function_stack {
 	struct function_frame frames[PATH_DEPTH_MAX + 1];
 };
 
-/* By thread id. One is larger than some kernels' task storage can be. */
+/* The stacks, by thread id. A stack is too large for the task storage of some kernels. */
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -106,7 +109,10 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 	return value;
 }
 
-/* NULL if its process is not watched, or if it is exiting and its entry would never be removed. */
+/*
+ * Returns NULL if the process is not watched, or if the thread is exiting and would leave its
+ * entry.
+ */
 static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
 {
 	struct watched_thread *thread = thread_of(task), blank = { .key.pid = task->tgid };
@@ -129,12 +135,12 @@ static __always_inline struct function_frame *frame_at(struct function_stack *st
 	return &stack->frames[depth];
 }
 
-/* Eight to each power of two. The loader takes a bucket's duration from its mean. */
+/* There are eight buckets for each power of two. The loader uses each bucket's mean duration. */
 static __always_inline uint16_t bucket_of(uint64_t nanos)
 {
 	uint64_t power = 0;
 
-	/* Without a branch, which would multiply the paths that the verifier follows. */
+	/* This has no branch, which would multiply the paths that the verifier follows. */
 	for (uint64_t step = 32; step; step /= 2) {
 		uint64_t rest = 7 - (nanos >> power >> step);
 
@@ -144,7 +150,7 @@ static __always_inline uint16_t bucket_of(uint64_t nanos)
 	return (uint16_t)(8 * power + (nanos >> power));
 }
 
-/* 0 if the page is not in memory. */
+/* Returns 0 if the page is not in memory. */
 static __always_inline uint64_t read_word(uint64_t address)
 {
 	uint64_t word;
@@ -153,15 +159,15 @@ static __always_inline uint64_t read_word(uint64_t address)
 	return word;
 }
 
-/* Of the frame that is `depth` below the first free one; 0 if it has none. */
+/* Returns the node of the frame that is `depth` below the first free one, or 0. */
 static __always_inline uint64_t node_below(uint64_t top, uint64_t depth)
 {
 	return read_word(top - depth * FRAME_BYTES + FRAME_NODE_OFFSET);
 }
 
 /*
- * `task` is the running one. While the runtime works on the top frame, which then has no node,
- * the place is the enclosing span's if `in_runtime_too`, and otherwise none.
+ * `task` must be the running task. While the runtime works on the top frame, that frame has no
+ * node. The span address is then the enclosing span's if `in_runtime_too`, and otherwise 0.
  */
 static __always_inline struct charge_key
 find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_runtime_too)
@@ -176,7 +182,7 @@ find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_
 			SPAN_ADDRESS_IN_KERNEL | (stack ? frame_at(stack, stack->depth)->node : 0);
 		return key;
 	}
-	/* A runtime may yet come, with a plugin. */
+	/* The process has no runtime now, but a plugin may bring one. */
 	if (!thread->process.top_offset) {
 		struct watched_process *process = process_of(task);
 

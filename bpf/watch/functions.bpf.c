@@ -6,7 +6,7 @@
 #include "ring.bpf.h"
 
 #if defined(__TARGET_ARCH_x86)
-#define RETURN_ADDRESS_BYTES 8 /* that a return takes off the stack */
+#define RETURN_ADDRESS_BYTES 8 /* what a return pops off the stack */
 #define RETURN_ADDRESS(registers, stack_pointer) read_word(stack_pointer)
 #else
 #define RETURN_ADDRESS_BYTES 0
@@ -56,8 +56,8 @@ struct {
 
 enum ending {
 	ENDING_DUE,
-	ENDING_MISSED, /* its return was not seen, unless it is at `stack_pointer` itself */
-	ENDING_LATE,   /* the same, for that frame too */
+	ENDING_MISSED, /* its return was missed, unless it began at `stack_pointer` itself */
+	ENDING_LATE,   /* its return was missed, even if it began there */
 	ENDING_DEATH,
 };
 
@@ -78,7 +78,9 @@ static __always_inline struct function_node *node_at(uint32_t index)
 	return bpf_map_lookup_elem(&function_nodes, &index);
 }
 
-/* 0 if there is no room. A thread that loses a race leaves a twin that is never used. */
+/*
+ * Returns 0 if there is no room. A thread that loses a race leaves a spare node that is never used.
+ */
 static __noinline uint32_t child_of(uint32_t parent, uint64_t name)
 {
 	uint32_t most =
@@ -182,7 +184,7 @@ static __always_inline void end_calls(struct sweep sweep)
 		bpf_loop(PATH_DEPTH_MAX, end_top_call, &sweep, 0);
 }
 
-/* Past a limit the call is [other], and what is inside that has no frame. */
+/* Past a limit the call goes to [other], and the calls inside it get no frame. */
 static __noinline void begin_call(struct function_stack *stack, uint64_t name,
 				  const struct function_frame *call)
 {
@@ -216,7 +218,7 @@ static __noinline void begin_call(struct function_stack *stack, uint64_t name,
 	node->open_since = call->start;
 }
 
-/* What follows a trap's reading of the clock lies in the call that is then innermost. */
+/* The part of a trap after its clock read falls in the call that is then innermost. */
 static __always_inline void count_trap(struct function_stack *stack, int is_stepped)
 {
 	struct function_node *node = node_at(frame_at(stack, stack->depth)->node);
@@ -227,7 +229,9 @@ static __always_inline void count_trap(struct function_stack *stack, int is_step
 		__sync_fetch_and_add(&node->traps[0], 1);
 }
 
-/* Whether the return to this address will be seen. If not, asks the loader to see to it. */
+/*
+ * Returns true if a return to this address will be seen. If not, asks the loader for a probe there.
+ */
 static __noinline int expect_return(uint64_t address)
 {
 	uint64_t id = bpf_get_current_pid_tgid();
@@ -245,7 +249,7 @@ static __noinline int expect_return(uint64_t address)
 	return 0;
 }
 
-/* Whether a function that has this very return address is open, reached by tail calls alone. */
+/* Returns true if a function with this return address is open, with only tail calls since. */
 static __noinline int is_tail_caller(struct function_stack *stack,
 				     const struct function_frame *call, uint64_t name)
 {
@@ -262,8 +266,9 @@ static __noinline int is_tail_caller(struct function_stack *stack,
 }
 
 /*
- * An open call with this stack pointer has jumped here, or is over. Which, is sure only if its
- * return would have been seen; otherwise a function that comes twice is taken to be called anew.
+ * An open call with this stack pointer has either made a tail call to here, or ended. That is
+ * certain only if its return has a probe. Otherwise the same function coming twice is taken as a
+ * new call.
  */
 static __always_inline void enter(struct function_stack *stack, const struct function_probe *probe,
 				  struct function_frame *call)
@@ -420,12 +425,15 @@ int on_function_thread_exit(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
-	/* Not by its process's state: a joined thread may come here after that has exited. */
+	/*
+	 * Does not check that the process is watched, since a joined thread can get here after its
+	 * exit.
+	 */
 	uint64_t difference = (uint32_t)SYSCALL_NUMBER(registers) ^ SYSCALL_EXIT;
 
 	/*
-	 * Without a branch. The verifier of Linux 6.1 would take two that differ only in what a
-	 * callback reads for one, and remove the other's code from the callback.
+	 * This has no branch. The verifier of Linux 6.1 merges two states that differ only in what
+	 * a callback reads, and then removes the other state's code from the callback.
 	 */
 	difference = -difference;
 	__asm__ __volatile__("" : "+r"(difference));

@@ -14,7 +14,7 @@ __weak struct {
 
 #define RING_WAKE_BYTES (EVENT_RING_BYTES / 8)
 
-/* Asking the ring how full it is would cost a call; a count that races is near enough. */
+/* Asking the ring how full it is would cost a call, and a racy count is close enough. */
 static __always_inline uint64_t ring_wake_flag(uint64_t bytes)
 {
 	uint64_t sent = globals.ring_bytes + bytes;

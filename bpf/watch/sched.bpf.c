@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /*
- * --sched: times each absence from the CPU, blocked until the wake-up and waiting after it, and
- * tells the loader who woke the thread and what that one had been doing.
+ * --sched: times each absence, which is a time that a thread spends off its CPU. The thread is
+ * blocked until it is woken, and then waits on a run queue. The loader is also told who woke the
+ * thread, and what the waker had been doing.
  */
 #include "stack.bpf.h"
 
-/* Without --slow, a shorter wait for a CPU is not worth an event: a holder is blamed as running. */
+/* Without --slow, a shorter wait for a CPU sends no event, and is blamed as running time. */
 #define RUN_QUEUE_EVENT_NANOS 20000
 
-/* How long it will be blocked is not known yet, and afterwards its memory is out of reach. */
+/* Saves the stack at every block. By the wake-up, the thread's memory is out of BPF's reach. */
 static __always_inline void save_stack(struct task_struct *task,
 				       const struct watched_thread *thread)
 {
@@ -24,7 +25,7 @@ static __always_inline void save_stack(struct task_struct *task,
 	copy->event.start = thread->absent_since;
 }
 
-/* A wait that is shorter than the period of samples is sent by chance, and stands for a period. */
+/* A wait shorter than the sampling period is sent at random, and then stands for a whole period. */
 static __always_inline void send_saved_stack(const struct event *wait)
 {
 	struct stack_event *copy;
@@ -38,7 +39,7 @@ static __always_inline void send_saved_stack(const struct event *wait)
 	send_stack(copy);
 }
 
-/* A kernel can fail to tell of a wake-up. Most of such an absence was spent blocked. */
+/* A kernel can fail to report a wake-up. Such an absence counts as blocked, as most of it was. */
 static __always_inline void make_up_waking(struct task_struct *task, struct watched_thread *thread,
 					   uint64_t nanos)
 {
@@ -70,7 +71,7 @@ static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago)
 	if (nanos_ago && event.end < event.start)
 		event.end = event.start;
 	charges = event.end < event.start ? 0 : charges_at(&thread->key);
-	/* Only now, as making the record can take long, and the loader would miss the absence. */
+	/* This comes last, so that the loader finds the absence either here or in the totals. */
 	thread->absent_since = 0;
 	if (!charges)
 		return;
@@ -92,7 +93,7 @@ static __noinline void begin_absence(struct task_struct *task, int blocked)
 
 	if (!thread)
 		return;
-	/* A kernel can fail to tell of a switch. The CPU time since then says when it was. */
+	/* A kernel can fail to report a switch. The CPU time used since then gives its moment. */
 	if (thread->absent_since && thread->cpu_nanos)
 		end_absence(task, task->se.sum_exec_runtime - thread->cpu_nanos);
 	thread->cpu_nanos = task->se.sum_exec_runtime;
@@ -128,8 +129,9 @@ int on_switch(uint64_t *arguments)
 }
 
 /*
- * A timer or a disk wakes a thread from an interrupt, on top of whichever task was running. One
- * that came from user space is in no system call, and any other runs on a stack of its own.
+ * Returns true if the running task is itself the waker. A timer or a disk wakes a thread from an
+ * interrupt, on top of whichever task was running. If the interrupt came from user space, the task
+ * is in no system call. Any other interrupt runs on a stack of its own.
  */
 static __always_inline int is_own_doing(struct task_struct *task, const void *on_stack)
 {
@@ -179,7 +181,9 @@ static __always_inline void describe_functions(struct wake_event *wake, struct t
 	}
 }
 
-/* False if it is not watched. An exiting thread has lost its entry, and may still end a join. */
+/*
+ * Returns false for an unwatched waker. An exiting thread has lost its entry, but may end a join.
+ */
 static __always_inline int describe_waker(struct wake_event *wake, struct task_struct *waker)
 {
 	struct watched_thread *thread = watch_thread(waker);

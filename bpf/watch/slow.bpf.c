@@ -2,7 +2,7 @@
 /* --slow: copies a slow call and the calls inside it into the ring, after that thread's events. */
 #include "ring.bpf.h"
 
-/* Room in the ring is reserved by a constant, so there are a few sizes. False if it is lost. */
+/* The ring reserves only constant sizes, so there are a few. Returns false if the call is lost. */
 static __always_inline int send(const struct pt_regs *registers, uint64_t count, uint64_t room)
 {
 	uint64_t bytes = sizeof(struct slow_event) + room * sizeof(struct trail_call);

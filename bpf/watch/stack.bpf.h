@@ -16,7 +16,7 @@
 #define USER_STACK_POINTER(registers) ((registers)->user_regs.sp)
 #endif
 
-/* By CPU. Its users run with interrupts off. */
+/* One buffer for each CPU. The programs that use it run with interrupts off. */
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -24,7 +24,7 @@ __weak struct {
 	__type(value, struct stack_event);
 } stack_scratch SEC(".maps");
 
-/* By thread id: where it last blocked. */
+/* The stack at which each thread last blocked, by thread id. */
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -40,13 +40,13 @@ static __always_inline struct stack_event *scratch_stack(void)
 	return bpf_map_lookup_elem(&stack_scratch, &cpu);
 }
 
-/* Not while it gives up its memory, in an exit or an exec. */
+/* A task has no user stack while it gives up its memory, in an exit or an exec. */
 static __always_inline int has_stack(const struct task_struct *task)
 {
 	return !(task->flags & PF_EXITING) && task->mm->start_stack;
 }
 
-/* An address in the scope of the innermost span, or 0. */
+/* Returns an address in the scope of the innermost span, or 0. */
 static __always_inline uint64_t innermost_mark(struct task_struct *task,
 					       const struct watched_thread *thread)
 {
@@ -62,7 +62,7 @@ static __always_inline uint64_t innermost_mark(struct task_struct *task,
 	return stack ? frame_at(stack, stack->depth)->stack_pointer : 0;
 }
 
-/* The span's mark, or else the top of the stack: glibc puts a thread's own data just above it. */
+/* The copy ends at the span's mark, or else at glibc's thread data, just above the stack. */
 static __always_inline uint64_t stack_bytes(struct task_struct *task,
 					    const struct watched_thread *thread,
 					    uint64_t stack_pointer)

@@ -55,7 +55,7 @@ int on_syscall_exit(void)
 		__sync_fetch_and_add(&totals->nanos, event.end - event.start);
 		__sync_fetch_and_add(&totals->calls, 1);
 	}
-	/* Only now, so that the loader always finds the call in one map or the other. */
+	/* This comes last, so that the loader always finds the call in one map or the other. */
 	thread->syscall_since = 0;
 	if (globals.syscalls_are_events)
 		ring_send(&event, sizeof(event));

@@ -30,7 +30,9 @@ struct alloc_link {
 	const volatile uint64_t *gate;
 	void (*allocated)(void *block, size_t bytes);
 	void (*freeing)(void *block);
-	/* The library's: whether it is the malloc that the program uses. */
+	/*
+	 * The library sets this. It returns whether the program really uses the library's malloc.
+	 */
 	int (*is_in_use)(void);
 };
 

@@ -20,11 +20,11 @@
 #include <string.h>
 
 #define ARENA_MAGIC 0x006670626e617073ULL /* "spanbpf" */
-#define ARENA_VERSION 2			  /* 1 has zeros for all that is about sampling */
+#define ARENA_VERSION 2			  /* version 1 has zeros in the fields for sampling */
 #define ARENA_FILE_NAME "spanbpf"
 /* Names the socket at which `spanbpf run` waits for each runtime that starts. */
 #define ARENA_RUN_VARIABLE "SPANBPF_RUN_SOCKET"
-/* If this is set too, so does each child of a fork. */
+/* If this is set too, `spanbpf run` also waits for each child of a fork. */
 #define ARENA_FORKS_VARIABLE "SPANBPF_RUN_FORKS"
 
 #define ARENA_BLOCK_BYTES 65536UL /* a multiple of every page size */
@@ -69,9 +69,12 @@ struct arena_header {
 	uint32_t name_bytes_used;
 	uint32_t dynamic_names;
 	uint32_t name_tree;
-	/* Of two thread-local words from the thread pointer, the same in every thread. */
+	/*
+	 * The offsets of two thread-local words from the thread pointer. They are the same in every
+	 * thread.
+	 */
 	uint64_t top_offset, long_calls_offset;
-	uint64_t losses[ARENA_LOSS_KINDS]; /* those of threads that have no shard */
+	uint64_t losses[ARENA_LOSS_KINDS]; /* the losses of threads that have no shard */
 	uint64_t has_sampled;		   /* non-zero before any node has a grant */
 };
 
@@ -83,20 +86,24 @@ struct arena_slow_rule {
 	uint64_t cycles, ratio;
 };
 
-/* Deadlines lapse by themselves, so a loader that is killed leaves nothing switched. */
+/* The loader's settings. Its deadlines expire, so a killed loader leaves nothing switched on. */
 struct arena_control {
 	uint64_t attach_cycles; /* the semaphores have been up since then; 0 if not known */
 	uint64_t hold_until;	/* fire no spanbpf:count before then; calls are batched */
 	uint64_t pause_until;	/* while spanbpf:leave is on, count no call before then */
-	/* Until the deadline, a shard freed after `read_cycles` passes on only if no other can. */
+	/*
+	 * Until this deadline, a shard that was freed after `read_cycles` is reused only as a last
+	 * resort.
+	 */
 	uint64_t keep_apart_until;
 	uint64_t read_cycles;
 	/* These matter only while the semaphores are up. A loader that is alone sets them afresh.
 	 */
-	uint64_t window_cycles;	   /* when a window last began: calls compete anew to be slowest */
+	/* When the current window began. The slowest calls start afresh from then. */
+	uint64_t window_cycles;
 	uint64_t long_call_cycles; /* see struct long_calls; 0: keep none */
-	uint64_t alloc_generation; /* non-zero: count allocations. Blocks of another are not in use
-				    */
+	/* Non-zero turns on counting of allocations. Blocks of another generation are ignored. */
+	uint64_t alloc_generation;
 	uint64_t slow_rule_count;
 	struct arena_slow_rule slow_rules[ARENA_SLOW_RULES];
 	uint64_t sample_until; /* until then, hot and short paths may be timed on a share of their
@@ -109,7 +116,7 @@ struct arena_control {
 #define ARENA_CALIBRATION_SPANS 112
 #define ARENA_CALIBRATION_COUNT_BITS 24
 
-/* What the loader needs to know of one thread. It passes to a later thread. */
+/* A shard is one thread's part of the arena. When the thread exits, a later thread reuses it. */
 struct arena_shard {
 	uint32_t taken;
 	uint32_t tid; /* of its latest thread, in the process's own PID namespace */
@@ -119,14 +126,16 @@ struct arena_shard {
 	/* In the application's own memory: its first frame, and its spanbpf_top (0 if none). */
 	uint64_t frames_address;
 	uint64_t top_address;
-	uint64_t calls_in_trap; /* promised to the kernel, and perhaps not there yet */
-	/* Timed bursts of empty spans: their cycles, above a count of ARENA_CALIBRATION_COUNT_BITS.
-	 * Wraps. */
+	uint64_t calls_in_trap; /* reported to the kernel, but perhaps not in its map yet */
+	/*
+	 * The total cycles of the calibration rounds, shifted above a count of
+	 * ARENA_CALIBRATION_COUNT_BITS bits. It wraps.
+	 */
 	uint64_t calibration_rounds;
 	uint64_t owners; /* how many threads have had it. Release, after tid; the loader acquires
 			    it. */
 	uint64_t freed_cycles;
-	uint64_t gap_cycles;   /* that passed unseen while calls were going untimed */
+	uint64_t gap_cycles;   /* time between visits that no timed call explains */
 	uint64_t mixes_fibers; /* its thread switches fibers unannounced, so its paths are not true
 				*/
 	uint64_t fiber_losses;
@@ -158,7 +167,7 @@ struct arena_call {
 };
 
 #define ARENA_VARIANCE_UNIT 64
-/* A sample stands for this many calls or more. Below that, timing every call is cheaper. */
+/* The least sampling period. Below it, timing every call is cheaper. */
 #define ARENA_PERIOD_MIN 4
 
 /* One path of one shard. Only the shard's thread writes it. */
@@ -177,16 +186,16 @@ struct arena_node {
 	struct arena_node *successor;  /* the sibling that followed this one last time */
 	/*
 	 * The last call's bucket, as row * ARENA_ROW_BUCKETS + bucket. The next call adds it to the
-	 * histogram: a store whose address waits for the clock stalls a CPU that may not speculate
-	 * past stores. A leave writes the old bucket, then this, then `calls`.
+	 * histogram, because a store whose address depends on the clock stalls a CPU that may not
+	 * speculate past stores. A leave writes the old bucket, then this field, then `calls`.
 	 */
 	uint32_t pending_bucket;
 	uint32_t shard;
 
 	uint64_t key; /* stored last, with release: the loader acquires it before the rest */
-	uint64_t reported_calls;  /* handed to spanbpf:count */
-	uint64_t unbinned_calls;  /* found no row */
-	uint64_t overhead_cycles; /* the runtime's rarer work, measured directly inside */
+	uint64_t reported_calls;  /* calls passed to spanbpf:count */
+	uint64_t unbinned_calls;  /* calls that found no histogram row */
+	uint64_t overhead_cycles; /* time of the slow path directly inside this span */
 	uint32_t parent;	  /* 0 for a shard's root */
 	uint32_t name;		  /* byte offset in the pool of names */
 	uint32_t next_in_shard;
@@ -207,22 +216,29 @@ struct arena_node {
 	uint32_t trail_index;
 
 	/*
-	 * Sampled timing. Each timed call gives a grant: a random number of calls that then go
-	 * untimed. It stands for them too, so the histogram gets that many more in its bucket.
+	 * Sampled timing. Each timed call gives a grant, which is a random number of following
+	 * calls that go untimed. The timed call stands for them too, so its bucket of the histogram
+	 * grows by that number.
 	 */
-	uint32_t period;  /* calls for each timed one; 0 unless the path is hot and short */
-	uint64_t untimed; /* twice the untimed calls, which `calls` lacks; plus 1 while one is open
-			   */
-	uint64_t untimed_limit;	 /* for that word. The loader takes a grant back by storing 0 */
-	uint64_t grants;	 /* twice their sum; odd while it and the next two are changing */
-	uint64_t granted_cycles; /* each grant, times its call's duration */
-	uint64_t variance;	 /* of that, in square cycles over ARENA_VARIANCE_UNIT. Wraps */
-	uint64_t watched_until, stalled_until; /* no grant before then; the first is the loader's */
+	uint32_t period; /* calls for each timed one; 0 unless the path is hot and short */
+	/* Twice the untimed calls, which `calls` leaves out; plus 1 while one is open. */
+	uint64_t untimed;
+	/*
+	 * Calls go untimed while `untimed` is below this. The loader stores 0 to take a grant back.
+	 */
+	uint64_t untimed_limit;
+	/* Twice the sum of the grants. It is odd while it and the next two fields are changing. */
+	uint64_t grants;
+	uint64_t granted_cycles; /* the sum of each grant times its call's duration */
+	/* The variance of granted_cycles, in square cycles over ARENA_VARIANCE_UNIT. It wraps. */
+	uint64_t variance;
+	/* No grant is given before either time. The loader sets the first. */
+	uint64_t watched_until, stalled_until;
 	uint64_t review_cycles; /* when the period was last chosen; and the counters then: */
 	uint32_t review_calls, review_timed_calls, review_time;
 	uint32_t last_cycles; /* of the last call that gave a grant */
 
-	uint64_t earlier_cycles : 63; /* that the open call ran before its fiber was last resumed */
+	uint64_t earlier_cycles : 63; /* how long the open call ran before its fiber last resumed */
 	uint64_t suspends : 1;
 };
 
@@ -231,7 +247,7 @@ struct arena_name {
 	uint32_t branches[4];
 	uint32_t length;
 	uint32_t kind;
-	uint32_t values; /* of a label's key */
+	uint32_t values; /* for a label's key, how many values it has */
 	char text[];	 /* ends in NUL */
 };
 
@@ -269,7 +285,8 @@ static inline struct arena_layout arena_layout(uint32_t shrink)
 	return layout;
 }
 
-/* Row times ARENA_ROW_BUCKETS, plus the bucket: the top bit's place, and the three bits below it.
+/*
+ * Returns row * ARENA_ROW_BUCKETS + bucket, from the index of the top bit and the three bits below.
  */
 static inline uint64_t arena_bucket(uint64_t cycles)
 {

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What BPF charges to the span that a thread is in. The kernel does not name paths here. It names
- * a place: the address of the span's node or, for a thread that has passed no site since the
- * attach, of its first free frame. The loader knows which path each stands for.
+ * The amounts that BPF charges to the span that a thread is in. The kernel does not know paths. It
+ * knows a span address, which is the address of the open span's node. For a thread that has passed
+ * no site since the attach, it is the address of the first free frame. The loader knows which path
+ * each span address stands for.
  */
 #ifndef SPANBPF_CHARGES_H
 #define SPANBPF_CHARGES_H
 
 #include <spanbpf/functions.h>
 
-/* The place of a thread in a program that has no runtime. */
+/* The span address of every thread in a program that has no runtime. */
 #define SPAN_ADDRESS_NONE 1
 
 #define CHARGE_KEYS_MAX 262144
@@ -18,7 +19,7 @@
 /* A byte for each PID modulo this, so that other processes' events cost one load. */
 #define CHARGE_FILTER_BYTES 4096
 
-/* In struct spanbpf_frame and struct arena_node. */
+/* Sizes and offsets in struct spanbpf_frame and struct arena_node. */
 #define FRAME_BYTES 32
 #define FRAME_MARK_OFFSET 8
 #define FRAME_NODE_OFFSET 24
@@ -42,7 +43,7 @@ enum charge {
 struct charge_key {
 	uint64_t address; /* 0: none */
 	uint32_t pid;
-	uint16_t syscall; /* its number plus 1, for the leaf of a system call; else 0 */
+	uint16_t syscall; /* for a system call's leaf, its number plus 1; else 0 */
 	uint16_t bucket;  /* of durations, in the map of system calls; else 0 */
 };
 
@@ -54,7 +55,7 @@ struct charges {
 /* Calls whose durations are within an eighth of each other. */
 struct bucket_totals {
 	uint64_t calls, nanos;
-	uint64_t settled_nanos; /* likewise */
+	uint64_t settled_nanos; /* calls that began before this are in the totals */
 };
 
 /* Offsets of the runtime's thread-local words from a thread pointer; 0 if there is none. */
@@ -62,7 +63,7 @@ struct watched_process {
 	uint64_t top_offset, long_calls_offset;
 };
 
-/* Times are CLOCK_MONOTONIC. A thread cannot change its place while it is in the kernel. */
+/* Times are on CLOCK_MONOTONIC. A thread's span address cannot change while it is in the kernel. */
 struct watched_thread {
 	struct charge_key key; /* where it left its CPU, or began its system call */
 	struct watched_process process;
@@ -71,9 +72,9 @@ struct watched_thread {
 	uint64_t syscall_since; /* 0 outside a system call, or if those are not watched */
 	uint64_t futex;		/* the address that it is blocked on, or 0 */
 	uint64_t long_calls_sent;
-	uint16_t blocked;    /* this absence began that way, and not on a run queue */
+	uint16_t blocked;    /* whether this absence began blocked, or on a run queue */
 	uint16_t woke_early; /* it was woken before it had quite left its CPU */
-	uint32_t syscall;    /* its number plus 1, or 0 */
+	uint32_t syscall;    /* the system call's number plus 1, or 0 */
 	uint64_t cpu_nanos;  /* the scheduler's count, when it last left a CPU; 0 if not known */
 };
 

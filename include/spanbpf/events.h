@@ -13,20 +13,20 @@ enum event_kind {
 	EVENT_WOKEN, /* blocked, until a watched thread woke it: struct wake_event */
 	EVENT_RUN_QUEUE,
 	EVENT_SYSCALL,
-	EVENT_LONG_CALL, /* its times are in cycles, unless its place is a function's */
+	EVENT_LONG_CALL, /* in cycles, unless its span address is a function's */
 	EVENT_SLOW_CALL, /* struct slow_event */
 	EVENT_EXIT,
 	EVENT_SAMPLE,	      /* struct stack_event: on a CPU */
 	EVENT_BLOCKED_STACK,  /* the same, from start to end */
-	EVENT_RETURN_ADDRESS, /* one that needs a probe, as `address` */
+	EVENT_RETURN_ADDRESS, /* `address` is a return address that needs a probe */
 };
 
 /* Ids are the host's. Times are CLOCK_MONOTONIC. */
 struct event {
 	uint32_t kind;
 	uint32_t pid, tid;
-	uint32_t syscall; /* its number plus 1, or 0 */
-	uint64_t address; /* of its place */
+	uint32_t syscall; /* the system call's number plus 1, or 0 */
+	uint64_t address; /* the span address */
 	uint64_t start, end;
 };
 
@@ -36,7 +36,7 @@ struct wake_event {
 	uint32_t waker_pid, waker_tid;
 	/* The waker's open spans, from the innermost. An idle thread has one, with no start. */
 	struct waker_frame {
-		uint64_t address, start; /* in cycles, unless the place is a function's */
+		uint64_t address, start; /* in cycles, unless the address is a function's */
 	} frames[WAKER_FRAMES];
 };
 
@@ -48,7 +48,7 @@ struct stack_event {
 	struct event event;
 	uint64_t registers[STACK_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
 	uint32_t bytes;
-	uint32_t is_cut;			     /* there was more */
+	uint32_t is_cut;			     /* the stack was longer than the copy */
 	unsigned char stack[STACK_BYTES_MAX + 4096]; /* the verifier needs room for a page more */
 };
 

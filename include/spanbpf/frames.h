@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The one reading of an idle stack, which the runtime and the loader must agree on. */
+/* How to read an idle thread's stack of open spans. The runtime and the loader must agree on it. */
 #ifndef SPANBPF_FRAMES_H
 #define SPANBPF_FRAMES_H
 
@@ -9,9 +9,9 @@
 #include <stddef.h>
 
 /*
- * A function of -finstrument-functions has no site. Its frame has this bit, some bits that tell
- * where its hook was called from, and its address. Its mark is the stack pointer, which it shares
- * with the functions that were inlined into it.
+ * A function of -finstrument-functions has no site. Instead, its frame's `site` holds this bit,
+ * some bits of the address that its hook was called from, and the function's address. Its mark is
+ * the stack pointer, which it shares with the functions that were inlined into it.
  */
 #define SITE_IS_FUNCTION (1ULL << 63)
 #define SITE_ADDRESS_BITS 48

@@ -15,7 +15,7 @@
 #define FUNCTION_PROBES_MAX 262144
 #define FUNCTION_BUCKETS_MAX 524288
 
-/* As the address of a place, with a node's index. */
+/* A span address with this bit holds the index of a node in this tree. */
 #define SPAN_ADDRESS_IN_KERNEL (1ULL << 63)
 
 enum function_role {
@@ -47,7 +47,7 @@ struct function_probe {
 
 /* A node's name is a function's number, a span's path key, or one of these. */
 #define FUNCTION_NAME_OTHER (1ULL << 61)
-#define FUNCTION_NAME_THREAD (1ULL << 62) /* with its id */
+#define FUNCTION_NAME_THREAD (1ULL << 62) /* combined with the thread's id */
 #define FUNCTION_NAME_CALIBRATION 0xffffffffU
 
 #define FUNCTION_OPEN_BITS 16
@@ -55,12 +55,12 @@ struct function_probe {
 /* Node 0 is the root. All threads share the rest. */
 struct function_node {
 	/*
-	 * Nanoseconds, above a count of open calls. An entry subtracts the clock and a return adds
-	 * it, so the reader adds its own reading for each open call.
+	 * Nanoseconds, shifted above a count of open calls. An entry subtracts the clock and a
+	 * return adds it, so the reader adds its own reading for each open call.
 	 */
 	uint64_t time;
 	uint64_t name;		       /* stored last; 0 until the node is ready */
-	uint64_t traps[2];	       /* while it was innermost: emulated, and stepped */
+	uint64_t traps[2];	       /* traps while it was innermost: emulated, and stepped */
 	uint64_t max_nanos, max_start; /* the loader zeroes the first */
 	uint64_t open_since; /* 0 if two calls have overlapped since the first of them began */
 	uint32_t max_tid, open_tid;

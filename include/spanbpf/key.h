@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a path is called. The runtime, the BPF programs and the loader all work out keys with
- * these functions, so changing one needs a new ARENA_VERSION.
+ * A path key is a hash of the names along a path. The runtime, the BPF programs and the loader all
+ * work out keys with these functions, so changing one needs a new ARENA_VERSION.
  */
 #ifndef SPANBPF_KEY_H
 #define SPANBPF_KEY_H
@@ -13,11 +13,11 @@
 #endif
 
 #define PATH_KEY_ROOT 0x9e3779b97f4a7c15ULL
-#define PATH_DEPTH_MAX 512 /* open spans a thread; the last is always NAME_OTHER */
+#define PATH_DEPTH_MAX 512 /* a thread's open spans; the last is always NAME_OTHER */
 #define NAME_BYTES_MAX 255
 #define NAME_OTHER "[other]"
 
-/* The first three are also the header's. Names of different kinds are different names. */
+/* spanbpf.h uses the first three values too. Names of different kinds are different names. */
 enum name_kind {
 	NAME_SPAN,
 	NAME_WAIT,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What BPF tells the loader of processes' lives. Include the fixed-width types first. */
+/* What BPF tells the loader of forks, execs and exits. Include the fixed-width types first. */
 #ifndef SPANBPF_PROCESS_EVENTS_H
 #define SPANBPF_PROCESS_EVENTS_H
 
@@ -19,12 +19,12 @@ struct process_event {
 
 /* A process that is followed. Its children inherit the record. */
 struct process_record {
-	uint32_t set_id;    /* the loader's own */
-	uint32_t is_kept;   /* the loader will delete it; else it goes with the process */
-	uint32_t status;    /* as wait gives it, once the process has ended */
-	uint32_t is_oom;    /* the OOM killer chose it */
-	uint32_t fault_tid; /* the last thread to take a signal such as SIGSEGV, as it knows itself
-			     */
+	uint32_t set_id;  /* chosen by the loader */
+	uint32_t is_kept; /* if set, the loader deletes it; else it ends with the process */
+	uint32_t status;  /* as wait gives it, once the process has ended */
+	uint32_t is_oom;  /* the OOM killer chose it */
+	/* The last thread to take a signal such as SIGSEGV, by its id in its own namespace. */
+	uint32_t fault_tid;
 };
 
 #endif

@@ -14,7 +14,7 @@
 
 /* A call that ended inside a span that may yet turn out slow; or several short ones of one path. */
 struct trail_call {
-	uint64_t start; /* of the first; for a record, when it was made */
+	uint64_t start; /* of the first call; for a record, when it was made */
 	uint64_t cycles;
 	uint32_t node;
 	uint32_t calls;
@@ -34,9 +34,11 @@ struct slow_report {
 
 #define LONG_CALLS 32U
 
-/* The last calls that outlasted the loader's long_call_cycles: what a lock's holder was doing. */
+/*
+ * The last calls that were longer than long_call_cycles. They show what a lock's holder was doing.
+ */
 struct long_calls {
-	uint64_t count; /* stored after the call, whose place is its number modulo LONG_CALLS */
+	uint64_t count; /* stored after the call, whose index is its number modulo LONG_CALLS */
 	struct long_call {
 		uint64_t node_address, start, end;
 	} calls[LONG_CALLS];

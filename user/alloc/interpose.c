@@ -83,7 +83,7 @@ EXPORT void *aligned_alloc(size_t alignment, size_t bytes)
 	ALLOCATE(aligned_alloc, refuse, bytes, alignment, bytes);
 }
 
-/* The old block is forgotten first, as another thread may have its address the moment after. */
+/* The old block is forgotten first, because another thread may get its address at once. */
 EXPORT void *realloc(void *block, size_t bytes)
 {
 	alloc_tell_of_freeing(block);
@@ -119,7 +119,7 @@ static void ignore_freeing(void *block)
 	(void)block;
 }
 
-/* By trial: not if the executable has a malloc of its own, or another library's comes first. */
+/* Tests by allocating. The executable or an earlier library may have a malloc of its own. */
 static int is_in_use(void)
 {
 	static const uint64_t trial_gate = 1;

@@ -14,7 +14,10 @@
 
 #pragma GCC visibility push(hidden)
 extern struct alloc_link alloc_link;
-/* An allocator's functions call each other, often by way of ours; a block is told of once. */
+/*
+ * An allocator's functions call each other through ours, and this keeps a block from counting
+ * twice.
+ */
 extern THREAD_LOCAL void *alloc_last_told;
 /* Above 0 while the dynamic linker allocates on our behalf. */
 extern THREAD_LOCAL int alloc_own_work;
@@ -23,7 +26,7 @@ extern THREAD_LOCAL int alloc_own_work;
 void *alloc_look_up(void **cache, const char *name, void *fallback) __attribute__((cold));
 #pragma GCC visibility pop
 
-/* Relaxed: every thread finds the same. */
+/* Relaxed: every thread finds the same function. */
 #define NEXT(name, fallback)                                                                   \
 	({                                                                                     \
 		static void *cache;                                                            \
@@ -51,7 +54,7 @@ static inline void alloc_tell_of_freeing(void *block)
 		alloc_link.freeing(block);
 }
 
-/* Idle, this is a tail call. Nothing is held across the call, which may throw. */
+/* With no loader attached this is a tail call. Nothing is held across the call, which may throw. */
 #define ALLOCATE(name, fallback, bytes, ...)                     \
 	do {                                                     \
 		__typeof__(&(name)) next = NEXT(name, fallback); \

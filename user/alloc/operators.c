@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-/* These serve only C++ that brought its own library into a C program; C cannot throw. */
+/* These serve only a C program that has loaded C++ code. Being C, they cannot throw. */
 static void *try_new(size_t bytes)
 {
 	return malloc(bytes ? bytes : 1);

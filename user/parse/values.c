@@ -17,49 +17,49 @@
 #define WINDOW_NANOS_MIN NANOS_PER_MILLI
 #define HERTZ_MAX 10000
 
-int parse_switch(const char *text, void *place, struct error *error)
+int parse_switch(const char *text, void *result, struct error *error)
 {
 	(void)text;
 	(void)error;
-	*(bool *)place = true;
+	*(bool *)result = true;
 	return 0;
 }
 
-int parse_timing(const char *text, void *place, struct error *error)
+int parse_timing(const char *text, void *result, struct error *error)
 {
-	*(bool *)place = strcmp(text, "sampled") == 0;
-	return *(bool *)place || strcmp(text, "exact") == 0
+	*(bool *)result = strcmp(text, "sampled") == 0;
+	return *(bool *)result || strcmp(text, "exact") == 0
 		       ? 0
 		       : error_set(error, "there is no timing '%s'; choose exact or sampled", text);
 }
 
-int parse_text(const char *text, void *place, struct error *error)
+int parse_text(const char *text, void *result, struct error *error)
 {
-	*(const char **)place = text;
+	*(const char **)result = text;
 	return text[0] ? 0 : error_set(error, "it is empty; give a value, or leave the option out");
 }
 
-int parse_list(const char *text, void *place, struct error *error)
+int parse_list(const char *text, void *result, struct error *error)
 {
-	struct text_list *list = place;
+	struct text_list *list = result;
 
 	if (array_reserve(list->items, list->capacity, list->count + 1, error))
 		return -1;
 	return parse_text(text, &list->items[list->count++], error);
 }
 
-int parse_label(const char *text, void *place, struct error *error)
+int parse_label(const char *text, void *result, struct error *error)
 {
 	if (!strchr(text, '='))
 		return error_set(error, "'%s' has no value; write KEY=VALUE, or use --group-by KEY",
 				 text);
-	return parse_list(text, place, error);
+	return parse_list(text, result, error);
 }
 
 /* A name may hold an equals sign, and a time cannot. */
-int parse_slow(const char *text, void *place, struct error *error)
+int parse_slow(const char *text, void *result, struct error *error)
 {
-	struct slow_rule_list *list = place;
+	struct slow_rule_list *list = result;
 	const char *sign = strrchr(text, '=');
 	struct slow_rule rule = { 0 };
 
@@ -82,7 +82,7 @@ void slow_rule_list_release(struct slow_rule_list *list)
 	free(list->items);
 }
 
-int parse_pid(const char *text, void *place, struct error *error)
+int parse_pid(const char *text, void *result, struct error *error)
 {
 	char *end;
 	long number = strtol(text, &end, 10);
@@ -92,49 +92,49 @@ int parse_pid(const char *text, void *place, struct error *error)
 			error,
 			"'%s' is not a PID; give one process's number, as `pgrep -n NAME` prints it",
 			text);
-	*(pid_t *)place = (pid_t)number;
+	*(pid_t *)result = (pid_t)number;
 	return 0;
 }
 
-int parse_time(const char *text, void *place, struct error *error)
+int parse_time(const char *text, void *result, struct error *error)
 {
-	return quantity_parse_duration(text, place, error);
+	return quantity_parse_duration(text, result, error);
 }
 
-int parse_period(const char *text, void *place, struct error *error)
+int parse_period(const char *text, void *result, struct error *error)
 {
-	if (quantity_parse_duration(text, place, error))
+	if (quantity_parse_duration(text, result, error))
 		return -1;
-	return *(int64_t *)place >= WINDOW_NANOS_MIN
+	return *(int64_t *)result >= WINDOW_NANOS_MIN
 		       ? 0
 		       : error_set(error, "'%s' is too short; give 1ms or more", text);
 }
 
-int parse_unit(const char *text, void *place, struct error *error)
+int parse_unit(const char *text, void *result, struct error *error)
 {
-	if (quantity_parse_duration(text, place, error))
+	if (quantity_parse_duration(text, result, error))
 		return -1;
-	return *(int64_t *)place > 0
+	return *(int64_t *)result > 0
 		       ? 0
 		       : error_set(error, "'%s' is too short; give 1ns or more", text);
 }
 
-int parse_moment(const char *text, void *place, struct error *error)
+int parse_moment(const char *text, void *result, struct error *error)
 {
-	return moment_parse(text, place, error);
+	return moment_parse(text, result, error);
 }
 
-int parse_depth(const char *text, void *place, struct error *error)
+int parse_depth(const char *text, void *result, struct error *error)
 {
 	char *end;
 
-	*(int64_t *)place = strtoll(text, &end, 10);
-	return end != text && !*end && *(int64_t *)place > 0
+	*(int64_t *)result = strtoll(text, &end, 10);
+	return end != text && !*end && *(int64_t *)result > 0
 		       ? 0
 		       : error_set(error, "'%s' is not a depth; give 1 or more", text);
 }
 
-int parse_size(const char *text, void *place, struct error *error)
+int parse_size(const char *text, void *result, struct error *error)
 {
 	static const char prefixes[] = "KMGT";
 	quantity bytes;
@@ -149,16 +149,16 @@ int parse_size(const char *text, void *place, struct error *error)
 	if (!length || (*unit && strcasecmp(unit, "B") != 0) || bytes > 0x1p60L)
 		return error_set(error, "'%s' is not a size; write it like 512KiB, 64MiB or 2GB",
 				 text);
-	*(int64_t *)place = llrintl(bytes);
+	*(int64_t *)result = llrintl(bytes);
 	return 0;
 }
 
-int parse_count(const char *text, void *place, struct error *error)
+int parse_count(const char *text, void *result, struct error *error)
 {
 	char *end;
 	long long count = strtoll(text, &end, 10);
 
-	*(int64_t *)place = count;
+	*(int64_t *)result = count;
 	return end != text && !*end && count >= 0 && count <= INT_MAX
 		       ? 0
 		       : error_set(error,
@@ -166,23 +166,23 @@ int parse_count(const char *text, void *place, struct error *error)
 				   text);
 }
 
-int parse_percent(const char *text, void *place, struct error *error)
+int parse_percent(const char *text, void *result, struct error *error)
 {
 	quantity percent;
 	int length = quantity_scan(text, &percent);
 
-	*(double *)place = (double)percent;
+	*(double *)result = (double)percent;
 	if (length && (!text[length] || strcmp(text + length, "%") == 0))
 		return 0;
 	return error_set(error, "'%s' is not a percentage; write it like 10%% or 0.5", text);
 }
 
-int parse_hertz(const char *text, void *place, struct error *error)
+int parse_hertz(const char *text, void *result, struct error *error)
 {
 	quantity hertz;
 	int length = quantity_scan(text, &hertz);
 
-	*(double *)place = (double)hertz;
+	*(double *)result = (double)hertz;
 	if (length && (!text[length] || strcasecmp(text + length, "Hz") == 0) && hertz >= 1 &&
 	    hertz <= HERTZ_MAX)
 		return 0;
@@ -190,7 +190,7 @@ int parse_hertz(const char *text, void *place, struct error *error)
 			 text, HERTZ_MAX);
 }
 
-int parse_metric(const char *text, void *place, struct error *error)
+int parse_metric(const char *text, void *result, struct error *error)
 {
 	char names[512] = "";
 
@@ -199,7 +199,7 @@ int parse_metric(const char *text, void *place, struct error *error)
 
 		if (name &&
 		    (strcmp(text, name) == 0 || strcmp(text, metrics[metric].json_name) == 0)) {
-			*(enum metric *)place = metric;
+			*(enum metric *)result = metric;
 			return 0;
 		}
 		if (name)
@@ -209,12 +209,12 @@ int parse_metric(const char *text, void *place, struct error *error)
 	return error_set(error, "there is no metric '%s'; choose from %s", text, names);
 }
 
-int parse_statistic(const char *text, void *place, struct error *error)
+int parse_statistic(const char *text, void *result, struct error *error)
 {
 	for (int statistic = STATISTIC_MEAN; statistic < PERCENTILE_KINDS; statistic++) {
 		if (strcmp(strcmp(text, "p99.9") == 0 ? "p999" : text, statistic_name(statistic)) ==
 		    0) {
-			*(int *)place = statistic;
+			*(int *)result = statistic;
 			return 0;
 		}
 	}

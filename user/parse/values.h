@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kinds of value that options take. Each parser reads its text into the field at `place`. */
+/* The kinds of value that options take. Each parser reads its text into the field at `result`. */
 #ifndef SPANBPF_PARSE_VALUES_H
 #define SPANBPF_PARSE_VALUES_H
 
@@ -18,7 +18,7 @@ struct slow_rule_list {
 	size_t count, capacity;
 };
 
-typedef int value_parser(const char *text, void *place, struct error *error);
+typedef int value_parser(const char *text, void *result, struct error *error);
 
 value_parser parse_switch;    /* bool */
 value_parser parse_timing;    /* bool: whether it is sampled */

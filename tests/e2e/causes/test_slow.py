@@ -63,7 +63,7 @@ def test_a_system_call_from_before_the_attach_is_in_every_window(start, attach):
 
 @pytest.mark.native
 def test_a_full_map_is_a_counted_loss():
-    windows, done = profile_command(CAUSES, "too_many_places", flags=["--syscalls"])
+    windows, done = profile_command(CAUSES, "too_many_span_addresses", flags=["--syscalls"])
     counted = sum(count for path, count in summed(windows).items() if "syscall" in path)
     assert losses(windows) == {"kernelEvents": 16000 * 17 - counted} and counted < 16000 * 17
     assert "kernelEvents" in done.stderr

@@ -138,7 +138,7 @@ static void system_calls(long count)
 }
 
 /* Each of 16,000 paths makes 17 kinds of call, which is more than the map has room for. */
-static void too_many_places(long unused)
+static void too_many_span_addresses(long unused)
 {
 	char name[16];
 
@@ -214,7 +214,7 @@ int main(int argc, char **argv)
 		{ "convoy_joining", convoy_joining },
 		{ "sleep_beside", sleep_beside },
 		{ "system_calls", system_calls },
-		{ "too_many_places", too_many_places },
+		{ "too_many_span_addresses", too_many_span_addresses },
 		{ "requests", requests },
 		{ "speeding_up", speeding_up },
 		{ "hang", hang },

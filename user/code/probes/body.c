@@ -8,7 +8,7 @@
 /* A probe moves at most this far to find an instruction that is cheap to probe. */
 #define MOVE_INSTRUCTIONS 12
 
-/* How many of the bytes could be read. */
+/* Returns how many of the bytes could be read. */
 static size_t read_code(const struct code_file *file, uint64_t address, uint8_t *bytes,
 			size_t length)
 {
@@ -27,7 +27,7 @@ void body_release(struct body *body)
 	free(body->instructions);
 }
 
-/* Adds instructions while there are some, and sets `*whole` if they filled the range exactly. */
+/* Decodes until some bytes are no instruction. Sets `*whole` if the range was filled exactly. */
 static int decode(const struct code_file *file, struct body *body, uint64_t address, size_t length,
 		  bool *whole, struct error *error)
 {

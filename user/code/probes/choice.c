@@ -11,7 +11,7 @@
 
 #define SUGGESTIONS 3
 
-/* What follows the first colon that is not one of C++'s pair. */
+/* Returns what follows the first colon that is not part of a C++ "::". */
 static const char *glob_of(const char *pattern)
 {
 	for (const char *colon = strchr(pattern, ':'); colon; colon = strchr(colon + 2, ':'))

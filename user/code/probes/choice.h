@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which functions --func, --include and --exclude mean. A pattern is GLOB or LIBRARY:GLOB. Alone, a
- * glob of --func is for the executable; if that has no match, and it does not start with a
- * wildcard, it is for the libraries.
+ * Decides which functions --func, --include and --exclude mean. A pattern is GLOB or LIBRARY:GLOB.
+ * A glob of --func with no library means the executable. If nothing there matches, and the glob
+ * does not start with a wildcard, it means the libraries.
  */
 #ifndef SPANBPF_CODE_CHOICE_H
 #define SPANBPF_CODE_CHOICE_H
@@ -21,14 +21,14 @@ struct choice_file {
 	bool is_executable;
 };
 
-/* Whether --func could mean anything in a file, so that its symbols are needed. */
+/* Returns true if the pattern could match in that file, whose symbols must then be read. */
 bool choice_may_search(const char *pattern, const char *path, bool is_executable,
 		       const struct symbols *executable);
 
-/* Whether a pattern of --func means this function, and --exclude spares it. */
+/* Returns true if the pattern of --func matches this function, and no --exclude does. */
 bool choice_probes(const struct function_choice *choice, const char *pattern,
 		   const struct choice_file *file, const struct symbol *symbol);
-/* For a function of -finstrument-functions. `symbol` is its raw name. */
+/* Returns true if a function of -finstrument-functions is shown. `symbol` is its mangled name. */
 bool choice_shows(const struct function_choice *choice, const char *path, const char *symbol);
 
 /* Says why a pattern matched nothing in these files, of which the first is the executable. */

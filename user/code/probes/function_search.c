@@ -41,7 +41,7 @@ int function_search(const struct function_choice *choice, struct modules *module
 	bool *applies = calloc(choice->probed.count + 1, sizeof(*applies));
 	int result = applies ? 0 : error_no_memory(error);
 
-	/* The vDSO is no file that a uprobe could go in. */
+	/* The vDSO is not a file, so it cannot have a uprobe. */
 	for (size_t pattern = 0;
 	     result == 0 && module->path[0] != '[' && pattern < choice->probed.count; pattern++) {
 		applies[pattern] = choice_may_search(choice->probed.items[pattern], module->path,

@@ -10,11 +10,11 @@
 typedef int function_visitor(const struct module *module, const struct symbol *symbol,
 			     void *context, struct error *error);
 
-/* Sets `matched[pattern]` for each that matches here. */
+/* Sets `matched[pattern]` for each pattern that matches in this module. */
 int function_search(const struct function_choice *choice, struct modules *modules,
 		    struct module *module, bool *matched, function_visitor *visit, void *context,
 		    struct error *error);
-/* Fails, for the first pattern that has not matched. */
+/* Fails with an explanation of the first pattern that has not matched. */
 int function_search_explain(const struct function_choice *choice, struct modules *modules,
 			    const bool *matched, struct error *error);
 

@@ -10,10 +10,10 @@
 #define INSTRUCTION_BYTES_MAX 15
 
 enum flow {
-	FLOW_ON,    /* to the next, at once, with the stack pointer moved by a known amount */
-	FLOW_OTHER, /* to the next, if at all */
+	FLOW_ON,    /* continues at once, and moves the stack pointer by a known amount */
+	FLOW_OTHER, /* may continue with the next instruction */
 	FLOW_CALL,
-	FLOW_JUMP, /* perhaps on a condition */
+	FLOW_JUMP, /* conditional or not */
 	FLOW_JUMP_INDIRECT,
 	FLOW_SWITCH, /* an indirect jump that is clearly through a table */
 	FLOW_RETURN,
@@ -26,15 +26,15 @@ struct instruction {
 	enum flow flow;
 	uint8_t length;
 	bool can_be_probed;
-	bool is_emulated;    /* by the kernel, which otherwise steps it */
-	bool adds_registers; /* as comes before the jump of a switch */
+	bool is_emulated;    /* otherwise the kernel single-steps it */
+	bool adds_registers; /* such an addition comes before the jump of a switch */
 };
 
 /* False if the bytes are no instruction. `previous` may be NULL. */
 bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, size_t length,
 			uint64_t address, const struct instruction *previous);
 
-/* Where some bytes would lead if they were an instruction; cheap, and not sure. */
+/* Where some bytes would lead if they were an instruction. This is a cheap guess. */
 struct reference {
 	uint64_t target; /* 0: nowhere */
 	enum flow flow;	 /* FLOW_CALL, FLOW_JUMP, or FLOW_ON if it only takes the address */

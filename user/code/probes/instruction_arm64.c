@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Instructions are one word each, and only branches need telling apart: a probe is never moved. */
+/* Each instruction is one word. Only branches are decoded, because a probe is never moved here. */
 #include "code/probes/instruction.h"
 
 #if defined(__aarch64__)
@@ -52,7 +52,7 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 	return true;
 }
 
-/* Only calls: returns are cheap to probe here, so nothing else needs finding. */
+/* Finds only calls. A `ret` is cheap to probe here, so no other reference matters. */
 struct reference instruction_guess_reference(const uint8_t *bytes, size_t length, uint64_t address)
 {
 	struct instruction instruction;

@@ -15,7 +15,7 @@
 #define OPCODE_LEA 0x8d
 #define MODRM_RELATIVE 0x05
 
-/* The kernel refuses these. */
+/* The kernel refuses to probe an instruction that has one of these prefixes. */
 #define BAD_PREFIXES                                                                        \
 	(ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_NOTRACK | ZYDIS_ATTRIB_HAS_BRANCH_TAKEN | \
 	 ZYDIS_ATTRIB_HAS_BRANCH_NOT_TAKEN | ZYDIS_ATTRIB_HAS_SEGMENT_CS |                  \
@@ -46,7 +46,10 @@ static void describe_plain(struct instruction *instruction, const ZydisDecodedIn
 		   operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		instruction->stack_change = -operands[1].imm.value.s;
 	} else if (mnemonic == ZYDIS_MNEMONIC_NOP) {
-		/* Some kernels turn a longer one into a call, which overwrites the red zone. */
+		/*
+		 * Only the one-byte nop: some kernels turn a longer one into a call, which
+		 * overwrites the red zone.
+		 */
 		instruction->is_emulated = instruction->can_be_probed = decoded->length == 1;
 	} else {
 		for (int index = 0; index < decoded->operand_count; index++)
@@ -115,7 +118,9 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 	default:
 		describe_plain(instruction, &decoded, operands);
 	}
-	/* The one would be seen with the trap flag set, and the other goes nowhere. */
+	/*
+	 * A stepped pushf would show the trap flag, and an undefined instruction never continues.
+	 */
 	if (decoded.mnemonic == ZYDIS_MNEMONIC_PUSHFQ || decoded.mnemonic == ZYDIS_MNEMONIC_UD2) {
 		instruction->flow = FLOW_OTHER;
 		instruction->can_be_probed = false;

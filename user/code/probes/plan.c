@@ -18,7 +18,10 @@ struct planned_function {
 	const struct symbol *symbol;
 	uint64_t entry; /* the address of its probe */
 	bool may_jump_out, has_dear_return;
-	/* It may be reached other than by `sites`, or a probe there would fire for others. */
+	/*
+	 * Whether its own `ret`s need probes, because it has unknown callers or shares a return
+	 * address.
+	 */
 	bool needs_own_returns;
 	size_t guessed_calls, cheap_sites;
 	struct call_site *sites;
@@ -107,8 +110,10 @@ static struct planned_function *function_at(const struct plan *plan, uint64_t ad
 	return number ? &plan->functions.items[number - 1] : NULL;
 }
 
-/* Notes each function that holds what may be a call or a jump, by its symbol's index, in
- * `is_caller`. */
+/*
+ * Sets `is_caller`, by symbol index, for each function that may hold a call or a jump to a probed
+ * one.
+ */
 static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, size_t starts,
 		       uint64_t address, bool is_code, bool *is_caller)
 {
@@ -142,7 +147,9 @@ static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, s
 	}
 }
 
-/* Anything that looks like a function's address, in code, data or the table of exports, is one. */
+/*
+ * Anything in the code, the data or the exports that looks like a function's address counts as one.
+ */
 static int scan(struct plan *plan, bool *is_caller, struct error *error)
 {
 	const struct code_file *file = plan->file;
@@ -173,7 +180,7 @@ static int note_call(struct plan *plan, const struct body *body, const struct in
 {
 	struct planned_function *function = call->target ? function_at(plan, call->target) : NULL;
 	uint64_t address = call->address + call->length;
-	/* After a call that never returns there may be anything. */
+	/* Any bytes at all may follow a call that never returns. */
 	uint32_t number = function ? key_table_find(&body->starts, address) : 0;
 	const struct instruction *probed = number ? body_settle(body, number - 1, NULL) : NULL;
 
@@ -190,7 +197,7 @@ static int note_call(struct plan *plan, const struct body *body, const struct in
 	return 0;
 }
 
-/* A body is read with its cold parts, and only the calls in the part itself are its own. */
+/* A body is read with its cold parts, but only the calls inside this symbol are noted for it. */
 static int note_calls_in(struct plan *plan, const struct symbol *symbol, struct error *error)
 {
 	struct body body = { 0 };
@@ -217,7 +224,7 @@ static int add_returns(struct plan *plan, const struct symbol *symbol, struct er
 	return result;
 }
 
-/* The kernel steps an x86 `ret`, at four times the cost of what usually follows a call. */
+/* On x86 the kernel steps a `ret`, which costs four times as much as probing the return address. */
 static int add_ends(struct plan *plan, const struct planned_function *function, struct error *error)
 {
 	bool ends_in_caller = function->has_dear_return && !function->needs_own_returns &&

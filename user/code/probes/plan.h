@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Where to put uprobes in one file, so as to see functions begin and end. A return probe would
- * change return addresses, which C++ exceptions do not survive; so the probes go on each `ret`, or
- * on the places that the function returns to. Addresses are the file's.
+ * Plans where to put uprobes in one file, so as to see functions begin and end. A uretprobe changes
+ * return addresses, which breaks C++ exceptions. So the probes go on each `ret`, or on the
+ * instructions that the function returns to. Addresses are those of the file.
  */
 #ifndef SPANBPF_CODE_PLAN_H
 #define SPANBPF_CODE_PLAN_H
@@ -28,23 +28,25 @@ static inline void function_probe_join(struct function_probe *into,
 	into->stack_offset = from->stack_offset ? from->stack_offset : into->stack_offset;
 }
 
-/* Set the first two; the rest starts as zeros. */
+/* Start with the first two members set and the rest zero. */
 struct plan {
 	const struct code_file *file;
 	const struct symbols *symbols;
 	KEYED_ARRAY(struct planned_probe) probes;	/* by address */
-	KEYED_ARRAY(struct planned_function) functions; /* likewise */
+	KEYED_ARRAY(struct planned_function) functions; /* by address */
 };
 
 /*
- * Probes its entry, in that role. Functions come in order of address. Returns 1; or 0, with the
- * reason in `error`, if that would not be safe; or -1.
+ * Plans a probe on the function's entry, in that role. Call it in order of address. Returns 1; or
+ * 0, with the reason in `error`, if a probe would not be safe; or -1.
  */
 int plan_function(struct plan *plan, const struct symbol *symbol, uint32_t role, uint32_t name,
 		  struct error *error);
-/* After the functions: the ends of those of ROLE_ENTRY. */
+/* Call this last. It plans the probes on the ends of the functions that have ROLE_ENTRY. */
 int plan_ends(struct plan *plan, struct error *error);
-/* An address that a call has returned to, which is therefore the start of an instruction. */
+/*
+ * Plans a probe on an address that a call has returned to, and so is the start of an instruction.
+ */
 int plan_return_address(struct plan *plan, uint64_t address, struct error *error);
 void plan_release(struct plan *plan);
 

@@ -3,7 +3,7 @@
 
 #include "collect/counters/syscall_names.h"
 
-/* Past either, the victim that the chain has reached takes the blame. */
+/* Past either limit, the blame goes to the thread that the search has reached. */
 #define LINKS_MAX 64
 #define STEPS_MAX 20000
 
@@ -20,7 +20,7 @@ struct search {
 /* Goes back in time through one thread's spans. */
 struct rewinder {
 	const struct track *calls;
-	size_t unseen; /* long calls that ended before the moment that it has reached */
+	size_t unseen; /* how many long calls ended before the moment reached */
 	size_t depth;
 	struct {
 		uint32_t path;
@@ -64,11 +64,13 @@ static void start_rewinder(struct rewinder *rewinder, const struct sched_history
 		push(rewinder, waker->paths[level], waker->starts[level]);
 }
 
-/* Leaves on top the innermost span that was open just before `moment`; returns since when. */
+/*
+ * Rewinds until the top span is the innermost one just before `moment`. Returns since when it was.
+ */
 static int64_t rewind_to(struct rewinder *rewinder, int64_t moment)
 {
 	for (;;) {
-		const struct stretch *call =
+		const struct interval *call =
 			rewinder->unseen ? track_at(rewinder->calls, rewinder->unseen - 1) : NULL;
 
 		while (rewinder->open[rewinder->depth - 1].start >= moment)
@@ -95,9 +97,10 @@ static int blame_running(struct search *search, struct rewinder *rewinder, int64
 }
 
 /* NOLINTBEGIN(misc-no-recursion): no deeper than LINKS_MAX */
-static int follow_wait(struct search *search, const struct stretch *wait, int64_t from, int64_t to);
+static int follow_wait(struct search *search, const struct interval *wait, int64_t from,
+		       int64_t to);
 
-static int blame_absence(struct search *search, const struct stretch *absence, int64_t from,
+static int blame_absence(struct search *search, const struct interval *absence, int64_t from,
 			 int64_t to)
 {
 	if (absence->waker.tid && search->links < LINKS_MAX && search->steps < STEPS_MAX)
@@ -119,7 +122,7 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 	if (next < absences->count)
 		next++;
 	for (; next > 0 && to > from; next--) {
-		const struct stretch *absence = track_at(absences, next - 1);
+		const struct interval *absence = track_at(absences, next - 1);
 		int64_t start = later(absence->start, from);
 
 		if (absence->end <= from)
@@ -135,10 +138,10 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 }
 
 /*
- * Whoever woke another waiter from the same futex had held the lock until then. That also finds a
- * holder whose successor took the lock without ever waiting for it.
+ * A thread that woke another waiter on the same futex held the lock until then. This also finds a
+ * holder whose successor took the lock without waiting for it.
  */
-static int follow_wait(struct search *search, const struct stretch *wait, int64_t from, int64_t to)
+static int follow_wait(struct search *search, const struct interval *wait, int64_t from, int64_t to)
 {
 	const struct futex_history *futex = sched_history_futex(search->history, wait->futex);
 	const struct waker *holder = &wait->waker;
@@ -166,7 +169,7 @@ static int follow_wait(struct search *search, const struct stretch *wait, int64_
 /* NOLINTEND(misc-no-recursion) */
 
 int chain_blame(const struct sched_history *history, struct accumulator *accumulator,
-		const struct stretch *wait, int64_t from, struct blame_list *list,
+		const struct interval *wait, int64_t from, struct blame_list *list,
 		struct error *error)
 {
 	struct search search = {

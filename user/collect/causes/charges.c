@@ -4,15 +4,15 @@
 #include "collect/counters/buckets.h"
 #include "collect/counters/syscall_names.h"
 
-/* After the kernel's own, for the leaf of a system call. */
+/* These follow the kernel's own amounts, and are for the leaf of a system call. */
 enum {
 	AMOUNT_SYSCALL_NANOS = CHARGE_KINDS,
 	AMOUNT_KINDS
 };
 
 /*
- * `now` holds absences and system calls that have not ended, which a reading can catch early or
- * miss, so it can seem to fall. `shown` only rises.
+ * `now` includes waits and system calls that have not ended. A reading can catch those early or
+ * miss them, so `now` can seem to fall. `shown` is what the windows have had, and only rises.
  */
 struct charge_record {
 	struct charge_key key;
@@ -43,7 +43,7 @@ static const enum metric charged_metrics[AMOUNT_KINDS] = {
 	[AMOUNT_SYSCALL_NANOS] = METRIC_TOTAL,
 };
 
-/* A place that is newer than the capture waits for the next. */
+/* A span address that is newer than the capture waits for the next snapshot. */
 static bool is_ours(const struct pass *pass, const struct charge_key *key)
 {
 	return key->pid == (uint32_t)pass->tracee->pid &&
@@ -60,7 +60,7 @@ static struct charge_record *record_at(const struct pass *pass, const struct cha
 	return record;
 }
 
-/* Sets `*path` to 0 if the place is in no span, or if this is the baseline. */
+/* Sets `*path` to 0 if the address is in no span, or if this is the baseline. */
 static int find_path(const struct pass *pass, const struct charge_key *key, uint32_t *path)
 {
 	*path = pass->baseline ? 0 : engine_path_at(pass->tracee->spans, key->address);
@@ -80,8 +80,8 @@ static int gather_charges(const struct pass *pass, const struct charge_key *key,
 }
 
 /*
- * Buckets are read one by one. That one has a call that began after the capture does not mean that
- * the call before it was in its own bucket when that was read.
+ * Buckets are read one by one. So even if one has a call that began after the capture, the call
+ * before it may have been missing from its own bucket when that bucket was read.
  */
 static bool is_of_a_later_call(const struct pass *pass, const struct bucket_totals *totals)
 {

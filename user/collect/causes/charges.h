@@ -12,7 +12,7 @@
 /* One tracee's totals as of the last snapshot. Start with all zeros. */
 struct charge_book {
 	KEYED_ARRAY(struct charge_record) records; /* by span address and system call */
-	KEYED_ARRAY(struct bucket_totals) buckets; /* by those and the bucket */
+	KEYED_ARRAY(struct bucket_totals) buckets; /* by those two and the bucket */
 };
 
 /* A wait or a system call that has not ended counts up to the tracee's last capture. */

@@ -28,7 +28,7 @@ static struct waker waker_of(const struct watched_tracee *tracee, const struct w
 	return waker;
 }
 
-static int blame_wait(const struct watched_tracee *tracee, const struct stretch *wait,
+static int blame_wait(const struct watched_tracee *tracee, const struct interval *wait,
 		      struct error *error)
 {
 	struct accumulator *accumulator = tracee->context->accumulator;
@@ -45,23 +45,23 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 {
 	const struct wake_event *wake = (const void *)event;
 	enum track_kind track = event->kind == EVENT_SYSCALL ? TRACK_SYSCALLS : TRACK_ABSENCES;
-	struct stretch stretch = { .start = (int64_t)event->start,
-				   .end = (int64_t)event->end,
-				   .path = engine_path_at(tracee->spans, event->address),
-				   .syscall = (uint16_t)event->syscall,
-				   .blocked = event->kind == EVENT_BLOCKED ||
-					      event->kind == EVENT_WOKEN };
+	struct interval interval = { .start = (int64_t)event->start,
+				     .end = (int64_t)event->end,
+				     .path = engine_path_at(tracee->spans, event->address),
+				     .syscall = (uint16_t)event->syscall,
+				     .blocked = event->kind == EVENT_BLOCKED ||
+						event->kind == EVENT_WOKEN };
 
 	if (event->kind == EVENT_LONG_CALL) {
 		track = TRACK_LONG_CALLS;
-		stretch.start = to_nanos(tracee, event->address, event->start);
-		stretch.end = to_nanos(tracee, event->address, event->end);
+		interval.start = to_nanos(tracee, event->address, event->start);
+		interval.end = to_nanos(tracee, event->address, event->end);
 	} else if (event->kind == EVENT_WOKEN) {
 		if (waking)
-			stretch.waker = waker_of(waking, wake);
-		stretch.futex = wake->futex ? path_key(wake->futex, event->pid) >> 1 : 0;
-		if (stretch.path && blame_wait(tracee, &stretch, error))
+			interval.waker = waker_of(waking, wake);
+		interval.futex = wake->futex ? path_key(wake->futex, event->pid) >> 1 : 0;
+		if (interval.path && blame_wait(tracee, &interval, error))
 			return -1;
 	}
-	return sched_history_add(tracee->history, event->tid, track, &stretch, error);
+	return sched_history_add(tracee->history, event->tid, track, &interval, error);
 }

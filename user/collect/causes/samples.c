@@ -92,7 +92,9 @@ static int descend(struct accumulator *accumulator, uint32_t *path, const char *
 	return *path ? 0 : -1;
 }
 
-/* Finds what a stack hangs from: the span that it was taken in, or else its thread or the root. */
+/*
+ * Finds the path that a stack goes under: the span that it was taken in, its thread, or the root.
+ */
 static int find_host(const struct sample_book *book, const struct event *event, uint32_t *span,
 		     uint32_t *host, struct error *error)
 {

@@ -3,14 +3,14 @@
 
 #include "base/quantity.h"
 
-#define TRACK_FIRST_STRETCHES 16
-#define TRACK_STRETCHES_MAX 16384
-#define ALL_STRETCHES_MAX 400000 /* about 36 MiB */
+#define TRACK_FIRST_INTERVALES 16
+#define TRACK_INTERVALES_MAX 16384
+#define ALL_INTERVALS_MAX 400000 /* about 36 MiB */
 #define FUTEXES 256
 /* The wake-up that ends a join comes after the exit. */
 #define EXIT_GRACE_NANOS NANOS_PER_SECOND
 
-const struct stretch *track_at(const struct track *track, size_t index)
+const struct interval *track_at(const struct track *track, size_t index)
 {
 	return &track->ring[(track->first + index) & (track->capacity - 1)];
 }
@@ -19,7 +19,9 @@ size_t track_ended_by(const struct track *track, int64_t nanos)
 {
 	size_t low = track->count, high = track->count;
 
-	/* From the newest, in growing steps, since the moment is nearly always a recent one. */
+	/*
+	 * Searches back from the newest in growing steps, since the moment is nearly always recent.
+	 */
 	for (size_t step = 1; low && track_at(track, low - 1)->end > nanos; step *= 2) {
 		high = low - 1;
 		low = high > step ? high - step : 0;
@@ -35,16 +37,16 @@ size_t track_ended_by(const struct track *track, int64_t nanos)
 	return low;
 }
 
-/* It has not wrapped, since it stops growing for good once it has. */
+/* A ring that can still grow has not wrapped, so its items keep their order. */
 static int make_room(struct sched_history *history, struct track *track, struct error *error)
 {
-	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_STRETCHES;
-	struct stretch *ring;
+	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_INTERVALES;
+	struct interval *ring;
 
 	if (track->count < track->capacity)
 		return 0;
-	if (track->capacity && (track->forgotten_until || capacity > TRACK_STRETCHES_MAX ||
-				history->stretches + capacity > ALL_STRETCHES_MAX)) {
+	if (track->capacity && (track->forgotten_until || capacity > TRACK_INTERVALES_MAX ||
+				history->intervals + capacity > ALL_INTERVALS_MAX)) {
 		track->forgotten_until = track_at(track, 0)->end;
 		track->first = (track->first + 1) % track->capacity;
 		track->count--;
@@ -53,13 +55,13 @@ static int make_room(struct sched_history *history, struct track *track, struct 
 	ring = reallocarray(track->ring, capacity, sizeof(*ring));
 	if (!ring)
 		return error_no_memory(error);
-	history->stretches += capacity - track->capacity;
+	history->intervals += capacity - track->capacity;
 	track->ring = ring;
 	track->capacity = capacity;
 	return 0;
 }
 
-static int note_wake(struct sched_history *history, const struct stretch *stretch,
+static int note_wake(struct sched_history *history, const struct interval *interval,
 		     struct error *error)
 {
 	struct futex_history *futex;
@@ -68,16 +70,16 @@ static int note_wake(struct sched_history *history, const struct stretch *stretc
 		history->futexes = calloc(FUTEXES, sizeof(*history->futexes));
 	if (!history->futexes)
 		return error_no_memory(error);
-	futex = &history->futexes[stretch->futex % FUTEXES];
-	if (futex->futex != stretch->futex)
+	futex = &history->futexes[interval->futex % FUTEXES];
+	if (futex->futex != interval->futex)
 		futex->count = 0;
-	futex->futex = stretch->futex;
-	futex->wakers[futex->count++ % FUTEX_WAKES] = stretch->waker;
+	futex->futex = interval->futex;
+	futex->wakers[futex->count++ % FUTEX_WAKES] = interval->waker;
 	return 0;
 }
 
 int sched_history_add(struct sched_history *history, uint32_t tid, enum track_kind kind,
-		      const struct stretch *stretch, struct error *error)
+		      const struct interval *interval, struct error *error)
 {
 	struct thread_history *thread = keyed_array_at(&history->threads, tid, error);
 	struct track *track = thread ? &thread->tracks[kind] : NULL;
@@ -87,12 +89,12 @@ int sched_history_add(struct sched_history *history, uint32_t tid, enum track_ki
 	thread->tid = tid;
 	/* An exiting thread's long calls are sent again with each wake-up. */
 	if (kind == TRACK_LONG_CALLS && track->count &&
-	    stretch->end <= track_at(track, track->count - 1)->end)
+	    interval->end <= track_at(track, track->count - 1)->end)
 		return 0;
 	if (make_room(history, track, error))
 		return -1;
-	track->ring[(track->first + track->count++) % track->capacity] = *stretch;
-	return stretch->futex && stretch->waker.tid ? note_wake(history, stretch, error) : 0;
+	track->ring[(track->first + track->count++) % track->capacity] = *interval;
+	return interval->futex && interval->waker.tid ? note_wake(history, interval, error) : 0;
 }
 
 void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_t nanos)
@@ -110,7 +112,7 @@ void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_
 static void forget(struct sched_history *history, struct thread_history *thread)
 {
 	for (int kind = 0; kind < TRACK_KINDS; kind++) {
-		history->stretches -= thread->tracks[kind].capacity;
+		history->intervals -= thread->tracks[kind].capacity;
 		free(thread->tracks[kind].ring);
 	}
 	*thread = (struct thread_history){ 0 };

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What each watched thread did lately, from the kernel's events. It is bounded: the oldest are
- * forgotten. Times are CLOCK_MONOTONIC, and threads go by the host's ids.
+ * What each watched thread has done lately, from the kernel's events. The history is bounded, and
+ * forgets the oldest first. Times are on CLOCK_MONOTONIC, and threads have the host's ids.
  */
 #ifndef SPANBPF_COLLECT_CAUSES_SCHED_HISTORY_H
 #define SPANBPF_COLLECT_CAUSES_SCHED_HISTORY_H
@@ -16,16 +16,16 @@
 struct waker {
 	int64_t nanos;
 	uint32_t tid; /* 0: none */
-	/* Its open spans from the innermost; the last is taken to have been open for ever. */
+	/* The waker's open spans, innermost first. The last is taken to have been open for ever. */
 	uint32_t paths[WAKER_FRAMES + 1];
 	int64_t starts[WAKER_FRAMES];
 };
 
-struct stretch {
+struct interval {
 	int64_t start, end;
 	uint32_t path;
-	uint16_t syscall; /* its number plus 1, or 0 */
-	bool blocked;	  /* of an absence; else it was on a run queue */
+	uint16_t syscall; /* the system call's number plus 1, or 0 */
+	bool blocked;	  /* for time off a CPU: false if it was on a run queue */
 	uint64_t futex;	  /* what it was blocked on, as a key that includes the process; or 0 */
 	struct waker waker;
 };
@@ -37,9 +37,9 @@ enum track_kind {
 	TRACK_KINDS
 };
 
-/* Stretches in the order of their ends. */
+/* One kind of a thread's intervals, in the order of their ends. */
 struct track {
-	struct stretch *ring;
+	struct interval *ring;
 	size_t capacity; /* a power of two */
 	size_t first, count;
 	int64_t forgotten_until;
@@ -59,30 +59,30 @@ struct futex_history {
 	struct waker wakers[FUTEX_WAKES];
 };
 
-/* All zeros is a new one. */
+/* Start with all zeros. */
 struct sched_history {
 	KEYED_ARRAY(struct thread_history) threads;
 	struct futex_history *futexes;
-	size_t stretches, exited;
+	size_t intervals, exited;
 };
 
 int sched_history_add(struct sched_history *history, uint32_t tid, enum track_kind kind,
-		      const struct stretch *stretch, struct error *error);
+		      const struct interval *interval, struct error *error);
 void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_t nanos);
 /* Forgets threads that exited a while before now. */
 int sched_history_sweep(struct sched_history *history, int64_t now_nanos, struct error *error);
 void sched_history_release(struct sched_history *history);
 
-/* An empty one if the thread is not known. Good until the history changes. */
+/* Returns an empty track for an unknown thread. The result lasts until the history changes. */
 const struct track *sched_history_track(const struct sched_history *history, uint32_t tid,
 					enum track_kind kind);
-/* NULL if none is remembered. */
+/* Returns NULL if no wake-up on that futex is remembered. */
 const struct futex_history *sched_history_futex(const struct sched_history *history,
 						uint64_t futex);
 
 /* Index 0 is the oldest. */
-const struct stretch *track_at(const struct track *track, size_t index);
-/* How many stretches had ended by then. */
+const struct interval *track_at(const struct track *track, size_t index);
+/* Returns how many of the intervals had ended by then. */
 size_t track_ended_by(const struct track *track, int64_t nanos);
 
 #endif

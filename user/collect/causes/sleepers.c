@@ -56,7 +56,7 @@ static struct watched_thread describe(const struct seeding *seeding,
 	return thread;
 }
 
-/* /proc gives two registers, which is enough unless a frame is found by one that none has saved. */
+/* /proc gives only the stack pointer and the program counter, which is enough for most frames. */
 static void seed_stack(const struct seeding *seeding, pid_t tid,
 		       const struct watched_thread *thread, const struct thread_syscall *call,
 		       uint64_t top)

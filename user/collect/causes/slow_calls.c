@@ -67,15 +67,16 @@ static int64_t add_children(struct account *account)
 	return waited;
 }
 
-static int add_stretch(struct account *account, enum track_kind kind, const struct stretch *stretch)
+static int add_interval(struct account *account, enum track_kind kind,
+			const struct interval *interval)
 {
 	struct slow_call *slow = account->slow;
-	int64_t start = stretch->start > account->start ? stretch->start : account->start;
-	int64_t end = stretch->end < account->end ? stretch->end : account->end;
+	int64_t start = interval->start > account->start ? interval->start : account->start;
+	int64_t end = interval->end < account->end ? interval->end : account->end;
 	struct step step = { .kind = kind == TRACK_SYSCALLS ? STEP_SYSCALL
-				     : stretch->blocked	    ? STEP_BLOCKED
+				     : interval->blocked    ? STEP_BLOCKED
 							    : STEP_RUN_QUEUE,
-			     .held_up = stretch->waker.tid != 0,
+			     .held_up = interval->waker.tid != 0,
 			     .offset_nanos = start - account->start,
 			     .duration_nanos = end - start,
 			     .count = 1 };
@@ -84,12 +85,12 @@ static int add_stretch(struct account *account, enum track_kind kind, const stru
 		return 0;
 	slow->blocked_nanos += step.kind == STEP_BLOCKED ? end - start : 0;
 	slow->run_queue_nanos += step.kind == STEP_RUN_QUEUE ? end - start : 0;
-	if (accumulator_window(account->accumulator)->paths[stretch->path].kind == PATH_WAIT)
+	if (accumulator_window(account->accumulator)->paths[interval->path].kind == PATH_WAIT)
 		return 0;
-	syscall_name(step.kind == STEP_RUN_QUEUE ? 0 : stretch->syscall, step.syscall);
-	if (add_step(account, stretch->path, &step))
+	syscall_name(step.kind == STEP_RUN_QUEUE ? 0 : interval->syscall, step.syscall);
+	if (add_step(account, interval->path, &step))
 		return -1;
-	return chain_blame(account->tracee->history, account->accumulator, stretch, start,
+	return chain_blame(account->tracee->history, account->accumulator, interval, start,
 			   &slow->blocked_by, account->error);
 }
 
@@ -103,7 +104,7 @@ static int add_track(struct account *account, enum track_kind kind)
 		account->slow->has_split &= kind != TRACK_ABSENCES;
 	}
 	for (size_t index = track_ended_by(track, account->start); index < track->count; index++)
-		if (add_stretch(account, kind, track_at(track, index)))
+		if (add_interval(account, kind, track_at(track, index)))
 			return -1;
 	return 0;
 }

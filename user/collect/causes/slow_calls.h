@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Joins the trail of a slow call, which the runtime kept, with its thread's history in the kernel.
- */
+/* Joins the trail of a slow call, which the runtime kept, with its thread's scheduler history. */
 #ifndef SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 #define SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 

@@ -7,8 +7,7 @@
 
 #include <spanbpf/charges.h>
 
-/* Adds to a path what the bucket has gained since `*shown`, which moves up to it. Path 0 takes
- * none. */
+/* Adds the bucket's growth since `*shown` to a path, and updates `*shown`. Path 0 gets nothing. */
 int buckets_add(struct accumulator *accumulator, uint32_t path, struct bucket_totals *shown,
 		const struct bucket_totals *totals, struct error *error);
 

@@ -5,9 +5,11 @@
 
 #include "collect/counters/accumulator.h"
 
-/* `code` is the number plus 1, as BPF has it. 0 has no name, and a newer call is "syscall_451". */
+/*
+ * `code` is the system call's number plus 1, as in BPF. An unknown one is named like "syscall_451".
+ */
 void syscall_name(uint32_t code, char name[SYSCALL_NAME_BYTES]);
-/* Moves `*path` to that call's leaf under it, unless either is 0. */
+/* Moves `*path` down to the leaf for that system call, unless the path or the code is 0. */
 int syscall_descend(struct accumulator *accumulator, uint32_t *path, uint32_t code,
 		    struct error *error);
 

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <spanbpf/key.h>
 
-/* The choice of --why. The least keeps what recording a call costs to about 1% of the call. */
+/* What --why counts as slow. The minimum keeps the cost of recording a call to about 1% of it. */
 #define UNUSUAL_NANOS_MIN 200000
 #define UNUSUAL_TIMES_MEDIAN 4
 
@@ -66,7 +66,7 @@ int slow_rules_install(const struct session_options *options, struct arena_file 
 	return 0;
 }
 
-/* A rule for the path comes before one for all, and a later one before an earlier. */
+/* A rule for the path wins over a rule for all paths, and a later rule wins over an earlier one. */
 int64_t slow_rules_threshold(const struct session_options *options, const struct profile *profile,
 			     uint32_t path)
 {

@@ -7,11 +7,14 @@
 #include "collect/options.h"
 #include "profile/profile.h"
 
-/* Adds them to the control block; `fresh` if no other loader's are in force. */
+/* Adds the rules to the control block. `fresh` means that no other loader's rules are in force. */
 int slow_rules_install(const struct session_options *options, struct arena_file *arena,
 		       double cycles_per_nano, bool fresh, struct error *error);
 
-/* What a call of the path must outlast; negative if --slow does not say. */
+/*
+ * Returns the duration above which a call of the path is slow, or a negative number if no rule
+ * says.
+ */
 int64_t slow_rules_threshold(const struct session_options *options, const struct profile *profile,
 			     uint32_t path);
 

@@ -16,7 +16,7 @@ struct family {
 	struct session *session;
 	struct process_events *events;
 	struct process_set processes;
-	pid_t root; /* the target attaches to that one itself */
+	pid_t root; /* the caller attaches to this process itself */
 	uint64_t missed;
 };
 
@@ -38,7 +38,7 @@ static void take_news(const struct process_event *event, void *context)
 	}
 	if (member || event->kind != PROCESS_EVENT_FORK)
 		return;
-	/* The set_id goes when it exits, so a stranger that has its PID by now has none. */
+	/* A set id ends with its process, so another process that has reused the PID has none. */
 	member = process_events_set_id_of(family->events, pid)
 			 ? process_set_add(&family->processes, pid, &ignored)
 			 : NULL;
@@ -66,7 +66,9 @@ static void add_descendants(struct family *family)
 	struct error ignored;
 
 	for (size_t index = 0; index < count; index++) {
-		/* The loader and its helpers are among them, if the target is the loader's shell.
+		/*
+		 * If the target is the loader's shell, its descendants include the loader and its
+		 * helpers.
 		 */
 		struct member *member =
 			found[index] == getpid() || process_parent_of(found[index]) == getpid()

@@ -10,11 +10,11 @@
 
 struct family;
 
-/* Adds the descendants that it has already. */
+/* Adds the descendants that the process already has. */
 struct family *family_new(struct session *session, pid_t root, struct error *error);
 void family_free(struct family *family);
 
-/* Adds those that have come since. 1 if any is profiled, or may be about to be; else 0, or -1. */
+/* Adds new descendants. Returns 1 if any is being profiled or soon may be, 0 if none is, or -1. */
 int family_tend(struct family *family, struct error *error);
 
 #endif

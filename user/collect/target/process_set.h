@@ -10,9 +10,10 @@
 struct member {
 	struct process_id id;
 	bool is_attached, was_attached;
-	bool is_explained;   /* it is known why it cannot be attached to */
-	bool is_just_forked; /* so it may not have made its arena yet */
-	bool is_late; /* it began while the target was being profiled, so calls have been missed */
+	bool is_explained;   /* whether the reason that it cannot be attached has been logged */
+	bool is_just_forked; /* if so, it may not have made its arena yet */
+	/* Whether it began while the target was being profiled, so that calls have been missed. */
+	bool is_late;
 	int64_t next_try_nanos, try_gap_nanos;
 	/* For the agent's triggers: */
 	int64_t measured_nanos, cpu_nanos, limits_due_nanos;
@@ -33,13 +34,13 @@ int process_set_init(struct process_set *set, struct process_events *events, uin
 		     struct error *error);
 void process_set_release(struct process_set *set);
 
-/* Adding or removing may move the members. NULL if there is none, or on failure. */
+/* These return NULL if there is no such member, or on failure. Adding or removing moves members. */
 struct member *process_set_find(const struct process_set *set, pid_t pid);
 struct member *process_set_add(struct process_set *set, pid_t pid, struct error *error);
 struct member *process_set_next_ended(const struct process_set *set);
 struct process_record process_set_remove(struct process_set *set, struct member *member);
 
-/* A program takes a moment to start its runtime, or may load one much later. */
+/* These plan the next try to attach. A program may start its runtime soon, or much later. */
 void member_try_soon(struct member *member, bool is_late);
 void member_try_later(struct member *member, int64_t now_nanos);
 

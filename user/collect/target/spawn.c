@@ -17,9 +17,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* What the child tells of itself. */
+/* What the child reports to the loader before its exec. */
 struct failure {
-	bool is_untraced; /* which is no failure */
+	bool is_untraced; /* this alone is not a failure */
 	bool in_exec;
 	int number;
 };
@@ -103,7 +103,7 @@ static int preload(const char *library, struct error *error)
 	return prepend("LD_PRELOAD", path, error);
 }
 
-/* AddressSanitizer would refuse to come after ours, though that replaces nothing. */
+/* AddressSanitizer must be told to accept a preloaded library that comes before its own. */
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
 	if (session_reads_code(options) &&

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a session is pointed at: a process that is running, or a command that the loader starts.
- * A target brings programs into the session as they appear, and says when it is over.
+ * A target is what a session profiles: a running process, or a command that the loader starts. It
+ * brings programs into the session as they appear, and says when profiling is over.
  */
 #ifndef SPANBPF_COLLECT_TARGET_TARGET_H
 #define SPANBPF_COLLECT_TARGET_TARGET_H
@@ -16,19 +16,19 @@
 struct target {
 	struct session *session;
 	pid_t pid;
-	int descriptor; /* readable when there is something to tend at once */
+	int descriptor; /* readable when `tend` has work that cannot wait */
 	bool ended;
 	int exit_status;      /* as a shell would give it; 0 if the loader did not start it */
-	struct error warning; /* of the last program that could not be attached to, or empty */
+	struct error warning; /* why the last program could not be attached to, or empty */
 
 	int (*tend)(struct target *target, struct error *error);
-	/* NULL unless the loader started it, in which case it decides when the profile ends. */
+	/* This is NULL unless the loader started the command, whose exit then ends the profile. */
 	void (*forward_signal)(struct target *target, int number);
 	/* Detaches. A command that the loader started is waited for. Returns its exit status. */
 	int (*free)(struct target *target);
 };
 
-/* Who ran sudo. */
+/* The user who ran sudo. */
 struct invoker {
 	bool present;
 	uid_t uid;

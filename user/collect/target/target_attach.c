@@ -26,7 +26,7 @@ static int tend(struct target *target, struct error *error)
 
 	if (session_check(target->session, error))
 		return -1;
-	/* A process in the middle of an exec or an exit cannot be opened; the next look tells. */
+	/* A process cannot be opened during an exec or an exit, so the next check tries again. */
 	if (!has_ended && !session_has(target->session, target->pid))
 		session_add(target->session, &attached->id, ARRIVAL_EXEC, &ignored);
 	others = attached->family ? family_tend(attached->family, error) : 0;

@@ -48,8 +48,9 @@ static int listen_for_runtimes(struct started *started, struct error *error)
 }
 
 /*
- * Anyone can connect. Orphans pass to the loader, so the command's programs all lead to it; but an
- * ancestor can exit under the search, which then starts again.
+ * Anyone can connect to the socket, so the peer must descend from the loader. Orphans are adopted
+ * by the loader, so that holds for all of the command's programs. The search starts again if an
+ * ancestor exits during it.
  */
 static bool is_descendant(pid_t pid)
 {
@@ -93,7 +94,9 @@ static void search_descendants(struct started *started)
 		if (!session_has(started->target.session, found[index]))
 			session_add_pid(started->target.session, found[index], ARRIVAL_DESCENDANT,
 					&ignored);
-	/* At most 0.5% of a core, however many processes and threads there are. */
+	/*
+	 * The searches take at most 0.5% of a core, however many processes and threads there are.
+	 */
 	started->next_search_nanos =
 		start + TARGET_TEND_NANOS / 2 + 200 * (clock_nanos(CLOCK_MONOTONIC) - start);
 }
@@ -120,7 +123,7 @@ static int tend(struct target *target, struct error *error)
 		return -1;
 	if (target->ended)
 		return 0;
-	/* One at a time, so that a stream of them does not hold up a window. */
+	/* Takes one connection at a time, so that a stream of them cannot delay a window. */
 	connection = accept4(target->descriptor, NULL, NULL, SOCK_CLOEXEC);
 	if (connection >= 0) {
 		int result = greet(target, connection, error);
@@ -174,7 +177,7 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 				    invoker, error);
 	}
 	if (target->pid > 0) {
-		/* Only now, so that the command has the old limit. */
+		/* The limit is raised only now, so that the command inherits the old one. */
 		process_allow_many_descriptors();
 		return target;
 	}

@@ -15,7 +15,9 @@
 #define ROUNDS 15
 #define CALLS_A_ROUND 40
 
-/* Each has an entry and a return to probe. The kernel emulates the first's entry. */
+/*
+ * Two functions to calibrate with. The kernel emulates the first one's entry, and steps the rest.
+ */
 void spanbpf_cheap_entry(void), spanbpf_cheap_return(void), spanbpf_dear_entry(void),
 	spanbpf_dear_return(void);
 

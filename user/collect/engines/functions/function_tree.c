@@ -23,7 +23,7 @@ enum node_state {
 };
 
 struct node_record {
-	struct function_node now, shown; /* in `shown`, time is plain nanoseconds */
+	struct function_node now, shown; /* `shown` has its time in plain nanoseconds */
 	enum node_state state;
 	uint32_t path;
 	uint64_t all_calls;
@@ -130,7 +130,7 @@ int function_tree_capture(struct function_tree *tree, int64_t now_nanos, struct 
 	return 0;
 }
 
-/* One whose parent or span is not known yet waits for the next snapshot. */
+/* A node whose parent or span is not known yet waits for the next snapshot. */
 static int adopt(struct function_tree *tree, struct node_record *record,
 		 struct accumulator *accumulator, const struct runtime_plan *spans,
 		 struct error *error)
@@ -191,7 +191,7 @@ static int apply_buckets(struct function_tree *tree, struct accumulator *accumul
 	return 0;
 }
 
-/* BPF keeps one. It is shown with the calls that it was counted among, or not at all. */
+/* BPF keeps one slowest call for a node. It is shown only in the window that counts that call. */
 static int apply_slowest(struct function_tree *tree, size_t index, struct path *path,
 			 int64_t unix_offset_nanos, struct error *error)
 {
@@ -216,7 +216,7 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 	return 0;
 }
 
-/* A call that began just after the snapshot's moment makes the total seem to fall; it is held. */
+/* A call that began just after the snapshot makes the total seem to fall, so the total is held. */
 static uint64_t take_nanos(const struct function_tree *tree, struct node_record *record)
 {
 	uint64_t nanos = (record->now.time >> FUNCTION_OPEN_BITS) +

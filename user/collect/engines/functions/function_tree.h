@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* --func: adds what BPF's tree has gained to the accumulator. All of a session's programs share it.
+/*
+ * Adds the deltas of the tree that BPF keeps for --func to the accumulator. All of a session's
+ * tracees share that tree.
  */
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
@@ -15,10 +17,13 @@ struct function_tree *function_tree_new(const struct watcher *watcher, const dou
 					struct error *error);
 void function_tree_free(struct function_tree *tree);
 
-/* The number by which BPF is to know a function; 0 on failure. */
+/* Returns the number by which BPF is to know a function, or 0 on failure. */
 uint32_t function_tree_name(struct function_tree *tree, const char *name, struct error *error);
 
-/* A snapshot has these three steps. The first comes before its moment, and the second at it. */
+/*
+ * A snapshot takes these three steps. The first comes before the snapshot's time, and the second at
+ * it.
+ */
 int function_tree_read_calls(struct function_tree *tree, struct error *error);
 int function_tree_capture(struct function_tree *tree, int64_t now_nanos, struct error *error);
 /* `spans` holds the runtimes' own trees, and names the spans. */
@@ -28,10 +33,10 @@ int function_tree_apply(struct function_tree *tree, struct accumulator *accumula
 
 bool function_tree_is_current(const struct function_tree *tree);
 bool function_tree_is_yet_to_see(const struct function_tree *tree, uint64_t node);
-/* 0 if the node is not known, or is in no function or span. */
+/* Returns 0 if the node is not known, or is in no function or span. */
 uint32_t function_tree_path(const struct function_tree *tree, uint64_t node);
 
-/* True, with a warning, if the probes have taken much of the time since the baseline. */
+/* Returns true, with a warning, if the probes have taken much of the time since the baseline. */
 bool function_tree_is_costly(const struct function_tree *tree,
 			     const struct accumulator *accumulator, struct error *warning);
 
