@@ -106,8 +106,8 @@ static long statement(sqlite3 *database, const char *name, const char *sql, int 
 	if (sqlite3_prepare_v2(database, sql, -1, &prepared, NULL) != SQLITE_OK)
 		fail(database);
 	SPANBPF_LEAVE(preparing);
-	for (int place = 1; place <= sqlite3_bind_parameter_count(prepared); place++)
-		sqlite3_bind_int(prepared, place, place == 1 ? first : second);
+	for (int position = 1; position <= sqlite3_bind_parameter_count(prepared); position++)
+		sqlite3_bind_int(prepared, position, position == 1 ? first : second);
 	while ((status = sqlite3_step(prepared)) == SQLITE_ROW)
 		value = sqlite3_column_int64(prepared, 0);
 	if (status != SQLITE_DONE)

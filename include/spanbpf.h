@@ -76,7 +76,7 @@ enum {
 	SPANBPF_KIND_RECORD_
 };
 
-/* A place in the source. */
+/* A site: one use of a macro in the source code. */
 struct spanbpf_site {
 	uint64_t magic;
 	uint64_t name_hash; /* 0 until the runtime first needs it */
@@ -91,9 +91,9 @@ struct spanbpf_frame {
 	struct spanbpf_site *site;
 	uintptr_t mark; /* an address in the span's scope: its identity while it is open */
 	/*
-	 * Non-zero when pushing or popping this frame needs the runtime. Idle: the semaphores. Not
-	 * volatile, so that a leave and the next enter can share a test; a push may alias it, so
-	 * each span tests it afresh.
+	 * Pushing or popping this frame needs the runtime if the word at `gate` is not 0. In an
+	 * idle thread that word is the semaphores. It is not volatile, so a leave and the next
+	 * enter can share a test. Each span still tests it afresh, because a push may alias it.
 	 */
 	const uint64_t *gate;
 	void *node;
@@ -102,7 +102,7 @@ struct spanbpf_frame {
 /* A gate with this value lets a call be counted inline, if its path is not due to be timed. */
 #define SPANBPF_GATE_COUNTS_ UINT64_MAX
 
-/* What that needs of a frame's node. A runtime with another layout uses another value. */
+/* The part of a node that inline counting uses. Another layout needs another gate value. */
 struct spanbpf_counter {
 	uint64_t before[4];
 	uint64_t name_hash;
@@ -229,8 +229,9 @@ SPANBPF_INLINE_ int spanbpf_may_be_dead_(const struct spanbpf_frame *frame, uint
 }
 
 /*
- * Opens a call that is only counted. A signal handler that comes before the push uses the frame
- * itself; one that comes after must not find a stale mark, and takes the lack of a node as a sign.
+ * Opens a call that is counted but not timed. A signal handler that runs before the push uses this
+ * frame itself. One that runs after it must not find a stale mark, and sees from the missing node
+ * that it has interrupted an enter.
  */
 SPANBPF_INLINE_ void spanbpf_open_untimed_(struct spanbpf_frame *frame,
 					   struct spanbpf_counter *node, struct spanbpf_site *site,
@@ -247,7 +248,7 @@ SPANBPF_INLINE_ void spanbpf_open_untimed_(struct spanbpf_frame *frame,
 	SPANBPF_FENCE_(frame, node);
 }
 
-/* False, with nothing done, unless the top frame's call is such a one. */
+/* Closes the top frame's call if it is untimed. Otherwise does nothing, and returns false. */
 SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 {
 	struct spanbpf_counter *node = SPANBPF_COUNTER_(*frame);
@@ -262,7 +263,7 @@ SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 	return 1;
 }
 
-/* The child to try is the sibling that came next last time. False if the runtime is needed. */
+/* Tries the child that came next last time. Returns false if the runtime is needed. */
 SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				   uintptr_t mark)
 {
@@ -336,13 +337,16 @@ SPANBPF_INLINE_ void spanbpf_record_(struct spanbpf_site *site, uint64_t start)
 		spanbpf_record(site, start);
 }
 
-/* 0 while idle, which a record takes for the moment of the attach. */
+/* Returns 0 while idle. A record takes a start of 0 to mean the moment of the attach. */
 SPANBPF_INLINE_ uint64_t spanbpf_now_(void)
 {
 	return spanbpf_may_be_watched_() ? spanbpf_now() : 0;
 }
 
-/* Its own address is never taken, so that it lives in registers; hence the separate mark. */
+/*
+ * The guard's address is never taken, so that it stays in registers. That is why the mark is
+ * separate.
+ */
 struct spanbpf_guard {
 	struct spanbpf_frame *frame;
 	uintptr_t mark; /* 0 once the span has ended */

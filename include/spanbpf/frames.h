@@ -40,14 +40,14 @@ static inline size_t frames_drop_dead(struct spanbpf_frame *frames, size_t count
 	size_t kept = 0;
 
 	for (size_t next = 0; next < count; next++) {
-		size_t place = 0;
+		size_t position = 0;
 
-		while (place < kept &&
-		       !frame_is_scope(&frames[place], frames[next].site, frames[next].mark))
-			place++;
-		frames[place].site = frames[next].site;
-		frames[place].mark = frames[next].mark;
-		kept = place + 1;
+		while (position < kept &&
+		       !frame_is_scope(&frames[position], frames[next].site, frames[next].mark))
+			position++;
+		frames[position].site = frames[next].site;
+		frames[position].mark = frames[next].mark;
+		kept = position + 1;
 	}
 	return kept;
 }

@@ -12,7 +12,7 @@ import attaching
 import estimates
 import formats
 import hard
-import sources
+import causes
 import spans
 import sqlite
 import unmarked
@@ -25,7 +25,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "accuracy": accuracy.run,
     "estimates": estimates.run,
     "attaching": attaching.run,
-    "sources": sources.run,
+    "causes": causes.run,
     "unmarked": unmarked.run,
     "sqlite": sqlite.run,
     "agent": agent.run,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the kernel's sources see, as operations to time. */
+/* What --sched, --syscalls and --faults see, as operations to time. */
 #ifndef BENCH_OPERATIONS_H
 #define BENCH_OPERATIONS_H
 

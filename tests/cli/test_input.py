@@ -177,8 +177,8 @@ def test_random_damage_never_crashes_the_reader():
     for _ in range(150):
         damaged = bytearray(original)
         for _ in range(chance.randint(1, 4)):
-            place = chance.randrange(len(damaged))
-            damaged[place : place + chance.randint(0, 3)] = chance.choice(
+            position = chance.randrange(len(damaged))
+            damaged[position : position + chance.randint(0, 3)] = chance.choice(
                 b'0 9 - e99 . { } [ ] " , \xff \0'.split()
             )
         done = subprocess.run([SPANBPF, "format", "-f", "svg"], input=damaged, capture_output=True)

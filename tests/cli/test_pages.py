@@ -239,8 +239,8 @@ def test_the_theme_follows_the_system_and_can_be_switched(view, chromium, scheme
 
 def test_names_stay_text_and_the_page_asks_for_nothing(view):
     page = view(HOSTILE_TEXT)
-    for place in range(len(HOSTILE_NAMES)):
-        at_frame(page, (place + 0.5) / len(HOSTILE_NAMES), 1).perform()
+    for position in range(len(HOSTILE_NAMES)):
+        at_frame(page, (position + 0.5) / len(HOSTILE_NAMES), 1).perform()
     for key in "234":
         press(page, key)
         assert set(HOSTILE_NAMES[3:6]) < set(names(page)) and len(names(page)) == len(HOSTILE_NAMES)

@@ -90,15 +90,15 @@ static void assert_adds_up(const struct profile *profile)
 
 static void assert_same_tree(const struct profile *left, const struct profile *right)
 {
-	uint32_t places[3 * PATHS_MAX + 1] = { 0 };
+	uint32_t indexes[3 * PATHS_MAX + 1] = { 0 };
 
 	assert_int_equal(left->path_count, right->path_count);
 	for (size_t index = 1; index < left->path_count; index++) {
 		const struct path *ours = &left->paths[index], *theirs;
 
-		places[index] = child_named(right, places[ours->parent], ours->name);
-		assert_int_not_equal(places[index], 0);
-		theirs = &right->paths[places[index]];
+		indexes[index] = child_named(right, indexes[ours->parent], ours->name);
+		assert_int_not_equal(indexes[index], 0);
+		theirs = &right->paths[indexes[index]];
 		for (int metric = 0; metric < METRIC_KINDS; metric++)
 			assert_true(ours->values[metric] == theirs->values[metric]);
 		assert_int_equal(ours->histogram.count, theirs->histogram.count);

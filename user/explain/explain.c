@@ -4,7 +4,7 @@
 #include <math.h>
 
 #define PARTS_MAX 3
-#define SHARE_MIN 0.15 /* of a part that is not the largest */
+#define SHARE_MIN 0.15 /* a smaller part is mentioned only above this share */
 
 static int add_step(struct explanation *explanation, const struct step *step, struct error *error)
 {
@@ -74,7 +74,9 @@ static void describe_absence(struct caption *text, const struct explanation *exp
 	}
 }
 
-/* Names the deepest span that must hold most of that time, whatever absences it had. */
+/*
+ * Names the deepest span that must hold most of the running time, however long it was off its CPU.
+ */
 static void describe_running(struct caption *text, const struct explanation *explanation)
 {
 	double enough = explanation->split_nanos - explanation->on_cpu_nanos / 2;

@@ -5,13 +5,14 @@
 
 #include "explain/caption.h"
 
-/* All zeros is an empty one. Waiting for work is left out. */
+/* Start with all zeros. Time spent waiting for work is left out. */
 struct explanation {
 	size_t calls;
-	double nanos, split_nanos; /* of them all, and of those that have the scheduler's split */
+	/* The time of all the calls, and of those whose time is split by scheduler state. */
+	double nanos, split_nanos;
 	double on_cpu_nanos;
 	struct blame_list absences; /* where they were off their CPUs */
-	struct blame_list held_up;  /* those of the absences that another thread ended */
+	struct blame_list held_up;  /* the part of that which another thread ended */
 	struct blame_list behind, spans;
 };
 

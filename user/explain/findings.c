@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-/* So that neither kind crowds the other out. */
+/* Limits each kind of finding, so that neither crowds the other out. */
 #define EACH_KIND_MAX (FINDINGS_MAX / 2)
 #define SHARE_MIN 0.05L	     /* of all time in spans */
 #define TAIL_SHARE_MIN 0.02L /* of the largest tail */
@@ -31,13 +31,13 @@ struct finder {
 
 static void rank(struct findings *findings, size_t most, const struct finding *finding)
 {
-	size_t place = findings->count;
+	size_t position = findings->count;
 
-	for (; place > 0 && findings->items[place - 1].nanos < finding->nanos; place--)
-		if (place < most)
-			findings->items[place] = findings->items[place - 1];
-	if (place < most)
-		findings->items[place] = *finding;
+	for (; position > 0 && findings->items[position - 1].nanos < finding->nanos; position--)
+		if (position < most)
+			findings->items[position] = findings->items[position - 1];
+	if (position < most)
+		findings->items[position] = *finding;
 	findings->count += findings->count < most;
 }
 
@@ -108,7 +108,7 @@ static bool is_explained(const struct finder *finder, uint32_t index, quantity b
 	return nanos >= EXPLAINED_SHARE * blocked_nanos * finder->profile->divisor;
 }
 
-/* A span's own amount, with its system calls'. `*largest` is the one of those with the most. */
+/* Returns a span's own amount plus its system calls'. `*largest` is the one that has most. */
 static quantity own_amount(const struct profile *profile, uint32_t index, enum metric metric,
 			   const struct path **largest)
 {
@@ -166,7 +166,9 @@ static void find_bulk(struct finder *finder, uint32_t index, enum metric metric,
 	rank(&finder->others, EACH_KIND_MAX, &finding);
 }
 
-/* The innermost open span, far older than its path's other calls, and not just a long loop. */
+/*
+ * A hang is an innermost open call that is far older than its path's other calls, and not a loop.
+ */
 static void find_hang(struct finder *finder, uint32_t index)
 {
 	const struct profile *profile = finder->profile;

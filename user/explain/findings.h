@@ -14,10 +14,10 @@ struct findings {
 		struct caption text;
 	} items[FINDINGS_MAX];
 	size_t count;
-	struct caption running; /* where the CPU time goes, which is no fault in itself; or empty */
+	struct caption running; /* where the CPU time goes, or empty; this is not a fault */
 };
 
-/* Labels and waiting for work are set aside. The profile is as it was afterwards. */
+/* Ignores labels and time spent waiting for work. The profile is left unchanged. */
 int findings_make(struct findings *findings, struct profile *profile, struct error *error);
 /* A numbered list, wrapped if `columns` is not 0. */
 void findings_write(FILE *out, const struct findings *findings, size_t columns);

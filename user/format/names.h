@@ -11,7 +11,7 @@ struct name_table {
 	size_t count;
 };
 
-/* Of titles; or, for a format that has labels of its own, of names that say nothing of them. */
+/* Numbers the paths' titles; or their bare names, for a format that has labels of its own. */
 int name_table_build(struct name_table *table, const struct profile *profile, bool with_labels,
 		     struct error *error);
 void name_table_release(struct name_table *table);

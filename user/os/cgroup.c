@@ -15,7 +15,7 @@
 #define OPTIONS_BYTES 512
 
 struct mount {
-	char *line; /* which holds the rest */
+	char *line; /* the other members point into this */
 	const char *root, *point;
 	const char *options; /* with its controllers; empty for v2 */
 };
@@ -141,7 +141,7 @@ static bool next_membership(char **list, struct membership *membership)
 	return line != NULL;
 }
 
-/* What is left of `path` below `top`: "" or "/a/b". NULL if it is elsewhere. */
+/* Returns the rest of `path` below `top`, such as "" or "/a/b"; or NULL if it is elsewhere. */
 static const char *below(const char *path, const char *top)
 {
 	size_t length = strlen(top);
@@ -162,7 +162,7 @@ static bool is_of(const struct mount *mount, const char *controllers)
 	return strstr(options, wanted) != NULL;
 }
 
-/* NULL if that cgroup cannot be seen from here. */
+/* Returns NULL if that cgroup is not visible in this mount namespace. */
 static const struct mount *find_directory(const struct cgroups *cgroups,
 					  const struct membership *membership,
 					  char directory[PATH_MAX])
@@ -205,7 +205,7 @@ bool cgroups_contain(const struct cgroups *cgroups, const char *cgroup, pid_t pi
 	return false;
 }
 
-/* These give 0 or less for no limit. */
+/* These return 0 or less if there is no limit. */
 static double read_number(const char *directory, const char *name)
 {
 	char text[64];

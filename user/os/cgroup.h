@@ -16,7 +16,7 @@ enum resource {
 	RESOURCE_KINDS
 };
 
-/* The tightest over the process's cgroups and those above them, or else the machine's. */
+/* The tightest limit of the process's cgroups and their ancestors, or else the machine's. */
 struct limit {
 	double amount;	/* CPUs, bytes or threads */
 	uint64_t owner; /* the same for processes that share it */
@@ -29,8 +29,8 @@ struct cgroups *cgroups_new(const char *proc, struct error *error);
 void cgroups_free(struct cgroups *cgroups);
 
 /*
- * Whether the process is in a cgroup or below it. That is a directory, a path as /proc/PID/cgroup
- * has it, or one name from such a path.
+ * Returns true if the process is in that cgroup or below it. The cgroup is given as a directory, as
+ * a path in the form of /proc/PID/cgroup, or as one name from such a path.
  */
 bool cgroups_contain(const struct cgroups *cgroups, const char *cgroup, pid_t pid);
 void cgroups_limits(const struct cgroups *cgroups, pid_t pid, struct limit limits[RESOURCE_KINDS]);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The processes below one, as /proc has them at this moment. */
+/* Lists a process's descendants, as /proc shows them at this moment. */
 #ifndef SPANBPF_OS_DESCENDANTS_H
 #define SPANBPF_OS_DESCENDANTS_H
 

@@ -5,7 +5,7 @@
 
 #define PAIRING_TRIES 4
 
-/* Of a few tries, the one that was not interrupted between the two clocks. */
+/* Reads both clocks a few times, and keeps the pair that was read closest together. */
 struct instant instant_now(void)
 {
 	struct instant best = { { 0 } };

@@ -22,9 +22,9 @@ struct instant instant_now(void);
 
 /* Takes a millisecond, which gives the rate to about 1 part in 10,000. */
 void timebase_start(struct timebase *timebase);
-/* Betters the rate with the time that has passed since the start. */
+/* Improves the rate by using all the time that has passed since the start. */
 void timebase_refine(struct timebase *timebase, const struct instant *now);
-/* A recent reading of a clock, as CLOCK_MONOTONIC. */
+/* Converts a recent reading of a span clock to CLOCK_MONOTONIC. */
 int64_t timebase_nanos(const struct timebase *timebase, enum span_clock clock, uint64_t cycles);
 
 #endif

@@ -8,7 +8,7 @@
 /* The most steps that a profile's slow calls may have, about 40 MiB. Each call counts as four. */
 #define SLOW_STEPS_MAX 400000
 
-enum call_source {
+enum call_list_kind {
 	CALLS_RECORDED = 1,
 	CALLS_SLOWEST = 2, /* with CALLS_RECORDED, a call that is both is listed once */
 	CALLS_OPEN = 4,

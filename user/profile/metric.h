@@ -86,7 +86,7 @@ struct metric_info {
 	bool may_be_negative; /* true of MongoDB's files, which do not clamp at zero */
 	/* a short heading; NULL if tables omit the column or name it themselves */
 	const char *title;
-	const char *source; /* the option that collects it, or NULL */
+	const char *option; /* the option that collects it, or NULL */
 };
 
 extern const struct metric_info metrics[METRIC_KINDS];

@@ -46,11 +46,11 @@ static bool matches_any(const struct profile *profile, uint32_t index,
 int selection_check(const struct selection *selection, const struct profile *profile,
 		    struct error *error)
 {
-	if (metrics[selection->metric].source &&
+	if (metrics[selection->metric].option &&
 	    !(profile->metrics & METRIC_BIT(selection->metric)))
 		return error_set(error, "the profile has no %s; collect it with %s",
 				 metrics[selection->metric].json_name,
-				 metrics[selection->metric].source);
+				 metrics[selection->metric].option);
 	for (size_t item = 0; item < selection->focus.count; item++) {
 		uint32_t index = 1;
 

@@ -177,8 +177,8 @@ static void names(long unused)
 	char long_name[400] = "";
 
 	(void)unused;
-	for (size_t place = 0; place + 3 < sizeof(long_name); place += 2)
-		memcpy(long_name + place, "\xc3\xa9", 3);
+	for (size_t position = 0; position + 3 < sizeof(long_name); position += 2)
+		memcpy(long_name + position, "\xc3\xa9", 3);
 	mark("same");
 	{
 		SPANBPF_SPAN("same");

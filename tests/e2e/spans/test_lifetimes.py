@@ -164,7 +164,7 @@ def test_attach_follows_the_workers_that_are_there_already(start, attach):
     assert summed(alone.wait()) == {}
 
 
-def test_every_child_that_attach_misses_is_counted_even_if_its_news_is_lost(start, attach):
+def test_every_child_that_attach_misses_is_counted_even_if_its_event_is_lost(start, attach):
     subject = start(AWKWARD, "forks_many", 5000).reach_checkpoint()
     loader = attach(subject.pid, "--follow-forks")
     loader.process.send_signal(signal.SIGSTOP)

@@ -100,7 +100,7 @@ static void consider(struct suggestions *best, const char *glob, const char *sym
 	char *name = demangle_short(symbol), *last = name ? strrchr(name, ':') : NULL;
 	size_t distance =
 		name ? text_distance(glob, last && !strchr(glob, ':') ? last + 1 : name) : 0;
-	size_t place = SUGGESTIONS;
+	size_t position = SUGGESTIONS;
 
 	for (size_t index = 0; name && index < SUGGESTIONS && best->names[index]; index++) {
 		if (strcmp(best->names[index], name) == 0) {
@@ -108,18 +108,18 @@ static void consider(struct suggestions *best, const char *glob, const char *sym
 			return;
 		}
 	}
-	for (; name && place > 0 &&
-	       (!best->names[place - 1] || best->distances[place - 1] > distance);
-	     place--) {
-		best->names[place] = best->names[place - 1];
-		best->distances[place] = best->distances[place - 1];
+	for (; name && position > 0 &&
+	       (!best->names[position - 1] || best->distances[position - 1] > distance);
+	     position--) {
+		best->names[position] = best->names[position - 1];
+		best->distances[position] = best->distances[position - 1];
 	}
-	if (place < SUGGESTIONS)
+	if (position < SUGGESTIONS)
 		free(best->names[SUGGESTIONS]);
 	else
 		free(name);
-	best->names[place] = place < SUGGESTIONS ? name : NULL;
-	best->distances[place] = distance;
+	best->names[position] = position < SUGGESTIONS ? name : NULL;
+	best->distances[position] = distance;
 }
 
 static int suggest(const char *pattern, const struct choice_file *files, size_t count,

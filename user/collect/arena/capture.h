@@ -66,7 +66,7 @@ struct capture {
 };
 
 /* Reads a word that the application may be writing. Acquire: pairs with the runtime's releases. */
-#define SHARED_READ(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define SHARED_READ(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 
 /* No counter grows by this much between two snapshots. */
 #define DELTA_MAX (1ULL << 56)

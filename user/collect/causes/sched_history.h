@@ -47,7 +47,7 @@ struct track {
 
 struct thread_history {
 	uint32_t tid;
-	int64_t exit_nanos; /* 0 while it lives */
+	int64_t exit_nanos; /* 0 until it exits */
 	struct track tracks[TRACK_KINDS];
 };
 

@@ -43,7 +43,7 @@ void ledger_begin_snapshot(struct ledger *ledger);
 void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls);
 /*
  * Takes the map's total from just before the first baseline, and its entries from just after. Calls
- * that it gained in between are not held against it.
+ * that it added in between are not held against it.
  */
 void ledger_set_kernel_base(struct ledger *ledger, uint64_t calls_before,
 			    const struct kernel_count *after, size_t count);

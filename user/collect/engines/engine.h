@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An engine is a source of spans. It attaches to tracees, adds their spans to the accumulator at
+ * An engine yields spans. It attaches to tracees, adds their spans to the accumulator at
  * each snapshot, and detaches. A session has one engine, which its options choose.
  *
  * Each engine is a folder that exports one `struct engine_type`, and one row in

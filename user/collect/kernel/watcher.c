@@ -145,7 +145,7 @@ int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched
 	return 0;
 }
 
-static uint64_t gain(uint64_t *last, const uint64_t *counter)
+static uint64_t take_delta(uint64_t *last, const uint64_t *counter)
 {
 	/* Relaxed: a plain counter. */
 	uint64_t delta = __atomic_load_n(counter, __ATOMIC_RELAXED) - *last;
@@ -176,9 +176,9 @@ const struct watcher_reading *watcher_read(struct watcher *watcher, struct error
 		.threads = watcher->threads.values,
 		.tids = watcher->threads.keys,
 		.thread_count = watcher->threads.count,
-		.lost_events = gain(&watcher->lost_events, &watcher->globals->lost_events),
+		.lost_events = take_delta(&watcher->lost_events, &watcher->globals->lost_events),
 		.lost_slow_calls =
-			gain(&watcher->lost_slow_calls, &watcher->globals->lost_slow_calls),
+			take_delta(&watcher->lost_slow_calls, &watcher->globals->lost_slow_calls),
 	};
 	return &watcher->reading;
 }

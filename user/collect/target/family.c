@@ -25,7 +25,7 @@ static bool is_starting(const struct member *member)
 	return member->try_gap_nanos < STARTING_GAP_NANOS;
 }
 
-static void take_news(const struct process_event *event, void *context)
+static void take_event(const struct process_event *event, void *context)
 {
 	struct family *family = context;
 	pid_t pid = (pid_t)event->pid;
@@ -90,7 +90,7 @@ struct family *family_new(struct session *session, pid_t root, struct error *err
 		return NULL;
 	}
 	*family = (struct family){ .session = session, .processes.endings = -1, .root = root };
-	family->events = process_events_new(take_news, family, error);
+	family->events = process_events_new(take_event, family, error);
 	if (!family->events || process_set_init(&family->processes, family->events, MARK, error)) {
 		family_free(family);
 		return NULL;

@@ -84,15 +84,15 @@ static int write_string(struct writer *writer, const char *text, struct error *e
 /* The last type is the default, which some readers cannot be told in any other way. */
 static int write_types(struct writer *writer, enum metric wanted, struct error *error)
 {
-	for (size_t place = 0; place <= writer->set.count; place++) {
-		bool optional = place > 0 && place < writer->set.count;
-		enum metric metric = optional ? writer->set.metrics[place]
-				     : place  ? METRIC_NET
-					      : METRIC_COUNT;
+	for (size_t position = 0; position <= writer->set.count; position++) {
+		bool optional = position > 0 && position < writer->set.count;
+		enum metric metric = optional	? writer->set.metrics[position]
+				     : position ? METRIC_NET
+						: METRIC_COUNT;
 		Pprof__Profile part = PPROF__PROFILE__INIT;
 		Pprof__Unit type = PPROF__UNIT__INIT;
 
-		type.type = optional ? writer->strings : place ? WALL : CALLS;
+		type.type = optional ? writer->strings : position ? WALL : CALLS;
 		type.unit = UNITS + metrics[metric].unit;
 		if (optional && write_string(writer, metrics[metric].json_name, error))
 			return -1;
@@ -235,8 +235,8 @@ static int write_sample(struct writer *writer, const struct profile *profile, ui
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 
-	for (size_t place = 1; place <= set->count; place++)
-		values[place] = whole(set->weights[place % set->count].self[index]);
+	for (size_t position = 1; position <= set->count; position++)
+		values[position] = whole(set->weights[position % set->count].self[index]);
 	sample.labels = label_list;
 	labels_for_each(key, profile->paths[index].labels)
 		if (add_label(writer, &sample, &labels[sample.n_labels], key, error))

@@ -12,7 +12,7 @@
 
 #define CHUNK_BYTES 65536
 
-struct input_source {
+struct input_decoder {
 	gzFile file; /* zlib passes plain files through */
 	bool file_ended;
 	bool is_utf16;
@@ -25,37 +25,37 @@ struct input_source {
 
 static int read_raw(struct input *input, struct error *error)
 {
-	struct input_source *source = input->source;
-	int wanted = (int)(sizeof(source->raw) - source->raw_length);
-	int got = gzread(source->file, source->raw + source->raw_length, (unsigned int)wanted);
+	struct input_decoder *decoder = input->decoder;
+	int wanted = (int)(sizeof(decoder->raw) - decoder->raw_length);
+	int got = gzread(decoder->file, decoder->raw + decoder->raw_length, (unsigned int)wanted);
 	int status;
 
-	gzerror(source->file, &status);
+	gzerror(decoder->file, &status);
 	if (status == Z_ERRNO)
 		return error_from_errno(error, "read it");
 	if (got < 0)
 		return error_set(error, "the gzip data is damaged; copy the file again");
-	source->raw_length += (size_t)got;
-	source->file_ended = got < wanted;
+	decoder->raw_length += (size_t)got;
+	decoder->file_ended = got < wanted;
 	input->cut = status == Z_BUF_ERROR;
 	return 0;
 }
 
-static void drop_raw(struct input_source *source, size_t length)
+static void drop_raw(struct input_decoder *decoder, size_t length)
 {
-	source->raw_length -= length;
-	memmove(source->raw, source->raw + length, source->raw_length);
+	decoder->raw_length -= length;
+	memmove(decoder->raw, decoder->raw + length, decoder->raw_length);
 }
 
 /* Both formats start with an ASCII character, so a NUL beside it gives away UTF-16. */
-static int sniff_encoding(struct input_source *source, struct error *error)
+static int sniff_encoding(struct input_decoder *decoder, struct error *error)
 {
-	const unsigned char *start = (const unsigned char *)source->raw;
+	const unsigned char *start = (const unsigned char *)decoder->raw;
 	const char *encoding = NULL;
 
-	if (source->raw_length >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
-		drop_raw(source, 3);
-	else if (source->raw_length < 2)
+	if (decoder->raw_length >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
+		drop_raw(decoder, 3);
+	else if (decoder->raw_length < 2)
 		return 0;
 	else if (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0)
 		encoding = "UTF-16";
@@ -63,9 +63,9 @@ static int sniff_encoding(struct input_source *source, struct error *error)
 		encoding = start[0] ? "UTF-16LE" : "UTF-16BE";
 	if (!encoding)
 		return 0;
-	source->converter = iconv_open("UTF-8", encoding);
-	source->is_utf16 = (long)source->converter != -1;
-	return source->is_utf16
+	decoder->converter = iconv_open("UTF-8", encoding);
+	decoder->is_utf16 = (long)decoder->converter != -1;
+	return decoder->is_utf16
 		       ? 0
 		       : error_set(error,
 				   "this C library cannot read UTF-16; save the file as UTF-8");
@@ -75,15 +75,15 @@ int input_open(struct input *input, int descriptor, struct error *error)
 {
 	*input = (struct input){ .text = "",
 				 .line = 1,
-				 .source = calloc(1, sizeof(*input->source)) };
-	if (input->source)
-		input->source->file = gzdopen(descriptor, "r");
-	if (!input->source || !input->source->file) {
+				 .decoder = calloc(1, sizeof(*input->decoder)) };
+	if (input->decoder)
+		input->decoder->file = gzdopen(descriptor, "r");
+	if (!input->decoder || !input->decoder->file) {
 		close(descriptor);
 		input_close(input);
 		return error_no_memory(error);
 	}
-	if (read_raw(input, error) == 0 && sniff_encoding(input->source, error) == 0)
+	if (read_raw(input, error) == 0 && sniff_encoding(input->decoder, error) == 0)
 		return 0;
 	input_close(input);
 	return -1;
@@ -91,44 +91,44 @@ int input_open(struct input *input, int descriptor, struct error *error)
 
 void input_close(struct input *input)
 {
-	struct input_source *source = input->source;
+	struct input_decoder *decoder = input->decoder;
 
-	if (!source)
+	if (!decoder)
 		return;
-	if (source->file)
-		gzclose(source->file);
-	if (source->is_utf16)
-		iconv_close(source->converter);
-	free(source->buffer);
-	free(source);
-	input->source = NULL;
+	if (decoder->file)
+		gzclose(decoder->file);
+	if (decoder->is_utf16)
+		iconv_close(decoder->converter);
+	free(decoder->buffer);
+	free(decoder);
+	input->decoder = NULL;
 }
 
 static int decode_raw(struct input *input, struct error *error)
 {
-	struct input_source *source = input->source;
-	char *from = source->raw, *to = source->buffer + input->length;
-	size_t from_left = source->raw_length, to_left = source->capacity - input->length;
+	struct input_decoder *decoder = input->decoder;
+	char *from = decoder->raw, *to = decoder->buffer + input->length;
+	size_t from_left = decoder->raw_length, to_left = decoder->capacity - input->length;
 
-	if (!source->is_utf16) {
+	if (!decoder->is_utf16) {
 		to = mempcpy(to, from, from_left);
 		from_left = 0;
-	} else if (iconv(source->converter, &from, &from_left, &to, &to_left) == (size_t)-1 &&
+	} else if (iconv(decoder->converter, &from, &from_left, &to, &to_left) == (size_t)-1 &&
 		   errno == EILSEQ) {
 		return error_set(
 			error,
 			"this is neither UTF-8 nor UTF-16 text; give a file that spanbpf wrote as JSON");
 	}
-	input->length = (size_t)(to - source->buffer);
-	drop_raw(source, source->raw_length - from_left);
-	input->ended = source->file_ended;
+	input->length = (size_t)(to - decoder->buffer);
+	drop_raw(decoder, decoder->raw_length - from_left);
+	input->ended = decoder->file_ended;
 	input->cut |= input->ended && from_left;
 	return 0;
 }
 
 int input_want(struct input *input, size_t length, struct error *error)
 {
-	struct input_source *source = input->source;
+	struct input_decoder *decoder = input->decoder;
 
 	while (input->length < length && !input->ended) {
 		if (input->length > INPUT_ITEM_BYTES_MAX)
@@ -136,12 +136,12 @@ int input_want(struct input *input, size_t length, struct error *error)
 				error, "line %zu: one item is over %lu MiB; this is not a profile",
 				input->line, INPUT_ITEM_BYTES_MAX >> 20);
 		if (input->length)
-			memmove(source->buffer, input->text, input->length);
-		if (array_reserve(source->buffer, source->capacity,
+			memmove(decoder->buffer, input->text, input->length);
+		if (array_reserve(decoder->buffer, decoder->capacity,
 				  input->length + 2UL * CHUNK_BYTES, error))
 			return -1;
-		input->text = source->buffer;
-		if (decode_raw(input, error) || (!source->file_ended && read_raw(input, error)))
+		input->text = decoder->buffer;
+		if (decode_raw(input, error) || (!decoder->file_ended && read_raw(input, error)))
 			return -1;
 	}
 	return 0;

@@ -51,13 +51,13 @@ int renderer_check_labels(const struct renderer *renderer, struct error *error)
 
 int renderer_add(struct renderer *renderer, struct profile *window, bool spent, struct error *error)
 {
-	const uint32_t *places;
+	const uint32_t *indexes;
 
 	if (spent && !renderer->timeline)
 		return merger_take(renderer->merger, window, error);
-	if (merger_add(renderer->merger, window, &places, error))
+	if (merger_add(renderer->merger, window, &indexes, error))
 		return -1;
-	return renderer->timeline ? timeline_add(renderer->timeline, window, places, error) : 0;
+	return renderer->timeline ? timeline_add(renderer->timeline, window, indexes, error) : 0;
 }
 
 struct profile *renderer_sum(struct renderer *renderer, struct error *error)

@@ -9,7 +9,7 @@
 #include "profile/regroup.h"
 #include "profile/select.h"
 
-/* The caller sets the first part, and zeroes the rest. */
+/* The caller sets the first group of members, and zeroes the rest. */
 struct renderer {
 	const struct format *format;
 	const struct grouping *grouping;
@@ -28,8 +28,8 @@ int renderer_keep_sum(struct renderer *renderer, struct error *error);
 void renderer_release(struct renderer *renderer);
 
 /*
- * Applies the options on labels and waits, which may change the window. The result is the window
- * itself, or one that the caller frees; or NULL.
+ * Applies the options on labels and waits, which may change the window. Returns the window itself,
+ * or a new one that the caller frees; or NULL.
  */
 struct profile *renderer_reshape(struct renderer *renderer, struct profile *window,
 				 struct error *error);
@@ -40,7 +40,7 @@ int renderer_check_labels(const struct renderer *renderer, struct error *error);
  */
 int renderer_add(struct renderer *renderer, struct profile *window, bool spent,
 		 struct error *error);
-/* The sum, divided and with its findings made; or NULL. The renderer owns it. */
+/* Returns the sum, normalized and with its findings; or NULL. The renderer owns it. */
 struct profile *renderer_sum(struct renderer *renderer, struct error *error);
 
 /* Writes the sum, or a reshaped window. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each pass_ function serves both ways: it writes the value at a place, or reads one into it. */
+/* Each pass_ function works both ways: it writes a member of the profile, or reads into it. */
 #include "format/saved/packed.h"
 
 #include "base/array.h"
@@ -7,7 +7,7 @@
 struct codec {
 	struct blob_builder *out; /* NULL when reading */
 	const unsigned char *next, *end;
-	int64_t start_unix_nanos; /* the window's, which calls' starts are near */
+	int64_t start_unix_nanos; /* the window's; calls' starts are stored relative to it */
 	bool failed;
 	struct error *error;
 };
@@ -30,14 +30,14 @@ static const void *take(struct codec *codec, size_t size)
 	return has_left(codec, size) ? (codec->next += size) - size : NULL;
 }
 
-static void pass_bytes(struct codec *codec, void *place, size_t size)
+static void pass_bytes(struct codec *codec, void *member, size_t size)
 {
 	const void *bytes = codec->out ? NULL : take(codec, size);
 
 	if (codec->out)
-		blob_add(codec->out, place, size);
+		blob_add(codec->out, member, size);
 	else if (bytes)
-		memcpy(place, bytes, size);
+		memcpy(member, bytes, size);
 }
 
 /* Seven bits a byte, the lowest first. */
@@ -63,11 +63,11 @@ static uint64_t pass_word(struct codec *codec, uint64_t word)
 }
 
 /* What is written is not stored back, as the profile is the caller's const. */
-#define PASS(codec, place)                                        \
-	((codec)->out ? (void)pass_word(codec, (uint64_t)(place)) \
-		      : (void)((place) = (__typeof__(place))pass_word(codec, 0)))
+#define PASS(codec, member)                                        \
+	((codec)->out ? (void)pass_word(codec, (uint64_t)(member)) \
+		      : (void)((member) = (__typeof__(member))pass_word(codec, 0)))
 
-/* Twice a whole number, or 1 and then any other. */
+/* A whole number is stored doubled. Any other is stored as a 1 and then its bytes. */
 static quantity pass_quantity(struct codec *codec, quantity value)
 {
 	double near = (double)value;
@@ -200,10 +200,10 @@ static void pass_slow_call(struct codec *codec, struct slow_call *slow)
 	}
 }
 
-static void pass_notes(struct codec *codec, struct notes **place)
+static void pass_notes(struct codec *codec, struct notes **member)
 {
 	struct notes *notes =
-		pass_word(codec, *place != NULL) ? notes_make(place, codec->error) : NULL;
+		pass_word(codec, *member != NULL) ? notes_make(member, codec->error) : NULL;
 
 	if (!notes)
 		return;

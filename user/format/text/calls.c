@@ -105,11 +105,11 @@ int calls_write_worst(FILE *out, const struct profile *profile, size_t most, str
 	return result;
 }
 
-static int write_section(FILE *out, const struct profile *profile, enum call_source source,
+static int write_section(FILE *out, const struct profile *profile, enum call_list_kind which,
 			 const char *heading, struct error *error)
 {
 	struct call_list list;
-	int result = call_list_build(&list, profile, source, error);
+	int result = call_list_build(&list, profile, which, error);
 
 	if (result == 0 && list.count) {
 		fprintf(out, "\n%s\n", heading);

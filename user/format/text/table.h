@@ -14,7 +14,7 @@ struct table {
 	struct walk walk; /* the rows */
 	const char *const *titles;
 	size_t column_count;
-	/* What gives way, in this order, when the terminal is narrow. */
+	/* The columns that are left out, in this order, when the terminal is narrow. */
 	const size_t *least_needed;
 	size_t least_needed_count;
 	/* A column that is "-" or empty in every row is left out. */

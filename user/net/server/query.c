@@ -10,7 +10,7 @@
 #define SECONDS_DIGITS 10
 #define MILLIS_DIGITS 13
 
-static int parse_instant(const char *text, void *place, struct error *error)
+static int parse_instant(const char *text, void *result, struct error *error)
 {
 	size_t digits = text[strspn(text, "0123456789")] ? 0 : strlen(text);
 	struct moment moment;
@@ -25,15 +25,16 @@ static int parse_instant(const char *text, void *place, struct error *error)
 			error,
 			"'%s' is not a time; write 5m for that long ago, 2026-12-25T07:00:30Z, or a Unix time",
 			text);
-	*(int64_t *)place = moment.kind == MOMENT_UNIX ? moment.nanos
-						       : clock_nanos(CLOCK_REALTIME) - moment.nanos;
+	*(int64_t *)result = moment.kind == MOMENT_UNIX
+				     ? moment.nanos
+				     : clock_nanos(CLOCK_REALTIME) - moment.nanos;
 	return 0;
 }
 
-static int parse_flag(const char *text, void *place, struct error *error)
+static int parse_flag(const char *text, void *result, struct error *error)
 {
 	(void)error;
-	*(bool *)place = strcmp(text, "0") != 0 && strcmp(text, "false") != 0;
+	*(bool *)result = strcmp(text, "0") != 0 && strcmp(text, "false") != 0;
 	return 0;
 }
 

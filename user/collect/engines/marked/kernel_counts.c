@@ -22,7 +22,7 @@ int kernel_counts_prepare(struct kernel_counts *counts, const struct snapshot *s
 		       : 0;
 }
 
-/* The map may have gained calls around the baseline, if another loader kept the runtime going. */
+/* The map may have grown around the baseline, if another loader kept the runtime going. */
 static int set_base(struct kernel_counts *counts, struct error *error)
 {
 	uint64_t calls_before = counts->reading.all_calls;

@@ -23,8 +23,8 @@ class Flame {
     this.rows = [];
     this.hues = model.names.map((name) => {
       let hash = 0;
-      for (let place = 0; place < name.length; place++)
-        hash = (hash * 31 + name.charCodeAt(place)) % 65521;
+      for (let position = 0; position < name.length; position++)
+        hash = (hash * 31 + name.charCodeAt(position)) % 65521;
       return 8 + ((hash * 17) % 42);
     });
     this.box.addEventListener("scroll", () => this.draw());
@@ -225,12 +225,12 @@ class Flame {
     const real = (/** @type {number} */ level) =>
       (this.rows[level] ?? []).filter(({ path }) => path >= 0);
     const row = real(depth);
-    const place = row.findIndex(({ path }) => path === this.selected);
+    const position = row.findIndex(({ path }) => path === this.selected);
     const children = real(depth + 1).filter(({ path }) => model.parentOf[path] === this.selected);
     /** @type {Record<string, number | undefined>} */
     const moves = {
-      ArrowLeft: row[place - 1]?.path,
-      ArrowRight: row[place + 1]?.path,
+      ArrowLeft: row[position - 1]?.path,
+      ArrowRight: row[position + 1]?.path,
       ArrowUp: model.parentOf[this.selected],
       ArrowDown: children.sort((a, b) => b.width - a.width)[0]?.path,
     };

@@ -41,7 +41,7 @@
  * @typedef {Record<string, number>} Figures
  */
 
-// Places in an entry. The optional metrics follow, two more if there are estimates, and the bins.
+// Positions in an entry. The optional metrics follow, two more if there are estimates, and the bins.
 const ENTRY = { path: 0, count: 1, total: 2, net: 3, exclusive: 4, max: 5, bins: 6, optional: 7 };
 const BINS_MAX = 2048; // more than histogram.c's grid has
 
@@ -142,13 +142,13 @@ class Model {
     const { net, total, exclusive, count } = ENTRY;
     /** @type {Record<Metric, number>} where each is in an entry */
     this.fields = { net, total, exclusive, count };
-    data.optional.forEach(({ name }, place) => (this.fields[name] = ENTRY.optional + place));
+    data.optional.forEach(({ name }, position) => (this.fields[name] = ENTRY.optional + position));
     this.firstBin = ENTRY.optional + data.optional.length + (data.estimates ? 2 : 0);
     this.doubtful = new Set(data.estimates?.doubtful);
     this.values = Object.fromEntries(Object.keys(this.fields).map((name) => [name, column()]));
     this.max = column();
-    /** @type {number[][]} by path, pairs of a slice and a place in its entries */
-    this.sources = [];
+    /** @type {number[][]} by path, pairs of a slice and a position in its entries */
+    this.occurrences = [];
     /** @type {Metric} */
     this.metric = data.metric;
     this.self = column();
@@ -174,15 +174,15 @@ class Model {
 
   /**
    * @param {Slice} slice
-   * @param {(place: number) => void} visit
+   * @param {(position: number) => void} visit
    */
   eachEntry({ entries }, visit) {
     for (
-      let place = 0;
-      place < entries.length;
-      place += this.firstBin + 2 * entries[place + ENTRY.bins]
+      let position = 0;
+      position < entries.length;
+      position += this.firstBin + 2 * entries[position + ENTRY.bins]
     ) {
-      visit(place);
+      visit(position);
     }
   }
 
@@ -199,20 +199,20 @@ class Model {
       .map(({ name }) => this.fields[name]);
     [this.first, this.last] = [first, last];
     for (const column of [...columns, this.max]) column.fill(0);
-    this.sources = Array.from({ length: this.size }, () => []);
+    this.occurrences = Array.from({ length: this.size }, () => []);
     for (let index = first; index <= last; index++) {
       const { entries } = this.data.slices[index];
       // A level, such as bytes in use, is as at the end of the range.
       const factors = fields.map((field) =>
         levels.includes(field) ? Number(index === last) : 1 / this.data.divisor,
       );
-      this.eachEntry(this.data.slices[index], (place) => {
-        const path = entries[place + ENTRY.path];
+      this.eachEntry(this.data.slices[index], (position) => {
+        const path = entries[position + ENTRY.path];
         for (let each = 0; each < columns.length; each++) {
-          columns[each][path] += entries[place + fields[each]] * factors[each];
+          columns[each][path] += entries[position + fields[each]] * factors[each];
         }
-        this.max[path] = Math.max(this.max[path], entries[place + ENTRY.max]);
-        this.sources[path].push(index, place);
+        this.max[path] = Math.max(this.max[path], entries[position + ENTRY.max]);
+        this.occurrences[path].push(index, position);
       });
     }
     this.weigh(this.metric);
@@ -269,8 +269,8 @@ class Model {
       let amount = 0;
       this.eachEntry(
         slice,
-        (place) =>
-          (amount += counts[slice.entries[place + ENTRY.path]] * slice.entries[place + field]),
+        (position) =>
+          (amount += counts[slice.entries[position + ENTRY.path]] * slice.entries[position + field]),
       );
       return amount;
     });
@@ -291,7 +291,7 @@ class Model {
     let [paths, width] = [0, 0];
     for (let path = 1; path < this.size; path++) {
       inside[path] = inside[this.parentOf[path]] || Number(this.matches(path));
-      if (this.matches(path) && this.sources[path].length) paths++;
+      if (this.matches(path) && this.occurrences[path].length) paths++;
       if (inside[path]) width += this.self[path];
     }
     return { paths, width };
@@ -307,29 +307,29 @@ class Model {
     let length = 0;
     let all = 0;
     for (const path of paths) {
-      const sources = this.sources[path];
-      for (let source = 0; source < sources.length; source += 2) {
-        const { entries } = this.data.slices[sources[source]];
-        const first = sources[source + 1] + this.firstBin;
-        const end = first + 2 * entries[sources[source + 1] + ENTRY.bins];
-        for (let bin = first, place = 0; bin < end; bin += 2) {
-          while (place < length && nanos[place] < entries[bin]) place++;
-          if (place === length || nanos[place] !== entries[bin]) {
-            for (let later = length++; later > place; later--) {
+      const occurrences = this.occurrences[path];
+      for (let next = 0; next < occurrences.length; next += 2) {
+        const { entries } = this.data.slices[occurrences[next]];
+        const first = occurrences[next + 1] + this.firstBin;
+        const end = first + 2 * entries[occurrences[next + 1] + ENTRY.bins];
+        for (let bin = first, position = 0; bin < end; bin += 2) {
+          while (position < length && nanos[position] < entries[bin]) position++;
+          if (position === length || nanos[position] !== entries[bin]) {
+            for (let later = length++; later > position; later--) {
               nanos[later] = nanos[later - 1];
               calls[later] = calls[later - 1];
             }
-            nanos[place] = entries[bin];
-            calls[place] = 0;
+            nanos[position] = entries[bin];
+            calls[position] = 0;
           }
-          calls[place] += entries[bin + 1];
+          calls[position] += entries[bin + 1];
           all += entries[bin + 1];
         }
       }
     }
     return (/** @type {number} */ perMille) => {
-      for (let place = 0, below = 0; place < length; place++) {
-        if (1000 * (below += calls[place]) >= perMille * all * (1 - 1e-13)) return nanos[place];
+      for (let position = 0, below = 0; position < length; position++) {
+        if (1000 * (below += calls[position]) >= perMille * all * (1 - 1e-13)) return nanos[position];
       }
       return NaN;
     };
@@ -374,11 +374,11 @@ class Model {
   estimate(paths, figures) {
     let [untimed, variance] = [0, 0];
     for (const path of this.data.estimates ? paths : []) {
-      const sources = this.sources[path];
-      for (let source = 0; source < sources.length; source += 2) {
-        const { entries } = this.data.slices[sources[source]];
-        untimed += entries[sources[source + 1] + this.firstBin - 2] / this.data.divisor;
-        variance += (entries[sources[source + 1] + this.firstBin - 1] / this.data.divisor) ** 2;
+      const occurrences = this.occurrences[path];
+      for (let next = 0; next < occurrences.length; next += 2) {
+        const { entries } = this.data.slices[occurrences[next]];
+        untimed += entries[occurrences[next + 1] + this.firstBin - 2] / this.data.divisor;
+        variance += (entries[occurrences[next + 1] + this.firstBin - 1] / this.data.divisor) ** 2;
       }
     }
     const error = Math.sqrt(variance);

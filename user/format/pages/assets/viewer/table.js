@@ -110,7 +110,7 @@ class Table {
   grouped(above, paths, callers) {
     /** @type {Map<number, Row>} */
     const byName = new Map();
-    callers.forEach((caller, place) => {
+    callers.forEach((caller, position) => {
       if (!caller) return;
       const name = this.model.data.nameOf[caller];
       const row = byName.get(name) ?? {
@@ -121,7 +121,7 @@ class Table {
         callers: [],
       };
       byName.set(name, row);
-      row.paths.push(paths[place]);
+      row.paths.push(paths[position]);
       row.callers.push(caller);
     });
     return [...byName.values()];
@@ -141,7 +141,7 @@ class Table {
       wanted[path] = Number(
         inside[path] === 1 &&
           model.data.nameOf[path] > 0 &&
-          (model.sources[path].length > 0 || model.data.slices.length < 2),
+          (model.occurrences[path].length > 0 || model.data.slices.length < 2),
       );
     }
     if (this.kind === "paths") {
@@ -198,10 +198,10 @@ class Table {
       0,
       this.rows.findIndex(({ id }) => id === selectedId),
     );
-    this.headings.forEach((heading, place) => {
+    this.headings.forEach((heading, position) => {
       heading.setAttribute(
         "aria-sort",
-        this.columns[place][1] !== this.sortKey
+        this.columns[position][1] !== this.sortKey
           ? "none"
           : this.ascending
             ? "ascending"

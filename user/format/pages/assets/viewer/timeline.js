@@ -45,8 +45,8 @@ class Timeline {
 
   /** @param {PointerEvent} event */
   sliceAt(event) {
-    const place = this.edges.findIndex((edge) => event.offsetX < edge * this.canvas.clientWidth);
-    return place < 0 ? this.slices.length - 1 : place;
+    const position = this.edges.findIndex((edge) => event.offsetX < edge * this.canvas.clientWidth);
+    return position < 0 ? this.slices.length - 1 : position;
   }
 
   /**
