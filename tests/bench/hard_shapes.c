@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* For each line of input, prints the nanoseconds of one span in each of the shapes that cost most.
+/*
+ * For each line of input, prints the nanoseconds of one span in each of the shapes that cost most.
  */
 #include <spanbpf.h>
 #include <spanbpf/clock.h>

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The input is each file of a process in /proc and of its cgroups, which hold names that it chose.
+/*
+ * The input is each file of a process in /proc and of its cgroups, which hold names that it chose.
  */
 #include "fuzz.h"
 #include "os/cgroup.h"

@@ -71,7 +71,8 @@ static inline void observer_attach(struct observer *observer, uint64_t now)
 			  false },
 		.cycles_per_nano = 1,
 	};
-	/* The loader has a mapping of its own. In this one, a slot is claimed before it is opened.
+	/*
+	 * The loader has a mapping of its own. In this one, a slot is claimed before it is opened.
 	 */
 	if (mprotect(spanbpf_process.header, spanbpf_runtime.layout.bytes,
 		     PROT_READ | PROT_WRITE) != 0)

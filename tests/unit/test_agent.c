@@ -26,8 +26,10 @@ static struct error error;
 
 #define AT_ONCE "warm_up: 0s, cool_down: 0s, "
 
-/* One look a second, with a limit of 1000. A negative one follows a restart; an x is one that
- * fires. */
+/*
+ * One look a second, with a limit of 1000. A negative one follows a restart; an x is one that
+ * fires.
+ */
 static void assert_fires(const char *settings_text, const double *values, const char *expected)
 {
 	char text[128], fired[80] = "";

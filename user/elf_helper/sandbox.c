@@ -64,7 +64,8 @@ static bool filter_system_calls(void)
 		SCMP_SYS(getrandom),  SCMP_SYS(clock_gettime),	 SCMP_SYS(rt_sigreturn),
 		SCMP_SYS(exit_group), SCMP_SYS(restart_syscall),
 	};
-	/* Level 1 loads the filter with prctl, because the agent's systemd unit forbids seccomp().
+	/*
+	 * Level 1 loads the filter with prctl, because the agent's systemd unit forbids seccomp().
 	 */
 	scmp_filter_ctx filter =
 		seccomp_api_set(1) == 0 ? seccomp_init(SCMP_ACT_ERRNO(EPERM)) : NULL;

@@ -47,7 +47,7 @@ static bool receive(struct request *request)
 		memcpy(&request->file, CMSG_DATA(&control.header), sizeof(request->file));
 	size = request->header.bytes;
 	/* The slack lets the last copy of a stack be read as a whole struct. */
-	request->bytes = malloc(size + sizeof(struct stack_event));
+	request->bytes = calloc(1, size + sizeof(struct stack_event));
 	/* A stop signal can cut even a waiting recv short. */
 	for (size_t done = 0; request->bytes && done < size;) {
 		ssize_t got = recv(STDIN_FILENO, (char *)request->bytes + done, size - done, 0);

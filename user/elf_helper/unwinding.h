@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Turns copies of one program's stacks into return addresses, using the unwind tables of its files.
+/*
+ * Turns copies of one program's stacks into return addresses, using the unwind tables of its files.
  */
 #ifndef SPANBPF_ELF_HELPER_UNWINDING_H
 #define SPANBPF_ELF_HELPER_UNWINDING_H

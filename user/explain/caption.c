@@ -68,7 +68,8 @@ struct caption caption_of_blame(const struct path *path)
 		path->notes && path->notes->blocked_by.count ? path->notes->blocked_by.items : NULL;
 	struct caption caption = { "" };
 
-	/* A wait is blamed when it ends, and some of its time may have passed in an earlier window.
+	/*
+	 * A wait is blamed when it ends, and some of its time may have passed in an earlier window.
 	 */
 	if (blame)
 		caption_append(&caption, "", "%.0Lf%% %s",

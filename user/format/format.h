@@ -21,7 +21,8 @@ struct timeline;
 
 /* How a profile is to be shown. It owns nothing that it points to. */
 struct view {
-	/* NULL unless the format draws a timeline. Its values have not been divided by `divisor`.
+	/*
+	 * NULL unless the format draws a timeline. Its values have not been divided by `divisor`.
 	 */
 	const struct timeline *timeline;
 	const struct findings *findings; /* NULL without --why */

@@ -19,7 +19,8 @@
 /* The longest escape, which is a surrogate pair. */
 #define JSON_ESCAPE_BYTES_MAX 12
 
-/* Parses a text that is exactly one value. The caller frees the result, which is NULL on failure.
+/*
+ * Parses a text that is exactly one value. The caller frees the result, which is NULL on failure.
  */
 struct json_node *json_parse(const char *text, size_t length, struct error *error);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Services that shut themselves in, before the attach if the number is 0, and else after it. A
- * second number is of names. */
+/*
+ * Services that shut themselves in, before the attach if the number is 0, and else after it. A
+ * second number is of names.
+ */
 #include "subject.h"
 
 #include <linux/filter.h>

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Scribbles over its arena and its stack of spans, and fires the probes with garbage, until told to
- * end. */
+/*
+ * Scribbles over its arena and its stack of spans, and fires the probes with garbage, until told to
+ * end.
+ */
 #include "runtime/state/probes.h"
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"

@@ -20,7 +20,7 @@ static void *load(long number)
 /* Loads each library at one checkpoint, and calls it once and unloads it at the next. */
 static void in_turn(long count)
 {
-	for (long number = 0;; number++) {
+	for (long number = 0; count > 0; number++) {
 		void *library;
 
 		checkpoint();

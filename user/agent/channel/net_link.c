@@ -182,7 +182,7 @@ static int open_descriptors(const struct net_link *net_link, struct config *conf
 	const struct settings *settings = config->settings;
 	const struct listen_settings *listen = settings->listen;
 
-	if (listen && net_link->listener >= 0 &&
+	if (listen && net_link->settings && net_link->settings->listen &&
 	    strcmp(listen->address, net_link->settings->listen->address) == 0)
 		*listener = net_link->listener;
 	else if (listen && (*listener = listener_open(listen->address, error)) < 0)

@@ -28,7 +28,8 @@ struct field {
 	const struct value_kind *kind; /* of the value, or of each value of a list or a map */
 	const struct section *section; /* of the struct, or of each item of a list or a map */
 	const char *default_text;
-	/* Several keys can fill one member, as password_file and password_env both fill `password`.
+	/*
+	 * Several keys can fill one member, as password_file and password_env both fill `password`.
 	 */
 	const char *common_key;
 	bool inherits_collect; /* whether the section starts as a copy of the top-level `collect` */

@@ -25,7 +25,8 @@ struct settings *settings_hold(struct settings *settings)
 
 void settings_drop(struct settings *settings)
 {
-	/* Acquire and release: the thread that frees them comes after every other thread's reads.
+	/*
+	 * Acquire and release: the thread that frees them comes after every other thread's reads.
 	 */
 	if (!settings || __atomic_sub_fetch(&settings->references, 1, __ATOMIC_ACQ_REL))
 		return;

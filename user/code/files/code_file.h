@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* An executable or library as the loader knows it: a descriptor, and the helper's checked table of
- * its headers. */
+/*
+ * An executable or library as the loader knows it: a descriptor, and the helper's checked table of
+ * its headers.
+ */
 #ifndef SPANBPF_CODE_FILES_CODE_FILE_H
 #define SPANBPF_CODE_FILES_CODE_FILE_H
 
@@ -21,7 +23,8 @@ void code_file_release(struct code_file *file);
 /* Converts an address to an offset in the file. Returns false if no segment has the address. */
 bool code_file_offset(const struct code_file *file, uint64_t address, uint64_t *offset);
 
-/* Returns 1 and fills `offsets` if the file holds a copy of the runtime, 0 if it does not, or -1.
+/*
+ * Returns 1 and fills `offsets` if the file holds a copy of the runtime, 0 if it does not, or -1.
  */
 int code_file_find_probes(int descriptor, struct helper *helper, struct probe_offsets *offsets,
 			  struct error *error);

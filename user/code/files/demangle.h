@@ -7,7 +7,8 @@
 
 /* The next two functions return text that the caller frees, or NULL if there is no memory. */
 
-/* Returns "int ns::Table<int>::find<char>(char) const", or a C name. A symbol's version is dropped.
+/*
+ * Returns "int ns::Table<int>::find<char>(char) const", or a C name. A symbol's version is dropped.
  */
 char *demangle_whole(const char *symbol);
 /* Returns "ns::Table<int>::find<char>", with any suffix from the compiler, such as ".isra.0". */

@@ -132,7 +132,8 @@ static int ask_for_stacks(struct unwinder *unwinder, struct helper_answer *answe
 	if (unwinder_check_table(answer->bytes, answer->size, unwinder->stack_count))
 		return 0;
 	free(answer->bytes);
-	return helper_reject(&unwinder->helper, error);
+	helper_reject(&unwinder->helper, error);
+	return -1;
 }
 
 /* Returns the checked table, or NULL. */

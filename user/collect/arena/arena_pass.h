@@ -58,7 +58,8 @@ struct pass {
 	struct error *error;
 };
 
-/* Moves `*last` up to `now`, and returns the delta. A delta that is impossible counts as corrupt.
+/*
+ * Moves `*last` up to `now`, and returns the delta. A delta that is impossible counts as corrupt.
  */
 static inline uint64_t advance(struct pass *pass, uint64_t *last, uint64_t now)
 {

@@ -125,8 +125,10 @@ static int find_path(struct sample_book *book, const struct event *event,
 		return -1;
 	for (size_t frame = stack->count; frame-- > 0;) {
 		name = name_at(book, stack->addresses[frame], error);
-		/* The outermost frame is the function that holds the span, and often shares its
-		 * name. */
+		/*
+		 * The outermost frame is the function that holds the span, and often shares its
+		 * name.
+		 */
 		if (frame + 1 == stack->count && span &&
 		    strcmp(name->text, accumulator_window(accumulator)->paths[span].name) == 0)
 			continue;

@@ -31,12 +31,14 @@ struct function_namer {
 struct accumulator *accumulator_new(bool per_thread, struct error *error);
 void accumulator_free(struct accumulator *accumulator);
 
-/* The pointer stays the same for the accumulator's life. Add paths only through the functions here.
+/*
+ * The pointer stays the same for the accumulator's life. Add paths only through the functions here.
  */
 struct profile *accumulator_window(const struct accumulator *accumulator);
 bool accumulator_is_per_thread(const struct accumulator *accumulator);
 
-/* These two find or add a child, and return 0 on failure. The first gives it its parent's labels.
+/*
+ * These two find or add a child, and return 0 on failure. The first gives it its parent's labels.
  */
 uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, const char *bytes,
 			   size_t length, enum path_kind kind, struct error *error);

@@ -53,7 +53,8 @@ struct engine_type {
 					enum arrival arrival, struct error *error);
 	int (*attach_runtime)(struct engine_tracee *spans, enum arrival arrival,
 			      struct error *error);
-	/* Follows each tracee_refresh. Returns 1 if probes went in late and missed calls, 0, or -1.
+	/*
+	 * Follows each tracee_refresh. Returns 1 if probes went in late and missed calls, 0, or -1.
 	 */
 	int (*check)(struct engine_tracee *spans, struct error *error);
 	void (*detach)(struct engine_tracee *spans);
@@ -81,13 +82,17 @@ struct engine_type {
 	/* Whether the span address is newer than the last snapshot. */
 	bool (*is_yet_to_see)(const struct engine_tracee *spans, uint64_t span_address);
 
-	/* Optional. Returns 1 if the event came from the engine's own BPF programs, 0 if not, or
-	 * -1. */
+	/*
+	 * Optional. Returns 1 if the event came from the engine's own BPF programs, 0 if not, or
+	 * -1.
+	 */
 	int (*take_event)(struct engine *engine, const struct event *event, struct error *error);
 	/* Optional. Acts on the events that were taken for a tracee. */
 	int (*after_events)(struct engine_tracee *spans, struct error *error);
-	/* Optional. After the last window, fails if something that the user asked for was never
-	 * found. */
+	/*
+	 * Optional. After the last window, fails if something that the user asked for was never
+	 * found.
+	 */
 	int (*check_result)(const struct engine *engine, struct error *error);
 };
 

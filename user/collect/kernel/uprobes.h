@@ -35,7 +35,8 @@ struct uprobes {
 /* Adds a group. Zeroes the offset of each probe that the kernel refused. */
 int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uint64_t *offsets,
 		size_t count, struct error *error);
-/* Moves all of `from` into `to`. Uprobes that are released together wait for the kernel together.
+/*
+ * Moves all of `from` into `to`. Uprobes that are released together wait for the kernel together.
  */
 void uprobes_move(struct uprobes *to, struct uprobes *from);
 void uprobes_release(struct uprobes *uprobes);

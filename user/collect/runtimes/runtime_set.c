@@ -107,7 +107,8 @@ int runtime_set_apply(struct runtime_set *set, const struct snapshot *snapshot, 
 	return 0;
 }
 
-/* The kernel's events name nodes, and the patterns of watched paths must be matched against them.
+/*
+ * The kernel's events name nodes, and the patterns of watched paths must be matched against them.
  */
 bool runtime_set_needs_snapshot(const struct runtime_set *set)
 {

@@ -56,8 +56,10 @@ int runtime_timing_renew(struct attached_runtime *runtime, struct error *error)
 		return -1;
 	if (sampled && !arena_file_other_wants_exact(arena))
 		CONTROL_SET(arena, sample_until, deadline);
-	/* A loader that wants exact times may have stored its 0 just before our store, so ask
-	 * again. */
+	/*
+	 * A loader that wants exact times may have stored its 0 just before our store, so ask
+	 * again.
+	 */
 	if (!sampled || arena_file_other_wants_exact(arena))
 		CONTROL_SET(arena, sample_until, 0);
 	if (now < runtime->next_take_back_nanos)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Decides whether a runtime may use sampled timing, and which of its paths must be timed in full.
+/*
+ * Decides whether a runtime may use sampled timing, and which of its paths must be timed in full.
  */
 #ifndef SPANBPF_COLLECT_RUNTIMES_RUNTIME_TIMING_H
 #define SPANBPF_COLLECT_RUNTIMES_RUNTIME_TIMING_H

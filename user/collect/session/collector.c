@@ -286,7 +286,8 @@ int collector_check(struct collector *collector, struct error *error)
 
 int collector_catch_up(struct collector *collector, struct error *error)
 {
-	/* With --per-thread, the shard of an exited thread cannot be reused until it has been read.
+	/*
+	 * With --per-thread, the shard of an exited thread cannot be reused until it has been read.
 	 */
 	bool needs_all = collector->context->options->per_thread ||
 			 collector->engine->type->needs_snapshot(collector->engine);

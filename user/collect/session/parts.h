@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes and frees the parts that a session is built from: its context, its engine and its causes.
+/*
+ * Makes and frees the parts that a session is built from: its context, its engine and its causes.
  */
 #ifndef SPANBPF_COLLECT_SESSION_PARTS_H
 #define SPANBPF_COLLECT_SESSION_PARTS_H

@@ -42,14 +42,16 @@ struct warnings *session_warnings(struct session *session);
 
 /* Readable when session_check is wanted at once: a program has ended, or events are piling up. */
 int session_descriptor(const struct session *session);
-/* Keeps the programs attached, and takes the last counts of those that have ended. Call it often.
+/*
+ * Keeps the programs attached, and takes the last counts of those that have ended. Call it often.
  */
 int session_check(struct session *session, struct error *error);
 /* Takes a snapshot, and gives the number of calls since the start. */
 int session_count_calls(struct session *session, uint64_t *calls, struct error *error);
 /* Ends the window and starts the next. The profile is valid until the next call on the session. */
 struct profile *session_end_window(struct session *session, bool last, struct error *error);
-/* After the last window: fails if something that the user named, such as a function, was not found.
+/*
+ * After the last window: fails if something that the user named, such as a function, was not found.
  */
 int session_check_result(const struct session *session, struct error *error);
 

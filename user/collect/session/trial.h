@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* For `spanbpf doctor`: loads the BPF programs of the options and of every engine, without a
- * tracee. */
+/*
+ * For `spanbpf doctor`: loads the BPF programs of the options and of every engine, without a
+ * tracee.
+ */
 #ifndef SPANBPF_COLLECT_SESSION_TRIAL_H
 #define SPANBPF_COLLECT_SESSION_TRIAL_H
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The executable or library that holds a program's runtime, and where its probes are in that file.
+/*
+ * The executable or library that holds a program's runtime, and where its probes are in that file.
  */
 #ifndef SPANBPF_COLLECT_TRACEE_RUNTIME_FILE_H
 #define SPANBPF_COLLECT_TRACEE_RUNTIME_FILE_H

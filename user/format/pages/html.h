@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes one page that needs no other file. Its scripts draw it from JSON that is embedded in it.
+/*
+ * Writes one page that needs no other file. Its scripts draw it from JSON that is embedded in it.
  */
 #ifndef SPANBPF_FORMAT_PAGES_HTML_H
 #define SPANBPF_FORMAT_PAGES_HTML_H

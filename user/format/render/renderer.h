@@ -36,7 +36,8 @@ struct profile *renderer_reshape(struct renderer *renderer, struct profile *wind
 /* Fails if the filters on labels have left nothing. */
 int renderer_check_labels(const struct renderer *renderer, struct error *error);
 
-/* Adds a reshaped window to the sum. If it is `spent`, may take its paths instead of copying them.
+/*
+ * Adds a reshaped window to the sum. If it is `spent`, may take its paths instead of copying them.
  */
 int renderer_add(struct renderer *renderer, struct profile *window, bool spent,
 		 struct error *error);

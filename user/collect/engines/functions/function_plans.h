@@ -20,7 +20,8 @@ static inline struct plan function_plan_for(const struct module *module)
 	return (struct plan){ .file = &module->file, .symbols = &module->symbols };
 }
 
-/* Plans the chosen functions, and warns of any that are unsafe. Returns how many it planned, or -1.
+/*
+ * Plans the chosen functions, and warns of any that are unsafe. Returns how many it planned, or -1.
  */
 int function_plan_chosen(struct plan *plan, const struct function_planner *planner,
 			 struct modules *modules, struct module *module, struct error *error);

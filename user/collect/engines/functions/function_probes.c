@@ -194,10 +194,12 @@ int function_probes_answer(struct function_probes *probes, struct error *error)
 void function_probes_release(struct function_probes *probes)
 {
 	const struct watcher *watcher = watcher_of(probes);
+	struct function_probes empty = { .planner = probes->planner, .tracee = probes->tracee };
 	pid_t pid = tracee_pid(probes->tracee);
 	struct uprobes doomed = { 0 };
 
-	/* The uprobes go first, so that no call begins while the entries for its end are missing.
+	/*
+	 * The uprobes go first, so that no call begins while the entries for its end are missing.
 	 */
 	for (size_t index = 0; index < probes->module_count; index++)
 		uprobes_move(&doomed, &probes->modules[index].uprobes);
@@ -212,5 +214,5 @@ void function_probes_release(struct function_probes *probes)
 			&(struct function_probe_key){ probes->asked[index], (uint64_t)pid });
 	free(probes->modules);
 	free(probes->asked);
-	*probes = (struct function_probes){ .planner = probes->planner, .tracee = probes->tracee };
+	*probes = empty;
 }

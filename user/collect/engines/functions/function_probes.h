@@ -15,13 +15,15 @@ struct function_probes {
 	pid_t tid; /* the thread that the uprobes were put in through, or 0 */
 	struct module_probes *modules;
 	size_t module_count, module_capacity;
-	/* The modules up to these serials have had their functions, and their exceptions, probed.
+	/*
+	 * The modules up to these serials have had their functions, and their exceptions, probed.
 	 */
 	uint64_t functions_serial, exceptions_serial;
 	uint64_t seen_removals;
 	size_t functions;
 
-	/* The return addresses that BPF has asked for. Those from `answered` on have no probe yet.
+	/*
+	 * The return addresses that BPF has asked for. Those from `answered` on have no probe yet.
 	 */
 	uint64_t *asked;
 	size_t asked_count, asked_capacity, answered;

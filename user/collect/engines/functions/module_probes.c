@@ -44,7 +44,8 @@ int module_probes_install(struct module_probes *probes, const struct plan *plan,
 
 	for (size_t step = 0; result == 0 && step < 2 * plan->probes.count; step++) {
 		const struct planned_probe *planned =
-			&plan->probes.items[step % plan->probes.count];
+			&plan->probes.items[step < plan->probes.count ? step
+								      : step - plan->probes.count];
 		struct function_probe_key key = { planned->address + module->bias,
 						  (uint64_t)process->pid };
 		bool is_new = false;

@@ -15,7 +15,8 @@ struct marked {
 	struct runtime_set runtimes;
 	struct kernel_counts counts;
 	enum span_clock calibrated_clock;
-	/* It stays until the first attach is over, because removing a uprobe holds up adding one.
+	/*
+	 * It stays until the first attach is over, because removing a uprobe holds up adding one.
 	 */
 	struct bpf_link *calibration_link;
 	bool is_paused;
