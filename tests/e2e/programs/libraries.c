@@ -20,11 +20,11 @@ static void *load(long number)
 /* Loads each library at one checkpoint, and calls it once and unloads it at the next. */
 static void in_turn(long count)
 {
-	for (long number = 0; count > 0; number++) {
+	for (long number = 0;; number = number + 1 < count ? number + 1 : 0) {
 		void *library;
 
 		checkpoint();
-		library = load(number % count);
+		library = load(number);
 		checkpoint();
 		((void (*)(void))dlsym(library, "plugin_run"))();
 		dlclose(library);

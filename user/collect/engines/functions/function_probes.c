@@ -103,14 +103,14 @@ static void drop_unloaded(struct function_probes *probes, const struct modules *
 	struct uprobes doomed = { 0 };
 	size_t kept = 0;
 
-	for (size_t index = probes->module_count; index-- > 0;) {
-		struct module_probes *own = &probes->modules[index];
+	for (size_t left = probes->module_count; left > 0; left--) {
+		struct module_probes *own = &probes->modules[left - 1];
 
 		if (is_loaded(modules, own) ||
 		    (!is_in_the_way(modules, own) && kept++ < UNLOADED_KEPT))
 			continue;
 		module_probes_release(own, tracee_pid(probes->tracee), watcher_of(probes), &doomed);
-		memmove(own, own + 1, (--probes->module_count - index) * sizeof(*own));
+		memmove(own, own + 1, (probes->module_count-- - left) * sizeof(*own));
 	}
 	uprobes_release(&doomed);
 }
@@ -194,7 +194,6 @@ int function_probes_answer(struct function_probes *probes, struct error *error)
 void function_probes_release(struct function_probes *probes)
 {
 	const struct watcher *watcher = watcher_of(probes);
-	struct function_probes empty = { .planner = probes->planner, .tracee = probes->tracee };
 	pid_t pid = tracee_pid(probes->tracee);
 	struct uprobes doomed = { 0 };
 
@@ -214,5 +213,6 @@ void function_probes_release(struct function_probes *probes)
 			&(struct function_probe_key){ probes->asked[index], (uint64_t)pid });
 	free(probes->modules);
 	free(probes->asked);
-	*probes = empty;
+	*probes = (struct function_probes){ .planner = probes->planner, .tracee = probes->tracee };
+	probes->module_count = 0; /* clang-tidy 14 does not see that the line above clears it */
 }
