@@ -191,6 +191,11 @@ static int apply_buckets(struct function_tree *tree, struct accumulator *accumul
 	return 0;
 }
 
+static bool has_unranked_calls(const struct path *path)
+{
+	return path->values[METRIC_COUNT] > (path->notes ? path->notes->slowest.count : 0);
+}
+
 /* BPF keeps one slowest call for a node. It is shown only in the window that counts that call. */
 static int apply_slowest(struct function_tree *tree, size_t index, struct path *path,
 			 int64_t unix_offset_nanos, struct error *error)
@@ -206,8 +211,11 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 	if (!node->max_nanos ||
 	    (int64_t)(node->max_start + node->max_nanos) > tree->calls_read_nanos)
 		return 0;
-	__atomic_store_n(&tree->nodes[index].max_nanos, 0, __ATOMIC_RELAXED);
-	if (!path || !tree->records[index].has_new_calls)
+	/* Relaxed: if a longer call has ended since the capture, it stays for the next snapshot. */
+	__atomic_compare_exchange_n(&tree->nodes[index].max_nanos, &(uint64_t){ node->max_nanos },
+				    0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	/* A call that ended while the buckets were being read was counted a snapshot earlier. */
+	if (!path || (!tree->records[index].has_new_calls && !has_unranked_calls(path)))
 		return 0;
 	if (!notes_make(&path->notes, error))
 		return -1;
