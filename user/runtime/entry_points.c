@@ -24,7 +24,10 @@ static const struct runtime_copy this_copy;
 /* A span can come before the constructor, so every slow path starts the runtime if it has to. */
 ALWAYS_INLINE bool does_the_work(void)
 {
-	return spanbpf_start(&this_copy) && !spanbpf_runtime.elected;
+	/* Acquire: pairs with the release in spanbpf_start. */
+	bool is_ready = __atomic_load_n(&spanbpf_runtime.stage, __ATOMIC_ACQUIRE) == STAGE_READY;
+
+	return (likely(is_ready) || spanbpf_start(&this_copy)) && !spanbpf_runtime.elected;
 }
 
 /* The highest address below the caller's stack frame: no live mark on this stack is as low. */

@@ -9,7 +9,10 @@
 #include "profile/normalize.h"
 #include "profile/spread.h"
 
+#include <malloc.h>
 #include <stdlib.h>
+
+#define MAPPED_BYTES_MIN (1 << 20)
 
 #define REGRESSIONS_SHOWN 10
 
@@ -158,6 +161,11 @@ static int run(const struct options *options)
 	struct sink sink;
 	int status;
 
+	/*
+	 * glibc would raise this threshold during the first file, and the second file's arrays
+	 * would then leave holes in the heap as they grow.
+	 */
+	mallopt(M_MMAP_THRESHOLD, MAPPED_BYTES_MIN);
 	if (options->operand_count != SIDES)
 		return report_usage("diff needs two profiles; write `spanbpf diff OLD NEW`");
 	status = sink_open(&sink, options, SINK_COMPARISON);

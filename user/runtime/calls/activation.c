@@ -114,29 +114,13 @@ uint64_t spanbpf_follow_semaphores(struct thread *thread)
 	return now;
 }
 
-bool spanbpf_begin_work(struct thread *thread, uintptr_t mark)
-{
-	if (thread->busy_mark) {
-		/*
-		 * A signal handler runs lower on the stack than the work that it interrupted. A
-		 * higher mark means that a handler has left that work with longjmp.
-		 */
-		if (mark - thread->busy_mark >= DEAD_STACK_BYTES)
-			return false;
-		spanbpf_fall_idle(thread);
-	}
-	thread->busy_mark = mark;
-	SIGNAL_FENCE();
-	return true;
-}
-
 struct thread *spanbpf_catch_up(void)
 {
 	struct thread *thread = spanbpf_runtime.elected ? NULL : current_thread();
 
 	if (!thread || !spanbpf_semaphores || !spanbpf_process.header)
 		return NULL;
-	if (!thread->active && spanbpf_begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {
+	if (!thread->active && begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {
 		spanbpf_follow_semaphores(thread);
 		end_work(thread);
 	}

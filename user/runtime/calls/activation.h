@@ -20,7 +20,21 @@ uint64_t spanbpf_attach_moment(uint64_t now);
  * From here until end_work, the thread's signal handlers leave its stack and its tree alone.
  * Returns false in a signal handler that has interrupted such work.
  */
-bool spanbpf_begin_work(struct thread *thread, uintptr_t mark);
+ALWAYS_INLINE bool begin_work(struct thread *thread, uintptr_t mark)
+{
+	if (thread->busy_mark) {
+		/*
+		 * A signal handler runs lower on the stack than the work that it interrupted. A
+		 * higher mark means that a handler has left that work with longjmp.
+		 */
+		if (mark - thread->busy_mark >= DEAD_STACK_BYTES)
+			return false;
+		spanbpf_fall_idle(thread);
+	}
+	thread->busy_mark = mark;
+	SIGNAL_FENCE();
+	return true;
+}
 
 ALWAYS_INLINE void end_work(struct thread *thread)
 {

@@ -124,7 +124,7 @@ static void bring_back(struct thread *thread, const struct fiber *fiber, uint64_
 	}
 }
 
-/* Returns the calling thread after spanbpf_begin_work, or NULL if nothing can be done. */
+/* Returns the calling thread after begin_work, or NULL if nothing can be done. */
 static struct thread *begin(uintptr_t bytes, uintptr_t mark)
 {
 	struct thread *thread = current_thread();
@@ -133,7 +133,7 @@ static struct thread *begin(uintptr_t bytes, uintptr_t mark)
 		return NULL;
 	if (!thread)
 		thread = spanbpf_thread_acquire();
-	return thread && spanbpf_begin_work(thread, mark) ? thread : NULL;
+	return thread && begin_work(thread, mark) ? thread : NULL;
 }
 
 void spanbpf_resume_fiber(struct spanbpf_fiber *storage, uintptr_t bytes)

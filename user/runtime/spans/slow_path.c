@@ -95,7 +95,7 @@ static void pop_dead(struct thread *thread, const struct spanbpf_site *site, uin
 		spanbpf_pop_unbalanced(thread, frame, now);
 }
 
-/* Returns the calling thread after spanbpf_begin_work; or NULL, with the loss counted. */
+/* Returns the calling thread after begin_work; or NULL, with the loss counted. */
 static struct thread *begin_entry(const struct spanbpf_site *site, uintptr_t mark)
 {
 	struct thread *thread = current_thread();
@@ -104,7 +104,7 @@ static struct thread *begin_entry(const struct spanbpf_site *site, uintptr_t mar
 		thread = spanbpf_thread_acquire();
 	if (!thread)
 		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
-	else if (spanbpf_begin_work(thread, mark))
+	else if (begin_work(thread, mark))
 		return thread;
 	else if (!site || site_function(site) || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
 		count_loss_if_watched(thread, ARENA_LOSS_INTERRUPTED);
@@ -177,7 +177,7 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 	struct spanbpf_frame *frame;
 	uint64_t now;
 
-	if (!thread || !spanbpf_begin_work(thread, mark))
+	if (!thread || !begin_work(thread, mark))
 		return;
 	now = spanbpf_follow_semaphores(thread);
 	frame = spanbpf_stack_find(thread, mark, function);

@@ -17,7 +17,7 @@ void spanbpf_record_slowly(struct spanbpf_site *site, uint64_t start);
 /* Gives the innermost open span an id. */
 void spanbpf_set_id(uint64_t id);
 
-/* The two steps of an enter, for a caller that has called spanbpf_begin_work. */
+/* The two steps of an enter, for a caller that has called begin_work. */
 
 /* Returns the new frame, which has no node yet; or NULL, with the loss counted. */
 struct spanbpf_frame *spanbpf_push_frame(struct thread *thread, struct spanbpf_site *site,

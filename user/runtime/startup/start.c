@@ -27,13 +27,6 @@
 /* Under RLIMIT_AS, the runtime takes no more than this share of the address space. */
 #define ADDRESS_SPACE_SHARE 16
 
-enum stage {
-	STAGE_NEW,
-	STAGE_STARTING,
-	STAGE_READY,
-	STAGE_FAILED
-};
-
 /*
  * The loader's socket under `run --follow-forks`, and otherwise empty. It is a copy, because a
  * program may clear its environment.
@@ -125,18 +118,18 @@ static bool start(const struct runtime_copy *copy)
 
 bool spanbpf_start(const struct runtime_copy *copy)
 {
-	static enum stage stage;
 	/* Acquire, and release below: a thread that sees READY sees spanbpf_runtime filled in. */
-	enum stage seen = __atomic_load_n(&stage, __ATOMIC_ACQUIRE);
+	enum stage seen = __atomic_load_n(&spanbpf_runtime.stage, __ATOMIC_ACQUIRE);
 	int saved_errno, cancel_state;
 
-	if (seen != STAGE_NEW || !__atomic_compare_exchange_n(&stage, &seen, STAGE_STARTING, false,
-							      __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
+	if (seen != STAGE_NEW ||
+	    !__atomic_compare_exchange_n(&spanbpf_runtime.stage, &seen, STAGE_STARTING, false,
+					 __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE))
 		return seen == STAGE_READY;
 	saved_errno = errno;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	seen = start(copy) ? STAGE_READY : STAGE_FAILED;
-	__atomic_store_n(&stage, seen, __ATOMIC_RELEASE);
+	__atomic_store_n(&spanbpf_runtime.stage, seen, __ATOMIC_RELEASE);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 	return seen == STAGE_READY;

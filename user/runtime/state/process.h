@@ -61,7 +61,15 @@ enum opening {
 	OPEN_AS_NEEDED
 };
 
+enum stage {
+	STAGE_NEW,
+	STAGE_STARTING,
+	STAGE_READY,
+	STAGE_FAILED
+};
+
 struct runtime {
+	enum stage stage;
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	const struct fiber_entry_points *elected_fibers;
 	enum span_clock clock;
