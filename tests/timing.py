@@ -10,18 +10,40 @@ says which of its assertions are about a time:
 
 A failure inside the block is recorded and the test goes on, so that the assertions after it still
 run. If nothing else fails, not even a fixture's teardown, the test is run again from its setup.
+
+A hypervisor can take the CPUs away for a large share of a minute. The kernel counts that as stolen
+time, so a try that lost much of it is not held against the test.
 """
 
 import ast
+import os
+import time
 import traceback
 
 import pytest
 from _pytest.runner import runtestprotocol
 
 TRIES = 3
+# A try is spoiled if this share of one CPU was stolen during it.
+SPOILED_SHARE = 0.05
+# A whole run spends at most this long on spoiled tries.
+spare_seconds = 60
 
 # The time assertions that have failed in the try that is running.
 wrong_times = []
+
+
+def all_stolen_nanos():
+    with open("/proc/stat", encoding="ascii") as stat:
+        return int(stat.readline().split()[8]) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+
+stolen_before_try = 0
+
+
+def stolen_nanos():
+    """How long the hypervisor has kept the CPUs, summed over them, since this try began."""
+    return all_stolen_nanos() - stolen_before_try
 
 
 class measured_time:
@@ -57,15 +79,27 @@ def pytest_collection_modifyitems(items):
         check_blocks(module)
 
 
+def was_spoiled(seconds):
+    global spare_seconds
+    if stolen_nanos() < SPOILED_SHARE * seconds * 1e9 or spare_seconds < seconds:
+        return False
+    spare_seconds -= seconds
+    return True
+
+
 def pytest_runtest_protocol(item, nextitem):
+    global stolen_before_try
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for tries_left in reversed(range(TRIES)):
+    tries_left = TRIES
+    while tries_left:
         wrong_times.clear()
+        stolen_before_try, start = all_stolen_nanos(), time.monotonic()
         reports = runtestprotocol(item, nextitem=nextitem, log=False)
         if not wrong_times or not all(report.passed for report in reports):
             break
         call = next(report for report in reports if report.when == "call")
         call.longrepr = "\n".join(wrong_times)
+        tries_left -= not was_spoiled(time.monotonic() - start)
         if tries_left:
             call.outcome = "retried"
             item.ihook.pytest_runtest_logreport(report=call)

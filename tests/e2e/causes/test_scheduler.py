@@ -1,7 +1,7 @@
 """--sched, --faults and --counters, against programs whose truth is known and the kernel's own counts.
 
-Time on a CPU is compared loosely from above: a hypervisor or an interrupt can take a CPU from a
-thread without a context switch, which counts as on CPU here but not in the thread's CPU clock.
+A hypervisor or an interrupt can take a CPU from a thread without a context switch. That counts as
+on CPU here but not in the thread's CPU clock, so upper bounds allow for the time that was stolen.
 """
 
 import json
@@ -16,7 +16,7 @@ import pytest
 from harness import BPFTOOL, PERF, WAITS, WORK, profile_command
 from processes import descriptor_infos, eventually, status_of
 from support import BUILD, SPANBPF, by_path, command, error_of, losses, parse_windows, summed
-from timing import measured_time
+from timing import measured_time, stolen_nanos
 
 PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")
 
@@ -36,7 +36,7 @@ def test_spinning_20_ms_and_sleeping_30_are_told_apart(flags):
     (own,) = parse_windows(done.stdout)
     whole, sleep = totals(windows, "round"), totals(windows, "round>sleep")
     with measured_time():
-        assert 0.97 * own["cpu"] <= whole["onCpuNanos"] <= 1.25 * own["cpu"]
+        assert 0.97 * own["cpu"] <= whole["onCpuNanos"] <= 1.25 * own["cpu"] + stolen_nanos()
         assert 0.97 * 600e6 <= sleep["blockedNanos"] <= whole["blockedNanos"] * 1.02
         assert sleep["onCpuNanos"] < 0.05 * sleep["totalNanos"]
     assert 20 <= sleep["voluntarySwitches"] <= whole["voluntarySwitches"] <= own["sleeps"]
@@ -47,7 +47,7 @@ def test_three_spinners_on_one_cpu_wait_for_it():
     own, spin = parse_windows(done.stdout), totals(windows, "spin")
     cpu, preempts = (sum(each[field] for each in own) for field in ("cpu", "preempts"))
     with measured_time():
-        assert 0.97 * cpu <= spin["onCpuNanos"] <= 1.25 * cpu
+        assert 0.97 * cpu <= spin["onCpuNanos"] <= 1.25 * cpu + stolen_nanos()
         assert spin["runQueueNanos"] > 1.5 * cpu and spin["blockedNanos"] < 0.02 * cpu
     assert preempts - 6 <= spin["involuntarySwitches"] <= preempts
 
@@ -200,9 +200,10 @@ def test_counters_are_those_of_perf_stat_or_are_said_to_be_missing():
     windows, perf, done = perf_stat(
         "cpu-clock,instructions", WAITS, "spin_and_sleep", 20, flags=["--counters"]
     )
-    clock = summed(windows, "cpuClockNanos")
+    # No timer fires while a CPU is stolen, but perf's clock runs on.
+    clock, whole = summed(windows, "cpuClockNanos"), float(perf["cpu-clock"]) * 1e6
     with measured_time():
-        assert clock["round"] / 1e6 == pytest.approx(float(perf["cpu-clock"]), rel=0.15)
+        assert 0.85 * whole - stolen_nanos() <= clock["round"] <= 1.15 * whole
         assert clock["round>sleep"] < 0.05 * clock["round"]
     if perf["instructions"].isdigit():
         assert summed(windows, "instructions")["round"] == pytest.approx(

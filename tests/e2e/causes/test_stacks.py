@@ -9,7 +9,7 @@ import time
 import pytest
 from harness import JAVASCRIPT, PERF, profile_command
 from support import by_path, command, error_of, losses, spanbpf, summed
-from timing import measured_time
+from timing import measured_time, stolen_nanos
 
 STACKS = ["--stacks", "997"]
 # For where times are checked: an emulator drops the ticks of a faster timer, perf's too.
@@ -37,7 +37,7 @@ def test_with_no_spans_it_is_a_cpu_profiler_that_unwinds_through_libc(unmarked, 
     in_sort = under(windows, "_start>.*>main>burns>f_sort>.*qsort.*>compare_slowly>f_burn")
     assert in_sort > 0
     with measured_time():
-        assert 300e6 * 0.9 <= in_sort <= 300e6 * 1.3
+        assert 300e6 * 0.9 <= in_sort <= 300e6 * 1.3 + stolen_nanos()
         assert 18 <= under(windows, "main>burns>f_burn", "samples") <= 26
         assert under(windows, "f_work", "exclusiveNanos") > 0.9 * under(windows, "_start")
     assert losses(windows) == {} and not any(summed(windows).values())
