@@ -22,7 +22,7 @@ PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libprotobuf-c ncurs
 NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
-RUNTIME_FLAGS := $(BASE_FLAGS) -Iuser -fPIC -fvisibility=hidden
+RUNTIME_FLAGS := $(BASE_FLAGS) -Iuser -fPIC -fvisibility=hidden -DSPANBPF_IN_RUNTIME_
 LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
 	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(NET_PACKAGES)))
@@ -142,7 +142,7 @@ $(BUILD)/spanbpf: $(CLI_OBJECTS) $(BUILD)/libcore.a $(EMBEDDED_OBJECTS)
 $(BUILD)/spanbpf-net: $(NET_OBJECTS) $(BUILD)/libcore.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --libs $(NET_PACKAGES)) -lm -pthread -o $@
 
-examples: $(addprefix $(BUILD)/examples/,first fibers kv_service sqlite_workload)
+examples: $(addprefix $(BUILD)/examples/,first fibers kv_service prefork_server sqlite_workload)
 examples-large: $(BUILD)/examples/javascript $(BUILD)/examples/javascript_hooked
 
 # Debian's duktape-dev has the engine's source.

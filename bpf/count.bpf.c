@@ -3,9 +3,9 @@
  * The usual way to fill the ledger: the runtime names the path, and reports its calls in batches.
  */
 #include "ledger.bpf.h"
+#include "probe.bpf.h"
 
-SEC("uprobe")
-int on_count(struct pt_regs *registers)
+PROBE_PROGRAMS(on_count)
 {
 	ledger_add(PT_REGS_PARM1(registers), PT_REGS_PARM2(registers));
 	return 0;

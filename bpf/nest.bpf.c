@@ -4,6 +4,7 @@
  * tree. The runtime's own keys are used only under labels, and spans from before the attach.
  */
 #include "ledger.bpf.h"
+#include "probe.bpf.h"
 
 /* keys[base] to keys[depth] are known. While depth is 0, none is. */
 struct stack {
@@ -25,8 +26,7 @@ static __always_inline struct stack *current_stack(void)
 				    BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-SEC("uprobe")
-int on_enter(struct pt_regs *registers)
+PROBE_PROGRAMS(on_enter)
 {
 	struct stack *stack = current_stack();
 	uint64_t parent = PT_REGS_PARM4(registers) - 1;
@@ -45,8 +45,7 @@ int on_enter(struct pt_regs *registers)
 	return 0;
 }
 
-SEC("uprobe")
-int on_leave(struct pt_regs *registers)
+PROBE_PROGRAMS(on_leave)
 {
 	struct stack *stack = current_stack();
 	uint64_t key = PT_REGS_PARM2(registers);

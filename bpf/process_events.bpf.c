@@ -7,13 +7,15 @@
 #include <spanbpf/process_events.h>
 
 #define PID_LEVELS_MAX 33
+#define STATUS_SIGNAL_MASK 0x7f
 /* ILL, TRAP, ABRT, BUS, FPE, SEGV and SYS */
 #define FAULT_SIGNALS 0x800009f0U
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
 const volatile uint32_t pid_namespace; /* the loader's, by its inode */
-uint64_t lost_forks;		       /* of processes that are followed */
+/* The forks and execs of followed processes that the loader will not hear of, by set id. */
+uint64_t lost_programs[PROCESS_LOSS_COUNTERS];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -49,24 +51,36 @@ static __always_inline uint32_t process_of(struct task_struct *task)
 	return 0;
 }
 
-/* Returns non-zero if the ring is full. The agent's next scan then finds the process. */
-static __always_inline long try_to_tell(uint32_t pid, enum process_event_kind kind)
+static __always_inline struct process_record *record_of(uint32_t pid)
 {
-	struct process_event event = { pid, kind };
-
-	return pid ? bpf_ringbuf_output(&process_ring, &event, sizeof(event), 0) : 0;
+	return pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
 }
 
+/* If the ring is full, the agent's next scan finds a process that is still running. */
 static __always_inline int tell(uint32_t pid, enum process_event_kind kind)
 {
-	try_to_tell(pid, kind);
+	const struct process_record *record = record_of(pid);
+	struct process_event event = { pid, kind, { 0 } };
+
+	if (record)
+		event.record = *record;
+	if (pid && bpf_ringbuf_output(&process_ring, &event, sizeof(event), 0) && record &&
+	    (kind == PROCESS_EVENT_FORK || (kind == PROCESS_EVENT_EXEC && record->cover)))
+		__sync_fetch_and_add(&lost_programs[event.record.set_id % PROCESS_LOSS_COUNTERS],
+				     1);
 	return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
 int on_exec(uint64_t *arguments)
 {
-	return tell(process_of((void *)arguments[0]), PROCESS_EVENT_EXEC);
+	uint32_t pid = process_of((void *)arguments[0]);
+	struct process_record *record = record_of(pid);
+
+	tell(pid, PROCESS_EVENT_EXEC);
+	if (record)
+		record->cover = 0;
+	return 0;
 }
 
 SEC("tp_btf/task_rename")
@@ -90,17 +104,17 @@ int on_fork(uint64_t *arguments)
 {
 	struct task_struct *child = (void *)arguments[1];
 	uint32_t pid = child->pid == child->tgid ? process_of((void *)arguments[0]) : 0;
-	struct process_record *parent = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+	struct process_record *parent = record_of(pid);
 	struct process_record record = { 0 };
 
 	if (!parent)
 		return 0;
 	record.set_id = parent->set_id;
+	record.cover = parent->cover;
 	pid = process_of(child);
-	bpf_map_update_elem(&process_records, &pid, &record, BPF_NOEXIST);
-	if (try_to_tell(pid, PROCESS_EVENT_FORK))
-		__sync_fetch_and_add(&lost_forks, 1);
-	return 0;
+	if (bpf_map_update_elem(&process_records, &pid, &record, BPF_NOEXIST) && !record.cover)
+		__sync_fetch_and_add(&lost_programs[record.set_id % PROCESS_LOSS_COUNTERS], 1);
+	return record.cover ? 0 : tell(pid, PROCESS_EVENT_FORK);
 }
 
 SEC("tp_btf/signal_deliver")
@@ -109,7 +123,7 @@ int on_signal(uint64_t *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	uint32_t signal = (uint32_t)arguments[0];
 	uint32_t pid = signal < 32 && (FAULT_SIGNALS >> signal & 1) ? process_of(task) : 0;
-	struct process_record *record = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+	struct process_record *record = record_of(pid);
 	struct pid *thread = BPF_CORE_READ(task, thread_pid);
 	struct upid *own = number_at(thread, BPF_CORE_READ(thread, level));
 
@@ -124,13 +138,16 @@ int on_exit(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	uint32_t pid = task->signal->live.counter ? 0 : process_of(task);
-	struct process_record *record = pid ? bpf_map_lookup_elem(&process_records, &pid) : 0;
+	struct process_record *record = record_of(pid);
 
 	if (!record)
 		return 0;
 	record->status = task->signal->group_exit_code;
 	record->is_oom = task->signal->oom_mm != 0;
-	if (!record->is_kept)
-		bpf_map_delete_elem(&process_records, &pid);
+	if (record->is_kept)
+		return 0;
+	if (record->status & STATUS_SIGNAL_MASK)
+		tell(pid, PROCESS_EVENT_KILL);
+	bpf_map_delete_elem(&process_records, &pid);
 	return 0;
 }

@@ -37,30 +37,43 @@ struct spanbpf_fiber {
 #endif
 };
 
+/*
+ * A site is a static variable, which C frowns on in an `inline` function because each file gets
+ * its own. Other warnings frown on __COUNTER__, or on a cast that an argument does not need. All
+ * are harmless here, and this is the only way to turn them off in the code that uses the macros.
+ */
+#if defined(__clang__)
+#if __has_warning("-Wc2y-extensions") && __INCLUDE_LEVEL__
+#pragma clang system_header
+#endif
+#elif __INCLUDE_LEVEL__
+#pragma GCC system_header
+#endif
+
+#define SPANBPF_JOIN_(prefix, id) prefix##id
+
 #ifdef SPANBPF_DISABLE
 
-#define SPANBPF_SPAN(name) ((void)sizeof(name))
-#define SPANBPF_FUNC() ((void)0)
-#define SPANBPF_ENTER(var, name) ((void)sizeof(name))
+/* A span is a declaration when it is enabled, so it is one here too. */
+#define SPANBPF_NOTHING_(id, size)                          \
+	enum {                                              \
+		SPANBPF_JOIN_(spanbpf_unused_, id) = (size) \
+	}
+
+#define SPANBPF_SPAN(name) SPANBPF_NOTHING_(__COUNTER__, sizeof(name))
+#define SPANBPF_FUNC() SPANBPF_NOTHING_(__COUNTER__, 0)
+#define SPANBPF_ENTER(var, name) SPANBPF_NOTHING_(__COUNTER__, sizeof(name))
 #define SPANBPF_LEAVE(var) ((void)0)
-#define SPANBPF_SPAN_DYNAMIC(str) ((void)sizeof(!!(str)))
-#define SPANBPF_LABEL(key, str) ((void)sizeof(key), (void)sizeof(!!(str)))
+#define SPANBPF_SPAN_DYNAMIC(str) SPANBPF_NOTHING_(__COUNTER__, sizeof(!!(str)))
+#define SPANBPF_LABEL(key, str) SPANBPF_NOTHING_(__COUNTER__, sizeof(key) + sizeof(!!(str)))
 #define SPANBPF_ID(number) ((void)sizeof(!(number)))
-#define SPANBPF_WAIT(name) ((void)sizeof(name))
+#define SPANBPF_WAIT(name) SPANBPF_NOTHING_(__COUNTER__, sizeof(name))
 #define SPANBPF_RECORD(name, start) ((void)sizeof(name), (void)sizeof(!(start)))
 #define SPANBPF_NOW() UINT64_C(0)
 #define SPANBPF_RESUME(fiber) ((void)sizeof((fiber)->words))
 #define SPANBPF_SUSPEND(fiber) ((void)sizeof((fiber)->words))
 
 #else
-
-/*
- * A site is a static variable, which C frowns on in an `inline` function because each file gets
- * its own. That is harmless here, and this is gcc's only way to turn the warning off.
- */
-#if !defined(__cplusplus) && !defined(__clang__)
-#pragma GCC system_header
-#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -114,10 +127,23 @@ struct spanbpf_counter {
 
 #define SPANBPF_EXPORT_ __attribute__((__visibility__("default")))
 
-/* The calling thread's first free frame. */
+/*
+ * spanbpf_top is the calling thread's first free frame. A shared library that named it directly
+ * would need all of its own thread-locals at a fixed offset from the thread pointer, and dlopen
+ * has little room for that. So such code keeps the offset itself, or 0 while it knows of none.
+ */
+#if defined(__PIC__) && !defined(__PIE__)
+#define SPANBPF_TOP_BY_OFFSET_ 1
+extern __attribute__((__visibility__("hidden"))) intptr_t spanbpf_top_offset_;
+__attribute__((__weak__)) intptr_t spanbpf_top_offset_;
+#else
+#define SPANBPF_TOP_BY_OFFSET_ 0
 extern SPANBPF_EXPORT_ __thread struct spanbpf_frame *spanbpf_top
 	__attribute__((__tls_model__("initial-exec")));
+#endif
 
+/* Returns that offset, or 0 if it is not the same in every thread. */
+SPANBPF_EXPORT_ intptr_t spanbpf_find_top(void) __attribute__((__nothrow__));
 SPANBPF_EXPORT_ void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark)
 	__attribute__((__nothrow__));
 SPANBPF_EXPORT_ void spanbpf_enter_dynamic(const char *name, uintptr_t mark)
@@ -158,46 +184,110 @@ SPANBPF_EXPORT_ void spanbpf_suspend(struct spanbpf_fiber *fiber, uintptr_t byte
 #define SPANBPF_INLINE_COUNT_ 0
 #endif
 
-/* Not `static`: a C `inline` function may not call a static one. */
+/*
+ * gcc stops with an error if it must inline into a function that has a target attribute of its own,
+ * so it is left to choose. Each call to the runtime that opens a span is in a macro for that
+ * reason: the runtime judges by its caller's stack pointer.
+ */
+#if defined(__clang__) || defined(SPANBPF_IN_RUNTIME_)
+#define SPANBPF_FORCE_ __attribute__((__always_inline__, __no_instrument_function__))
+#else
+#define SPANBPF_FORCE_ __attribute__((__no_instrument_function__, __hot__, __noclone__))
+#endif
+
 #ifdef __cplusplus
-#define SPANBPF_INLINE_ inline __attribute__((__always_inline__, __no_instrument_function__))
+#define SPANBPF_INLINE_ inline __attribute__((__visibility__("hidden"))) SPANBPF_FORCE_
 #define SPANBPF_ADDRESS_(object) reinterpret_cast<uintptr_t>(&(object))
 #define SPANBPF_NUMBER_(number) static_cast<uint64_t>(number)
 #define SPANBPF_COUNTER_(frame) (static_cast<spanbpf_counter *>((frame).node))
 #define SPANBPF_NULL_ nullptr
+#define SPANBPF_AS_VOID_(expression) static_cast<void>(expression)
 #else
-#define SPANBPF_INLINE_   \
-	extern __inline__ \
-		__attribute__((__gnu_inline__, __always_inline__, __no_instrument_function__))
+#ifdef __clang__
+/* Not `static`: a C `inline` function may not call a static one. */
+#define SPANBPF_INLINE_ extern __inline__ __attribute__((__gnu_inline__)) SPANBPF_FORCE_
+#else
+#define SPANBPF_INLINE_ static __inline__ SPANBPF_FORCE_
+#endif
 #define SPANBPF_ADDRESS_(object) ((uintptr_t)(&(object)))
 #define SPANBPF_NUMBER_(number) ((uint64_t)(number))
 #define SPANBPF_COUNTER_(frame) ((struct spanbpf_counter *)(frame).node)
 #define SPANBPF_NULL_ ((void *)0)
+#define SPANBPF_AS_VOID_(expression) ((void)(expression))
 #endif
 
 /*
  * A fiber can go on in another thread. x86-64 code reaches a thread-local through a segment, which
  * is always the running thread's; aarch64 code would keep the first thread's address in a register.
  */
-#ifdef __aarch64__
+#if defined(__aarch64__)
 SPANBPF_INLINE_ struct spanbpf_frame **spanbpf_own_top_(void)
 {
 	struct spanbpf_frame **top;
-	uintptr_t offset;
+	intptr_t offset;
 
+#if SPANBPF_TOP_BY_OFFSET_
+	offset = spanbpf_top_offset_;
+#else
 	__asm__("adrp %0, :gottprel:spanbpf_top\n\tldr %0, [%0, #:gottprel_lo12:spanbpf_top]"
 		: "=r"(offset));
+#endif
 	__asm__ __volatile__("mrs %0, tpidr_el0\n\tadd %0, %0, %1" : "=&r"(top) : "r"(offset));
 	return top;
 }
 #define SPANBPF_TOP_ (*spanbpf_own_top_())
+#define SPANBPF_SET_TOP_(frame) (SPANBPF_TOP_ = (frame))
+#elif SPANBPF_TOP_BY_OFFSET_
+SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_load_top_(void)
+{
+	struct spanbpf_frame *top;
+
+	__asm__ __volatile__("{mov %%fs:(%1), %0|mov %0, fs:[%1]}"
+			     : "=r"(top)
+			     : "r"(spanbpf_top_offset_));
+	return top;
+}
+#define SPANBPF_TOP_ spanbpf_load_top_()
+#define SPANBPF_SET_TOP_(frame)                                    \
+	__asm__ __volatile__("{mov %0, %%fs:(%1)|mov fs:[%1], %0}" \
+			     :                                     \
+			     : "r"(frame), "r"(spanbpf_top_offset_))
 #else
 #define SPANBPF_TOP_ spanbpf_top
+#define SPANBPF_SET_TOP_(frame) (spanbpf_top = (frame))
+#endif
+
+/* What an asm statement names to keep a store to spanbpf_top in its place. */
+#if SPANBPF_TOP_BY_OFFSET_ && defined(__aarch64__)
+#define SPANBPF_TOP_OPERAND_ "m"(SPANBPF_TOP_)
+#elif SPANBPF_TOP_BY_OFFSET_
+#define SPANBPF_TOP_OPERAND_ "i"(0)
+#else
+#define SPANBPF_TOP_OPERAND_ "m"(spanbpf_top)
 #endif
 
 /* Keeps stores to these in order, for signal handlers, and lets their values stay in registers. */
 #define SPANBPF_FENCE_(frame, node) \
-	__asm__ __volatile__("" : : "m"(spanbpf_top), "m"(*(frame)), "m"((node)->untimed))
+	__asm__ __volatile__("" : : SPANBPF_TOP_OPERAND_, "m"(*(frame)), "m"((node)->untimed))
+
+/* Returns the first free frame, or NULL if only the runtime can reach it. */
+SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_free_frame_(void)
+{
+	if (!SPANBPF_INLINE_PATH_)
+		return SPANBPF_NULL_;
+#if SPANBPF_TOP_BY_OFFSET_
+	if (__builtin_expect(!spanbpf_top_offset_, 0)) {
+		__atomic_store_n(&spanbpf_top_offset_, spanbpf_find_top(), __ATOMIC_RELAXED);
+		return SPANBPF_NULL_;
+	}
+#endif
+	return SPANBPF_TOP_;
+}
+
+SPANBPF_INLINE_ int spanbpf_is_unreachable_(const struct spanbpf_frame *frame)
+{
+	return !SPANBPF_INLINE_PATH_ || (SPANBPF_TOP_BY_OFFSET_ && __builtin_expect(!frame, 0));
+}
 
 SPANBPF_INLINE_ void spanbpf_fill_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				   uintptr_t mark)
@@ -239,7 +329,7 @@ SPANBPF_INLINE_ void spanbpf_open_untimed_(struct spanbpf_frame *frame,
 {
 	frame->mark = mark;
 	SPANBPF_FENCE_(frame, node);
-	SPANBPF_TOP_ = frame + 1;
+	SPANBPF_SET_TOP_(frame + 1);
 	SPANBPF_FENCE_(frame, node);
 	spanbpf_fill_(frame, site, mark);
 	node->untimed++;
@@ -259,7 +349,7 @@ SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 	SPANBPF_FENCE_(frame, node);
 	node->untimed++;
 	SPANBPF_FENCE_(frame, node);
-	SPANBPF_TOP_ = frame;
+	SPANBPF_SET_TOP_(frame);
 	return 1;
 }
 
@@ -282,47 +372,37 @@ SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_s
 	return 1;
 }
 
-/* Returns the frame that was free. */
-SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_(struct spanbpf_site *site, uintptr_t mark)
+/* Opens a span in the free frame. Returns false if the runtime must do that. */
+SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbpf_site *site,
+				      uintptr_t mark)
 {
-	struct spanbpf_frame *frame = SPANBPF_TOP_;
-
-	if (!SPANBPF_INLINE_PATH_ || __builtin_expect(*frame->gate != 0, 0)) {
-		if (!SPANBPF_INLINE_COUNT_ || *frame->gate != SPANBPF_GATE_COUNTS_ ||
-		    !spanbpf_count_(frame, site, mark))
-			spanbpf_enter(site, mark);
-	} else {
-		spanbpf_fill_(frame, site, mark);
-		SPANBPF_TOP_ = frame + 1;
-		/* The loader reads these from outside, so the compiler must not drop them. */
-		__asm__ __volatile__("" : : "m"(spanbpf_top), "m"(*frame));
-	}
-	return frame;
+	if (spanbpf_is_unreachable_(frame))
+		return 0;
+	if (__builtin_expect(*frame->gate != 0, 0))
+		return SPANBPF_INLINE_COUNT_ && *frame->gate == SPANBPF_GATE_COUNTS_ &&
+		       spanbpf_count_(frame, site, mark);
+	spanbpf_fill_(frame, site, mark);
+	SPANBPF_SET_TOP_(frame + 1);
+	/* The loader reads these from outside, so the compiler must not drop them. */
+	__asm__ __volatile__("" : : SPANBPF_TOP_OPERAND_, "m"(*frame));
+	return 1;
 }
 
-SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_dynamic_(struct spanbpf_site *site,
-							    const char *name, uintptr_t mark)
-{
-	struct spanbpf_frame *frame = SPANBPF_TOP_;
+#define SPANBPF_PUSH_(frame, site, mark) \
+	(spanbpf_try_push_(frame, site, mark) ? SPANBPF_AS_VOID_(0) : spanbpf_enter(site, mark))
 
-	/* Only `spanbpf list` reads this site; the reference keeps it in the file. */
+/* Only `spanbpf list` reads the site of a dynamic span. This reference keeps it in the file. */
+SPANBPF_INLINE_ const char *spanbpf_keep_site_(struct spanbpf_site *site, const char *name)
+{
 	__asm__ __volatile__("" : : "r"(site));
-	spanbpf_enter_dynamic(name, mark);
-	return frame;
-}
-
-SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_push_label_(const char *key, const char *value,
-							  uintptr_t mark)
-{
-	struct spanbpf_frame *frame = SPANBPF_TOP_;
-
-	spanbpf_enter_label(key, value, mark);
-	return frame;
+	return name;
 }
 
 SPANBPF_INLINE_ int spanbpf_may_be_watched_(void)
 {
-	return !SPANBPF_INLINE_PATH_ || __builtin_expect(*SPANBPF_TOP_->gate != 0, 0);
+	const struct spanbpf_frame *frame = spanbpf_free_frame_();
+
+	return spanbpf_is_unreachable_(frame) || __builtin_expect(*frame->gate != 0, 0);
 }
 
 SPANBPF_INLINE_ void spanbpf_id_(uint64_t id)
@@ -352,21 +432,34 @@ struct spanbpf_guard {
 	uintptr_t mark; /* 0 once the span has ended */
 };
 
-SPANBPF_INLINE_ void spanbpf_pop_(struct spanbpf_guard *guard)
+SPANBPF_INLINE_ int spanbpf_is_innermost_(const struct spanbpf_frame *frame)
 {
-	if (!guard->mark)
-		return;
-	if (SPANBPF_INLINE_PATH_ && __builtin_expect(SPANBPF_TOP_ == guard->frame + 1, 1) &&
-	    __builtin_expect(*guard->frame->gate == 0, 1))
-		SPANBPF_TOP_ = guard->frame;
-	else if (!SPANBPF_INLINE_COUNT_ || SPANBPF_TOP_ != guard->frame + 1 ||
-		 *guard->frame->gate != SPANBPF_GATE_COUNTS_ ||
-		 !spanbpf_close_untimed_(guard->frame))
-		spanbpf_leave(guard->mark);
-	guard->mark = 0;
+	return !spanbpf_is_unreachable_(frame) && SPANBPF_TOP_ == frame + 1;
 }
 
-#define SPANBPF_JOIN_(prefix, id) prefix##id
+SPANBPF_INLINE_ void spanbpf_close_(struct spanbpf_frame *frame, uintptr_t mark)
+{
+	if (!mark)
+		return;
+	if (__builtin_expect(spanbpf_is_innermost_(frame), 1) &&
+	    __builtin_expect(*frame->gate == 0, 1))
+		SPANBPF_SET_TOP_(frame);
+	else if (!SPANBPF_INLINE_COUNT_ || !spanbpf_is_innermost_(frame) ||
+		 *frame->gate != SPANBPF_GATE_COUNTS_ || !spanbpf_close_untimed_(frame))
+		spanbpf_leave(mark);
+}
+
+/* This is so small that gcc inlines it even where an exception passes, and takes no address. */
+SPANBPF_INLINE_ void spanbpf_pop_(const struct spanbpf_guard *guard)
+{
+	spanbpf_close_(guard->frame, guard->mark);
+}
+
+SPANBPF_INLINE_ void spanbpf_pop_early_(struct spanbpf_guard *guard)
+{
+	spanbpf_pop_(guard);
+	guard->mark = 0;
+}
 
 #ifdef __cplusplus
 
@@ -378,13 +471,13 @@ public:
 	}
 	SPANBPF_INLINE_ ~spanbpf_scope()
 	{
-		leave();
+		spanbpf_close_(guard_.frame, guard_.mark);
 	}
 	spanbpf_scope(const spanbpf_scope &) = delete;
 	spanbpf_scope &operator=(const spanbpf_scope &) = delete;
 	SPANBPF_INLINE_ void leave()
 	{
-		spanbpf_pop_(&guard_);
+		spanbpf_pop_early_(&guard_);
 	}
 
 private:
@@ -421,29 +514,32 @@ private:
 #define SPANBPF_GUARD_(var, frame, mark) \
 	struct spanbpf_guard var         \
 		__attribute__((__cleanup__(spanbpf_pop_), __unused__)) = { frame, mark }
-#define SPANBPF_LEAVE(var) spanbpf_pop_(&(var))
+#define SPANBPF_LEAVE(var) spanbpf_pop_early_(&(var))
 
 #endif
 
 #define SPANBPF_MARK_(id) SPANBPF_ADDRESS_(SPANBPF_JOIN_(spanbpf_mark_, id))
-#define SPANBPF_ENTER_(id, var, text, kind)                                                      \
-	SPANBPF_SITE_(id, text, kind)                                                            \
-	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                   \
-	SPANBPF_GUARD_(var, spanbpf_push_(&SPANBPF_JOIN_(spanbpf_site_, id), SPANBPF_MARK_(id)), \
-		       SPANBPF_MARK_(id))
+#define SPANBPF_FRAME_(id) SPANBPF_JOIN_(spanbpf_frame_, id)
+#define SPANBPF_SITE_OF_(id) (&SPANBPF_JOIN_(spanbpf_site_, id))
+/* Declarations alone, so that more may follow. `push` is an expression that opens the span. */
+#define SPANBPF_SCOPE_(id, var, push)                                           \
+	char SPANBPF_JOIN_(spanbpf_mark_, id);                                  \
+	struct spanbpf_frame *const SPANBPF_FRAME_(id) = spanbpf_free_frame_(); \
+	SPANBPF_GUARD_(var, (SPANBPF_AS_VOID_(push), SPANBPF_FRAME_(id)), SPANBPF_MARK_(id))
+#define SPANBPF_ENTER_(id, var, text, kind) \
+	SPANBPF_SITE_(id, text, kind)       \
+	SPANBPF_SCOPE_(id, var,             \
+		       SPANBPF_PUSH_(SPANBPF_FRAME_(id), SPANBPF_SITE_OF_(id), SPANBPF_MARK_(id)))
 #define SPANBPF_SPAN_(id, text, kind) \
 	SPANBPF_ENTER_(id, SPANBPF_JOIN_(spanbpf_guard_, id), text, kind)
-#define SPANBPF_DYNAMIC_(id, str)                                                                 \
-	SPANBPF_SITE_(id, "[dynamic]", SPANBPF_KIND_SPAN_)                                        \
-	char SPANBPF_JOIN_(spanbpf_mark_, id);                                                    \
-	SPANBPF_GUARD_(                                                                           \
-		SPANBPF_JOIN_(spanbpf_guard_, id),                                                \
-		spanbpf_push_dynamic_(&SPANBPF_JOIN_(spanbpf_site_, id), str, SPANBPF_MARK_(id)), \
-		SPANBPF_MARK_(id))
-#define SPANBPF_LABEL_(id, key, str)                      \
-	char SPANBPF_JOIN_(spanbpf_mark_, id);            \
-	SPANBPF_GUARD_(SPANBPF_JOIN_(spanbpf_guard_, id), \
-		       spanbpf_push_label_(key, str, SPANBPF_MARK_(id)), SPANBPF_MARK_(id))
+#define SPANBPF_DYNAMIC_(id, str)                                                           \
+	SPANBPF_SITE_(id, "[dynamic]", SPANBPF_KIND_SPAN_)                                  \
+	SPANBPF_SCOPE_(id, SPANBPF_JOIN_(spanbpf_guard_, id),                               \
+		       spanbpf_enter_dynamic(spanbpf_keep_site_(SPANBPF_SITE_OF_(id), str), \
+					     SPANBPF_MARK_(id)))
+#define SPANBPF_LABEL_(id, key, str)                          \
+	SPANBPF_SCOPE_(id, SPANBPF_JOIN_(spanbpf_guard_, id), \
+		       spanbpf_enter_label(key, str, SPANBPF_MARK_(id)))
 #define SPANBPF_RECORD_(id, text, start)                                   \
 	do {                                                               \
 		SPANBPF_SITE_(id, text, SPANBPF_KIND_RECORD_)              \

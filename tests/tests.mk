@@ -4,14 +4,14 @@ PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-programs \
+.PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-compilers test-programs \
 	e2e-inputs
 
 # The end-to-end tests have the machine to themselves. Before them, clang-tidy's many short jobs come
 # last, to fill the CPUs while the longest suites finish.
 check:
 	$(MAKE) --output-sync lint-format test-sanitized test-cli test-unit test-fuzz test-old-x86 \
-		test-aarch64 e2e-inputs lint TIDY_STATES=75000
+		test-aarch64 test-compilers e2e-inputs lint TIDY_STATES=75000
 	$(MAKE) test-e2e
 
 test: check
@@ -54,6 +54,15 @@ build/consumers/prometheus/usr/bin/prometheus:
 test-cli: $(BUILD)/spanbpf $(BUILD)/spanbpf-net build/consumers/grafana.bundle.js
 	$(PYTEST) tests/cli
 
+# The newest compilers are an addition to the system's, so a machine with no micromamba goes without.
+build/compilers/bin/clang:
+	if command -v micromamba >/dev/null; then \
+		micromamba create -y -q -p $(abspath build/compilers) -c conda-forge gcc gxx clang clangxx; \
+	else echo "micromamba is not installed, so only the system's compilers are tested" >&2; fi
+
+test-compilers: build/compilers/bin/clang $(BUILD)/libspanbpf.a
+	$(PYTEST) tests/compilers
+
 test-sanitized: build/consumers/grafana.bundle.js
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit test-cli
 
@@ -87,7 +96,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
-	hostile libraries without_bpf)
+	hostile libraries without_bpf forking turnover chaos huge_text restricted)
 
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 

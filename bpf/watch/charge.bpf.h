@@ -42,6 +42,7 @@ __weak struct {
 
 __weak struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, CHARGE_PROCESSES_MAX);
 	__type(key, uint32_t);
 	__type(value, struct watched_process);
@@ -66,7 +67,7 @@ __weak struct {
 
 static __always_inline int may_be_watched(uint32_t pid)
 {
-	return globals.filter[pid % CHARGE_FILTER_BYTES];
+	return globals.filter[pid % CHARGE_FILTER_SIZE];
 }
 
 static __always_inline struct watched_process *process_of(const struct task_struct *task)
@@ -74,6 +75,15 @@ static __always_inline struct watched_process *process_of(const struct task_stru
 	uint32_t pid = task->tgid;
 
 	return bpf_map_lookup_elem(&processes, &pid);
+}
+
+/* The PID that the running process's events go under. */
+static __always_inline uint32_t current_owner(void)
+{
+	uint32_t pid = bpf_get_current_pid_tgid() >> 32;
+	const struct watched_process *process = bpf_map_lookup_elem(&processes, &pid);
+
+	return process ? process->owner : pid;
 }
 
 static __always_inline struct watched_thread *thread_of(const struct task_struct *task)
@@ -115,7 +125,7 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
  */
 static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
 {
-	struct watched_thread *thread = thread_of(task), blank = { .key.pid = task->tgid };
+	struct watched_thread *thread = thread_of(task), blank = { 0 };
 	struct watched_process *process =
 		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
 	uint32_t tid = task->pid;
@@ -123,6 +133,7 @@ static __always_inline struct watched_thread *watch_thread(const struct task_str
 	if (!process)
 		return thread;
 	blank.process = *process;
+	blank.key.pid = process->owner;
 	return find_or_add(&threads, &tid, &blank);
 }
 
@@ -172,7 +183,7 @@ static __always_inline uint64_t node_below(uint64_t top, uint64_t depth)
 static __always_inline struct charge_key
 find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_runtime_too)
 {
-	struct charge_key key = { SPAN_ADDRESS_NONE, task->tgid, 0, 0 };
+	struct charge_key key = { SPAN_ADDRESS_NONE, thread->process.owner, 0, 0 };
 	uint64_t top;
 
 	if (settings.kernel_keeps_spans) {
@@ -182,13 +193,15 @@ find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_
 			SPAN_ADDRESS_IN_KERNEL | (stack ? frame_at(stack, stack->depth)->node : 0);
 		return key;
 	}
-	/* The process has no runtime now, but a plugin may bring one. */
-	if (!thread->process.top_offset) {
+	/* A plugin may bring a runtime, and the loader may make an heir its own owner. */
+	if (!thread->process.top_offset || key.pid != (uint32_t)task->tgid) {
 		struct watched_process *process = process_of(task);
 
-		if (!process || !process->top_offset)
+		if (process)
+			thread->process = *process;
+		key.pid = thread->process.owner;
+		if (!thread->process.top_offset)
 			return key;
-		thread->process = *process;
 	}
 	top = read_word(THREAD_POINTER(task) + thread->process.top_offset);
 	if (!top)

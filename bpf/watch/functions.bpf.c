@@ -3,6 +3,7 @@
  * --func: nests and times calls. No return address is ever changed, so the program can unwind or
  * switch its stacks unharmed; a call has ended once the stack pointer has risen past its entry.
  */
+#include "../probe.bpf.h"
 #include "ring.bpf.h"
 
 #if defined(__TARGET_ARCH_x86)
@@ -346,8 +347,7 @@ int on_function_among_many(struct pt_regs *registers)
 	return on_function(registers);
 }
 
-SEC("?uprobe")
-int on_span_enter(struct pt_regs *registers)
+PROBE_PROGRAMS(on_span_enter)
 {
 	struct function_frame call = { .start = bpf_ktime_get_ns(),
 				       .identity = path_key(PT_REGS_PARM3(registers),
@@ -381,8 +381,7 @@ static long find_span(uint32_t back, struct span_search *search)
 }
 
 /* A span that was entered before the attach has no frame. */
-SEC("?uprobe")
-int on_span_leave(struct pt_regs *registers)
+PROBE_PROGRAMS(on_span_leave)
 {
 	struct span_search search = { current_stack(), PT_REGS_PARM2(registers), 0 };
 	uint64_t now = bpf_ktime_get_ns(), recorded_cycles = PT_REGS_PARM5(registers);

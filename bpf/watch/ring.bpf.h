@@ -33,8 +33,9 @@ static __always_inline struct event event_of(enum event_kind kind, const struct 
 					     const struct watched_thread *thread, uint64_t start,
 					     uint64_t end)
 {
-	return (struct event){ kind,  task->tgid, task->pid, thread->syscall, thread->key.address,
-			       start, end };
+	return (struct event){
+		kind, thread->key.pid, task->pid, thread->syscall, thread->key.address, start, end
+	};
 }
 
 #endif

@@ -15,8 +15,8 @@ int on_sample(void)
 	key = thread->syscall_since ? thread->key : find_charge_key(task, thread, 0);
 	if (!key.address)
 		return 0;
-	copy->event = (struct event){ EVENT_SAMPLE, task->tgid, task->pid,	   key.syscall,
-				      key.address,  0,		bpf_ktime_get_ns() };
+	copy->event = (struct event){ EVENT_SAMPLE, key.pid, task->pid,		key.syscall,
+				      key.address,  0,	     bpf_ktime_get_ns() };
 	copy_stack(copy, task, thread);
 	send_stack(copy);
 	return 0;

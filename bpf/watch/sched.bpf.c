@@ -146,7 +146,9 @@ static __always_inline int is_own_doing(struct task_struct *task, const void *on
 __noinline int send_long_call(uint64_t log, uint64_t number)
 {
 	uint64_t id = bpf_get_current_pid_tgid();
-	struct event event = { .kind = EVENT_LONG_CALL, .pid = id >> 32, .tid = (uint32_t)id };
+	struct event event = { .kind = EVENT_LONG_CALL,
+			       .pid = current_owner(),
+			       .tid = (uint32_t)id };
 
 	/* A long call has the layout of an event's last three words. */
 	if (!bpf_probe_read_user(&event.address, sizeof(struct long_call),
@@ -193,7 +195,7 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 	if (!process)
 		return 0;
 	wake->event.kind = EVENT_WOKEN;
-	wake->waker_pid = waker->tgid;
+	wake->waker_pid = process->owner;
 	wake->waker_tid = waker->pid;
 	if (settings.kernel_keeps_spans)
 		describe_functions(wake, waker);

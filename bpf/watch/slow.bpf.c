@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /* --slow: copies a slow call and the calls inside it into the ring, after that thread's events. */
+#include "../probe.bpf.h"
 #include "ring.bpf.h"
 
 /* The ring reserves only constant sizes, so there are a few. Returns false if the call is lost. */
@@ -22,15 +23,16 @@ static __always_inline int send(const struct pt_regs *registers, uint64_t count,
 		bpf_ringbuf_discard(slow, flag);
 		return 0;
 	}
-	slow->event =
-		(struct event){ .kind = EVENT_SLOW_CALL, .pid = id >> 32, .tid = (uint32_t)id };
-	slow->count = count;
+	slow->event = (struct event){ .kind = EVENT_SLOW_CALL,
+				      .pid = current_owner(),
+				      .tid = (uint32_t)id };
+	slow->count = (uint32_t)count;
+	slow->own_pid = id >> 32;
 	bpf_ringbuf_submit(slow, flag);
 	return 1;
 }
 
-SEC("uprobe")
-int on_slow(struct pt_regs *registers)
+PROBE_PROGRAMS(on_slow)
 {
 	uint64_t count = PT_REGS_PARM3(registers);
 

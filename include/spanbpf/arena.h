@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The arena: the shared memory in which the runtime keeps its totals and the loader reads them.
+ * An arena is shared memory in which the runtime keeps its totals and the loader reads them. Each
+ * active thread has one, in a slot that slots.h describes. Versions 1 and 2 have one arena for the
+ * whole process, with a shard for each thread and a control block in place of leases:
  *
  *   header | control | shards | nodes | rows | names
  *
- * The last four are pools that fill from the front and never shrink, so what is in use has no
- * holes. Slot 0 of nodes, rows and names stands for "none". Every value can be read alone, with
- * no lock. The loader trusts nothing that it reads. It writes only the control block, and two words
- * of a node for which any value is safe.
+ * Nodes, rows and names fill from the front and never shrink, so what is in use has no holes. Index
+ * 0 of each stands for "none". Every value can be read alone, with no lock. The loader trusts
+ * nothing that it reads. In a node it writes only two words, for which any value is safe.
  *
  * An application keeps its runtime for years: a change to these layouts needs a new
  * ARENA_VERSION, and the loader goes on reading the old one. Spare words are zero.
@@ -20,11 +21,13 @@
 #include <string.h>
 
 #define ARENA_MAGIC 0x006670626e617073ULL /* "spanbpf" */
-#define ARENA_VERSION 2			  /* version 1 has zeros in the fields for sampling */
+#define ARENA_VERSION 3
+/* The last version with one arena for a process. Version 1 has zeros in the fields for sampling. */
+#define ARENA_VERSION_OF_PROCESS 2
 #define ARENA_FILE_NAME "spanbpf"
 /* Names the socket at which `spanbpf run` waits for each runtime that starts. */
 #define ARENA_RUN_VARIABLE "SPANBPF_RUN_SOCKET"
-/* If this is set too, `spanbpf run` also waits for each child of a fork. */
+/* If this is set too, a child that shares no memory with its parent also waits there. */
 #define ARENA_FORKS_VARIABLE "SPANBPF_RUN_FORKS"
 
 #define ARENA_BLOCK_BYTES 65536UL /* a multiple of every page size */
@@ -50,9 +53,10 @@ enum arena_loss {
 };
 
 enum arena_flag {
-	ARENA_ANNOUNCED = 1,   /* the runtime waits for `spanbpf run` before its first span */
-	ARENA_FORKED = 2,      /* made in the child of a fork */
-	ARENA_SEES_MALLOC = 4, /* the program's allocations pass through libspanbpf_alloc */
+	ARENA_ANNOUNCED = 1,	  /* the runtime waits for `spanbpf run` before its first span */
+	ARENA_FORKED = 2,	  /* made in the child of a fork */
+	ARENA_SEES_MALLOC = 4,	  /* the program's allocations pass through libspanbpf_alloc */
+	ARENA_CHILDREN_APART = 8, /* each of its children founds a family of its own */
 };
 
 struct arena_header {
@@ -86,7 +90,7 @@ struct arena_slow_rule {
 	uint64_t cycles, ratio;
 };
 
-/* The loader's settings. Its deadlines expire, so a killed loader leaves nothing switched on. */
+/* The loader's settings up to version 2. A killed loader's deadlines expire. */
 struct arena_control {
 	uint64_t attach_cycles; /* the semaphores have been up since then; 0 if not known */
 	uint64_t hold_until;	/* fire no spanbpf:count before then; calls are batched */
@@ -190,7 +194,10 @@ struct arena_node {
 	 * speculate past stores. A leave writes the old bucket, then this field, then `calls`.
 	 */
 	uint32_t pending_bucket;
-	uint32_t shard;
+	union {
+		uint32_t shard;		/* in a root, and in all nodes up to version 2 */
+		uint32_t rows_distance; /* how many bytes before this node the rows begin */
+	};
 
 	uint64_t key; /* stored last, with release: the loader acquires it before the rest */
 	uint64_t reported_calls;  /* calls passed to spanbpf:count */

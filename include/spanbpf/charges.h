@@ -15,9 +15,10 @@
 
 #define CHARGE_KEYS_MAX 262144
 #define CHARGE_THREADS_MAX 65536
-#define CHARGE_PROCESSES_MAX 4096
-/* A byte for each PID modulo this, so that other processes' events cost one load. */
-#define CHARGE_FILTER_BYTES 4096
+#define CHARGE_PROCESSES_MAX 32768
+/* The watched processes are counted by PID modulo this, so that other processes' events cost one
+ * load. */
+#define CHARGE_FILTER_SIZE 4096
 
 /* Sizes and offsets in struct spanbpf_frame and struct arena_node. */
 #define FRAME_BYTES 32
@@ -58,9 +59,16 @@ struct bucket_totals {
 	uint64_t settled_nanos; /* calls that began before this are in the totals */
 };
 
-/* Offsets of the runtime's thread-local words from a thread pointer; 0 if there is none. */
+/*
+ * A child can inherit its parent's entry, and is then an heir. It has the same code and arenas at
+ * the same addresses, so its amounts and events go under the PID of the entry's owner.
+ */
 struct watched_process {
+	/* Of the runtime's thread-local words, from a thread pointer; 0 if there is no runtime. */
 	uint64_t top_offset, long_calls_offset;
+	uint32_t owner;
+	uint32_t passes_to_children;
+	uint64_t forked_nanos; /* for an heir */
 };
 
 /* Times are on CLOCK_MONOTONIC. A thread's span address cannot change while it is in the kernel. */
@@ -80,7 +88,7 @@ struct watched_thread {
 
 /* The programs' global variables, which the loader maps. */
 struct watch_globals {
-	unsigned char filter[CHARGE_FILTER_BYTES];
+	uint32_t filter[CHARGE_FILTER_SIZE];
 	uint32_t syscalls_are_leaves, syscalls_are_events;
 	uint32_t per_thread;
 	uint64_t long_call_nanos; /* 0 without --sched */

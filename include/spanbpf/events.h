@@ -21,7 +21,7 @@ enum event_kind {
 	EVENT_RETURN_ADDRESS, /* `address` is a return address that needs a probe */
 };
 
-/* Ids are the host's. Times are CLOCK_MONOTONIC. */
+/* Ids are the host's, and an heir's `pid` is that of its owner. Times are CLOCK_MONOTONIC. */
 struct event {
 	uint32_t kind;
 	uint32_t pid, tid;
@@ -55,7 +55,8 @@ struct stack_event {
 struct slow_event {
 	struct event event;
 	struct slow_report report;
-	uint64_t count;
+	uint32_t count;
+	uint32_t own_pid; /* even for an heir */
 	struct trail_call inside[];
 };
 

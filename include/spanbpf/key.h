@@ -47,6 +47,12 @@ static inline uint64_t path_key(uint64_t parent_key, uint64_t name_hash)
 	return key_mix(key_mix(parent_key) + name_hash) | 1ULL << 63;
 }
 
+/* A span that a parent process opened has a node and a key of its own, with this for a hash. */
+static inline uint64_t inherited_hash(uint64_t name_hash)
+{
+	return name_hash ^ 0x5555555555555555ULL;
+}
+
 #ifndef __bpf__
 
 /* The top bit is set, so 0 ("not worked out yet") and other small values match no name. */

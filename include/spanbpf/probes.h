@@ -24,6 +24,13 @@ enum probe {
 	PROBE_KINDS
 };
 
+/* A probe is a nop, followed by a return. */
+#if defined(__aarch64__)
+#define PROBE_NOP_BYTES 4
+#else
+#define PROBE_NOP_BYTES 1
+#endif
+
 /* What the BPF programs could not record. */
 enum kernel_loss {
 	KERNEL_LOSS_MAP_FULL,

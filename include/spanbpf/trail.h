@@ -29,7 +29,8 @@ struct slow_report {
 	uint64_t start, cycles, id;
 	uint64_t unusual_cycles; /* the threshold of a rule with a ratio, if it passed that; else 0
 				  */
-	uint32_t node, tid, flags, spare;
+	uint32_t node, tid, flags;
+	uint32_t slot; /* the SLOT_ID of the arena that has the nodes */
 };
 
 #define LONG_CALLS 32U

@@ -117,7 +117,9 @@ class Agent:
         # Mapped maps are among those, and a ring is mapped twice.
         maps = pathlib.Path(f"/proc/{self.process.pid}/smaps").read_text()
         mapped = sum(map(int, re.findall(r"bpf-map\n(?:.*\n)+?Rss:\s*(\d+)", maps)))
-        return sum(memory_mib(pid, field) for pid in self.pids) + locked / 2**20 - mapped / 2**10
+        return (
+            sum(memory_mib(pid, field) for pid in self.pids) + locked / 2**20 - mapped / 2**10
+        )
 
     def fill_history(self) -> None:
         while self.metric("history_bytes") < 7.5 * 2**20 - 150 * self.paths:

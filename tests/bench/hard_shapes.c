@@ -19,9 +19,9 @@ static void visit_children(const uint16_t *order)
 {
 	for (int span = 0; span < SPANS; span++) {
 		char mark;
-		struct spanbpf_guard guard = { spanbpf_push_(&sites[order[span]], (uintptr_t)&mark),
-					       (uintptr_t)&mark };
+		struct spanbpf_guard guard = { spanbpf_free_frame_(), (uintptr_t)&mark };
 
+		SPANBPF_PUSH_(guard.frame, &sites[order[span]], guard.mark);
 		spanbpf_pop_(&guard);
 	}
 }

@@ -10,6 +10,7 @@ import accuracy
 import agent
 import attaching
 import estimates
+import families
 import formats
 import hard
 import causes
@@ -25,6 +26,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "accuracy": accuracy.run,
     "estimates": estimates.run,
     "attaching": attaching.run,
+    "families": families.run,
     "causes": causes.run,
     "unmarked": unmarked.run,
     "sqlite": sqlite.run,

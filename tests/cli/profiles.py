@@ -39,7 +39,11 @@ def window(paths, index=0, pid=42, **fields):
         "version": 1,
         "pid": pid,
         "command": "server",
-        "window": {"index": index, "startUnixNanos": START + index * 10**9, "durationNanos": 10**9},
+        "window": {
+            "index": index,
+            "startUnixNanos": START + index * 10**9,
+            "durationNanos": 10**9,
+        },
         "losses": {},
         **fields,
         "spans": spans,

@@ -5,13 +5,14 @@ import os
 import pathlib
 import secrets
 import shutil
+import tarfile
 import tempfile
 
 import pytest
 from agents import SERVICE, Agent, Service
 from harness import SOURCES, Loader, Subject
 from processes import eventually
-from support import BUILD, ROOT, SPANBPF, command
+from support import BUILD, DATA, ROOT, SPANBPF, command
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -77,6 +78,26 @@ def unmarked(tmp_path_factory):
             BUILD / "libspanbpf.a",
         ]
         command(compiler, *words, "-pthread", "-o", program)
+        return program
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """Builds a test program with the header of arena version 2, and by default with that runtime."""
+    directory = tmp_path_factory.mktemp("arena2")
+    with tarfile.open(DATA / "arena2-runtime.tar.xz") as archive:
+        archive.extractall(directory)
+    flags = ["-O2", "-D_GNU_SOURCE", f"-I{directory}/include", f"-I{directory}/user"]
+    sources = sorted((directory / "user" / "runtime").glob("*.c"))
+    command("cc", *flags, "-c", *sources, cwd=directory)
+
+    @functools.cache
+    def build(name, *library):
+        program = tmp_path_factory.mktemp("released") / name
+        library = library or sorted(directory.glob("*.o"))
+        command("cc", *flags, SOURCES / f"{name}.c", *library, "-pthread", "-o", program)
         return program
 
     return build

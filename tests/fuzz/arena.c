@@ -14,6 +14,9 @@ struct __attribute__((packed)) scribble {
 	uint64_t value;
 };
 
+/* That of a new thread, in a pool that is open whole. */
+#define TIER 1
+
 static uint64_t clock_now = 1000000;
 static char sound[POOLS][POOL_BYTES], *copy;
 
@@ -26,20 +29,24 @@ uint64_t spanbpf_test_clock(bool advance)
 
 static char *pool_in(void *arena, size_t pool)
 {
-	const struct arena_layout *layout = &spanbpf_runtime.layout;
+	const struct arena_layout layout = tier_layout(TIER);
 
-	return (char *)arena + (const uint64_t[POOLS]){ 0, layout->shards, layout->nodes,
-							layout->rows, layout->names }[pool];
+	return (char *)arena + (const uint64_t[POOLS]){ 0, layout.shards, layout.nodes, layout.rows,
+							layout.names }[pool];
 }
 
 static void make_sound_arena(void)
 {
 	struct observer observer;
 
-	copy = mmap(NULL, spanbpf_runtime.layout.bytes, PROT_READ | PROT_WRITE,
+	copy = mmap(NULL, tier_bytes(TIER), PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (copy == MAP_FAILED)
 		abort();
+	spanbpf_runtime.pools_are_open =
+		mprotect((void *)spanbpf_runtime.pools[POOL_FOUNDER].address,
+			 pool_tier(&spanbpf_runtime.pools[POOL_FOUNDER], TIER + 1).offset,
+			 PROT_READ | PROT_WRITE) == 0;
 	observer_attach(&observer, clock_now);
 	for (int call = 0; call < 3; call++) {
 		SPANBPF_SPAN("request");
@@ -49,7 +56,8 @@ static void make_sound_arena(void)
 		SPANBPF_ID(call);
 		SPANBPF_WAIT("idle");
 		for (size_t pool = 0; pool < POOLS; pool++)
-			memcpy(sound[pool], pool_in(spanbpf_process.header, pool), POOL_BYTES);
+			memcpy(sound[pool], pool_in(current_thread()->arena.header, pool),
+			       POOL_BYTES);
 	}
 	observer_detach(&observer);
 }
@@ -65,9 +73,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		make_sound_arena();
 	for (size_t pool = 0; pool < POOLS; pool++)
 		memcpy(pool_in(copy, pool), sound[pool], POOL_BYTES);
-	observer.view =
-		(struct arena_view){ copy, spanbpf_runtime.layout, POOLS * POOL_BYTES, true };
 	observer_open(&observer);
+	observer_add_arena(&observer, copy, TIER);
+	observer.arenas->view.resident_bytes = POOLS * POOL_BYTES;
 	observer_snapshot(&observer, ARENA_BASELINE, now);
 	for (size_t index = 0; index < size / sizeof(*scribbles); index++) {
 		struct scribble each = scribbles[index];

@@ -107,7 +107,7 @@ TEST(spans_that_have_no_room_are_a_counted_loss)
 		counted += (int64_t)window->paths[path].values[METRIC_COUNT];
 	assert_int_equal(counted, 31);
 	assert_int_equal(window->loss_count, 1);
-	assert_int_equal(observer.capture.fiber_losses, 40 - 31);
+	assert_int_equal(observer.arenas->capture.fiber_losses, 40 - 31);
 	assert_int_equal(guarded.after, 0);
 }
 

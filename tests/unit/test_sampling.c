@@ -22,7 +22,8 @@ uint64_t spanbpf_test_clock(bool advance)
 
 static void allow_sampling(bool allows)
 {
-	spanbpf_process.control->sample_until = allows ? clock_now + 4 * SECOND : 0;
+	observer_lease()->flags = allows ? LEASE_ALLOWS_SAMPLING : 0;
+	observer_announce();
 }
 
 static int attach(void **state)
@@ -31,7 +32,6 @@ static int attach(void **state)
 	clock_now += 100 * SECOND;
 	spanbpf_runtime.cycles_per_milli = MILLI;
 	observer_attach(&observer, clock_now);
-	observer.view.can_sample = true;
 	allow_sampling(true);
 	truth = 0;
 	return 0;
@@ -282,8 +282,11 @@ TEST(when_sampling_is_withdrawn_the_very_next_call_is_timed)
 	FOR_CYCLES(SECOND / 10)
 		CALL("withdrawn", 25);
 	allow_sampling(false);
-	observer_check(&observer, capture_take_back_grants(&observer.capture, &observer.view,
-							   clock_now, &observer.error));
+	observer_ring();
+	observer_find_arenas(&observer);
+	observer_check(&observer,
+		       capture_take_back_grants(&observer.arenas->capture, &observer.arenas->view,
+						clock_now, &observer.error));
 	assert_true(path_is_sampled(checked("withdrawn", calls)));
 	calls = truth = 0;
 	FOR_CYCLES(MILLI)

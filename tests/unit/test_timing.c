@@ -106,14 +106,16 @@ TEST(clock_that_steps_back_gives_no_huge_time)
 /* Copies the used part of each pool, and overwrites words in it at random. */
 static void scribble(char *copy, uint64_t *seed)
 {
-	const struct arena_layout *layout = &spanbpf_runtime.layout;
-	const uint64_t pools[] = { 0, layout->shards, layout->nodes, layout->rows, layout->names };
-	const uint64_t bytes[] = { sizeof(struct arena_header), 256, 8192, 8192, 512 };
+	const struct thread_arena *arena = &current_thread()->arena;
+	const struct arena_layout layout = tier_layout(arena->tier);
+	const uint64_t pools[] = { 0, layout.shards, layout.nodes, layout.rows, layout.names };
+	const uint64_t bytes[] = { sizeof(struct arena_header), sizeof(struct arena_shard), 8192,
+				   8192, 512 };
 
 	for (size_t pool = 0; pool < sizeof(pools) / sizeof(pools[0]); pool++) {
 		uint32_t *words = (uint32_t *)(copy + pools[pool]);
 
-		memcpy(words, (char *)spanbpf_process.header + pools[pool], bytes[pool]);
+		memcpy(words, (char *)arena->header + pools[pool], bytes[pool]);
 		for (uint64_t hits = random_below(seed, bytes[pool] / 32); hits > 0; hits--)
 			words[random_below(seed, bytes[pool] / 4)] =
 				(uint32_t)random_below(seed, 1ULL << random_below(seed, 33));
@@ -122,7 +124,7 @@ static void scribble(char *copy, uint64_t *seed)
 
 TEST(scribbled_arena_is_a_counted_loss_and_no_crash)
 {
-	size_t bytes = spanbpf_runtime.layout.bytes;
+	size_t bytes = tier_bytes(1);
 	char *copy = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	size_t windows_with_losses = 0;
@@ -131,15 +133,16 @@ TEST(scribbled_arena_is_a_counted_loss_and_no_crash)
 	for (uint64_t round = 0, seed = 7; round < 200; round++) {
 		observer_attach(&observer, clock_now);
 		call_lasting("victim", 1000);
-		observer.view = (struct arena_view){ .memory = copy,
-						     .layout = spanbpf_runtime.layout,
-						     .can_sample = true };
+		observer.finds_arenas = false;
+		observer_add_arena(&observer, copy, current_thread()->arena.tier);
 		for (int snapshot = 0; snapshot < 3; snapshot++) {
 			scribble(copy, &seed);
 			windows_with_losses +=
 				observer_window(&observer, clock_now += 1000)->loss_count > 0;
 		}
-		assert_true(observer.capture.node_count * sizeof(struct arena_node) <= 4 << 20);
+		assert_true(observer.arenas[observer.arena_count - 1].capture.node_count *
+				    sizeof(struct arena_node) <=
+			    4 << 20);
 		observer_detach(&observer);
 	}
 	assert_true(windows_with_losses > 300);

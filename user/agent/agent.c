@@ -171,7 +171,7 @@ static int configure(struct agent *agent, struct config *config, struct error *e
 	return 0;
 }
 
-/* Each profiled process takes about ten descriptors, and each thread would get its own heap. */
+/* Each profiled program takes about ten descriptors, and each thread would get its own heap. */
 static void set_up_process(void)
 {
 	process_allow_many_descriptors();
@@ -354,6 +354,8 @@ static void work(struct agent *agent)
 	for (size_t index = 0; index < agent->services.count; index++) {
 		struct service *service = agent->services.items[index];
 
+		if (is_tick)
+			service_list_children(service);
 		service->needs_check |=
 			is_tick || agent->descriptors[POLL_SERVICES + 2 * index].revents;
 		service_tend(service, earlier(agent->next_window, now + ATTACHING_NANOS));

@@ -17,6 +17,7 @@ struct session_context {
 	struct accumulator *accumulator;
 	struct watcher *watcher; /* NULL if no option needs the kernel's events */
 	struct closer *closer;
+	bool is_closing; /* nothing more will be read, so no uprobe needs to be waited for */
 	struct probe_cache *probe_cache;
 };
 

@@ -10,7 +10,9 @@ struct session_options {
 	bool every_event;
 	bool per_thread;
 	bool follow_forks;
-	bool sampled;		  /* hot, short paths are timed on only some of their calls */
+	uint64_t
+		series; /* unless 0, this session takes over from earlier ones of the same series */
+	bool sampled;	/* hot, short paths are timed on only some of their calls */
 	struct text_list watched; /* patterns of the paths that are always timed in full */
 	bool sched, syscalls, faults, alloc, counters;
 	bool why; /* a call is also slow if it is unusually long for its path */

@@ -3,6 +3,7 @@
 
 #include "elf_helper/header_table.h"
 #include "elf_helper/probe_table.h"
+#include "elf_helper/remapping.h"
 #include "elf_helper/sandbox.h"
 #include "elf_helper/site_table.h"
 #include "elf_helper/symbol_table.h"
@@ -20,9 +21,8 @@ struct request {
 };
 
 static table_writer *const table_writers[REQUEST_KINDS] = {
-	[REQUEST_HEADERS] = header_table_write,
-	[REQUEST_PROBES] = probe_table_write,
-	[REQUEST_SITES] = site_table_write,
+	[REQUEST_HEADERS] = header_table_write, [REQUEST_PROBES] = probe_table_write,
+	[REQUEST_REMAPPING] = remapping_write,	[REQUEST_SITES] = site_table_write,
 	[REQUEST_SYMBOLS] = symbol_table_write,
 };
 

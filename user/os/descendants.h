@@ -1,13 +1,21 @@
 /* SPDX-License-Identifier: MIT */
-/* Lists a process's descendants, as /proc shows them at this moment. */
+/* Lists processes, as /proc shows them at this moment. */
 #ifndef SPANBPF_OS_DESCENDANTS_H
 #define SPANBPF_OS_DESCENDANTS_H
 
+#include "base/error.h"
+
+#include <stddef.h>
 #include <sys/types.h>
 
-#define DESCENDANTS_MAX 4096
+/* Start with all zeros, and free `items`. */
+struct pid_list {
+	pid_t *items;
+	size_t count, capacity;
+};
 
-/* Returns how many it found. Parents come before their children. */
-size_t descendants_list(pid_t ancestor, pid_t found[DESCENDANTS_MAX]);
+/* Parents come before their children. */
+int descendants_list(pid_t ancestor, struct pid_list *list, struct error *error);
+int processes_list(struct pid_list *list, struct error *error);
 
 #endif

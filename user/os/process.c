@@ -18,6 +18,7 @@
 
 #define FLAG_EXITING 0x4
 #define FLAG_KERNEL_THREAD 0x200000
+#define SPARE_DESCRIPTORS 16
 
 static bool is_alive(int directory)
 {
@@ -126,11 +127,14 @@ static int open_program(struct process_handle *process, struct error *error)
 	char path[48];
 	ssize_t length;
 
+	errno = 0;
 	if (!process_find_thread(process))
-		return error_set(
-			error,
-			"process %d has exited; attach to one that is running, or use `spanbpf run`",
-			process->pid);
+		return errno == EMFILE || errno == ENFILE
+			       ? error_from_errno(error, "look into process %d", process->pid)
+			       : error_set(
+					 error,
+					 "process %d has exited; attach to one that is running, or use `spanbpf run`",
+					 process->pid);
 	if (procfs_read_stat(process->directory, "stat", fields) &&
 	    (fields[STAT_FLAGS] & FLAG_KERNEL_THREAD))
 		return error_set(error,
@@ -229,6 +233,18 @@ ssize_t process_read(const struct process_handle *process, uint64_t address, voi
 	return pread(process->memory, buffer, bytes, (off_t)address);
 }
 
+/* The old descriptor still reads only if no exec has come between the two opens. */
+int process_open_for_writing(const struct process_handle *process)
+{
+	int memory = openat(process->directory, "mem", O_WRONLY | O_CLOEXEC);
+
+	if (memory < 0 || process_has_memory(process))
+		return memory;
+	close(memory);
+	errno = ESRCH;
+	return -1;
+}
+
 pid_t process_parent_of(pid_t pid)
 {
 	uint64_t fields[STAT_FIELDS];
@@ -254,6 +270,20 @@ bool process_usage_of(pid_t pid, struct process_usage *usage)
 						 sysconf(_SC_PAGESIZE),
 					 (int64_t)fields[STAT_THREADS] };
 	return true;
+}
+
+int process_check_spare_descriptors(pid_t pid, struct error *error)
+{
+	int spare[SPARE_DESCRIPTORS], count = 0, result;
+
+	while (count < SPARE_DESCRIPTORS &&
+	       (spare[count] = count ? fcntl(spare[0], F_DUPFD_CLOEXEC, 0)
+				     : open("/", O_PATH | O_CLOEXEC)) >= 0)
+		count++;
+	result = count < SPARE_DESCRIPTORS ? error_from_errno(error, "take on process %d", pid) : 0;
+	while (count)
+		close(spare[--count]);
+	return result;
 }
 
 void process_allow_many_descriptors(void)

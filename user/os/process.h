@@ -61,11 +61,18 @@ bool process_find_thread(struct process_handle *process);
 ssize_t process_read(const struct process_handle *process, uint64_t address, void *buffer,
 		     size_t bytes);
 
+/* Opens the same memory as `memory`, for writing. Returns -1 with errno on failure. */
+int process_open_for_writing(const struct process_handle *process);
 /* Returns 0 if the process has gone. */
 pid_t process_parent_of(pid_t pid);
 
 /* Raises the loader's own limit on descriptors, because each tracee takes several. */
 void process_allow_many_descriptors(void);
+/*
+ * Call this before taking on one more process. It fails while few descriptors are left, so that the
+ * work on the processes already taken on does not run out of them.
+ */
+int process_check_spare_descriptors(pid_t pid, struct error *error);
 
 struct process_usage {
 	int64_t cpu_nanos, resident_bytes, threads;

@@ -20,6 +20,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	mapping->end = strtoull(next + (*next != '\0'), &next, 16);
 	if (strlen(next) < 6)
 		return false;
+	mapping->writable = next[2] == 'w';
 	mapping->executable = next[3] == 'x';
 	mapping->shared = next[4] == 's';
 	mapping->offset = strtoull(next + 5, &next, 16);

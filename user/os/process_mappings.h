@@ -11,7 +11,7 @@
 struct mapping {
 	uint64_t start, end, offset;
 	uint64_t device, inode;
-	bool shared, executable;
+	bool shared, writable, executable;
 	const char *name; /* points into the list's text */
 };
 

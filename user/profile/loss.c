@@ -45,6 +45,8 @@ static const struct {
 			       "samples lack their outermost frames: the stack was over 32 KiB, or its unwind table too costly" },
 	[LOSS_FIBERS] = { "fibers",
 			  "calls were not counted: their thread switches fibers with spans open; put SPANBPF_RESUME and SPANBPF_SUSPEND around each switch, or raise SPANBPF_FIBER_BYTES" },
+	[LOSS_STALLED_LOADER] = { "stalledLoader",
+				  "times a program stopped counting for a while: spanbpf was stopped or starved, and its lease ran out" },
 	[LOSS_BLOCKS] = { "blocks",
 			  "blocks are missing from the bytes in use: there were too many to remember" },
 };

@@ -66,7 +66,7 @@ static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site
 
 ALWAYS_INLINE void enter_fast(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
 {
-	struct spanbpf_frame *frame = spanbpf_top;
+	struct spanbpf_frame *frame = fast_top;
 	struct arena_node *parent = frame[-1].node;
 	struct arena_node *node;
 
@@ -88,7 +88,7 @@ ALWAYS_INLINE void enter_fast(struct spanbpf_site *site, uintptr_t mark, enum sp
 
 ALWAYS_INLINE void leave_fast(uintptr_t mark, enum span_clock clock, bool with_trail)
 {
-	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct spanbpf_frame *frame = fast_top - 1;
 	struct arena_node *node = frame->node;
 
 	if (unlikely(!node || frame->mark != mark)) {
@@ -100,7 +100,7 @@ ALWAYS_INLINE void leave_fast(uintptr_t mark, enum span_clock clock, bool with_t
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (fast_path_runs())
+	if (spanbpf_top_offset_ && fast_path_runs(fast_top - 1))
 		enter_fast(site, mark, spanbpf_runtime.clock);
 	else
 		enter_slowly(site, mark);
@@ -108,15 +108,15 @@ static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site,
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 {
-	if (fast_path_runs())
-		leave_fast(mark, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
+	if (spanbpf_top_offset_ && fast_path_runs(fast_top - 1))
+		leave_fast(mark, spanbpf_runtime.clock, keeps_trail(fast_top - 1));
 	else
 		leave_slowly(mark);
 }
 
 static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+	if (likely(spanbpf_top_offset_ && fast_top[-1].node && fastest_path_runs(fast_top - 1)))
 		enter_fast(site, mark, SPAN_CLOCK_COUNTER);
 	else
 		enter_otherwise(site, mark);
@@ -124,7 +124,7 @@ static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintpt
 
 static __attribute__((aligned(64))) void leave(uintptr_t mark)
 {
-	if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+	if (likely(spanbpf_top_offset_ && fast_top[-1].node && fastest_path_runs(fast_top - 1)))
 		leave_fast(mark, SPAN_CLOCK_COUNTER, false);
 	else
 		leave_otherwise(mark);
@@ -153,7 +153,7 @@ static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_s
 ALWAYS_INLINE void enter_function_fast(struct spanbpf_site *site, uintptr_t stack_pointer,
 				       enum span_clock clock)
 {
-	struct spanbpf_frame *frame = spanbpf_top;
+	struct spanbpf_frame *frame = fast_top;
 	struct arena_node *parent = frame[-1].node, *node;
 
 	if (unlikely(!parent || frame[-1].mark < stack_pointer ||
@@ -174,7 +174,7 @@ ALWAYS_INLINE void enter_function_fast(struct spanbpf_site *site, uintptr_t stac
 static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_site *site,
 							       uintptr_t stack_pointer)
 {
-	if (fast_path_runs())
+	if (fast_path_runs(fast_top - 1))
 		enter_function_fast(site, stack_pointer, spanbpf_runtime.clock);
 	else
 		enter_function_slowly(site, stack_pointer);
@@ -182,14 +182,19 @@ static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_si
 
 void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
 {
-	struct spanbpf_frame *frame = spanbpf_top;
+	struct spanbpf_frame *frame;
 
+	if (unlikely(!spanbpf_top_offset_)) {
+		enter_function_slowly(site, stack_pointer);
+		return;
+	}
+	frame = fast_top;
 	if (!*frame->gate) {
-		spanbpf_top = frame + 1;
+		fast_top = frame + 1;
 		SIGNAL_FENCE();
 		frame->site = site;
 		frame->mark = stack_pointer;
-	} else if (likely(fast_path_runs_on(SPAN_CLOCK_COUNTER))) {
+	} else if (likely(frame[-1].node && fastest_path_runs(frame - 1))) {
 		enter_function_fast(site, stack_pointer, SPAN_CLOCK_COUNTER);
 	} else {
 		enter_function_otherwise(site, stack_pointer);
@@ -208,23 +213,24 @@ static __attribute__((noinline, cold)) void leave_function_slowly(uintptr_t func
 static __attribute__((noinline)) void leave_function_otherwise(uintptr_t function,
 							       uintptr_t stack_pointer)
 {
-	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct spanbpf_frame *frame = fast_top - 1;
 
-	if (frame->node && fast_path_runs())
-		fast_path_close(frame, frame->node, spanbpf_runtime.clock, probe_is_on(PROBE_SLOW));
+	if (fast_path_runs(frame))
+		fast_path_close(frame, frame->node, spanbpf_runtime.clock, keeps_trail(frame));
 	else
 		leave_function_slowly(function, stack_pointer);
 }
 
 void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
 {
-	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct spanbpf_frame *frame =
+		likely(spanbpf_top_offset_) ? fast_top - 1 : spanbpf_no_frames;
 
 	if (unlikely(site_function(frame->site) != function || thread_of(frame)->unpushed))
 		leave_function_slowly(function, stack_pointer);
 	else if (!*frame->gate)
-		spanbpf_top = frame;
-	else if (likely(frame->node && fast_path_runs_on(SPAN_CLOCK_COUNTER)))
+		fast_top = frame;
+	else if (likely(frame->node && fastest_path_runs(frame)))
 		fast_path_close(frame, frame->node, SPAN_CLOCK_COUNTER, false);
 	else
 		leave_function_otherwise(function, stack_pointer);
@@ -262,7 +268,7 @@ static uint64_t read_clock(void)
 {
 	if (spanbpf_runtime.elected)
 		return spanbpf_runtime.elected->now();
-	return spanbpf_semaphores ? span_now(spanbpf_runtime.clock) : 0;
+	return spanbpf_read_clock();
 }
 
 static void record(struct spanbpf_site *site, uint64_t start)

@@ -284,7 +284,7 @@ def test_a_dump_appears_whole_and_stopping_cuts_its_burst_short(agent, service):
     running = agent(
         "-p", process.pid, triggers=[rule("threads", abs=1)], dumps={**QUICK, "burst": "1h"}
     ).has(process.pid)
-    eventually(lambda: process.semaphores(4)[3])
+    eventually(lambda: "slow" in process.probes())
     assert running.finished_dumps() == []
     running.stop()
     (directory,) = running.dumps.iterdir()

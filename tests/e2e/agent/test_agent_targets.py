@@ -10,7 +10,7 @@ import time
 
 import pytest
 from agents import WITH_ALLOC, requests
-from harness import checked
+from harness import WORK, checked
 from processes import eventually
 from support import SPANBPF, command, error_of, losses, spanbpf, summed
 from timing import measured_time
@@ -35,7 +35,7 @@ def test_counts_go_on_through_restarts_and_leave_other_programs_out(agent, servi
     assert running.calls() == requests(300)
     assert losses(running.windows()) == {"lateAttach": 4}
     assert running.metrics()("span_calls_total", target=program.name, path="request") == 300
-    assert other.semaphores() == (0, 0, 0)
+    assert other.probes() == set()
 
 
 def test_many_processes_make_one_tree_and_each_target_has_its_own(agent, service, program):
@@ -142,7 +142,7 @@ def test_a_duty_cycle_detaches_between_its_turns(agent, service):
     process = service().do("serve")
     running = agent("-p", process.pid, "--duty", "600ms/1.5s", "-w", "10s").has(process.pid)
     for is_on in (False, True, False, True, False):
-        eventually(lambda: (process.semaphores() != (0, 0, 0)) == is_on)
+        eventually(lambda: (process.probes() != set()) == is_on)
     first, second, third = (
         each["window"]
         for each in eventually(lambda: running.windows()[2:] and running.windows())[:3]
@@ -165,7 +165,7 @@ def test_the_times_of_day_are_local_and_may_go_round_the_clock(agent, service):
     running = agent(
         "-p", process.pid, "--start-time", clock(6), "--end-time", clock(3), options=options
     ).has(process.pid)
-    eventually(lambda: process.semaphores() == (0, 0, 0))
+    eventually(lambda: process.probes() == set())
     process.do("requests", 100)
     eventually(lambda: running.metrics()("target_on") == 0)
     eventually(lambda: running.metrics()("target_attached_processes") == 1)
@@ -188,7 +188,7 @@ def test_reloads_lose_no_window_and_no_call(agent, service, program):
     windows = in_one_piece(running.settle("target=first"))
     assert summed(windows) == requests(15) and losses(windows) == {}
     assert running.reload(targets=targets) == "reloaded"
-    eventually(lambda: late.semaphores() == (0, 0, 0))
+    eventually(lambda: late.probes() == set())
 
 
 def test_a_reload_can_add_columns_and_move_the_port(agent, service):
@@ -198,10 +198,10 @@ def test_a_reload_can_add_columns_and_move_the_port(agent, service):
     process.do("requests", 10)
     assert running.reload(collect={"sched": True}, listen="localhost:0") == "reloaded"
     assert running.url != old_url
-    eventually(lambda: losses(running.windows()))
+    eventually(lambda: [lease.serial for lease in process.leases()] == [2])
     process.do("slow_requests", 2)
     windows = running.settle()
-    assert summed(windows) == requests(12)
+    assert summed(windows) == requests(12) and losses(windows) == {}
     assert [each["window"]["index"] for each in windows] == list(range(len(windows)))
     assert (
         running.metrics()("span_sched_seconds_total", path="request;store", state="blocked")
@@ -237,7 +237,7 @@ def test_a_killed_agent_leaves_its_target_idle_and_nothing_running(agent, servic
     network = os.pidfd_open(running.network_pid())
     running.process.kill()
     running.process.wait()
-    assert process.do("requests", 1).semaphores() == (0, 0, 0)
+    eventually(lambda: process.do("requests", 1).is_idle())
     assert select.select([network], [], [], 30)[0]
     os.close(network)
 
@@ -262,21 +262,40 @@ def test_the_paths_of_processes_that_are_gone_are_forgotten(agent, service, prog
         process = service()
         running.has(process.pid)
         process.do("fresh_paths", 2500).process.kill()
-    # Two for the processes, and one for the moment in which a new session took over.
-    eventually(lambda: running.metrics()("losses_total", cause="lateAttach") == 3)
+    eventually(lambda: [lease.serial for lease in steady.leases()] == [2])
     steady.do("requests", 1)
     calls = running.calls()
     assert calls["request"] == 2 and sum(calls.values()) == 6 + 2 * 2501
+    assert losses(running.windows()) == {"lateAttach": 2}
 
 
-def test_what_another_loader_asked_of_the_runtime_ends_with_that_loader(agent, service, attach):
-    process = service(env=WITH_ALLOC)
+def test_no_call_is_dropped_or_counted_twice_while_sessions_are_renewed(agent, start):
+    subject = start(WORK, "batches", 20_000).reach_checkpoint()
+    running = agent("-p", subject.pid, window="1s").has(subject.pid)
+    batches = 0
+    for serial, sched in enumerate([True, False, True], start=2):
+        running.file.write_text(json.dumps({**running.settings, "collect": {"sched": sched}}))
+        running.process.send_signal(signal.SIGHUP)
+        while [lease.serial for lease in subject.leases()] != [serial]:
+            subject.step()
+            batches += 1
+    windows = running.settle()
+    assert summed(windows)["loop>request"] == 20_000 * batches and losses(windows) == {}
+
+
+def test_what_another_loader_asked_of_a_released_runtime_ends_with_that_loader(
+    agent, service, attach, released
+):
+    process = service(released("service"), env=WITH_ALLOC)
     running = agent("-p", process.pid).has(process.pid)
+
+    with open(f"/proc/{process.pid}/maps", encoding="utf-8") as maps:
+        arena = next(int(line.split("-")[0], 16) for line in maps if "memfd:spanbpf" in line)
 
     def asked():
         """long_call_cycles and alloc_generation, from the arena's control block."""
         with open(f"/proc/{process.pid}/mem", "rb", buffering=0) as memory:
-            memory.seek(process.arena() + 65536 + 48)
+            memory.seek(arena + 65536 + 48)
             return struct.unpack("<2Q", memory.read(16))
 
     loader = attach(process.pid, "--sched", "--alloc")

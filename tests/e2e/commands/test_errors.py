@@ -89,13 +89,13 @@ def test_a_link_that_another_user_planted_is_not_followed(precious, public):
 def test_a_full_disk_is_an_error_and_the_target_goes_on(subject):
     done = spanbpf("attach", "-p", subject.pid, "-w", "10ms", "-o", "/dev/full", status=1)
     assert "No space left" in done.stderr.splitlines()[-1]
-    assert subject.semaphores() == (0, 0, 0) and subject.process.poll() is None
+    assert subject.probes() == set() and subject.process.poll() is None
 
 
 def test_a_reader_that_leaves_ends_the_attach(subject):
     script = 'set -o pipefail; "$0" attach -p "$1" -w 10ms | head -n 1'
     assert command("bash", "-c", script, SPANBPF, subject.pid).stdout.count("\n") == 1
-    assert subject.semaphores() == (0, 0, 0)
+    assert subject.probes() == set()
 
 
 def test_doctor_passes_here_and_names_what_is_missing_elsewhere(public):

@@ -8,16 +8,18 @@ from harness import KERNEL, WORK, checked, requests
 from support import BUILD, ROOT, SPANBPF, command, error_of, losses, summed
 
 USER, OTHER = 4242, 4243
-OWN = ["CAP_SYS_ADMIN"]
+OWN = ["CAP_BPF", "CAP_PERFMON", "CAP_CHECKPOINT_RESTORE"]
 ALL = [*OWN, "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"]
 CONTAINERS = {
-    "give the container that capability": ["setpriv", "--bounding-set=-sys_admin"],
+    "give the container CAP_BPF": ["setpriv", "--bounding-set=-sys_admin,-bpf"],
     "inside a user namespace": ["unshare", "--user", "--map-root-user"],
     "seccomp filter": [BUILD / "tests" / "without_bpf"],
 }
 
 
 def holding(capabilities):
+    if KERNEL < (6, 10) and set(OWN) <= set(capabilities):
+        capabilities = [*capabilities, "CAP_SYS_ADMIN"]
     names = ",".join("+" + name[4:].lower() for name in capabilities)
     user = [f"--reuid={USER}", f"--regid={USER}", "--clear-groups"]
     return ["setpriv", *user, f"--inh-caps={names}", f"--ambient-caps={names}"]
@@ -52,10 +54,18 @@ def test_they_are_enough(busy, public, owner, capabilities, flags):
 
 @pytest.mark.parametrize("lacking", ALL)
 def test_each_is_needed_and_is_named(busy, public, lacking):
-    prefix = [*holding({*ALL, "CAP_BPF", "CAP_PERFMON"} - {lacking}), public / "spanbpf"]
+    prefix = [*holding(set(ALL) - {lacking}), public / "spanbpf"]
     assert lacking in error_of(command(*prefix, "attach", "-p", busy(OTHER).pid, status=1))
     findings = command(*prefix, "doctor", status=int(lacking in OWN)).stdout
     assert re.search(rf"^(MISSING|limited) +rights .*{lacking}", findings, re.MULTILINE)
+
+
+def test_the_older_kind_of_uprobe_needs_the_admin_capability_and_says_so(busy, public, monkeypatch):
+    monkeypatch.setenv("SPANBPF_NO_MULTI_UPROBES", "1")
+    words = [public / "spanbpf", "attach", "-p", busy(USER).pid, "-d", "200ms"]
+    assert summed(checked(command(*holding(["CAP_SYS_ADMIN"]), *words).stdout))["loop>request"]
+    if KERNEL >= (6, 10):
+        assert "CAP_SYS_ADMIN" in error_of(command(*holding(OWN), *words, status=1))
 
 
 def test_run_keeps_them_from_its_command(public):

@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import CAUSES, WORK, checked, requests
+from processes import eventually
 from support import SPANBPF, command, error_of, spanbpf, summed
 from timing import measured_time
 
@@ -170,7 +171,7 @@ def test_the_terminal_is_restored_however_top_ends(top, busy, tmp_path, ending):
         os.kill(int((tmp_path / "pid").read_text()), ending)
     assert "normal screen" in screen.shows("restored, status")
     assert screen.tmux("display", "-p", "#{alternate_on}#{cursor_flag}") == "01\n"
-    assert busy.semaphores() == (0, 0, 0)
+    eventually(busy.is_idle)
 
 
 def test_top_without_a_terminal_says_what_to_use(busy):

@@ -102,8 +102,9 @@ def test_a_file_with_too_many_sections_is_refused(build, start):
     program = build()
     multiply_sections(program, 4_000_000)
     pid = start(program).reach_checkpoint().pid
-    for words in (["attach", "-p", pid, "-d", "1ms"], ["list", program]):
-        assert "512 MiB" in error_of(spanbpf(*words, status=1))
+    assert "512 MiB" in error_of(spanbpf("list", program, status=1))
+    # Marked spans need nothing from the file.
+    spanbpf("attach", "-p", pid, "-d", "1ms")
 
 
 def test_a_file_that_says_it_is_not_linked_has_no_functions(build):

@@ -50,4 +50,4 @@ def test_the_unit_profiles_reloads_dumps_and_stops(service, program):
     command("systemctl", "reload", UNIT, status=1)
     assert (show("ActiveState"), show("NRestarts")) == ("active", "0")
     command("systemctl", "stop", UNIT)
-    assert show("ExecMainStatus") == "0" and process.semaphores() == (0, 0, 0)
+    assert show("ExecMainStatus") == "0" and process.probes() == set()

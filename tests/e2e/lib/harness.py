@@ -5,11 +5,11 @@ import os
 import re
 import shutil
 import signal
-import struct
 import subprocess
 import tempfile
 import time
 
+from leases import leases_of, switch_word
 from processes import eventually
 from support import BUILD, PATIENCE, ROOT, SPANBPF, parse_windows, spanbpf, without_hint
 
@@ -20,6 +20,7 @@ CAUSES = BUILD / "tests" / "causes"
 LABELLED = BUILD / "tests" / "labelled"
 LEAKS = BUILD / "tests" / "leaks"
 JAVASCRIPT = BUILD / "examples" / "javascript"
+FORKING = BUILD / "tests" / "forking"
 AWKWARD = BUILD / "tests" / "awkward"
 
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", f"-I{ROOT}/include"]
@@ -109,25 +110,24 @@ class Subject:
     def wait(self):
         return self.process.wait(PATIENCE)
 
-    def arena(self):
-        with open(f"/proc/{self.pid}/maps", encoding="utf-8") as maps:
-            return next(int(line.split("-")[0], 16) for line in maps if "memfd:spanbpf" in line)
+    def leases(self):
+        return leases_of(self.pid)
 
-    def semaphores(self, count=3):
-        """Those of count, enter, leave and slow, read through the address in the arena's header."""
-        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
-            memory.seek(self.arena() + 24)
-            memory.seek(struct.unpack("<Q", memory.read(8))[0])
-            return struct.unpack(f"<{count}H", memory.read(2 * count))
+    def probes(self):
+        """The probes that loaders listen to in it. The set is empty if no lease applies."""
+        return {probe for lease in self.leases() for probe in lease.probes}
+
+    def is_idle(self):
+        return switch_word(self.pid) == 0
 
 
 class Loader:
     """`spanbpf attach`, which is collecting by the time that this returns."""
 
-    def __init__(self, pid, flags):
+    def __init__(self, pid, flags, wrapper=()):
         self.output = tempfile.NamedTemporaryFile("r", encoding="utf-8")
         self.process = subprocess.Popen(
-            [str(word) for word in (SPANBPF, "attach", "-p", pid, *flags)],
+            [str(word) for word in (*wrapper, SPANBPF, "attach", "-p", pid, *flags)],
             stdin=subprocess.DEVNULL,
             stdout=self.output,
             stderr=subprocess.PIPE,

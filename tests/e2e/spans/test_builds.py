@@ -133,6 +133,27 @@ def test_a_plugin_with_its_own_copy_of_the_runtime_joins_the_same_tree(tmp_path)
     assert summed(windows) == {"plugin_work": 2, "plugin_work>inside": 4}
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("runtime", [STATIC, SHARED], ids=["static", "shared"])
+@pytest.mark.parametrize("host_flags", [STATIC, ["-DSPANBPF_DISABLE"]], ids=["marked", "plain"])
+def test_a_plugin_may_have_large_thread_locals(tmp_path, compiler, runtime, host_flags):
+    host, plugin, source = tmp_path / "host", tmp_path / "plugin.so", SOURCES / "plugin.c"
+    words = [compiler, f"-I{ROOT}/include", "-O2", source]
+    locals_ = "__thread char scratch[65536]; char *use(void) { return scratch; }"
+    command(*words, *runtime, "-shared", "-fPIC", "-xc", "-", "-o", plugin, input=locals_)
+    command(*words, "-DHOST", *host_flags, "-ldl", "-o", host)
+    windows, _ = profile_command(host, plugin)
+    calls = {"host": 1, "host>plugin_work": 2, "host>plugin_work>inside": 4}
+    if host_flags != STATIC:
+        calls = {"plugin_work": 2, "plugin_work>inside": 4}
+    assert summed(windows) == summed(windows, "kernelCount") == calls and losses(windows) == {}
+
+
+def test_no_symbol_makes_a_program_look_sanitized():
+    """BOLT refuses a program that has one."""
+    assert "san_init" not in command("nm", BUILD / "libspanbpf.a").stdout
+
+
 def test_two_plugins_loaded_after_the_attach_each_with_the_static_runtime(tmp_path, start, attach):
     source, plugins = SOURCES / "plugin.c", [tmp_path / "first.so", tmp_path / "second.so"]
     for plugin in plugins:
@@ -194,8 +215,13 @@ def test_the_shared_runtime_needs_libc_alone_and_exports_only_what_the_macros_ca
     ]
     assert all("libc.so" in line or "ld-linux" in line for line in needed)
     exported = command("nm", "-D", "--defined-only", "-j", library).stdout.split()
-    assert {name.split("@")[0] for name in exported} - {"SPANBPF_1", "SPANBPF_1.1"} == {
+    assert {name.split("@")[0] for name in exported} - {
+        "SPANBPF_1",
+        "SPANBPF_1.1",
+        "SPANBPF_1.2",
+    } == {
         "spanbpf_top",
+        "spanbpf_find_top",
         "spanbpf_enter",
         "spanbpf_enter_dynamic",
         "spanbpf_enter_label",

@@ -108,7 +108,7 @@ def test_another_process_of_the_same_file_stays_idle(start, attach):
     loader = attach(subject.pid)
     for other in (before, start(CONFINED, "free", 0).reach_checkpoint()):
         other.step()
-        assert other.semaphores() == (0, 0, 0)
+        assert other.probes() == set()
     assert_whole(served(subject, loader))
 
 

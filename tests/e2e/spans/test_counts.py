@@ -75,7 +75,7 @@ def test_only_the_chosen_process_of_a_binary_is_touched(start, attach):
     loader = attach(chosen.pid, "--every-event")
     other.step()
     chosen.step()
-    assert (chosen.semaphores(), other.semaphores()) == ((0, 1, 1), (0, 0, 0))
+    assert (chosen.probes(), other.probes()) == ({"enter", "leave"}, set())
     assert summed(loader.stop(), "kernelCount") == {"loop": 0, **requests(100, "loop>")}
 
 

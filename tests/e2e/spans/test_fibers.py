@@ -75,6 +75,14 @@ def test_fibers_move_between_threads_in_a_shared_library_too(tmp_path, compiler)
     assert losses(windows) == {}
 
 
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_a_span_that_ends_on_another_thread_adopts_nothing_and_is_a_loss(tmp_path, compiler):
+    words = [*STRICT, "-std=c++20", "-O2", SOURCES / "hop.cpp", *STATIC]
+    command(compiler, *words, "-o", tmp_path / "hop")
+    windows, _ = profile_command(tmp_path / "hop")
+    assert summed(windows) == {"worker": 1} and losses(windows)["fibers"] == 1 + 5
+
+
 def test_spans_that_were_suspended_before_the_attach_are_still_parents(start, attach):
     subject = start(SWITCHING, "paused", 100).reach_checkpoint()
     loader = attach(subject.pid)

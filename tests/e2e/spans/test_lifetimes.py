@@ -4,7 +4,8 @@ import signal
 import time
 
 import pytest
-from harness import AWKWARD, WORK, profile_command, requests
+from harness import AWKWARD, WORK, requests
+from processes import eventually
 from support import by_path, losses, summed
 from timing import measured_time
 
@@ -41,11 +42,10 @@ def test_a_killed_loader_leaves_the_target_idle_and_attachable(start, attach, fl
     subject = start(WORK, "batches", 1000).reach_checkpoint()
     loader = attach(subject.pid, *flags)
     subject.step()
-    assert any(subject.semaphores())
+    assert not subject.is_idle()
     loader.process.kill()
     loader.process.wait()
-    assert subject.semaphores() == (0, 0, 0)
-    subject.step()
+    eventually(lambda: subject.step() or subject.is_idle())
     loader = attach(subject.pid, *flags)
     subject.step()
     windows = loader.stop()
@@ -86,7 +86,7 @@ def test_loaders_that_overlap_each_get_their_own_numbers(start, attach, first_fl
         assert summed(windows) == {"loop": 0, **requests(1000 * batches, "loop>")}
         assert not flags or summed(windows, "kernelCount") == summed(windows)
         assert losses(windows) == {}
-    assert subject.semaphores() == (0, 0, 0)
+    assert subject.probes() == set()
 
 
 def test_loaders_coming_and_going_do_not_upset_one_that_stays(start, attach):
@@ -109,16 +109,16 @@ def test_attach_waits_for_a_program_that_has_only_just_been_started(start, attac
 
 
 @pytest.mark.parametrize("after_attach", [0, 1])
-def test_probes_outlive_the_main_thread(start, attach, after_attach):
+def test_spans_outlive_the_main_thread(start, attach, after_attach):
     subject = start(AWKWARD, "main_exits", after_attach).reach_checkpoint()
     loader = attach(subject.pid, "-w", "50ms")
     if after_attach:
         subject.step()
-        loader.until(lambda windows: "lateAttach" in losses(windows))
+        loader.settle()
     subject.go()
     windows = loader.wait()
     assert summed(windows) == summed(windows, "kernelCount") == {"work": 100}
-    assert losses(windows) == ({"lateAttach": 1} if after_attach else {})
+    assert losses(windows) == {}
 
 
 def test_attach_follows_an_exec(start, attach):
@@ -131,58 +131,3 @@ def test_attach_follows_an_exec(start, attach):
     assert summed(windows) == {"first program": 1, "second program": 1}
     assert summed(windows, "kernelCount") == summed(windows)
     assert losses(windows) == {"lateAttach": 1}
-
-
-@pytest.mark.parametrize("without_handlers", [0, 1])
-def test_a_forked_child_adds_nothing_to_its_parent(without_handlers):
-    windows, _ = profile_command(AWKWARD, "forks", without_handlers)
-    assert summed(windows) == {"parent": 1, "parent>before": 1, "parent>after": 1}
-    assert summed(windows, "kernelCount") == summed(windows) and losses(windows) == {}
-
-
-def test_a_forked_child_can_be_attached_to_by_itself(start, attach):
-    subject = start(AWKWARD, "daemonizes", 10)
-    child = int(subject.read())
-    subject.reach_checkpoint()
-    loader = attach(child)
-    subject.go()
-    assert summed(loader.wait()) == {"service": 1, "service>work": 10}
-
-
-def test_run_follows_a_fork_from_the_childs_first_span():
-    windows, _ = profile_command(AWKWARD, "forks", 0, flags=["--follow-forks"])
-    calls = {"parent": 2, "parent>before": 1, "parent>after": 1, "parent>child": 1000}
-    assert summed(windows) == summed(windows, "kernelCount") == calls and losses(windows) == {}
-
-
-def test_attach_follows_the_workers_that_are_there_already(start, attach):
-    subject = start(AWKWARD, "has_a_worker", 1000).reach_checkpoint()
-    alone, following = attach(subject.pid), attach(subject.pid, "--follow-forks")
-    subject.go()
-    windows = following.wait()
-    assert summed(windows) == {"work": 1000} and losses(windows) == {}
-    assert summed(alone.wait()) == {}
-
-
-def test_every_child_that_attach_misses_is_counted_even_if_its_event_is_lost(start, attach):
-    subject = start(AWKWARD, "forks_many", 5000).reach_checkpoint()
-    loader = attach(subject.pid, "--follow-forks")
-    loader.process.send_signal(signal.SIGSTOP)
-    subject.step()
-    loader.process.send_signal(signal.SIGCONT)
-    subject.go()
-    assert losses(loader.wait()) == {"missedProcesses": 5000}
-
-
-def test_attach_follows_a_daemon_after_its_parents_have_gone(start, attach):
-    subject = start(AWKWARD, "detaches", 1000).reach_checkpoint()
-    loader = attach(subject.pid, "--follow-forks", "-w", "50ms")
-    subject.step()
-    assert subject.wait() == 0
-    loader.until(lambda windows: sum(losses(windows).values()) >= 2)
-    subject.go()
-    windows = loader.wait()
-    assert summed(windows) == {"work": 1000}
-    # The daemon, and the process between, which may have lived long enough to be attached to.
-    assert set(losses(windows)) <= {"lateAttach", "missedProcesses"}
-    assert sum(losses(windows).values()) == 2

@@ -27,7 +27,7 @@ static void *destroy(void *context)
 }
 
 struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
-				  size_t *leaving, struct error *error)
+				  uint64_t series, size_t *leaving, struct error *error)
 {
 	struct attachment *attachment = calloc(1, sizeof(*attachment));
 	int result = 0;
@@ -37,6 +37,8 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		return NULL;
 	}
 	attachment->options = (struct session_options){
+		.follow_forks = true,
+		.series = series,
 		.sched = collect->sched || collect->why || collect->slow.count,
 		.syscalls = collect->syscalls || collect->why,
 		.faults = collect->faults,

@@ -12,11 +12,12 @@ struct attachment {
 	struct settings *settings; /* which the options point into */
 	size_t first_paths;	   /* how many paths its first window had */
 	size_t *leaving;
+	uint32_t cover; /* stands for it in the records of the processes whose children it counts */
 };
 
 /* `*leaving` counts the attachments that are still being freed. Returns NULL on failure. */
 struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
-				  size_t *leaving, struct error *error);
+				  uint64_t series, size_t *leaving, struct error *error);
 /* Frees it in the background, so that no other target waits while the kernel removes uprobes. */
 void attachment_leave(struct attachment *attachment);
 bool attachments_have_left(const size_t *leaving);

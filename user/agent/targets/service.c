@@ -6,8 +6,15 @@
 #include "base/now.h"
 #include "format/saved/packed.h"
 
+#include <spanbpf/key.h>
+
+#include <unistd.h>
+
 #define RESTART_NANOS (5 * NANOS_PER_SECOND)
 #define LEAVING_CHECK_NANOS (20 * NANOS_PER_MILLI)
+#define CARRYING_ROUNDS 3
+/* A thread that was preempted in the middle of ending a call gets this long to finish it. */
+#define HANDOVER_MICROS 30000
 
 enum cut {
 	CUT_SLICE,
@@ -15,7 +22,7 @@ enum cut {
 	CUT_LAST
 };
 
-static void fail(struct service *service, struct error *error)
+void service_note_failure(struct service *service, struct error *error)
 {
 	error_format_prefix(error, "%s", service->name);
 	log_if_new(&service->last_failure, error);
@@ -70,7 +77,7 @@ void service_configure(struct service *service, struct settings *settings,
 	service->name = target->name;
 	selector_set(&service->selector, target);
 	if (watchdog_configure(&service->watchdog, settings, target, &error))
-		fail(service, &error);
+		service_note_failure(service, &error);
 }
 
 static size_t count_attached(const struct service *service)
@@ -91,13 +98,21 @@ static void send_packed(struct service *service, enum message_kind kind, struct 
 	window->window.merged = 1;
 	packed = packed_write(window, &error);
 	if (!packed)
-		fail(service, &error);
+		service_note_failure(service, &error);
 	net_link_send(&service->shared->net_link, kind, service->name, packed);
 	if (kind == MESSAGE_WINDOW) {
 		watchdog_take_window(&service->watchdog, window, packed);
 		service->windows++;
 	}
 	blob_drop(packed);
+}
+
+static bool has_calls(const struct profile *window)
+{
+	for (size_t path = 1; path < window->path_count; path++)
+		if (window->paths[path].values[METRIC_COUNT] > 0)
+			return true;
+	return false;
 }
 
 /* The target's name stands for the command, so that windows merge as those of one program. */
@@ -109,7 +124,7 @@ static int take_slice(struct service *service, enum cut kind, struct error *erro
 	if (!slice)
 		return -1;
 	service->needs_renewal |= attachment_is_worn(service->attachment, slice);
-	if (!service->had_programs && !slice->loss_count)
+	if (!service->had_programs && !slice->loss_count && !has_calls(slice))
 		return 0;
 	slice->pid = service->target->pid;
 	if (profile_set_command(slice, service->name, error))
@@ -157,7 +172,7 @@ static void detach(struct service *service)
 /* A session that has failed is not to be trusted further. */
 static void give_up(struct service *service, struct error *error)
 {
-	fail(service, error);
+	service_note_failure(service, error);
 	detach(service);
 	service->next_start_nanos = clock_nanos(CLOCK_MONOTONIC) + RESTART_NANOS;
 }
@@ -212,6 +227,22 @@ static bool is_due_on(const struct service *service, int64_t now)
 			      now - service->shared->start_nanos);
 }
 
+/* A series of 0 asks for a new one, which no other agent is likely to have. */
+static struct attachment *new_attachment(struct service *service, uint64_t series,
+					 struct error *error)
+{
+	struct agent_shared *shared = service->shared;
+	struct attachment *attachment = attachment_new(
+		service->settings, service->target->collect,
+		series ? series
+		       : path_key((uint64_t)getpid(), (uint64_t)clock_nanos(CLOCK_REALTIME)),
+		&shared->leaving, error);
+
+	if (attachment)
+		attachment->cover = ++shared->covers;
+	return attachment;
+}
+
 int service_keep_schedule(struct service *service, struct error *error)
 {
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
@@ -229,53 +260,131 @@ int service_keep_schedule(struct service *service, struct error *error)
 		service->next_start_nanos = now + LEAVING_CHECK_NANOS;
 		return 0;
 	}
-	service->attachment = attachment_new(service->settings, service->target->collect,
-					     &service->shared->leaving, error);
+	service->attachment = new_attachment(service, 0, error);
+	if (service->attachment)
+		service_list_children(service);
 	service->next_start_nanos = service->attachment ? 0 : now + RESTART_NANOS;
 	return service->attachment ? 0 : -1;
 }
 
-/* The new session attaches before the old one ends its last window, which keeps the gap short. */
+static bool is_counted(const struct service *service, const struct process_record *record)
+{
+	return service->attachment && record->cover == service->attachment->cover;
+}
+
+void service_list_children(struct service *service)
+{
+	struct process_records list;
+	struct error error;
+
+	if (process_events_list(service->shared->process_events, &list, &error)) {
+		service_note_failure(service, &error);
+		return;
+	}
+	for (size_t index = 0; index < list.count; index++) {
+		const struct process_record *record = &list.records[index];
+		struct member *member =
+			record->set_id == service->processes.set_id && record->cover &&
+					!record->is_kept
+				? process_set_add(&service->processes, list.pids[index], &error)
+				: NULL;
+
+		if (!member)
+			continue;
+		member->is_covered = true;
+		member->is_attached = member->was_attached = is_counted(service, record);
+		member->is_late = service->attachment;
+		service->had_programs |= member->is_attached;
+		if (member->is_attached)
+			log_line("%s: attached to process %d", service->name, member->id.pid);
+	}
+}
+
+void service_take_kill(struct service *service, const struct process_event *event)
+{
+	struct member child = { .id.pid = (pid_t)event->pid,
+				.was_attached = is_counted(service, &event->record) };
+
+	watchdog_take_death(&service->watchdog, &child, &event->record, false);
+}
+
+/* Adds to the next session the members from that index on that the present one counts. */
+static void carry_over(struct service *service, struct attachment *next, size_t first)
+{
+	for (size_t index = first; index < service->processes.count; index++) {
+		struct member *member = &service->processes.members[index];
+		struct error ignored; /* the usual tries follow, and report a failure */
+		enum added added = member->is_attached ? session_add(next->session, &member->id,
+								     ARRIVAL_FOUND, &ignored)
+						       : NOT_ADDED;
+
+		member->is_carried = added > NOT_ADDED;
+		if (member->is_carried)
+			process_set_note_added(&service->processes, member,
+					       added == ADDED_WITH_CHILDREN, next->cover);
+	}
+}
+
+/*
+ * The new session attaches before the old one ends its last window. A new lease of the same series
+ * takes over at one exact call. Without leases, the new session drops what both have seen.
+ */
 static void renew(struct service *service)
 {
+	bool is_exact = session_can_hand_over(service->attachment->session);
 	struct error error;
-	struct attachment *next = attachment_new(service->settings, service->target->collect,
-						 &service->shared->leaving, &error);
-	struct member *members = service->processes.members;
+	struct attachment *next =
+		new_attachment(service, is_exact ? service->attachment->options.series : 0, &error);
+	size_t carried = 0;
 
 	if (!next) {
 		service->needs_renewal = false;
-		fail(service, &error);
+		service_note_failure(service, &error);
 		return;
 	}
-	for (size_t index = 0; index < service->processes.count; index++)
-		if (members[index].is_attached)
-			session_add(next->session, &members[index].id, ARRIVAL_FOUND, &error);
+	/* Children that are forked meanwhile may have only the old lease. */
+	for (int round = 0; round < CARRYING_ROUNDS; round++) {
+		service_list_children(service);
+		carry_over(service, next, carried);
+		carried = service->processes.count;
+	}
+	if (is_exact)
+		usleep(HANDOVER_MICROS);
 	cut(service, CUT_WINDOW);
-	session_end_window(next->session, false, &error);
+	if (is_exact)
+		session_date_window_from_now(next->session);
+	else
+		session_end_window(next->session, false, &error);
 	detach(service);
 	service->attachment = next;
 	service->next_start_nanos = 0;
-	for (size_t index = 0; index < service->processes.count; index++)
-		members[index].is_attached = session_has(next->session, members[index].id.pid);
+	for (size_t index = 0; index < service->processes.count; index++) {
+		struct member *member = &service->processes.members[index];
+
+		member->is_attached = member->is_carried;
+		member->is_late = !member->is_carried;
+	}
 	service->had_programs = count_attached(service) > 0;
-	if (service->had_programs)
+	if (service->had_programs && !is_exact)
 		session_lose(next->session, LOSS_LATE_ATTACH, &error);
 }
 
 static void try_to_attach(struct service *service, struct member *member)
 {
 	struct error error;
-	int added = session_add(service->attachment->session, &member->id,
-				member->is_late ? ARRIVAL_EXEC : ARRIVAL_FOUND, &error);
+	enum added added = session_add(service->attachment->session, &member->id,
+				       member->is_late ? ARRIVAL_EXEC : ARRIVAL_FOUND, &error);
 
-	member->is_attached = added > 0;
+	process_set_note_added(&service->processes, member, added == ADDED_WITH_CHILDREN,
+			       service->attachment->cover);
+	member->is_attached = added > NOT_ADDED;
 	if (member->is_attached && !member->was_attached)
 		log_line("%s: attached to process %d", service->name, member->id.pid);
 	member->was_attached |= member->is_attached;
 	service->had_programs |= member->is_attached;
 	if (member->is_attached)
 		return;
+	member->had_no_spans = added == NOT_ADDED;
 	member_try_later(member, clock_nanos(CLOCK_MONOTONIC));
 	/*
 	 * A process cannot be opened during an exec or an exit, so only a late failure is reported.
@@ -283,8 +392,8 @@ static void try_to_attach(struct service *service, struct member *member)
 	if (member->try_gap_nanos < NANOS_PER_SECOND || member->is_explained)
 		return;
 	member->is_explained = true;
-	if (added < 0) {
-		fail(service, &error);
+	if (added == ADD_FAILED) {
+		service_note_failure(service, &error);
 		session_lose(service->attachment->session, LOSS_MISSED_PROCESSES, &error);
 	} else if (!count_attached(service) && service->processes.count == 1) {
 		log_line(
@@ -298,8 +407,21 @@ static void check_session(struct service *service)
 	struct error error;
 
 	service->needs_check = false;
+	for (uint64_t lost = process_events_take_lost(service->shared->process_events,
+						      service->processes.set_id);
+	     lost; lost--)
+		service_note_missed(service);
 	if (service->attachment && session_check(service->attachment->session, &error))
 		give_up(service, &error);
+}
+
+void service_note_missed(struct service *service)
+{
+	struct error error;
+
+	if (service->attachment &&
+	    session_lose(service->attachment->session, LOSS_MISSED_PROCESSES, &error))
+		service_note_failure(service, &error);
 }
 
 static void take_deaths(struct service *service)
@@ -310,6 +432,11 @@ static void take_deaths(struct service *service)
 		struct member ended = *member;
 		struct process_record record = process_set_remove(&service->processes, member);
 
+		if (!service->processes.count)
+			service_list_children(service);
+		if (service->attachment && ended.is_late && !ended.was_attached &&
+		    !ended.had_no_spans && !ended.is_explained)
+			service_note_missed(service);
 		watchdog_take_death(&service->watchdog, &ended, &record, !service->processes.count);
 		if (!service->processes.count && service->target->pid)
 			log_line(
@@ -331,7 +458,7 @@ void service_tend(struct service *service, int64_t until_nanos)
 	if (service->watchdog.alarms)
 		service_end_window(service);
 	if (service_keep_schedule(service, &error))
-		fail(service, &error);
+		service_note_failure(service, &error);
 	if (service->needs_renewal && service->attachment &&
 	    attachments_have_left(&service->shared->leaving))
 		renew(service);

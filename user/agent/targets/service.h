@@ -20,8 +20,8 @@ struct agent_shared {
 	struct process_events *process_events;
 	struct cgroups *cgroups;
 	int64_t start_nanos;
-	size_t leaving;	  /* see attachment_new */
-	uint32_t set_ids; /* how many set ids have been given out */
+	size_t leaving;		  /* see attachment_new */
+	uint32_t set_ids, covers; /* how many of each have been given out */
 };
 
 struct service {
@@ -57,6 +57,15 @@ int service_keep_schedule(struct service *service, struct error *error);
 int64_t service_due(const struct service *service);
 /* Handles deaths and triggers, and attaches to new processes until the time `until_nanos`. */
 void service_tend(struct service *service, int64_t until_nanos);
+
+/* Lists the children that the session has been counting by itself, so that triggers see them. */
+void service_list_children(struct service *service);
+/* Counts a process of the target that ended before it could be looked at. */
+void service_note_missed(struct service *service);
+/* Counts a failure, and logs it unless it is the same as the last. */
+void service_note_failure(struct service *service, struct error *error);
+/* Handles the death by a signal of such a child that was not listed yet. */
+void service_take_kill(struct service *service, const struct process_event *event);
 
 /* Sends the running pulls a slice up to now, without ending the window. */
 void service_cut(struct service *service);

@@ -140,7 +140,7 @@ static int collect(struct recording *recording, struct error *error)
 		if (now >= recording->next_progress && show_progress(recording, now, error))
 			return -1;
 	}
-	return 0;
+	return recording->target->finish(recording->target, error);
 }
 
 static void start_clocks(struct recording *recording)
@@ -170,7 +170,7 @@ static void report_ending(struct recording *recording)
 	if (target->warning.message[0])
 		log_line("warning: %s", target->warning.message);
 	report_losses(recording->losses);
-	if (!session_programs_seen(target->session))
+	if (!session_programs_seen(target->session) && !recording->losses->loss_count)
 		log_line(
 			"warning: the command ran no program with spans; mark code with SPANBPF_SPAN and link libspanbpf, and let wrappers pass on the environment");
 	if (target->ended && !target->forward_signal)

@@ -2,6 +2,9 @@
 #include "code/files/modules.h"
 
 #include "base/array.h"
+#include "os/held_files.h"
+
+#include <spanbpf/leases.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,7 +31,7 @@ static void free_module(struct modules *modules, struct module *module)
 	modules->table_bytes -= module->symbols.table_bytes;
 	symbols_release(&module->symbols);
 	code_file_release(&module->file);
-	close(module->file.descriptor);
+	held_file_drop(module->file.descriptor);
 	free(module);
 }
 
@@ -42,8 +45,7 @@ void modules_release(struct modules *modules)
 	}
 	helper_stop(&modules->helper);
 	free(modules->by_address);
-	if (modules->root >= 0)
-		close(modules->root);
+	held_file_drop(modules->root);
 }
 
 /* Takes over the descriptor. */
@@ -62,7 +64,7 @@ static struct module *add(struct modules *modules, int descriptor, const char *p
 		length -= strlen(DELETED);
 	snprintf(module->path, length + 1, "%s", path);
 	module->serial = ++modules->last_serial;
-	module->file.descriptor = descriptor;
+	module->file.descriptor = held_file_add(descriptor);
 	module->is_executable = is_executable;
 	while (*link && !is_executable)
 		link = &(*link)->next;
@@ -115,7 +117,8 @@ static bool is_vdso(const struct mapping *mapping)
 
 static bool is_code(const struct mapping *mapping)
 {
-	return mapping->executable && (mapping->inode || is_vdso(mapping));
+	return mapping->executable && (mapping->inode || is_vdso(mapping)) &&
+	       strcmp(mapping->name, "/memfd:" LEASE_FILE_NAME DELETED) != 0;
 }
 
 static struct module_identity identity_of(const struct mapping *mapping)
@@ -238,8 +241,8 @@ int modules_refresh(struct modules *modules, const struct process_handle *proces
 	int added = 0;
 
 	if (modules->root < 0)
-		modules->root =
-			openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC);
+		modules->root = held_file_add(
+			openat(process->directory, "root", O_PATH | O_DIRECTORY | O_CLOEXEC));
 	if (fstatat(process->directory, "exe", &executable, 0) != 0)
 		return 0;
 	loaded = find_unloaded(modules, mappings);

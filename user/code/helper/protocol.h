@@ -35,7 +35,9 @@ enum request_kind {
 	REQUEST_PROBES,	 /* a file; struct probe_offsets, or nothing if it has no runtime */
 	REQUEST_SITES,	 /* a file; for each site a uint32_t line, its name, and its source file */
 	REQUEST_SYMBOLS, /* a file; struct symbol_table */
-	REQUEST_ADD_MODULE,	/* a file to unwind through, and its uint64_t bias; nothing */
+	REQUEST_REMAPPING,  /* a file; one byte if it may put a copy in place of code, else nothing
+			     */
+	REQUEST_ADD_MODULE, /* a file to unwind through, and its uint64_t bias; nothing */
 	REQUEST_FORGET_MODULES, /* nothing; nothing */
 	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
 	REQUEST_KINDS

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/arena/arena_file.h"
 
+#include "collect/arena/shared_file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,58 +10,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SEALED_NAME "/memfd:" ARENA_FILE_NAME " (deleted)"
-/* The name of shared anonymous memory, which the program cannot shrink. */
-#define ANONYMOUS_NAME "/dev/zero (deleted)"
+#define ATTACHED_BYTE 0
+#define EXACT_BYTE 1
 #define SHARE_TRIES 1000
 #define SHARE_WAIT_MICROS 2000
-
-/* A file elsewhere can be given the same name, but not the same device. */
-static bool is_kernel_shared_memory(int descriptor)
-{
-	int own = memfd_create("probe", MFD_CLOEXEC);
-	struct stat status, own_status;
-	bool same = own >= 0 && fstat(own, &own_status) == 0 && fstat(descriptor, &status) == 0 &&
-		    own_status.st_dev == status.st_dev;
-
-	if (own >= 0)
-		close(own);
-	return same;
-}
-
-/* If the file could shrink, reading the mapping could raise SIGBUS in the loader. */
-static bool cannot_shrink(int descriptor)
-{
-	int seals = fcntl(descriptor, F_GET_SEALS);
-	char link[32], name[sizeof(ANONYMOUS_NAME)];
-
-	if (seals >= 0 && (seals & F_SEAL_SHRINK))
-		return true;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", descriptor);
-	return readlink(link, name, sizeof(name)) == sizeof(name) - 1 &&
-	       memcmp(name, ANONYMOUS_NAME, sizeof(name) - 1) == 0 &&
-	       is_kernel_shared_memory(descriptor);
-}
 
 static int check_and_map(struct arena_file *arena, pid_t pid, struct error *error)
 {
 	struct arena_header header;
-	struct stat status;
 	void *memory;
 
 	if (pread(arena->descriptor, &header, sizeof(header), 0) != sizeof(header) ||
 	    header.magic != ARENA_MAGIC)
 		return 0;
-	if (!header.version || header.version > ARENA_VERSION)
-		return error_set(
-			error,
-			"process %d has runtime version %u, and this spanbpf reads up to %d; upgrade spanbpf",
-			pid, header.version, ARENA_VERSION);
+	/* The memory of the present version is a pool, which family_file.c opens. */
+	if (header.version == ARENA_VERSION)
+		return 0;
+	if (!header.version || header.version > ARENA_VERSION_OF_PROCESS)
+		return shared_file_refuse_version(pid, header.version, error);
 	if (header.shrink > ARENA_SHRINK_MAX || header.clock >= SPAN_CLOCK_KINDS ||
-	    !cannot_shrink(arena->descriptor) || fstat(arena->descriptor, &status) != 0 ||
-	    (uint64_t)status.st_size != arena_layout(header.shrink).bytes)
-		return error_set(error, "the arena of process %d is damaged; restart the process",
-				 pid);
+	    !shared_file_is_sound(arena->descriptor, arena_layout(header.shrink).bytes))
+		return shared_file_refuse_damage(pid, error);
 	arena->top_offset = header.top_offset;
 	arena->long_calls_offset = header.long_calls_offset;
 	arena->clock = header.clock;
@@ -87,21 +58,11 @@ int arena_file_open(struct arena_file *arena, const struct process_handle *proce
 	int result;
 
 	*arena = (struct arena_file){ .descriptor = -1 };
-	if (!mapping->shared || mapping->offset != 0 ||
-	    (strcmp(mapping->name, SEALED_NAME) != 0 && strcmp(mapping->name, ANONYMOUS_NAME) != 0))
+	if (!mapping->shared || !shared_file_is_at(mapping, ARENA_FILE_NAME))
 		return 0;
-	arena->descriptor = process_open_mapping(process, mapping, O_RDWR);
-	if (arena->descriptor < 0 && (errno == EPERM || errno == EACCES))
-		return error_set(
-			error,
-			"no permission to open the arena of process %d; run as root, with sudo",
-			process->pid);
-	/* A mapping's name in map_files changes when it grows. The caller tries again. */
-	if (arena->descriptor < 0)
-		return errno == ENOENT || errno == ESRCH
-			       ? 0
-			       : error_from_errno(error, "open the arena of process %d",
-						  process->pid);
+	result = shared_file_open(process, mapping, &arena->descriptor, error);
+	if (result <= 0)
+		return result;
 	arena->address = mapping->start;
 	result = check_and_map(arena, process->pid, error);
 	if (result <= 0)
@@ -144,32 +105,25 @@ bool arena_file_node_at(const struct arena_file *arena, uint64_t address, size_t
 	return *node < arena->view.layout.node_capacity;
 }
 
-static bool lock(struct arena_file *arena, short type)
-{
-	return fcntl(arena->descriptor, F_OFD_SETLK,
-		     &(struct flock){ .l_type = type, .l_len = 1 }) == 0;
-}
-
 bool arena_file_try_alone(struct arena_file *arena)
 {
-	return lock(arena, F_WRLCK);
+	return shared_file_lock(arena->descriptor, F_WRLCK, ATTACHED_BYTE);
 }
 
 void arena_file_share(struct arena_file *arena)
 {
-	for (int attempt = 0; attempt < SHARE_TRIES && !lock(arena, F_RDLCK); attempt++)
+	for (int attempt = 0;
+	     attempt < SHARE_TRIES && !shared_file_lock(arena->descriptor, F_RDLCK, ATTACHED_BYTE);
+	     attempt++)
 		usleep(SHARE_WAIT_MICROS);
 }
 
 void arena_file_want_exact(struct arena_file *arena)
 {
-	fcntl(arena->descriptor, F_OFD_SETLK,
-	      &(struct flock){ .l_type = F_RDLCK, .l_start = 1, .l_len = 1 });
+	shared_file_lock(arena->descriptor, F_RDLCK, EXACT_BYTE);
 }
 
 bool arena_file_other_wants_exact(const struct arena_file *arena)
 {
-	struct flock probe = { .l_type = F_WRLCK, .l_start = 1, .l_len = 1 };
-
-	return fcntl(arena->descriptor, F_OFD_GETLK, &probe) != 0 || probe.l_type != F_UNLCK;
+	return shared_file_is_locked(arena->descriptor, EXACT_BYTE);
 }

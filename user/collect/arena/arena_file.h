@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Opens and checks another process's arena.
+ * Opens and checks the arena of a process whose runtime is of version 1 or 2.
  *
  * Several loaders can share an arena. Each holds a shared lock on it while it is attached. A loader
  * that can take the lock exclusively is alone, and may change settings that would upset the others'

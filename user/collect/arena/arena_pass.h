@@ -13,7 +13,9 @@ enum node_state {
 	NODE_ROOT,
 	NODE_PATH,
 	NODE_LABEL,
-	NODE_LEFT_OUT, /* a function that --include or --exclude has made part of its caller */
+	/* A function that --include or --exclude has made part of its caller, or a parent's span.
+	 */
+	NODE_LEFT_OUT,
 	NODE_CORRUPT
 };
 

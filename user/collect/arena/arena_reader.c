@@ -42,6 +42,8 @@ static int find_position(struct pass *pass, struct node_record *record,
 	const struct node_record *parent = &pass->reader->nodes[record->parent];
 	char text[NAME_BYTES_MAX];
 	uint32_t kind;
+	uint64_t hash;
+	bool is_inherited;
 	int length;
 
 	record->thread_path = pass->capture->thread_paths[record->shard];
@@ -59,8 +61,11 @@ static int find_position(struct pass *pass, struct node_record *record,
 	record->position = (struct tree_position){ parent->position.path,
 						   words_hold(parent->position.labels) };
 	record->state = kind == NAME_LABEL ? NODE_LABEL : NODE_PATH;
-	record->key = path_key(parent->key, name_hash_of_kind(text, (size_t)length, kind));
-	if (accumulator_descend(pass->accumulator, &record->position, text, (size_t)length, kind,
+	hash = name_hash_of_kind(text, (size_t)length, kind);
+	is_inherited = SHARED_READ(node->name_hash) == inherited_hash(hash);
+	record->key = path_key(parent->key, is_inherited ? inherited_hash(hash) : hash);
+	if (!(is_inherited && pass->snapshot->hides_inherited) &&
+	    accumulator_descend(pass->accumulator, &record->position, text, (size_t)length, kind,
 				&pass->snapshot->namer, pass->error))
 		return -1;
 	if (record->state == NODE_PATH && record->position.path == parent->position.path)
@@ -109,7 +114,8 @@ static void apply_shards(struct pass *pass)
 
 	for (size_t shard = 0; shard < pass->capture->shard_count; shard++) {
 		ledger_add_calls_in_traps(pass->snapshot->ledger,
-					  pass->capture->shards[shard].calls_in_trap);
+					  pass->capture->shards[shard].calls_in_trap,
+					  pass->snapshot->kind == ARENA_LAST);
 		calibration_rounds += pass->capture->shards[shard].calibration_rounds;
 		pass->reader->gap_cycles[shard] = pass->capture->shards[shard].gap_cycles;
 	}

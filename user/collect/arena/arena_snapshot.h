@@ -16,6 +16,7 @@ struct arena_snapshot {
 	const struct arena_view *view;
 	const struct capture *capture;
 	enum arena_snapshot_kind kind;
+	bool hides_inherited; /* the spans that a parent process opened are the parent's alone */
 	double cycles_per_nano;
 	struct accumulator *accumulator;
 	struct ledger *ledger;

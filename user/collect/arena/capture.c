@@ -6,17 +6,32 @@
 #include <spanbpf/key.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define READ_TRIES 16
-/* A pool may claim this much more than is resident, since a slot is taken before it is written. */
+/* A pool may claim this much more than is resident, since an item is taken before it is written. */
 #define UNTOUCHED_BYTES_MAX (4UL << 20)
+#define FIRST_PAGE_BYTES 4096
+
+/* A thread writes an item of a slot before it counts it, so none of those is in a hole. */
+static bool is_resident(const struct arena_view *view, uint64_t start, size_t known_bytes,
+			size_t claimed_bytes)
+{
+	off_t first = (off_t)(view->pool_offset + start);
+
+	if (!view->pool_offset)
+		return claimed_bytes <= view->resident_bytes + UNTOUCHED_BYTES_MAX;
+	return claimed_bytes <= FIRST_PAGE_BYTES || claimed_bytes == known_bytes ||
+	       lseek(view->pool, first + (off_t)known_bytes, SEEK_HOLE) >=
+		       first + (off_t)claimed_bytes;
+}
 
 /* Bounds the count by resident memory, because reading a hole would make the loader allocate it. */
-static size_t slots_in_use(struct capture *capture, const struct arena_view *view, uint32_t claimed,
-			   uint32_t capacity, size_t slot_bytes, size_t known)
+static size_t items_in_use(struct capture *capture, const struct arena_view *view, uint32_t claimed,
+			   uint32_t capacity, uint64_t start, size_t item_bytes, size_t known)
 {
 	if (claimed <= capacity && claimed >= known &&
-	    claimed * slot_bytes <= view->resident_bytes + UNTOUCHED_BYTES_MAX)
+	    is_resident(view, start, known * item_bytes, claimed * item_bytes))
 		return claimed;
 	capture->corrupt = true;
 	return known;
@@ -193,9 +208,10 @@ static bool has_sampled(const struct arena_view *view)
 
 static size_t nodes_in_use(struct capture *capture, const struct arena_view *view)
 {
-	return slots_in_use(
-		capture, view, SHARED_READ(((const struct arena_header *)view->memory)->nodes_used),
-		view->layout.node_capacity, sizeof(struct arena_node), capture->node_count);
+	return items_in_use(capture, view,
+			    SHARED_READ(((const struct arena_header *)view->memory)->nodes_used),
+			    view->layout.node_capacity, view->layout.nodes,
+			    sizeof(struct arena_node), capture->node_count);
 }
 
 int capture_take_back_grants(struct capture *capture, const struct arena_view *view,
@@ -237,9 +253,9 @@ int capture_take_shards(struct capture *capture, const struct arena_view *view, 
 {
 	const struct arena_header *header = (const void *)view->memory;
 	const struct arena_shard *shards = (const void *)(view->memory + view->layout.shards);
-	size_t count =
-		slots_in_use(capture, view, SHARED_READ(header->shards_used),
-			     view->layout.shard_capacity, sizeof(*shards), capture->shard_count);
+	size_t count = items_in_use(capture, view, SHARED_READ(header->shards_used),
+				    view->layout.shard_capacity, view->layout.shards,
+				    sizeof(*shards), capture->shard_count);
 
 	if (array_reserve(capture->shards, capture->shard_capacity, count, error) ||
 	    array_reserve(capture->thread_paths, capture->thread_path_capacity, count, error))
@@ -267,8 +283,9 @@ int capture_take(struct capture *capture, const struct arena_view *view, uint64_
 	size_t row_count, node_count;
 
 	capture->corrupt = false;
-	row_count = slots_in_use(capture, view, SHARED_READ(header->rows_used),
-				 layout->row_capacity, sizeof(*rows), capture->row_count);
+	row_count =
+		items_in_use(capture, view, SHARED_READ(header->rows_used), layout->row_capacity,
+			     layout->rows, sizeof(*rows), capture->row_count);
 	node_count = nodes_in_use(capture, view);
 	if (((capture->grants || has_sampled(view)) &&
 	     array_reserve(capture->grants, capture->grant_capacity, node_count, error)) ||

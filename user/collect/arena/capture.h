@@ -16,7 +16,10 @@ struct arena_view {
 	const char *memory;
 	struct arena_layout layout;
 	uint64_t resident_bytes; /* a pool that claims to use more than this is not read */
-	bool can_sample;	 /* if so, the nodes are mapped for writing */
+	/* For a slot, in place of that: its pool's file, and where it begins there. Else zeros. */
+	int pool;
+	uint64_t pool_offset;
+	bool can_sample; /* if so, the nodes are mapped for writing */
 };
 
 struct node_sample {

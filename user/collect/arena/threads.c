@@ -53,7 +53,7 @@ static int name_new_threads(struct thread_list *list, const struct process_handl
 	return result;
 }
 
-static uint32_t path_named(struct accumulator *accumulator, uint32_t tid, const char *name,
+uint32_t thread_path_named(struct accumulator *accumulator, uint32_t tid, const char *name,
 			   struct error *error)
 {
 	char label[64];
@@ -71,7 +71,7 @@ uint32_t thread_path_of(struct accumulator *accumulator, uint32_t tid, struct er
 	if (path)
 		return path;
 	process_thread_name((pid_t)tid, name);
-	path = path_named(accumulator, tid, name, error);
+	path = thread_path_named(accumulator, tid, name, error);
 	return path && key_table_add(accumulator_thread_paths(accumulator), tid, path, error) == 0
 		       ? path
 		       : 0;
@@ -90,8 +90,8 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 
 		if (!is_new(list, capture, shard))
 			continue;
-		capture->thread_paths[shard] =
-			path_named(accumulator, capture->shards[shard].tid, record->name, error);
+		capture->thread_paths[shard] = thread_path_named(
+			accumulator, capture->shards[shard].tid, record->name, error);
 		if (!capture->thread_paths[shard] ||
 		    (!baseline && arrivals > 1 &&
 		     accumulator_lose(accumulator, LOSS_MIXED_THREADS, arrivals - 1, error)))

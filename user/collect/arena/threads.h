@@ -19,6 +19,9 @@ int thread_list_apply(struct thread_list *list, const struct process_handle *pro
 		      struct error *error);
 void thread_list_release(struct thread_list *list);
 
+/* Returns the outermost path of a thread, given its own id and its name; or 0 on failure. */
+uint32_t thread_path_named(struct accumulator *accumulator, uint32_t tid, const char *name,
+			   struct error *error);
 /* Returns the outermost path of a thread, given its id on the host; or 0 on failure. */
 uint32_t thread_path_of(struct accumulator *accumulator, uint32_t tid, struct error *error);
 

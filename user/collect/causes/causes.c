@@ -95,12 +95,15 @@ static struct books *add_books(struct causes *causes, const struct engine_tracee
 
 int causes_watch(struct causes *causes, const struct engine_tracee *spans, struct error *error)
 {
-	const struct arena_file *arena = tracee_arena(spans->tracee);
+	const struct runtime_facts *runtime = tracee_runtime(spans->tracee);
 	struct books *books = find_books(causes, tracee_pid(spans->tracee));
-	struct watched_process offsets = { 0 };
+	struct watched_process offsets = { .owner = (uint32_t)tracee_pid(spans->tracee),
+					   .passes_to_children = spans->covers_children };
 
-	if (arena)
-		offsets = (struct watched_process){ arena->top_offset, arena->long_calls_offset };
+	if (runtime) {
+		offsets.top_offset = runtime->top_offset;
+		offsets.long_calls_offset = runtime->long_calls_offset;
+	}
 	if (!books)
 		books = add_books(causes, spans, error);
 	if (!books ||

@@ -18,8 +18,7 @@ struct seeding {
 	const struct watched_tracee *tracee;
 	const struct process_handle *process;
 	const struct watched_process *offsets;
-	struct capture capture;	 /* of the shards alone */
-	struct key_table by_tid; /* to a shard's index plus 1 */
+	KEYED_ARRAY(uint64_t) top_addresses; /* by the id that a thread has in its own namespace */
 };
 
 static uint64_t read_word(const struct seeding *seeding, uint64_t address)
@@ -80,9 +79,8 @@ static void seed_thread(const struct thread_facts *facts, void *context)
 {
 	const struct seeding *seeding = context;
 	const struct session_options *options = seeding->tracee->context->options;
-	uint32_t number = key_table_find(&seeding->by_tid, facts->own_tid);
-	uint64_t top =
-		number ? read_word(seeding, seeding->capture.shards[number - 1].top_address) : 0;
+	uint32_t number = key_table_find(&seeding->top_addresses.by_key, facts->own_tid);
+	uint64_t top = number ? read_word(seeding, seeding->top_addresses.items[number - 1]) : 0;
 	struct watched_thread thread;
 	struct thread_syscall call;
 
@@ -97,26 +95,28 @@ static void seed_thread(const struct thread_facts *facts, void *context)
 		watcher_drop_thread(seeding->tracee->context->watcher, facts->tid, &thread);
 }
 
+static int note_stack(uint32_t tid, uint64_t top_address, void *context, struct error *error)
+{
+	uint64_t *entry = keyed_array_at(&((struct seeding *)context)->top_addresses, tid, error);
+
+	if (entry)
+		*entry = top_address;
+	return entry ? 0 : -1;
+}
+
 int sleepers_seed(const struct watched_tracee *tracee, const struct watched_process *offsets,
 		  struct error *error)
 {
 	struct seeding seeding = { .tracee = tracee,
 				   .process = tracee_process(tracee->spans->tracee),
 				   .offsets = offsets };
-	struct arena_file *arena = tracee->spans->arena;
-	int result = 0;
+	int result =
+		tracee->spans->addresses_are_nodes
+			? tracee_visit_stacks(tracee->spans->tracee, note_stack, &seeding, error)
+			: 0;
 
-	if (arena) {
-		arena_file_update_residency(arena);
-		result = capture_take_shards(&seeding.capture, &arena->view, error);
-	}
-	for (size_t shard = 0; result == 0 && shard < seeding.capture.shard_count; shard++)
-		if (seeding.capture.shards[shard].top_address)
-			result = key_table_add(&seeding.by_tid, seeding.capture.shards[shard].tid,
-					       (uint32_t)shard + 1, error);
 	if (result == 0)
 		process_visit_threads(seeding.process, seed_thread, &seeding);
-	key_table_release(&seeding.by_tid);
-	capture_release(&seeding.capture);
+	keyed_array_release(&seeding.top_addresses);
 	return result;
 }

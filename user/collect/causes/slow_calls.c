@@ -3,7 +3,7 @@
 
 #include "collect/causes/chain.h"
 #include "collect/counters/syscall_names.h"
-#include "collect/runtimes/slow_rules.h"
+#include "collect/runtimes/common/slow_rules.h"
 
 #include <math.h>
 
@@ -19,16 +19,20 @@ struct account {
 static int64_t to_nanos(const struct account *account, uint64_t cycles)
 {
 	double rate = account->tracee->context->timebase
-			      .cycles_per_nano[account->tracee->spans->arena->clock];
+			      .cycles_per_nano[tracee_clock(account->tracee->spans->tracee)];
 
 	return llrint(fmin((double)cycles, (double)ARENA_CALL_CYCLES_MAX) / rate);
 }
 
-static uint32_t path_of_node(const struct watched_tracee *tracee, uint64_t node)
+static uint32_t path_of_node(const struct watched_tracee *tracee, const struct slow_event *event,
+			     uint64_t node)
 {
-	const struct arena_file *arena = tracee->spans->arena;
+	const struct engine_tracee *spans = tracee->spans;
 
-	return arena ? engine_path_at(tracee->spans, arena_file_node_address(arena, node)) : 0;
+	return spans->addresses_are_nodes
+		       ? engine_path_at(spans, spans->engine->type->node_address(
+						       spans, event->report.slot, node))
+		       : 0;
 }
 
 static int add_step(struct account *account, uint32_t path, struct step *step)
@@ -49,7 +53,7 @@ static int64_t add_children(struct account *account)
 
 	for (const struct trail_call *call = event->inside; call < event->inside + event->count;
 	     call++) {
-		uint32_t path = path_of_node(account->tracee, call->node);
+		uint32_t path = path_of_node(account->tracee, event, call->node);
 		struct step step = {
 			.kind = kinds[accumulator_window(account->accumulator)->paths[path].kind],
 			.offset_nanos = to_nanos(account, call->start - event->report.start),
@@ -126,7 +130,7 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	slow->call = (struct call){ start > 0 ? start : 0,
 				    account->end - account->start,
 				    report->id,
-				    (uint32_t)account->tracee->pid,
+				    account->event->own_pid,
 				    report->tid,
 				    report->flags & SLOW_HAS_ID };
 	slow->labels = words_hold(accumulator_window(accumulator)->paths[path].labels);
@@ -149,7 +153,7 @@ int slow_calls_add(const struct watched_tracee *tracee, const struct slow_event 
 				   .accumulator = tracee->context->accumulator,
 				   .event = event,
 				   .error = error };
-	uint32_t path = path_of_node(tracee, event->report.node);
+	uint32_t path = path_of_node(tracee, event, event->report.node);
 	int64_t threshold_nanos =
 		path ? slow_rules_threshold(tracee->context->options,
 					    accumulator_window(account.accumulator), path)

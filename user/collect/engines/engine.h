@@ -27,8 +27,10 @@ struct engine {
 struct engine_tracee {
 	struct engine *engine;
 	struct tracee *tracee;
-	/* The arena whose nodes the span addresses point to, or NULL if they point to no arena. */
-	struct arena_file *arena;
+	bool addresses_are_nodes; /* the span addresses point into the arenas and stacks of a
+				     runtime */
+	/* What its children do is in the profile, with no tracee for any of them. */
+	bool covers_children;
 };
 
 /* A function whose comment starts with "Optional" may be NULL. */
@@ -59,6 +61,17 @@ struct engine_type {
 	int (*check)(struct engine_tracee *spans, struct error *error);
 	void (*detach)(struct engine_tracee *spans);
 
+	/* Optional. Whether a process that is not a tracee has its spans counted already. */
+	bool (*is_counting)(const struct engine *engine, struct tracee *tracee);
+	/*
+	 * Optional. Counts the spans of a child of some tracee, with no need to keep this one.
+	 * Returns 1, or -1, or 0 if the child must be attached like any other program.
+	 */
+	int (*add_child)(struct engine *engine, struct tracee *tracee, struct error *error);
+	/* Follows the checks. Returns 1 if a thread or a child has left its last counts, 0, or -1.
+	 */
+	int (*tend)(struct engine *engine, struct error *error);
+
 	/*
 	 * A snapshot has three steps. `prepare` reads what must be no newer than the snapshot's
 	 * moment. `capture` copies the counters as fast as it can, and may be repeated. `apply`
@@ -79,6 +92,9 @@ struct engine_type {
 
 	/* Returns the path for a span address as of the last snapshot, or 0 if there is none. */
 	uint32_t (*path_at)(const struct engine_tracee *spans, uint64_t span_address);
+	/* Optional. Returns the span address of a node that a slow call names, or 0. */
+	uint64_t (*node_address)(const struct engine_tracee *spans, uint32_t slot_id,
+				 uint64_t node);
 	/* Whether the span address is newer than the last snapshot. */
 	bool (*is_yet_to_see)(const struct engine_tracee *spans, uint64_t span_address);
 

@@ -3,7 +3,7 @@
 
 #include "collect/kernel/ledger_programs.h"
 #include "os/own_code.h"
-#include "runtime/memory/arena.h"
+#include "runtime/memory/family.h"
 #include "runtime/memory/stack.h"
 #include "runtime/startup/machine.h"
 #include "runtime/state/probes.h"
@@ -110,9 +110,8 @@ double calibrate_clock_reads(enum span_clock clock)
 
 static void grant_all(struct thread *thread, uint64_t limit)
 {
-	for (uint32_t node = thread->newest_node; node;
-	     node = spanbpf_process.nodes[node].next_in_shard)
-		spanbpf_process.nodes[node].untimed_limit = limit;
+	for (uint32_t node = thread->newest_node; node; node--)
+		thread->arena.nodes[node].untimed_limit = limit;
 	thread->counts = limit != 0;
 	spanbpf_set_gates(thread);
 }
@@ -140,24 +139,25 @@ int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration 
 		grant_all(current_thread(), 0);
 	}
 	spanbpf_semaphores--;
+	LEAF("stop")
 	return 0;
 }
 
 static int time_traps(struct ledger_programs *ledger, int own_file, struct calibration *calibration,
-		      struct bpf_link **link, struct error *error)
+		      struct probe_links *links, struct error *error)
 {
-	struct bpf_link *links[PROBE_KINDS] = { 0 };
 	struct ledger_reading reading;
 	struct probe_programs programs = ledger_programs_for_probes(ledger);
 	/*
 	 * The probe gets no semaphore, so the kernel and calibrate_spans never write the same word.
 	 */
-	struct probe_offsets offsets = { .code[PROBE_COUNT] =
-						 own_code_offset((uintptr_t)spanbpf_probe_count) };
-	int result = probe_links_attach(&programs, getpid(), own_file, &offsets, links, error);
+	struct probe_target target = { own_file,
+				       getpid(),
+				       getpid(),
+				       { .code[PROBE_COUNT] = own_code_offset(
+						 (uintptr_t)spanbpf_probe_count) } };
 
-	*link = links[PROBE_COUNT];
-	if (result)
+	if (probe_links_attach(links, &programs, &target, error))
 		return -1;
 	calibration->trap_nanos = median_nanos(traps, TRAPS_A_ROUND);
 	if (ledger_programs_read(ledger, &reading, error))
@@ -170,19 +170,20 @@ static int time_traps(struct ledger_programs *ledger, int own_file, struct calib
 	return 0;
 }
 
-int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error)
+int calibrate_trap(struct calibration *calibration, struct probe_links *links, struct error *error)
 {
 	int own_file = own_code_open(error);
-	struct bpf_link *own_link = NULL;
+	struct probe_links own_links = { 0 };
 	struct ledger_programs *ledger;
 	int result;
 
 	if (own_file < 0)
 		return -1;
 	ledger = ledger_programs_new(false, error);
-	result = ledger ? time_traps(ledger, own_file, calibration, link ? link : &own_link, error)
+	result = ledger ? time_traps(ledger, own_file, calibration, links ? links : &own_links,
+				     error)
 			: -1;
-	bpf_link__destroy(own_link);
+	probe_links_close(&own_links, NULL);
 	ledger_programs_free(ledger);
 	close(own_file);
 	return result;

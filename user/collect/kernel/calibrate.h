@@ -3,10 +3,9 @@
 #ifndef SPANBPF_COLLECT_KERNEL_CALIBRATE_H
 #define SPANBPF_COLLECT_KERNEL_CALIBRATE_H
 
+#include "collect/kernel/probe_links.h"
 #include "os/timebase.h"
 #include "profile/profile.h"
-
-struct bpf_link;
 
 /* Sorts the rounds and returns their median, which ignores cold or interrupted rounds. */
 double calibrate_median(int64_t *nanos, size_t rounds);
@@ -25,9 +24,9 @@ int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration 
 
 /*
  * Sets trap_nanos, with a real uprobe on the loader itself, and checks that BPF counted each hit.
- * Removing the uprobe is slow, so a caller may pass `link` and remove it later, even after a
+ * Removing the uprobe is slow, so a caller may pass `links` and close them later, even after a
  * failure.
  */
-int calibrate_trap(struct calibration *calibration, struct bpf_link **link, struct error *error);
+int calibrate_trap(struct calibration *calibration, struct probe_links *links, struct error *error);
 
 #endif

@@ -1,80 +1,86 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/kernel/closer.h"
 
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "os/background.h"
 
-/* The queue is a small pipe, which bounds the number of descriptors that wait to be closed. */
-#define QUEUE_BYTES 4096
+#include <semaphore.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define JOBS_MAX 1024
+/* The links that wait hold at most this share of the loader's descriptors. */
+#define DESCRIPTOR_SHARE 4
 
 struct closer {
-	int queue[2];
-	pthread_t thread;
+	sem_t vacancies;
+	unsigned int jobs_max;
 };
 
-static void *drain(void *context)
-{
-	struct closer *closer = context;
-	void *link;
-	ssize_t bytes;
-
-	while ((bytes = read(closer->queue[0], &link, sizeof(link))) != 0)
-		if (bytes == sizeof(link))
-			bpf_link__destroy(link);
-	return NULL;
-}
-
-/* The new thread blocks all signals, because the main thread handles them. */
-static int start_without_signals(struct closer *closer)
-{
-	sigset_t all, old;
-	int number;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	number = pthread_create(&closer->thread, NULL, drain, closer);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	return number;
-}
+struct job {
+	struct closer *closer;
+	void (*close_item)(void *item);
+	max_align_t item[];
+};
 
 struct closer *closer_new(struct error *error)
 {
 	struct closer *closer = calloc(1, sizeof(*closer));
+	struct rlimit limit = { 0 };
 
-	if (closer && pipe2(closer->queue, O_CLOEXEC) == 0) {
-		int number = start_without_signals(closer);
-
-		fcntl(closer->queue[1], F_SETPIPE_SZ, QUEUE_BYTES);
-		if (number == 0)
-			return closer;
-		close(closer->queue[0]);
-		close(closer->queue[1]);
-		errno = number;
+	if (!closer) {
+		(void)error_no_memory(error);
+		return NULL;
 	}
-	error_format_errno(error, "start a thread");
-	free(closer);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	closer->jobs_max = limit.rlim_max / DESCRIPTOR_SHARE < JOBS_MAX
+				   ? 1 + (unsigned int)(limit.rlim_max / DESCRIPTOR_SHARE)
+				   : JOBS_MAX;
+	sem_init(&closer->vacancies, 0, closer->jobs_max);
+	return closer;
+}
+
+static void take_vacancy(struct closer *closer)
+{
+	while (sem_wait(&closer->vacancies) != 0)
+		;
+}
+
+static void *run_job(void *context)
+{
+	struct job *job = context;
+	struct closer *closer = job->closer;
+
+	job->close_item(job->item);
+	free(job);
+	sem_post(&closer->vacancies);
 	return NULL;
 }
 
-void closer_add(struct closer *closer, struct bpf_link *link)
+void closer_add(struct closer *closer, void (*close_item)(void *item), void *item, size_t bytes)
 {
-	void *item = link;
+	struct job *job = closer ? malloc(sizeof(*job) + bytes) : NULL;
+	pthread_t thread;
 
-	if (link && write(closer->queue[1], &item, sizeof(item)) != sizeof(item))
-		bpf_link__destroy(link);
+	if (!job) {
+		close_item(item);
+		return;
+	}
+	*job = (struct job){ closer, close_item };
+	memcpy(job->item, item, bytes);
+	take_vacancy(closer);
+	if (background_start(&thread, run_job, job) == 0)
+		pthread_detach(thread);
+	else
+		run_job(job);
 }
 
 void closer_free(struct closer *closer)
 {
 	if (!closer)
 		return;
-	close(closer->queue[1]);
-	pthread_join(closer->thread, NULL);
-	close(closer->queue[0]);
+	for (unsigned int job = 0; job < closer->jobs_max; job++)
+		take_vacancy(closer);
+	sem_destroy(&closer->vacancies);
 	free(closer);
 }

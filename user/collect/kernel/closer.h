@@ -1,17 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* Removes uprobes on another thread: each takes the kernel tens of milliseconds. */
+/*
+ * Removes uprobes on other threads. The kernel takes tens of milliseconds for each link, but many
+ * multi-uprobe links can wait at the same time.
+ */
 #ifndef SPANBPF_COLLECT_KERNEL_CLOSER_H
 #define SPANBPF_COLLECT_KERNEL_CLOSER_H
 
 #include "base/error.h"
 
-struct bpf_link;
+#include <stddef.h>
+
 struct closer;
 
 struct closer *closer_new(struct error *error);
-/* Takes over the link. NULL is allowed. */
-void closer_add(struct closer *closer, struct bpf_link *link);
-/* Waits until every link is gone. */
+/*
+ * Calls `close_item` with a copy of the item, on another thread. With a NULL closer, or if no
+ * thread can be had, calls it at once.
+ */
+void closer_add(struct closer *closer, void (*close_item)(void *item), void *item, size_t bytes);
+/* Waits until every item is closed. */
 void closer_free(struct closer *closer);
 
 #endif

@@ -27,10 +27,13 @@ struct ledger_programs {
 
 static int load_count(struct ledger_programs *ledger)
 {
-	ledger->count = count_bpf__open_and_load();
+	ledger->count = count_bpf__open();
 	if (!ledger->count)
 		return -1;
-	ledger->programs.on[PROBE_COUNT] = ledger->count->progs.on_count;
+	probe_programs_enable(ledger->count->obj, "on_count");
+	if (count_bpf__load(ledger->count))
+		return -1;
+	probe_programs_set(&ledger->programs, PROBE_COUNT, ledger->count->obj, "on_count");
 	ledger->calls.map = bpf_map__fd(ledger->count->maps.path_calls);
 	ledger->losses_map = bpf_map__fd(ledger->count->maps.losses);
 	return 0;
@@ -38,11 +41,15 @@ static int load_count(struct ledger_programs *ledger)
 
 static int load_nest(struct ledger_programs *ledger)
 {
-	ledger->nest = nest_bpf__open_and_load();
+	ledger->nest = nest_bpf__open();
 	if (!ledger->nest)
 		return -1;
-	ledger->programs.on[PROBE_ENTER] = ledger->nest->progs.on_enter;
-	ledger->programs.on[PROBE_LEAVE] = ledger->nest->progs.on_leave;
+	probe_programs_enable(ledger->nest->obj, "on_enter");
+	probe_programs_enable(ledger->nest->obj, "on_leave");
+	if (nest_bpf__load(ledger->nest))
+		return -1;
+	probe_programs_set(&ledger->programs, PROBE_ENTER, ledger->nest->obj, "on_enter");
+	probe_programs_set(&ledger->programs, PROBE_LEAVE, ledger->nest->obj, "on_leave");
 	ledger->calls.map = bpf_map__fd(ledger->nest->maps.path_calls);
 	ledger->losses_map = bpf_map__fd(ledger->nest->maps.losses);
 	return 0;

@@ -2,8 +2,8 @@
 #include "collect/kernel/machine.h"
 
 #include "base/array.h"
+#include "collect/kernel/uprobes.h"
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -17,6 +17,8 @@
 
 #define LOCKDOWN \
 	"the kernel is in lockdown, where BPF may not read its memory; boot with lockdown=integrity in place of confidentiality"
+
+#define CAPABILITIES "CAP_BPF, CAP_PERFMON and CAP_CHECKPOINT_RESTORE"
 
 static const char *first_line(const char *path, char *line, int size)
 {
@@ -57,47 +59,42 @@ static bool has_capability(int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
-int machine_load_trial(bool reads_kernel, int attach_type)
-{
-	/* bpf_probe_read_kernel(a word of the stack, 8, NULL); return 0; */
-	const struct bpf_insn code[] = {
-		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
-		  .dst_reg = BPF_REG_1,
-		  .src_reg = BPF_REG_10 },
-		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
-		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_2, .imm = 8 },
-		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3 },
-		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
-		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0 },
-		{ .code = BPF_JMP | BPF_EXIT },
-	};
-	size_t first = reads_kernel ? 0 : ARRAY_LENGTH(code) - 2;
-	struct bpf_prog_load_opts options = { .sz = sizeof(options),
-					      .expected_attach_type = attach_type };
-
-	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code + first,
-			     ARRAY_LENGTH(code) - first, &options);
-}
-
 static int try_program(bool reads_kernel)
 {
-	int program = machine_load_trial(reads_kernel, 0);
+	int program = uprobes_load_trial(reads_kernel, 0);
 
 	return program < 0 ? errno : close(program);
 }
 
+/* Returns the first of the capabilities that stand in for CAP_SYS_ADMIN which is missing, or NULL.
+ */
+static const char *missing_capability(void)
+{
+	if (has_capability(CAP_SYS_ADMIN))
+		return NULL;
+	if (!has_capability(CAP_BPF))
+		return "CAP_BPF";
+	if (!has_capability(CAP_PERFMON))
+		return "CAP_PERFMON";
+	/* The kernel wants it of whoever opens /proc/PID/map_files. */
+	return has_capability(CAP_CHECKPOINT_RESTORE) ? NULL : "CAP_CHECKPOINT_RESTORE";
+}
+
 static int check_rights(struct error *finding)
 {
+	const char *missing = missing_capability();
 	char map[128];
 
-	if (!has_capability(CAP_SYS_ADMIN) && geteuid() != 0)
+	if (missing && geteuid() != 0)
 		return error_set(
 			finding,
-			"no permission to use BPF and uprobes; run as root, with sudo, or with CAP_SYS_ADMIN");
-	if (!has_capability(CAP_SYS_ADMIN))
+			"no permission to use BPF and uprobes, for lack of %s; run as root, with sudo, or with " CAPABILITIES,
+			missing);
+	if (missing)
 		return error_set(
 			finding,
-			"no permission to use BPF and uprobes: root lacks CAP_SYS_ADMIN here; run on the host, or give the container that capability");
+			"no permission to use BPF and uprobes: root lacks %s here; run on the host, or give the container " CAPABILITIES,
+			missing);
 	if (first_line("/proc/self/uid_map", map, sizeof(map))[0] && !strstr(map, "4294967295"))
 		return error_set(
 			finding,
@@ -105,7 +102,11 @@ static int check_rights(struct error *finding)
 	if (try_program(false) == EPERM)
 		return error_set(
 			finding,
-			"no permission to use BPF, in spite of CAP_SYS_ADMIN; allow bpf and perf_event_open in the seccomp filter or security module");
+			"no permission to use BPF, in spite of the capabilities; allow bpf and perf_event_open in the seccomp filter or security module");
+	if (!has_capability(CAP_SYS_ADMIN) && !uprobes_have_multi_links())
+		return error_set(
+			finding,
+			"no permission to open uprobes: this kernel has no multi-uprobe links, and the older kind needs CAP_SYS_ADMIN; add it, or run as root");
 	if (!has_capability(CAP_SYS_PTRACE) ||
 	    !(has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE))) {
 		error_format(

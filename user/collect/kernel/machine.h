@@ -30,7 +30,5 @@ extern const size_t machine_check_count;
 int machine_is_ready(struct error *error);
 /* Returns the cause and the remedy of a BPF load that failed with that errno. It may use `room`. */
 const char *machine_explain_refusal(int number, struct error *room);
-/* Loads a trivial uprobe program. Returns its descriptor, or -1 with errno set. */
-int machine_load_trial(bool reads_kernel, int attach_type);
 
 #endif

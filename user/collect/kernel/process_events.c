@@ -2,6 +2,7 @@
 #include "collect/kernel/process_events.h"
 
 #include "collect/kernel/machine.h"
+#include "collect/kernel/map_listing.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -12,12 +13,12 @@
 #include "process_events.skel.h"
 
 /* Bounds one visit, because events can arrive as fast as they are read. */
-#define VISITS_MAX 4096
+#define VISITS_MAX 8192
 
 struct process_events {
 	struct process_events_bpf *skeleton;
 	struct ring_buffer *ring;
-	int map;
+	struct map_listing records;
 	process_event_visitor *visit;
 	void *context;
 	unsigned int visits;
@@ -48,7 +49,10 @@ static int start(struct process_events *events, struct error *error)
 			error,
 			"the kernel refused the BPF programs that follow processes, which the agent and attach --follow-forks need: %s",
 			machine_explain_refusal(errno, &(struct error){ 0 }));
-	events->map = bpf_map__fd(events->skeleton->maps.process_records);
+	events->records =
+		(struct map_listing){ .map = bpf_map__fd(events->skeleton->maps.process_records),
+				      .key_bytes = sizeof(pid_t),
+				      .value_bytes = sizeof(struct process_record) };
 	events->ring = ring_buffer__new(process_events_descriptor(events), pass_on, events, NULL);
 	return events->ring ? 0 : error_from_errno(error, "map the BPF ring buffer");
 }
@@ -73,6 +77,7 @@ void process_events_free(struct process_events *events)
 {
 	if (!events)
 		return;
+	map_listing_release(&events->records);
 	ring_buffer__free(events->ring);
 	process_events_bpf__destroy(events->skeleton);
 	free(events);
@@ -89,31 +94,55 @@ void process_events_visit(struct process_events *events)
 	ring_buffer__consume(events->ring);
 }
 
-uint64_t process_events_take_lost_forks(struct process_events *events)
+uint64_t process_events_take_lost(struct process_events *events, uint32_t set_id)
 {
 	/* Relaxed: a plain counter. */
-	return __atomic_exchange_n(&events->skeleton->bss->lost_forks, 0, __ATOMIC_RELAXED);
+	return __atomic_exchange_n(
+		&events->skeleton->bss->lost_programs[set_id % PROCESS_LOSS_COUNTERS], 0,
+		__ATOMIC_RELAXED);
+}
+
+struct process_record process_events_record_of(const struct process_events *events, pid_t pid)
+{
+	struct process_record record = { 0 };
+
+	bpf_map_lookup_elem(events->records.map, &pid, &record);
+	return record;
 }
 
 void process_events_follow(struct process_events *events, pid_t pid, uint32_t set_id)
 {
-	bpf_map_update_elem(events->map, &pid,
-			    &(struct process_record){ .set_id = set_id, .is_kept = true }, BPF_ANY);
+	struct process_record record = process_events_record_of(events, pid);
+
+	if (record.set_id != set_id)
+		record = (struct process_record){ .set_id = set_id };
+	record.is_kept = true;
+	bpf_map_update_elem(events->records.map, &pid, &record, BPF_ANY);
 }
 
-uint32_t process_events_set_id_of(const struct process_events *events, pid_t pid)
+void process_events_cover(struct process_events *events, pid_t pid, uint32_t cover, bool is_kept)
 {
-	struct process_record record = { 0 };
+	struct process_record record = process_events_record_of(events, pid);
 
-	bpf_map_lookup_elem(events->map, &pid, &record);
-	return record.set_id;
+	record.cover = cover;
+	record.is_kept = is_kept;
+	bpf_map_update_elem(events->records.map, &pid, &record, BPF_EXIST);
+}
+
+int process_events_list(struct process_events *events, struct process_records *list,
+			struct error *error)
+{
+	int result = map_listing_read(&events->records, error);
+
+	*list = (struct process_records){ events->records.keys, events->records.values,
+					  events->records.count };
+	return result;
 }
 
 struct process_record process_events_unfollow(struct process_events *events, pid_t pid)
 {
-	struct process_record record = { 0 };
+	struct process_record record = process_events_record_of(events, pid);
 
-	bpf_map_lookup_elem(events->map, &pid, &record);
-	bpf_map_delete_elem(events->map, &pid);
+	bpf_map_delete_elem(events->records.map, &pid);
 	return record;
 }

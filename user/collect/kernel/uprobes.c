@@ -2,12 +2,10 @@
 #include "collect/kernel/uprobes.h"
 
 #include "base/array.h"
-#include "collect/kernel/machine.h"
 #include "collect/kernel/tracefs.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +13,10 @@
 #include <unistd.h>
 
 #define KERNEL_ENOTSUPP 524
-#define CLOSERS_MAX 64
 
 struct uprobe_group {
 	int link;
 	struct tracefs_event event; /* if the link is one of its perf events */
-	pthread_t closer;
-	bool is_closing;
 };
 
 /* The part of union bpf_attr that Debian's headers and libbpf are too old for. */
@@ -31,17 +26,40 @@ struct multi_link_attributes {
 	uint32_t count, probe_flags, pid, unused;
 };
 
-static int link_many(int program, const char *path, pid_t pid, const uint64_t *offsets,
-		     size_t count)
+int uprobes_link_many(int program, const char *path, pid_t pid, const uint64_t *offsets,
+		      const uint64_t *semaphores, size_t count)
 {
 	struct multi_link_attributes attributes = { .program = (uint32_t)program,
 						    .attach_type = ATTACH_UPROBE_MULTI,
 						    .path = (uintptr_t)path,
 						    .offsets = (uintptr_t)offsets,
+						    .semaphores = (uintptr_t)semaphores,
 						    .count = (uint32_t)count,
 						    .pid = (uint32_t)pid };
 
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+}
+
+int uprobes_load_trial(bool reads_kernel, int attach_type)
+{
+	/* bpf_probe_read_kernel(a word of the stack, 8, NULL); return 0; */
+	const struct bpf_insn code[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_X,
+		  .dst_reg = BPF_REG_1,
+		  .src_reg = BPF_REG_10 },
+		{ .code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_2, .imm = 8 },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3 },
+		{ .code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_read_kernel },
+		{ .code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	size_t first = reads_kernel ? 0 : ARRAY_LENGTH(code) - 2;
+	struct bpf_prog_load_opts options = { .sz = sizeof(options),
+					      .expected_attach_type = attach_type };
+
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code + first,
+			     ARRAY_LENGTH(code) - first, &options);
 }
 
 /*
@@ -52,10 +70,11 @@ bool uprobes_have_multi_links(void)
 {
 	int program = getenv("SPANBPF_NO_MULTI_UPROBES")
 			      ? -1
-			      : machine_load_trial(false, ATTACH_UPROBE_MULTI);
+			      : uprobes_load_trial(false, ATTACH_UPROBE_MULTI);
 	uint64_t offset = 0;
-	bool have = program >= 0 && link_many(program, "/", 0, &offset, 1) < 0 && errno == EBADF &&
-		    link_many(program, "/", -1, &offset, 1) < 0 && errno == EINVAL;
+	bool have = program >= 0 && uprobes_link_many(program, "/", 0, &offset, NULL, 1) < 0 &&
+		    errno == EBADF && uprobes_link_many(program, "/", -1, &offset, NULL, 1) < 0 &&
+		    errno == EINVAL;
 
 	if (program >= 0)
 		close(program);
@@ -73,7 +92,8 @@ static int try_group(struct uprobes *uprobes, const struct uprobe_target *target
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", target->file);
 	if (target->multi_program >= 0 && target->tid == target->pid)
-		group.link = link_many(target->multi_program, path, target->pid, offsets, count);
+		group.link = uprobes_link_many(target->multi_program, path, target->pid, offsets,
+					       NULL, count);
 	else if (tracefs_define(&group.event, path, offsets, count, error))
 		return -1;
 	else
@@ -110,36 +130,29 @@ int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uin
 	return uprobes_add(uprobes, target, offsets + count / 2, count - count / 2, error);
 }
 
-static void *close_group(void *context)
+static void close_group(void *item)
 {
-	struct uprobe_group *group = context;
+	struct uprobe_group *group = item;
 
 	close(group->link);
 	tracefs_remove(&group->event);
-	return NULL;
 }
 
-/* Several threads can remove links at once, which is not so for perf events. */
-void uprobes_release(struct uprobes *uprobes)
+void uprobes_release_later(struct uprobes *uprobes, struct closer *closer)
 {
-	for (size_t first = 0; first < uprobes->count; first += CLOSERS_MAX) {
-		struct uprobe_group *start = uprobes->groups + first;
-		struct uprobe_group *end = uprobes->groups + (uprobes->count - first < CLOSERS_MAX
-								      ? uprobes->count
-								      : first + CLOSERS_MAX);
-
-		for (struct uprobe_group *group = start; group < end; group++) {
-			group->is_closing =
-				pthread_create(&group->closer, NULL, close_group, group) == 0;
-			if (!group->is_closing)
-				close_group(group);
-		}
-		for (struct uprobe_group *group = start; group < end; group++)
-			if (group->is_closing)
-				pthread_join(group->closer, NULL);
-	}
+	for (size_t index = 0; index < uprobes->count; index++)
+		closer_add(closer, close_group, &uprobes->groups[index], sizeof(*uprobes->groups));
 	free(uprobes->groups);
 	*uprobes = (struct uprobes){ 0 };
+}
+
+void uprobes_release(struct uprobes *uprobes)
+{
+	struct error ignored; /* without a closer, they go one at a time */
+	struct closer *closer = uprobes->count > 1 ? closer_new(&ignored) : NULL;
+
+	uprobes_release_later(uprobes, closer);
+	closer_free(closer);
 }
 
 void uprobes_move(struct uprobes *to, struct uprobes *from)

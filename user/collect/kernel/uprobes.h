@@ -8,6 +8,7 @@
 #define SPANBPF_COLLECT_KERNEL_UPROBES_H
 
 #include "base/error.h"
+#include "collect/kernel/closer.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,7 +18,12 @@
 /* enum bpf_attach_type has this only in newer headers. */
 #define ATTACH_UPROBE_MULTI 48
 
+/* Loads a trivial uprobe program. Returns its descriptor, or -1 with errno set. */
+int uprobes_load_trial(bool reads_kernel, int attach_type);
 bool uprobes_have_multi_links(void);
+/* Makes one such link. A PID of 0 means every process. Returns a descriptor, or -1 with errno. */
+int uprobes_link_many(int program, const char *path, pid_t pid, const uint64_t *offsets,
+		      const uint64_t *semaphores, size_t count);
 
 struct uprobe_target {
 	pid_t pid, tid;	   /* the probes last as long as that thread */
@@ -40,5 +46,7 @@ int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uin
  */
 void uprobes_move(struct uprobes *to, struct uprobes *from);
 void uprobes_release(struct uprobes *uprobes);
+/* The same, without waiting for the kernel. */
+void uprobes_release_later(struct uprobes *uprobes, struct closer *closer);
 
 #endif

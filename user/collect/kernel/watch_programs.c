@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "collect/kernel/machine.h"
+#include "collect/kernel/probe_links.h"
 #include "profile/metric.h"
 
 #include <bpf/libbpf.h>
@@ -105,6 +106,8 @@ static void configure(struct watch_programs *programs, unsigned int watches)
 	skeleton->rodata->settings = (struct watch_settings){ (watches & WATCH_ENGINE) != 0,
 							      (watches & WATCH_STACKS) != 0 };
 	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
+	if (watches & WATCH_SLOW)
+		probe_programs_enable(skeleton->obj, "on_slow");
 	if (watches & WATCH_ENGINE)
 		programs->engine->configure(skeleton->obj);
 	if (!(watches & WATCH_SYSCALLS))

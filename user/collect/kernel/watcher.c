@@ -17,9 +17,7 @@
 struct watcher {
 	struct watch_programs programs;
 	struct watch_globals *globals;
-	int processes;
-	uint16_t filter_users[CHARGE_FILTER_BYTES];
-	struct map_listing charges, syscalls, threads;
+	struct map_listing processes, charges, syscalls, threads;
 	struct watcher_reading reading;
 	uint64_t lost_events, lost_slow_calls;
 	struct ring_buffer *ring;
@@ -73,7 +71,7 @@ static int set_up(struct watcher *watcher, const struct watcher_request *request
 	watcher->globals->syscalls_are_leaves =
 		request->syscalls_are_leaves && (watcher->programs.watches & WATCH_SYSCALLS);
 	watcher->globals->syscalls_are_events = (watcher->programs.watches & WATCH_SLOW) != 0;
-	watcher->processes = bpf_map__fd(skeleton->maps.processes);
+	watcher->processes = listing_of(skeleton->maps.processes);
 	watcher->charges = listing_of(skeleton->maps.charge_totals);
 	watcher->syscalls = listing_of(skeleton->maps.syscalls);
 	watcher->threads = listing_of(skeleton->maps.threads);
@@ -101,6 +99,7 @@ void watcher_free(struct watcher *watcher)
 		return;
 	ring_buffer__free(watcher->ring);
 	watch_programs_release(&watcher->programs);
+	map_listing_release(&watcher->processes);
 	map_listing_release(&watcher->charges);
 	map_listing_release(&watcher->syscalls);
 	map_listing_release(&watcher->threads);
@@ -121,6 +120,12 @@ struct bpf_program *watcher_program(const struct watcher *watcher, const char *n
 	return bpf_program__autoload(program) ? program : NULL;
 }
 
+void watcher_set_probe(const struct watcher *watcher, struct probe_programs *programs,
+		       enum probe probe, const char *name)
+{
+	probe_programs_set(programs, probe, watcher->programs.skeleton->obj, name);
+}
+
 int watcher_map(const struct watcher *watcher, const char *name)
 {
 	return bpf_object__find_map_fd_by_name(watcher->programs.skeleton->obj, name);
@@ -134,15 +139,33 @@ struct watch_globals *watcher_globals(const struct watcher *watcher)
 int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
 			struct error *error)
 {
-	size_t slot = (size_t)pid % CHARGE_FILTER_BYTES;
+	size_t slot = (size_t)pid % CHARGE_FILTER_SIZE;
 
-	if (bpf_map_update_elem(watcher->processes, &pid, process, BPF_EXIST) == 0)
+	if (bpf_map_update_elem(watcher->processes.map, &pid, process, BPF_EXIST) == 0)
 		return 0;
-	if (bpf_map_update_elem(watcher->processes, &pid, process, BPF_NOEXIST))
+	if (bpf_map_update_elem(watcher->processes.map, &pid, process, BPF_NOEXIST))
 		return error_from_errno(error, "watch process %d", pid);
-	watcher->filter_users[slot]++;
-	watcher->globals->filter[slot] = 1;
+	/* Relaxed: a plain counter, which BPF changes too. */
+	__atomic_add_fetch(&watcher->globals->filter[slot], 1, __ATOMIC_RELAXED);
 	return 0;
+}
+
+bool watcher_has_heir(const struct watcher *watcher, pid_t pid)
+{
+	struct watched_process process;
+
+	return bpf_map_lookup_elem(watcher->processes.map, &pid, &process) == 0 &&
+	       process.owner != (uint32_t)pid;
+}
+
+int watcher_list_processes(struct watcher *watcher, struct watched_processes *list,
+			   struct error *error)
+{
+	int result = map_listing_read(&watcher->processes, error);
+
+	*list = (struct watched_processes){ watcher->processes.keys, watcher->processes.values,
+					    watcher->processes.count };
+	return result;
 }
 
 static uint64_t take_delta(uint64_t *last, const uint64_t *counter)
@@ -195,11 +218,11 @@ static void drop_charges(const struct map_listing *listing, pid_t pid)
 /* Uses the last reading, which the caller must have made after the process ended. */
 void watcher_drop_process(struct watcher *watcher, pid_t pid)
 {
-	size_t slot = (size_t)pid % CHARGE_FILTER_BYTES;
+	size_t slot = (size_t)pid % CHARGE_FILTER_SIZE;
 
-	if (bpf_map_delete_elem(watcher->processes, &pid) != 0)
+	if (bpf_map_delete_elem(watcher->processes.map, &pid) != 0)
 		return;
-	watcher->globals->filter[slot] = --watcher->filter_users[slot] != 0;
+	__atomic_sub_fetch(&watcher->globals->filter[slot], 1, __ATOMIC_RELAXED);
 	drop_charges(&watcher->charges, pid);
 	drop_charges(&watcher->syscalls, pid);
 	for (size_t index = 0; index < watcher->reading.thread_count; index++)

@@ -3,6 +3,7 @@
 #ifndef SPANBPF_COLLECT_KERNEL_WATCHER_H
 #define SPANBPF_COLLECT_KERNEL_WATCHER_H
 
+#include "collect/kernel/probe_links.h"
 #include "collect/kernel/watch_programs.h"
 
 #include <stdbool.h>
@@ -39,12 +40,25 @@ void watcher_free(struct watcher *watcher);
 const struct watch_programs *watcher_programs(const struct watcher *watcher);
 /* Returns NULL if that program is not loaded. */
 struct bpf_program *watcher_program(const struct watcher *watcher, const char *name);
+void watcher_set_probe(const struct watcher *watcher, struct probe_programs *programs,
+		       enum probe probe, const char *name);
 int watcher_map(const struct watcher *watcher, const char *name);
 struct watch_globals *watcher_globals(const struct watcher *watcher);
 
 /* Call this again if the process gains a runtime. */
 int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
 			struct error *error);
+bool watcher_has_heir(const struct watcher *watcher, pid_t pid);
+
+/* It lasts until the next listing. */
+struct watched_processes {
+	const uint32_t *pids;
+	const struct watched_process *processes;
+	size_t count;
+};
+
+int watcher_list_processes(struct watcher *watcher, struct watched_processes *list,
+			   struct error *error);
 /* Also removes the process's threads and amounts from the maps. */
 void watcher_drop_process(struct watcher *watcher, pid_t pid);
 

@@ -26,6 +26,7 @@ struct collector {
 	size_t programs_seen;
 	int alarms; /* an epoll set of the tracees' pidfds and the watcher's ring */
 	struct instant last_moment;
+	bool has_leavers; /* at the last check, a thread or a child had left its last counts */
 };
 
 struct collector *collector_new(struct session_parts *parts, struct error *error)
@@ -60,7 +61,7 @@ static void drop(struct collector *collector, struct collected **link)
 		collector->engine->type->detach(gone->spans);
 	if (collector->causes)
 		causes_forget(collector->causes, gone->tracee);
-	tracee_free(gone->tracee);
+	tracee_drop(gone->tracee);
 	free(gone);
 }
 
@@ -68,6 +69,7 @@ void collector_free(struct collector *collector)
 {
 	if (!collector)
 		return;
+	collector->context->is_closing = true;
 	while (collector->first)
 		drop(collector, &collector->first);
 	if (collector->alarms >= 0)
@@ -177,7 +179,7 @@ static int start_counting(struct collector *collector, const struct collected *a
 								      : SNAPSHOT_JOIN,
 				     .newcomer = added->tracee };
 
-	if (tracee_arena(added->tracee)) {
+	if (tracee_runtime(added->tracee)) {
 		if (!collector->programs_seen)
 			collector->context->clock = tracee_clock(added->tracee);
 		if (collector->engine->type->attach_runtime(added->spans, arrival, error))
@@ -201,19 +203,18 @@ static int attach(struct collector *collector, struct collected *added, enum arr
 	return 0;
 }
 
-int collector_attach(struct collector *collector, struct tracee *tracee, bool follow_code,
+int collector_attach(struct collector *collector, struct tracee *tracee, enum code_need need,
 		     enum arrival arrival, struct error *error)
 {
 	struct collected *added = malloc(sizeof(*added));
 
 	if (!added) {
-		tracee_free(tracee);
+		tracee_drop(tracee);
 		return error_no_memory(error);
 	}
 	*added = (struct collected){ .next = collector->first, .tracee = tracee };
 	collector->first = added;
-	if (tracee_open_code(tracee, follow_code, error) ||
-	    attach(collector, added, arrival, error)) {
+	if (tracee_open_code(tracee, need, error) || attach(collector, added, arrival, error)) {
 		drop(collector, &collector->first);
 		return -1;
 	}
@@ -242,6 +243,23 @@ struct tracee *collector_find(const struct collector *collector, pid_t pid)
 		if (tracee_pid(each->tracee) == pid)
 			return each->tracee;
 	return NULL;
+}
+
+bool collector_covers_children(const struct collector *collector, const struct tracee *tracee)
+{
+	const struct collected *each = collector->first;
+
+	while (each->tracee != tracee)
+		each = each->next;
+	return each->spans->covers_children;
+}
+
+bool collector_is_leased(const struct collector *collector)
+{
+	for (const struct collected *each = collector->first; each; each = each->next)
+		if (!tracee_family(each->tracee))
+			return false;
+	return true;
 }
 
 struct tracee *collector_find_new_code(const struct collector *collector)
@@ -273,6 +291,7 @@ static int check_one(struct collector *collector, const struct collected *each, 
 int collector_check(struct collector *collector, struct error *error)
 {
 	struct epoll_event alarms[16];
+	int has_leavers;
 
 	/* The ring's alarm stays set until it has been waited for. */
 	epoll_wait(collector->alarms, alarms, ARRAY_LENGTH(alarms), 0);
@@ -281,17 +300,18 @@ int collector_check(struct collector *collector, struct error *error)
 	for (const struct collected *each = collector->first; each; each = each->next)
 		if (check_one(collector, each, error))
 			return -1;
-	return 0;
+	has_leavers = collector->engine->type->tend(collector->engine, error);
+	collector->has_leavers = has_leavers > 0;
+	return has_leavers < 0 ? -1 : 0;
 }
 
 int collector_catch_up(struct collector *collector, struct error *error)
 {
-	/*
-	 * With --per-thread, the shard of an exited thread cannot be reused until it has been read.
-	 */
+	/* With --per-thread, an older runtime reuses an exited thread's shard once it has been
+	 * read. */
 	bool needs_all = collector->context->options->per_thread ||
 			 collector->engine->type->needs_snapshot(collector->engine);
-	bool has_ended = false;
+	bool has_ended = collector->has_leavers;
 	struct instant now;
 
 	for (const struct collected *each = collector->first; each; each = each->next) {

@@ -16,11 +16,15 @@ struct collector *collector_new(struct session_parts *parts, struct error *error
 void collector_free(struct collector *collector);
 
 /* Attaches, and takes the baseline. The collector owns the tracee, even on failure. */
-int collector_attach(struct collector *collector, struct tracee *tracee, bool follow_code,
+int collector_attach(struct collector *collector, struct tracee *tracee, enum code_need need,
 		     enum arrival arrival, struct error *error);
 /* Turns on the runtime that an attached tracee has gained, and takes another baseline. */
 int collector_attach_runtime(struct collector *collector, struct tracee *tracee,
 			     enum arrival arrival, struct error *error);
+/* The tracee must be attached. */
+bool collector_covers_children(const struct collector *collector, const struct tracee *tracee);
+/* Whether every tracee has a runtime that is turned on by a lease. */
+bool collector_is_leased(const struct collector *collector);
 size_t collector_programs_seen(const struct collector *collector);
 
 /* Each of these returns NULL if there is no such tracee. */

@@ -2,7 +2,7 @@
 #include "collect/session/session.h"
 
 #include "collect/counters/accumulator.h"
-#include "collect/runtimes/slow_rules.h"
+#include "collect/runtimes/common/slow_rules.h"
 #include "collect/session/collector.h"
 #include "collect/session/engine_table.h"
 
@@ -12,6 +12,9 @@
 
 /* The last window waits at most this many milliseconds for the engine to settle. */
 #define SETTLE_TRIES 50
+/* Under --stacks, an heir of this age becomes a tracee. One check spends only so long on that. */
+#define HEIR_NANOS NANOS_PER_SECOND
+#define ADOPTING_NANOS (20 * NANOS_PER_MILLI)
 
 struct session {
 	struct session_options options; /* as the engine has fitted them */
@@ -85,14 +88,31 @@ void session_free(struct session *session)
 	free(session);
 }
 
+static enum code_need code_need_of(const struct session *session, struct tracee *tracee)
+{
+	if (session_reads_code(&session->options))
+		return CODE_FOLLOWED;
+	return tracee_family(tracee) && (tracee_runtime(tracee)->flags & ARENA_FORKED) &&
+			       session_programs_seen(session)
+		       ? CODE_UNUSED
+		       : CODE_NAMED;
+}
+
+static int note_if_late(struct session *session, enum arrival arrival, struct error *error)
+{
+	return arrival == ARRIVAL_EXEC || arrival == ARRIVAL_DESCENDANT
+		       ? session_lose(session, LOSS_LATE_ATTACH, error)
+		       : 0;
+}
+
 /* Takes over the tracee. */
 static int start_tracee(struct session *session, struct tracee *tracee, enum arrival arrival,
 			struct error *error)
 {
 	struct profile *window = accumulator_window(open_window(session));
 
-	if (collector_attach(session->collector, tracee, session_reads_code(&session->options),
-			     arrival, error))
+	if (collector_attach(session->collector, tracee, code_need_of(session, tracee), arrival,
+			     error))
 		return -1;
 	if (arrival == ARRIVAL_NAMED)
 		start_first_window(session, collector_last_moment(session->collector));
@@ -102,9 +122,7 @@ static int start_tracee(struct session *session, struct tracee *tracee, enum arr
 		if (profile_set_command(window, tracee_process(tracee)->command, error))
 			return -1;
 	}
-	return arrival == ARRIVAL_EXEC || arrival == ARRIVAL_DESCENDANT
-		       ? session_lose(session, LOSS_LATE_ATTACH, error)
-		       : 0;
+	return note_if_late(session, arrival, error);
 }
 
 /* A new runtime needs a new baseline, so a snapshot first saves what has been seen so far. */
@@ -125,47 +143,111 @@ static int look_for_runtime(struct session *session, pid_t pid, enum arrival arr
 	return arrival == ARRIVAL_ANNOUNCED ? 0 : session_lose(session, LOSS_LATE_ATTACH, error);
 }
 
+static int check_tracees(struct session *session, struct error *error)
+{
+	const struct tracee *changed;
+
+	open_window(session);
+	if (collector_check(session->collector, error))
+		return -1;
+	/* A plugin may have brought a runtime. */
+	changed = collector_find_new_code(session->collector);
+	return changed ? look_for_runtime(session, tracee_pid(changed), ARRIVAL_EXEC, error)
+		       : collector_catch_up(session->collector, error);
+}
+
 /*
  * The search of `run` passes over a program that is about to announce itself. It also passes over
  * the child of a fork, unless the user has asked for those.
  */
 static bool is_wanted(const struct session *session, struct tracee *tracee, enum arrival arrival)
 {
-	const struct arena_file *arena = tracee_arena(tracee);
+	const struct runtime_facts *runtime = tracee_runtime(tracee);
 	uint32_t unwanted = ARENA_ANNOUNCED | (session->options.follow_forks ? 0 : ARENA_FORKED);
 
 	if (arrival == ARRIVAL_DESCENDANT)
-		return arena && !(arena->flags & unwanted);
-	return arena || session_reads_code(&session->options);
+		return runtime && !(runtime->flags & unwanted);
+	return runtime || session_reads_code(&session->options);
 }
 
-int session_add(struct session *session, const struct process_id *id, enum arrival arrival,
-		struct error *error)
+static enum added how_added(const struct session *session, pid_t pid)
 {
+	const struct tracee *tracee = collector_find(session->collector, pid);
+
+	return tracee && collector_covers_children(session->collector, tracee) ? ADDED_WITH_CHILDREN
+									       : ADDED_ALONE;
+}
+
+/*
+ * A child needs no tracee of its own unless the kernel's events are wanted. Returns 1 if it is
+ * counted without one, 0 if it is not, or -1.
+ */
+static int add_as_child(struct session *session, struct tracee *tracee, enum arrival arrival,
+			struct error *error)
+{
+	struct engine *engine = session->parts.engine;
+	int result;
+
+	if (!engine->type->add_child || session->parts.context.watcher || !tracee_family(tracee) ||
+	    !(tracee_runtime(tracee)->flags & ARENA_FORKED))
+		return 0;
+	if (engine->type->is_counting(engine, tracee))
+		return 1;
+	open_window(session);
+	result = engine->type->add_child(engine, tracee, error);
+	return result > 0 && note_if_late(session, arrival, error) ? -1 : result;
+}
+
+static enum added add_program(struct session *session, const struct process_id *id,
+			      enum arrival arrival, struct error *error)
+{
+	struct tracee *tracee;
+	int as_child;
+
+	if (session_programs_seen(session) && process_check_spare_descriptors(id->pid, error))
+		return ADD_FAILED;
+	tracee = tracee_open(id, &session->parts.context, error);
+	if (!tracee)
+		return ADD_FAILED;
+	if (!is_wanted(session, tracee, arrival)) {
+		tracee_drop(tracee);
+		return NOT_ADDED;
+	}
+	as_child = add_as_child(session, tracee, arrival, error);
+	if (!as_child)
+		return start_tracee(session, tracee, arrival, error) ? ADD_FAILED
+								     : how_added(session, id->pid);
+	tracee_drop(tracee);
+	return as_child < 0 ? ADD_FAILED : ADDED_WITH_CHILDREN;
+}
+
+enum added session_add(struct session *session, const struct process_id *id, enum arrival arrival,
+		       struct error *error)
+{
+	const struct watcher *watcher = session->parts.context.watcher;
 	struct tracee *tracee;
 
 	/* The tracee that has this PID may have just ended, by exec. */
-	if (session_has(session, id->pid) && session_check(session, error))
-		return -1;
+	if (session_has(session, id->pid) && check_tracees(session, error))
+		return ADD_FAILED;
 	tracee = collector_find(session->collector, id->pid);
 	if (tracee)
-		return !tracee_arena(tracee) && look_for_runtime(session, id->pid, arrival, error)
-			       ? -1
-			       : 1;
-	tracee = tracee_open(id, &session->parts.context, error);
-	if (!tracee)
-		return -1;
-	if (is_wanted(session, tracee, arrival))
-		return start_tracee(session, tracee, arrival, error) ? -1 : 1;
-	tracee_free(tracee);
-	return 0;
+		return !tracee_runtime(tracee) && look_for_runtime(session, id->pid, arrival, error)
+			       ? ADD_FAILED
+			       : how_added(session, id->pid);
+	if (watcher && arrival != ARRIVAL_HEIR && arrival != ARRIVAL_ANNOUNCED &&
+	    watcher_has_heir(watcher, id->pid))
+		return ADDED_WITH_CHILDREN;
+	return add_program(session, id, arrival, error);
 }
 
-int session_add_pid(struct session *session, pid_t pid, enum arrival arrival, struct error *error)
+enum added session_add_pid(struct session *session, pid_t pid, enum arrival arrival,
+			   struct error *error)
 {
 	struct process_id id;
-	int result =
-		process_id_pin(&id, pid, error) ? -1 : session_add(session, &id, arrival, error);
+	enum added result = process_id_pin(&id, pid, error)
+				    ? ADD_FAILED
+				    : session_add(session, &id, arrival, error);
 
 	process_id_close(&id);
 	return result;
@@ -174,6 +256,25 @@ int session_add_pid(struct session *session, pid_t pid, enum arrival arrival, st
 bool session_has(const struct session *session, pid_t pid)
 {
 	return collector_find(session->collector, pid) != NULL;
+}
+
+bool session_misses_forks(const struct session *session, pid_t pid)
+{
+	struct tracee *tracee = collector_find(session->collector, pid);
+	const struct runtime_facts *runtime = tracee ? tracee_runtime(tracee) : NULL;
+
+	return tracee && !collector_covers_children(session->collector, tracee) &&
+	       !tracee_arena(tracee) && !(runtime && (runtime->flags & ARENA_CHILDREN_APART));
+}
+
+bool session_can_hand_over(const struct session *session)
+{
+	return collector_is_leased(session->collector);
+}
+
+void session_date_window_from_now(struct session *session)
+{
+	start_first_window(session, instant_now());
 }
 
 size_t session_programs_seen(const struct session *session)
@@ -196,17 +297,45 @@ int session_descriptor(const struct session *session)
 	return collector_descriptor(session->collector);
 }
 
+/*
+ * An heir needs a tracee of its own once its owner has ended. So does one that lives long enough to
+ * load code that its owner lacks.
+ */
+static int adopt_heirs(struct session *session, struct error *error)
+{
+	struct watcher *watcher = session->parts.context.watcher;
+	int64_t start = clock_nanos(CLOCK_MONOTONIC);
+	struct watched_processes list;
+
+	if (watcher_list_processes(watcher, &list, error))
+		return -1;
+	for (size_t index = 0;
+	     index < list.count && clock_nanos(CLOCK_MONOTONIC) - start < ADOPTING_NANOS; index++) {
+		const struct watched_process *heir = &list.processes[index];
+		pid_t pid = (pid_t)list.pids[index];
+		bool is_orphan =
+			heir->owner != (uint32_t)pid && !session_has(session, (pid_t)heir->owner);
+		struct error ignored; /* it may have ended, and is reported below if it has not */
+
+		if (!is_orphan &&
+		    (heir->owner == (uint32_t)pid || !session_reads_code(&session->options) ||
+		     start - (int64_t)heir->forked_nanos < HEIR_NANOS))
+			continue;
+		if (session_add_pid(session, pid, ARRIVAL_HEIR, &ignored) <= NOT_ADDED && is_orphan)
+			watcher_drop_process(watcher, pid);
+		if (is_orphan && session_lose(session, LOSS_LATE_ATTACH, error))
+			return -1;
+	}
+	return 0;
+}
+
 int session_check(struct session *session, struct error *error)
 {
-	const struct tracee *changed;
-
-	open_window(session);
-	if (collector_check(session->collector, error))
+	if (check_tracees(session, error))
 		return -1;
-	/* A plugin may have brought a runtime. */
-	changed = collector_find_new_code(session->collector);
-	return changed ? look_for_runtime(session, tracee_pid(changed), ARRIVAL_EXEC, error)
-		       : collector_catch_up(session->collector, error);
+	return session->parts.context.watcher && session->options.follow_forks
+		       ? adopt_heirs(session, error)
+		       : 0;
 }
 
 int session_count_calls(struct session *session, uint64_t *calls, struct error *error)

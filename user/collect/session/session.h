@@ -29,12 +29,27 @@ struct session *session_new(const struct session_options *options, struct error 
 /* Detaches from every program. */
 void session_free(struct session *session);
 
-/* Returns 1 if the process's program is being profiled, 0 if it has no runtime (yet), or -1. */
-int session_add(struct session *session, const struct process_id *id, enum arrival arrival,
-		struct error *error);
+enum added {
+	ADD_FAILED = -1,
+	NOT_ADDED, /* it has no runtime, or none yet */
+	ADDED_ALONE,
+	ADDED_WITH_CHILDREN, /* each child that it forks is counted too, and need not be added */
+};
+
+/* Starts to profile the process's program, unless the session does so already. */
+enum added session_add(struct session *session, const struct process_id *id, enum arrival arrival,
+		       struct error *error);
 /* The same, for a process that the caller has only just heard of, and does not keep. */
-int session_add_pid(struct session *session, pid_t pid, enum arrival arrival, struct error *error);
+enum added session_add_pid(struct session *session, pid_t pid, enum arrival arrival,
+			   struct error *error);
+/* Whether the process is a tracee. Most children are counted without being one. */
 bool session_has(const struct session *session, pid_t pid);
+/* Whether a tracee's children are neither counted with it nor announce themselves to `run`. */
+bool session_misses_forks(const struct session *session, pid_t pid);
+/* Whether a later session of the same series would take over each program at one exact call. */
+bool session_can_hand_over(const struct session *session);
+/* For such a session: its first window starts now, and keeps what it has counted so far. */
+void session_date_window_from_now(struct session *session);
 size_t session_programs_seen(const struct session *session);
 /* Counts one loss in the current window. */
 int session_lose(struct session *session, enum loss_cause cause, struct error *error);

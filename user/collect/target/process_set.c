@@ -42,6 +42,7 @@ struct member *process_set_add(struct process_set *set, pid_t pid, struct error 
 	struct process_id id;
 
 	if (array_reserve(set->members, set->capacity, set->count + 1, error) ||
+	    (set->count && process_check_spare_descriptors(pid, error)) ||
 	    process_id_open(&id, pid, error))
 		return NULL;
 	if (epoll_ctl(set->endings, EPOLL_CTL_ADD, id.pidfd,
@@ -64,14 +65,39 @@ struct member *process_set_next_ended(const struct process_set *set)
 		       : NULL;
 }
 
+static void forget(struct process_set *set, struct member *member)
+{
+	epoll_ctl(set->endings, EPOLL_CTL_DEL, member->id.pidfd, NULL);
+	process_id_close(&member->id);
+	*member = set->members[--set->count];
+}
+
 struct process_record process_set_remove(struct process_set *set, struct member *member)
 {
 	struct process_record record = process_events_unfollow(set->events, member->id.pid);
 
-	epoll_ctl(set->endings, EPOLL_CTL_DEL, member->id.pidfd, NULL);
-	process_id_close(&member->id);
-	*member = set->members[--set->count];
+	forget(set, member);
 	return record;
+}
+
+void process_set_note_added(struct process_set *set, struct member *member, bool with_children,
+			    uint32_t cover)
+{
+	if (with_children || member->is_covered)
+		process_events_cover(set->events, member->id.pid, with_children ? cover : 0, true);
+	member->is_covered = with_children;
+}
+
+/* If the process ended while its record was still kept, BPF has not removed that. */
+void process_set_let_go(struct process_set *set, struct member *member)
+{
+	pid_t pid = member->id.pid;
+
+	process_events_cover(set->events, pid, process_events_record_of(set->events, pid).cover,
+			     false);
+	if (process_pidfd_has_ended(member->id.pidfd))
+		process_events_unfollow(set->events, pid);
+	forget(set, member);
 }
 
 void member_try_soon(struct member *member, bool is_late)

@@ -10,6 +10,9 @@
 struct member {
 	struct process_id id;
 	bool is_attached, was_attached;
+	bool is_covered;     /* the session counts the children that it forks */
+	bool had_no_spans;   /* at the last look */
+	bool is_carried;     /* into the session that the agent is renewing */
 	bool is_explained;   /* whether the reason that it cannot be attached has been logged */
 	bool is_just_forked; /* if so, it may not have made its arena yet */
 	/* Whether it began while the target was being profiled, so that calls have been missed. */
@@ -39,6 +42,12 @@ struct member *process_set_find(const struct process_set *set, pid_t pid);
 struct member *process_set_add(struct process_set *set, pid_t pid, struct error *error);
 struct member *process_set_next_ended(const struct process_set *set);
 struct process_record process_set_remove(struct process_set *set, struct member *member);
+
+/* Tells BPF whether the member's forks need reporting. `cover` stands for the session. */
+void process_set_note_added(struct process_set *set, struct member *member, bool with_children,
+			    uint32_t cover);
+/* Removes a covered member, but goes on following it until it ends or calls exec. */
+void process_set_let_go(struct process_set *set, struct member *member);
 
 /* These plan the next try to attach. A program may start its runtime soon, or much later. */
 void member_try_soon(struct member *member, bool is_late);

@@ -38,7 +38,7 @@ static int become(const struct invoker *invoker)
 	return setresuid(invoker->uid, invoker->uid, invoker->uid);
 }
 
-/* The loader's other thread is blocked in read and holds no lock, so libc is safe to use here. */
+/* The loader has started no other thread yet, so libc is safe to use here. */
 static _Noreturn void run_child(char *const *command, const char *socket_name, const sigset_t *mask,
 				const struct invoker *invoker, bool is_traced, bool follows_forks,
 				int report)

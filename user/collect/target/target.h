@@ -22,6 +22,9 @@ struct target {
 	struct error warning; /* why the last program could not be attached to, or empty */
 
 	int (*tend)(struct target *target, struct error *error);
+	/* Call this before the last window. It counts the programs that could not be added in time.
+	 */
+	int (*finish)(struct target *target, struct error *error);
 	/* This is NULL unless the loader started the command, whose exit then ends the profile. */
 	void (*forward_signal)(struct target *target, int number);
 	/* Detaches. A command that the loader started is waited for. Returns its exit status. */

@@ -5,7 +5,9 @@
  * environment was cleared is found by looking through the loader's descendants.
  */
 #include "base/now.h"
+#include "collect/target/family.h"
 #include "collect/target/spawn.h"
+#include "collect/target/waiting_room.h"
 #include "os/descendants.h"
 #include "os/process.h"
 
@@ -13,9 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,29 +23,11 @@
 
 struct started {
 	struct target target;
-	char socket_name[48];
+	struct waiting_room *room;
+	bool follows_forks;
+	struct family *family; /* NULL until a program's children need it */
 	int64_t next_search_nanos;
 };
-
-static int listen_for_runtimes(struct started *started, struct error *error)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	unsigned long long nonce = 0;
-	int length;
-
-	if (getrandom(&nonce, sizeof(nonce), GRND_NONBLOCK) != sizeof(nonce))
-		nonce = (unsigned long long)clock_nanos(CLOCK_REALTIME);
-	length = snprintf(started->socket_name, sizeof(started->socket_name), "spanbpf-%d-%016llx",
-			  getpid(), nonce);
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s", started->socket_name);
-	started->target.descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (started->target.descriptor < 0 ||
-	    bind(started->target.descriptor, (struct sockaddr *)&address,
-		 (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length)) != 0 ||
-	    listen(started->target.descriptor, SOMAXCONN) != 0)
-		return error_from_errno(error, "make a socket for the command's programs");
-	return 0;
-}
 
 /*
  * Anyone can connect to the socket, so the peer must descend from the loader. Orphans are adopted
@@ -68,37 +50,67 @@ static bool is_descendant(pid_t pid)
 	return false;
 }
 
-static int greet(struct target *target, int connection, struct error *error)
+/* Follows the forks of a program whose children the session would otherwise miss. */
+static int follow_forks(struct started *started, pid_t pid, struct error *error)
 {
-	struct ucred peer;
-	socklen_t size = sizeof(peer);
+	struct session *session = started->target.session;
+	struct error warning;
 
-	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-	    !is_descendant(peer.pid) ||
-	    session_add_pid(target->session, peer.pid, ARRIVAL_ANNOUNCED, &target->warning) > 0)
+	if (!started->follows_forks || !session_misses_forks(session, pid))
 		return 0;
-	return session_lose(target->session, LOSS_MISSED_PROCESSES, error);
+	if (!started->family)
+		started->family = family_new(session, true, &warning);
+	if (started->family)
+		return family_follow(started->family, pid, ADDED_ALONE, error);
+	started->follows_forks = false;
+	warnings_add(session_warnings(session), &warning);
+	return 0;
 }
 
-static void search_descendants(struct started *started)
+/* A program that has gone cannot show whose it was, but few others know the socket's name. */
+static int greet(struct started *started, const struct visitor *visitor, struct error *error)
 {
+	struct target *target = &started->target;
+	enum added added = NOT_ADDED;
+
+	if (is_descendant(visitor->pid))
+		added = session_add_pid(target->session, visitor->pid, ARRIVAL_ANNOUNCED,
+					&target->warning);
+	else if (process_parent_of(visitor->pid))
+		return 0;
+	if (added <= NOT_ADDED)
+		return session_lose(target->session, LOSS_MISSED_PROCESSES, error);
+	if (follow_forks(started, visitor->pid, error))
+		return -1;
+	if (!visitor_has_left(visitor))
+		return 0;
+	/* It may have forked meanwhile, and the search finds those children. */
+	started->next_search_nanos = 0;
+	return session_lose(target->session, LOSS_LATE_ATTACH, error);
+}
+
+static int search_descendants(struct started *started, struct error *error)
+{
+	struct session *session = started->target.session;
 	int64_t start = clock_nanos(CLOCK_MONOTONIC);
-	pid_t found[DESCENDANTS_MAX];
-	struct error ignored;
-	size_t count;
+	struct pid_list found = { 0 };
+	struct error ignored; /* most have no spans, or are ending; the next search tries again */
+	int result = 0;
 
 	if (start < started->next_search_nanos)
-		return;
-	count = descendants_list(getpid(), found);
-	for (size_t index = 0; index < count; index++)
-		if (!session_has(started->target.session, found[index]))
-			session_add_pid(started->target.session, found[index], ARRIVAL_DESCENDANT,
-					&ignored);
-	/*
-	 * The searches take at most 0.5% of a core, however many processes and threads there are.
+		return 0;
+	descendants_list(getpid(), &found, &ignored);
+	for (size_t index = 0; result == 0 && index < found.count; index++)
+		if (!session_has(session, found.items[index]) &&
+		    session_add_pid(session, found.items[index], ARRIVAL_DESCENDANT, &ignored) ==
+			    ADDED_ALONE)
+			result = follow_forks(started, found.items[index], error);
+	free(found.items);
+	/* The searches take at most 0.5% of a core, however many processes and threads there are.
 	 */
 	started->next_search_nanos =
 		start + TARGET_TEND_NANOS / 2 + 200 * (clock_nanos(CLOCK_MONOTONIC) - start);
+	return result;
 }
 
 static void reap(struct target *target, int options)
@@ -116,23 +128,39 @@ static void reap(struct target *target, int options)
 
 static int tend(struct target *target, struct error *error)
 {
-	int connection;
+	struct started *started = (struct started *)target;
+	struct visitor visitor;
+	int result;
 
 	reap(target, WNOHANG);
-	if (session_check(target->session, error))
+	if (session_check(target->session, error) ||
+	    (started->family && family_tend(started->family, false, error) < 0))
 		return -1;
 	if (target->ended)
 		return 0;
-	/* Takes one connection at a time, so that a stream of them cannot delay a window. */
-	connection = accept4(target->descriptor, NULL, NULL, SOCK_CLOEXEC);
-	if (connection >= 0) {
-		int result = greet(target, connection, error);
+	/* Takes one program at a time, so that a stream of them cannot delay a window. */
+	if (!waiting_room_first(started->room, &visitor))
+		return search_descendants(started, error);
+	result = greet(started, &visitor, error);
+	waiting_room_dismiss_first(started->room);
+	return result;
+}
 
-		close(connection);
-		return result;
+/* A program that is still waiting has run no span yet, and so has lost none. */
+static int finish(struct target *target, struct error *error)
+{
+	struct started *started = (struct started *)target;
+	struct visitor visitor;
+
+	waiting_room_close(started->room);
+	for (int left = SOMAXCONN + SOMAXCONN; left && waiting_room_first(started->room, &visitor);
+	     left--) {
+		if (visitor_has_left(&visitor) &&
+		    session_lose(target->session, LOSS_MISSED_PROCESSES, error))
+			return -1;
+		waiting_room_dismiss_first(started->room);
 	}
-	search_descendants((struct started *)target);
-	return 0;
+	return started->family ? family_finish(started->family, error) : 0;
 }
 
 static void forward_signal(struct target *target, int number)
@@ -145,8 +173,8 @@ static int free_started(struct target *target)
 {
 	int status;
 
-	if (target->descriptor >= 0)
-		close(target->descriptor);
+	waiting_room_free(((struct started *)target)->room);
+	family_free(((struct started *)target)->family);
 	session_free(target->session);
 	if (target->pid > 0)
 		reap(target, 0);
@@ -167,16 +195,21 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 	}
 	*target = (struct target){ .descriptor = -1,
 				   .tend = tend,
+				   .finish = finish,
 				   .forward_signal = forward_signal,
 				   .free = free_started };
 	target->session = session_new(options, error);
-	if (target->session && listen_for_runtimes(started, error) == 0) {
+	started->room = target->session ? waiting_room_new(error) : NULL;
+	started->follows_forks = options->follow_forks;
+	if (started->room) {
+		target->descriptor = waiting_room_descriptor(started->room);
 		prctl(PR_SET_CHILD_SUBREAPER, 1);
 		signal(SIGCHLD, SIG_DFL);
-		target->pid = spawn(command, started->socket_name, target->session, options, mask,
-				    invoker, error);
+		target->pid = spawn(command, waiting_room_name(started->room), target->session,
+				    options, mask, invoker, error);
 	}
-	if (target->pid > 0) {
+	if (target->pid > 0 && waiting_room_open(started->room, error) == 0 &&
+	    follow_forks(started, target->pid, error) == 0) {
 		/* The limit is raised only now, so that the command inherits the old one. */
 		process_allow_many_descriptors();
 		return target;

@@ -3,6 +3,7 @@
 
 #include "base/key_table.h"
 #include "code/files/code_file.h"
+#include "os/held_files.h"
 
 #include <fcntl.h>
 #include <spanbpf/key.h>
@@ -81,7 +82,7 @@ int runtime_file_open(struct runtime_file *file, const struct process_handle *pr
 		mapping++;
 	if (mapping == end)
 		return 0;
-	file->descriptor = process_open_mapping(process, mapping, O_RDONLY);
+	file->descriptor = held_file_add(process_open_mapping(process, mapping, O_RDONLY));
 	if (file->descriptor < 0)
 		return error_from_errno(error, "open the runtime of process %d", process->pid);
 	found = find_probes(file, cache, error);
@@ -97,8 +98,7 @@ int runtime_file_open(struct runtime_file *file, const struct process_handle *pr
 
 void runtime_file_close(struct runtime_file *file)
 {
-	if (file->descriptor >= 0)
-		close(file->descriptor);
+	held_file_drop(file->descriptor);
 	file->descriptor = -1;
 }
 
@@ -135,7 +135,7 @@ int runtime_file_explain_absence(const struct process_id *id, struct error *erro
 		error_format(
 			error, "process %d (%s) %s", process.pid, process.command,
 			maps_a_runtime(&process, &mappings)
-				? "has spans but no arena: it had no memory for one, or was forked without its handlers; restart it"
+				? "has spans but no arena: it had no memory for one, or is a child under SPANBPF_CHILDREN=off; restart it"
 				: "has no spans; mark code with SPANBPF_SPAN and link libspanbpf, without -DSPANBPF_DISABLE, or profile it as it is with --func or --stacks");
 	mapping_list_release(&mappings);
 	process_close(&process);

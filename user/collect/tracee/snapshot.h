@@ -13,7 +13,7 @@ enum snapshot_kind {
 	SNAPSHOT_START, /* the baseline of the tracee that the user named, which starts the windows
 			 */
 	SNAPSHOT_JOIN,	/* the baseline of any other tracee */
-	SNAPSHOT_LEAVE, /* the last reading of the tracees that have ended */
+	SNAPSHOT_LEAVE, /* the last reading of the tracees, children and threads that have ended */
 	SNAPSHOT_ALL,
 };
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/tracee/tracee.h"
 
+#include "collect/arena/shared_file.h"
+
 #include <stdlib.h>
 
 struct tracee {
@@ -9,19 +11,18 @@ struct tracee {
 	struct mapping_list mappings; /* kept only from tracee_open to tracee_open_code */
 	struct modules modules;
 	struct arena_file arena;
+	struct family_file family;
+	struct runtime_facts facts; /* valid if `has_runtime` */
+	size_t holders;
 	struct runtime_file runtime_file;
 	uint64_t searched_serial; /* of the last module when a runtime was last looked for */
-	bool follows_code, has_ended;
+	bool follows_code, has_ended, has_runtime;
 };
 
-static bool has_runtime(const struct tracee *tracee)
+static int find_arena(struct tracee *tracee, const struct mapping_list *mappings,
+		      struct error *error)
 {
-	return tracee->arena.view.memory != NULL;
-}
-
-static int find_runtime_in(struct tracee *tracee, const struct mapping_list *mappings,
-			   struct error *error)
-{
+	const struct arena_file *arena = &tracee->arena;
 	int found = 0;
 
 	for (size_t index = 0; !found && index < mappings->count; index++)
@@ -29,10 +30,36 @@ static int find_runtime_in(struct tracee *tracee, const struct mapping_list *map
 					error);
 	if (found > 0)
 		found = runtime_file_open(&tracee->runtime_file, &tracee->process, mappings,
-					  tracee->arena.semaphores_address,
-					  tracee->context->probe_cache, error);
+					  arena->semaphores_address, tracee->context->probe_cache,
+					  error);
 	if (found <= 0)
 		arena_file_close(&tracee->arena);
+	tracee->facts = (struct runtime_facts){ .clock = arena->clock,
+						.flags = arena->flags,
+						.semaphores_address = arena->semaphores_address,
+						.top_offset = arena->top_offset,
+						.long_calls_offset = arena->long_calls_offset };
+	return found;
+}
+
+static int find_runtime_in(struct tracee *tracee, const struct mapping_list *mappings,
+			   struct error *error)
+{
+	const struct family_header *header = &tracee->family.header;
+	int found = family_file_open(&tracee->family, &tracee->process, mappings, error);
+	bool is_child = tracee->family.pools[POOL_FOUNDER] < 0;
+
+	tracee->facts =
+		(struct runtime_facts){ .clock = header->clock,
+					.flags = is_child ? (header->flags & ~ARENA_ANNOUNCED) |
+								    ARENA_FORKED
+							  : header->flags,
+					.semaphores_address = header->semaphores_address,
+					.top_offset = header->top_offset,
+					.long_calls_offset = header->long_calls_offset };
+	if (!found)
+		found = find_arena(tracee, mappings, error);
+	tracee->has_runtime = found > 0;
 	return found;
 }
 
@@ -46,21 +73,30 @@ struct tracee *tracee_open(const struct process_id *id, struct session_context *
 		return NULL;
 	}
 	tracee->context = context;
+	tracee->holders = 1;
+	tracee->family = FAMILY_FILE_NONE;
 	tracee->arena.descriptor = tracee->runtime_file.descriptor = -1;
 	modules_init(&tracee->modules, &context->warnings);
 	if (process_open_id(&tracee->process, id, error) ||
 	    mapping_list_require(&tracee->mappings, &tracee->process, error) ||
 	    find_runtime_in(tracee, &tracee->mappings, error) < 0) {
-		tracee_free(tracee);
+		tracee_drop(tracee);
 		return NULL;
 	}
 	return tracee;
 }
 
-void tracee_free(struct tracee *tracee)
+struct tracee *tracee_hold(struct tracee *tracee)
 {
-	if (!tracee)
+	tracee->holders++;
+	return tracee;
+}
+
+void tracee_drop(struct tracee *tracee)
+{
+	if (!tracee || --tracee->holders)
 		return;
+	family_file_close(&tracee->family);
 	modules_release(&tracee->modules);
 	mapping_list_release(&tracee->mappings);
 	runtime_file_close(&tracee->runtime_file);
@@ -79,28 +115,86 @@ const struct process_handle *tracee_process(const struct tracee *tracee)
 	return &tracee->process;
 }
 
-struct arena_file *tracee_arena(struct tracee *tracee)
+const struct runtime_facts *tracee_runtime(const struct tracee *tracee)
 {
-	return has_runtime(tracee) ? &tracee->arena : NULL;
+	return tracee->has_runtime ? &tracee->facts : NULL;
 }
 
-const struct runtime_file *tracee_runtime_file(const struct tracee *tracee)
+struct arena_file *tracee_arena(struct tracee *tracee)
 {
-	return has_runtime(tracee) ? &tracee->runtime_file : NULL;
+	return tracee->arena.view.memory ? &tracee->arena : NULL;
+}
+
+struct family_file *tracee_family(struct tracee *tracee)
+{
+	return tracee->has_runtime && !tracee_arena(tracee) ? &tracee->family : NULL;
+}
+
+struct runtime_file *tracee_runtime_file(struct tracee *tracee, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	int found = tracee->runtime_file.descriptor >= 0;
+
+	if (!found)
+		found = mapping_list_require(&mappings, &tracee->process, error)
+				? -1
+				: runtime_file_open(&tracee->runtime_file, &tracee->process,
+						    &mappings, tracee->facts.semaphores_address,
+						    tracee->context->probe_cache, error);
+	mapping_list_release(&mappings);
+	if (!found)
+		shared_file_refuse_damage(tracee->process.pid, error);
+	return found > 0 ? &tracee->runtime_file : NULL;
 }
 
 enum span_clock tracee_clock(const struct tracee *tracee)
 {
-	return tracee->arena.clock;
+	return tracee->facts.clock;
 }
 
-int tracee_open_code(struct tracee *tracee, bool follow, struct error *error)
+static int visit_shards(struct arena_file *arena, thread_stack_visitor *visit, void *context,
+			struct error *error)
 {
-	int added = modules_refresh(&tracee->modules, &tracee->process, &tracee->mappings, error);
+	struct capture capture = { 0 };
+	int result;
+
+	arena_file_update_residency(arena);
+	result = capture_take_shards(&capture, &arena->view, error);
+	for (size_t shard = 0; result == 0 && shard < capture.shard_count; shard++)
+		if (capture.shards[shard].top_address)
+			result = visit(capture.shards[shard].tid, capture.shards[shard].top_address,
+				       context, error);
+	capture_release(&capture);
+	return result;
+}
+
+int tracee_visit_stacks(struct tracee *tracee, thread_stack_visitor *visit, void *context,
+			struct error *error)
+{
+	const struct family_header *header = &tracee->family.header;
+	struct member_identity identity;
+	struct thread_identity thread;
+
+	if (!tracee_family(tracee))
+		return tracee_arena(tracee) ? visit_shards(&tracee->arena, visit, context, error)
+					    : 0;
+	identity = family_read_identity(header, &tracee->process);
+	for (uint32_t stack = 0; stack < identity.stacks_used; stack++)
+		if (family_read_thread(header, &tracee->process, identity.id, stack, &thread) &&
+		    visit(thread.tid, thread.top_address, context, error))
+			return -1;
+	return 0;
+}
+
+int tracee_open_code(struct tracee *tracee, enum code_need need, struct error *error)
+{
+	int added = need == CODE_UNUSED ? 0
+					: modules_refresh(&tracee->modules, &tracee->process,
+							  &tracee->mappings, error);
 
 	mapping_list_release(&tracee->mappings);
 	tracee->searched_serial = tracee->modules.last_serial;
-	tracee->follows_code = follow;
+	tracee->follows_code = need == CODE_FOLLOWED;
 	return added < 0 ? -1 : 0;
 }
 
@@ -158,9 +252,16 @@ bool tracee_is_losing_thread(const struct tracee *tracee)
 	return !process_thread_is_alive(&tracee->process);
 }
 
+struct closer *tracee_closer(const struct tracee *tracee)
+{
+	return tracee->context->is_closing || tracee_is_losing_thread(tracee)
+		       ? tracee->context->closer
+		       : NULL;
+}
+
 bool tracee_may_have_new_runtime(const struct tracee *tracee)
 {
-	return !has_runtime(tracee) && !tracee->has_ended &&
+	return !tracee->has_runtime && !tracee->has_ended &&
 	       tracee->searched_serial != tracee->modules.last_serial;
 }
 

@@ -11,6 +11,7 @@
 
 #include "code/files/module_tables.h"
 #include "collect/arena/arena_file.h"
+#include "collect/arena/family_file.h"
 #include "collect/context.h"
 #include "collect/tracee/runtime_file.h"
 
@@ -19,21 +20,44 @@ struct tracee;
 /* Opens the program that the process runs now, with its runtime if it has one. */
 struct tracee *tracee_open(const struct process_id *id, struct session_context *context,
 			   struct error *error);
-void tracee_free(struct tracee *tracee);
+/* A tracee is freed when its opener and all of its holders have dropped it. */
+struct tracee *tracee_hold(struct tracee *tracee);
+void tracee_drop(struct tracee *tracee);
 
 pid_t tracee_pid(const struct tracee *tracee);
 const struct process_handle *tracee_process(const struct tracee *tracee);
-/* Both are NULL until a runtime has been found. */
+/* What any version of the runtime says of itself. */
+struct runtime_facts {
+	enum span_clock clock;
+	uint32_t flags; /* enum arena_flag */
+	uint64_t semaphores_address, top_offset, long_calls_offset;
+};
+
+/* Returns NULL until a runtime has been found. */
+const struct runtime_facts *tracee_runtime(const struct tracee *tracee);
+/* A runtime has one of these: an arena up to version 2, and a family since. The other is NULL. */
 struct arena_file *tracee_arena(struct tracee *tracee);
-const struct runtime_file *tracee_runtime_file(const struct tracee *tracee);
+struct family_file *tracee_family(struct tracee *tracee);
+/* Opens the file with the runtime's USDT probes, if it is not open yet. Returns NULL on failure. */
+struct runtime_file *tracee_runtime_file(struct tracee *tracee, struct error *error);
+
+/* `tid` is the thread's id in its own namespace, and `top_address` is that of its spanbpf_top. */
+typedef int thread_stack_visitor(uint32_t tid, uint64_t top_address, void *context,
+				 struct error *error);
+/* Visits each live thread that has a stack of open spans. */
+int tracee_visit_stacks(struct tracee *tracee, thread_stack_visitor *visit, void *context,
+			struct error *error);
 /* The clock that its runtime reads. */
 enum span_clock tracee_clock(const struct tracee *tracee);
 
-/*
- * Opens the program's modules, once it is certain that the program will be profiled. With
- * `follow`, each tracee_refresh looks for modules that have been loaded or unloaded.
- */
-int tracee_open_code(struct tracee *tracee, bool follow, struct error *error);
+enum code_need {
+	CODE_UNUSED,  /* another tracee of its family names its functions */
+	CODE_NAMED,   /* the modules are opened now, so that names can be found after an exit */
+	CODE_FOLLOWED /* each tracee_refresh also looks for modules that have come or gone */
+};
+
+/* Call this once it is certain that the program will be profiled. */
+int tracee_open_code(struct tracee *tracee, enum code_need need, struct error *error);
 struct modules *tracee_modules(struct tracee *tracee);
 /* Names an address that a hook has recorded. From then on the program's modules are followed. */
 struct code_name tracee_name_function(struct tracee *tracee, uint64_t address);
@@ -48,6 +72,12 @@ bool tracee_has_ended(const struct tracee *tracee);
 void tracee_note_ended(struct tracee *tracee);
 /* Whether the thread in use is exiting. Anything done to a tracee may fail for that reason. */
 bool tracee_is_losing_thread(const struct tracee *tracee);
+
+/*
+ * Returns the closer for the tracee's uprobes, or NULL if they must be gone before the session goes
+ * on. After an exec, for one, the old uprobes would fire in the new program.
+ */
+struct closer *tracee_closer(const struct tracee *tracee);
 
 /* Whether a program with no runtime has loaded code since tracee_find_runtime last looked. */
 bool tracee_may_have_new_runtime(const struct tracee *tracee);

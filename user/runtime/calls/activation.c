@@ -3,8 +3,12 @@
 
 #include "runtime/calls/ending.h"
 #include "runtime/calls/fiber_switches.h"
+#include "runtime/calls/ledger.h"
 #include "runtime/calls/sampling.h"
 #include "runtime/calls/self_timing.h"
+#include "runtime/calls/terms.h"
+#include "runtime/memory/room.h"
+#include "runtime/memory/slots.h"
 #include "runtime/memory/stack.h"
 #include "runtime/memory/tree.h"
 #include "runtime/state/compiler.h"
@@ -13,104 +17,260 @@
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
-static void set_active(struct thread *thread, bool active)
-{
-	thread->active = active;
-	thread->counts = false;
-	spanbpf_set_gates(thread);
-	/* Release: pairs with the loader's acquire, before it reads activated_cycles. */
-	if (spanbpf_process.header && (thread->shard->state_changes & 1) != active)
-		__atomic_store_n(&thread->shard->state_changes, thread->shard->state_changes + 1,
-				 __ATOMIC_RELEASE);
-}
+/*
+ * A thread can move in a signal handler that has interrupted the fast path, which then pushes a
+ * node of the old arena. The slow path mends that, so it takes this many calls after a move.
+ */
+#define SLOW_CALLS_AFTER_MOVE 32
 
-uint64_t spanbpf_attach_moment(uint64_t now)
+uint64_t spanbpf_attach_moment(const struct thread *thread, uint64_t now)
 {
-	uint64_t attach = LOAD(spanbpf_process.control->attach_cycles);
+	uint64_t attach = thread->terms.attach_cycles;
 
 	return attach == 0 || attach > now ? now : attach;
 }
 
-/*
- * Opens a node for each span that was entered while the thread was idle. The thread has passed no
- * site since the semaphores rose, so those spans have been open at least since the attach, and
- * their durations count from the attach. Their nodes' totals count only from now, because the
- * loader has been reading the idle stack and has added the earlier time itself.
- */
-static void wake(struct thread *thread, uint64_t now)
+/* Stops the clock of a call without counting it. Returns false if the call was not being timed. */
+static bool interrupt_call(struct arena_node *node, uint64_t now)
 {
-	uint64_t attach = LOAD(spanbpf_process.control->attach_cycles);
-	uint64_t start = spanbpf_attach_moment(now);
+	if (node_is_open(node)) {
+		node_close(node, now);
+		return true;
+	}
+	if (node_is_open_untimed(node))
+		ADD(node->untimed, -1);
+	return false;
+}
 
-	if (!thread->root)
+/* The thread's arena is new, or has been unparked. */
+static void settle_in(struct thread *thread, bool is_new, uint64_t now)
+{
+	thread->shard = arena_shard_of(&thread->arena);
+	if (is_new) {
+		thread->newest_node = thread->flush_cursor = 0;
+		thread->nodes_with_threshold = LIST_END;
+		thread->sampler = (struct sampler){ 0 };
 		thread->root = spanbpf_make_root(thread);
-	if (!thread->root)
-		return;
-	if (start < thread->idle_since_cycles)
-		start = thread->idle_since_cycles;
-	spanbpf_stack_compact(thread);
-	spanbpf_restart_self_timing(thread);
+	}
+	/* These name nodes by index or address. The test keeps a page from being touched in vain.
+	 */
+	thread->trail_cut_cycles = thread->trail_count ? now : thread->trail_cut_cycles;
+	thread->trail_count = 0;
+	if (thread->has_long_calls)
+		memset(thread->long_calls.calls, 0, sizeof(thread->long_calls.calls));
+	thread->has_long_calls = false;
 	spanbpf_restart_sampling(thread, now);
-	if (attach == 0 || thread->shard->activated_cycles < attach)
-		STORE(thread->shard->activated_cycles, now);
-	set_active(thread, true);
+	thread->identity.entered_cycles = now;
+	thread->identity.newest_serial = thread->arena.newest_serial;
+	thread->identity.audience = thread->arena.audience;
+	thread->active = true;
+	thread->counts = false;
+	spanbpf_set_gates(thread);
 	thread->frames[0].node = thread->root;
-	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < spanbpf_top; frame++) {
-		struct arena_node *node = spanbpf_child_for(thread, frame);
+	spanbpf_read_terms(&thread->terms, &thread->arena, now);
+}
 
+/*
+ * Opens a node for each open span. A node's total counts only from now, because the old arena has
+ * the earlier time, or the loader has been reading the stack and has added that time itself. A call
+ * that `goes_on` keeps its start, and any other counts from `start`.
+ */
+static void open_frames(struct thread *thread, bool goes_on, uint64_t start, uint64_t now)
+{
+	struct spanbpf_frame *end = thread_top;
+
+	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < end; frame++) {
+		struct arena_node *old = frame->node, *node = NULL;
+		bool was_timed = old && interrupt_call(old, now);
+
+		frame->node = NULL;
+		if (frame < thread_top)
+			node = spanbpf_child_for(thread, frame);
 		if (!node) {
-			while (spanbpf_top > frame)
-				spanbpf_expect_stray_leave((--spanbpf_top)->mark);
-			break;
+			spanbpf_expect_stray_leave(frame->mark);
+			thread_top = frame < thread_top ? frame : thread_top;
+			continue;
 		}
 		spanbpf_close_if_left_open(thread, node);
-		node_open(node, start, now);
+		node_open(node, !goes_on ? start : was_timed ? old->start_cycles : now, now);
+		if (goes_on && was_timed) {
+			node->id = old->id;
+			node->id_start = old->id_start;
+			node->earlier_cycles = old->earlier_cycles;
+			node->suspends = old->suspends;
+		}
 		SIGNAL_FENCE();
 		frame->node = node;
 	}
 }
 
-void spanbpf_forget_nodes(struct thread *thread)
+static bool unpark(struct thread *thread)
 {
-	for (uint32_t depth = thread->ready_frames; depth > 0; depth--)
-		thread->frames[depth - 1].node = NULL;
-	set_active(thread, false);
+	struct thread_arena *arena = &thread->arena;
+
+	if (!arena->slot || !terms_match_arena(&thread->terms, arena) || arena->is_full ||
+	    !spanbpf_slot_unpark(arena))
+		return false;
+	arena->older_nodes = thread->newest_node;
+	STORE(arena_shard_of(arena)->tid, thread->identity.tid);
+	ADD(arena_shard_of(arena)->owners, 1);
+	spanbpf_charge_nodes(thread);
+	return true;
 }
 
-/* Stops the clocks of the open spans without counting them: they have not ended. */
-void spanbpf_fall_idle(struct thread *thread)
+/* After a failure, the thread tries again a millisecond later. */
+static bool take_arena(struct thread *thread, uint32_t tier, uint64_t now,
+		       struct thread_arena *arena)
 {
-	uint64_t now = stopwatch();
+	if (now < thread->next_move_cycles)
+		return false;
+	if (tier < SLOT_TIERS &&
+	    (spanbpf_slot_take(thread, tier, now, arena) ||
+	     (!thread->active && tier == 1 && spanbpf_slot_take(thread, 0, now, arena))))
+		return true;
+	thread->next_move_cycles = now + spanbpf_runtime.cycles_per_milli;
+	return false;
+}
 
+/* The thread has passed no site since the attach, so its spans have been open at least since then.
+ */
+static void wake(struct thread *thread, uint64_t now)
+{
+	uint64_t start = spanbpf_attach_moment(thread, now);
+	/* A thread that wakes inside spans needs an arena that tells the loader when it woke. */
+	bool wants_own = (thread->terms.flags_of_any & LEASE_KEEPS_THREADS_APART) ||
+			 thread_top > &thread->frames[1];
+	struct thread_arena arena;
+	bool is_new = false;
+
+	spanbpf_stack_compact(thread);
+	if (wants_own || !unpark(thread)) {
+		is_new = take_arena(thread, spanbpf_first_tier(thread), now, &arena);
+		if (is_new)
+			thread->arena = arena;
+		else if (!unpark(thread))
+			return;
+	}
+	spanbpf_forget_nodes(thread);
+	spanbpf_restart_self_timing(thread);
+	settle_in(thread, is_new, now);
+	open_frames(thread, false,
+		    start > thread->idle_since_cycles ? start : thread->idle_since_cycles, now);
+}
+
+/* Returns false, with nothing changed, if there is no slot to move to. */
+static bool move(struct thread *thread, uint32_t tier, uint64_t now)
+{
+	struct thread_arena old = thread->arena, arena;
+	/* With no reader left, the open calls began in an earlier attach. */
+	bool goes_on = thread->terms.readers || !thread->terms.leases;
+
+	if (!take_arena(thread, tier, now, &arena))
+		return false;
+	stop_fast_path(thread);
+	spanbpf_report_all(thread);
+	spanbpf_refund_nodes(thread);
+	if (!goes_on)
+		spanbpf_restart_self_timing(thread);
+	thread->arena = arena;
+	settle_in(thread, true, now);
+	open_frames(thread, goes_on, spanbpf_attach_moment(thread, now), now);
+	spanbpf_slot_leave(&old);
+	thread->slow_calls_due = SLOW_CALLS_AFTER_MOVE;
+	return true;
+}
+
+static void stop_being_active(struct thread *thread, uint64_t now)
+{
+	stop_fast_path(thread);
 	for (uint32_t depth = thread->ready_frames - 1; depth > 0; depth--) {
 		struct arena_node *node = thread->frames[depth].node;
 
 		thread->frames[depth].node = NULL;
 		SIGNAL_FENCE();
-		if (!spanbpf_process.header || !node)
-			continue;
-		if (node_is_open(node))
-			node_close(node, now);
-		else if (node_is_open_untimed(node))
-			ADD(node->untimed, -1);
-		node_take_earlier(node);
+		if (node && node != &thread->scratch) {
+			interrupt_call(node, now);
+			node_take_earlier(node);
+		}
 	}
 	thread->idle_since_cycles = now;
+	spanbpf_refund_nodes(thread);
 	spanbpf_forget_nodes(thread);
 }
 
-uint64_t spanbpf_follow_semaphores(struct thread *thread)
+void spanbpf_fall_idle(struct thread *thread)
 {
+	if (!thread->active)
+		return;
+	stop_being_active(thread, stopwatch());
+	spanbpf_slot_leave(&thread->arena);
+}
+
+void spanbpf_park(struct thread *thread)
+{
+	uint64_t now = stopwatch();
+
+	stop_being_active(thread, now);
+	if (thread->identity.mixes_fibers)
+		spanbpf_slot_leave(&thread->arena);
+	else
+		spanbpf_slot_park(&thread->arena, now);
+}
+
+static void follow_terms(struct thread *thread, uint64_t now)
+{
+	const struct arena_node *top = thread_top[-1].node;
+
+	if (!thread->terms.word) {
+		spanbpf_fall_idle(thread);
+	} else if (!terms_match_arena(&thread->terms, &thread->arena)) {
+		thread->next_move_cycles = 0;
+		if (!move(thread, spanbpf_first_tier(thread), now))
+			spanbpf_fall_idle(thread);
+	} else if (node_index(thread, top) - 1 >= thread->newest_node) {
+		spanbpf_fall_idle(thread);
+		wake(thread, now);
+	} else if (thread->arena.is_full && !move(thread, spanbpf_next_tier(thread, now), now)) {
+		/* The next call that finds no room asks again. */
+		thread->arena.is_full = false;
+	}
+}
+
+static void start_fast_path(struct thread *thread)
+{
+	uint64_t word = thread->terms.word;
+
+	if (thread->slow_calls_due) {
+		thread->slow_calls_due--;
+	} else if (!(word & WORD_EVENTS) && spanbpf_top_offset_ && !thread->identity.mixes_fibers &&
+		   terms_match_arena(&thread->terms, &thread->arena)) {
+		STORE(thread->fast_word, word);
+		if (!(word & WORD_SLOW) && spanbpf_runtime.clock == SPAN_CLOCK_COUNTER)
+			STORE(thread->fastest_word, word);
+	}
+}
+
+uint64_t spanbpf_follow_switch(struct thread *thread)
+{
+	/* In a signal handler that has interrupted the runtime, the arena must stay as it is. */
+	bool may_change = !thread->active || thread_top[-1].node;
 	uint64_t now;
 
-	if (!spanbpf_semaphores || !spanbpf_process.header) {
-		if (thread->active)
-			spanbpf_fall_idle(thread);
+	if (!spanbpf_semaphores && !thread->active)
 		return 0;
-	}
 	now = stopwatch();
-	if (!thread->active)
+	if (!may_change)
+		return now;
+	refresh_terms(thread, now);
+	if (thread->active)
+		follow_terms(thread, now);
+	else if (thread->terms.word)
 		wake(thread, now);
+	if (!thread->active)
+		return thread->terms.word ? now : 0;
+	if (unlikely(thread->identity.mixes_fibers))
+		STORE(thread->shard->mixes_fibers, 1);
+	start_fast_path(thread);
 	return now;
 }
 
@@ -118,10 +278,11 @@ struct thread *spanbpf_catch_up(void)
 {
 	struct thread *thread = spanbpf_runtime.elected ? NULL : current_thread();
 
-	if (!thread || !spanbpf_semaphores || !spanbpf_process.header)
+	if (!thread || !spanbpf_semaphores || !notice_fork())
 		return NULL;
-	if (!thread->active && begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {
-		spanbpf_follow_semaphores(thread);
+	if ((!thread->active || thread->terms.word != spanbpf_semaphores) &&
+	    begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {
+		spanbpf_follow_switch(thread);
 		end_work(thread);
 	}
 	return thread->active ? thread : NULL;

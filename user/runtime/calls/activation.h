@@ -1,20 +1,38 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes a thread active when the semaphores rise, and idle when they fall. */
+/* Makes a thread active when spans are turned on, moves it between arenas, and makes it idle. */
 #ifndef SPANBPF_RUNTIME_CALLS_ACTIVATION_H
 #define SPANBPF_RUNTIME_CALLS_ACTIVATION_H
 
+#include "runtime/calls/identity.h"
+#include "runtime/memory/stack.h"
 #include "runtime/state/compiler.h"
+#include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
-/* Returns a reading of the stopwatch if the thread is now active, and otherwise 0. */
-uint64_t spanbpf_follow_semaphores(struct thread *thread);
+/*
+ * Returns a reading of the stopwatch if spans are on, and otherwise 0. While they are on, a thread
+ * stays idle only if it can get no arena.
+ */
+uint64_t spanbpf_follow_switch(struct thread *thread);
 /* Makes the calling thread active if it should be. Returns NULL unless it is active. */
 struct thread *spanbpf_catch_up(void);
+/* Stops the clocks of the open spans without counting them, and leaves the arena. */
 void spanbpf_fall_idle(struct thread *thread);
-/* Makes the thread idle without touching its nodes, which may be in a parent's arena. */
-void spanbpf_forget_nodes(struct thread *thread);
+/* The same for an active thread that is exiting. A later thread may go on in its arena. */
+void spanbpf_park(struct thread *thread);
 /* Returns the earliest start that a call can be given. */
-uint64_t spanbpf_attach_moment(uint64_t now);
+uint64_t spanbpf_attach_moment(const struct thread *thread, uint64_t now);
+
+/* Call this before using any thread's arena. Returns false while another thread is noticing. */
+ALWAYS_INLINE bool notice_fork(void)
+{
+	/* Acquire: pairs with the release in spanbpf_begin_child. */
+	if (likely(__atomic_load_n(&spanbpf_process.is_ready, __ATOMIC_ACQUIRE)))
+		return true;
+	if (spanbpf_runtime.stage == STAGE_READY && !spanbpf_runtime.elected)
+		spanbpf_begin_child(false);
+	return __atomic_load_n(&spanbpf_process.is_ready, __ATOMIC_ACQUIRE);
+}
 
 /*
  * From here until end_work, the thread's signal handlers leave its stack and its tree alone.
@@ -22,6 +40,10 @@ uint64_t spanbpf_attach_moment(uint64_t now);
  */
 ALWAYS_INLINE bool begin_work(struct thread *thread, uintptr_t mark)
 {
+	if (!notice_fork())
+		return false;
+	if (unlikely(thread->arena_process_id != spanbpf_process.identity.id))
+		spanbpf_identify_thread(thread);
 	if (thread->busy_mark) {
 		/*
 		 * A signal handler runs lower on the stack than the work that it interrupted. A
@@ -38,6 +60,7 @@ ALWAYS_INLINE bool begin_work(struct thread *thread, uintptr_t mark)
 
 ALWAYS_INLINE void end_work(struct thread *thread)
 {
+	forget_popped_inheritance(thread);
 	SIGNAL_FENCE();
 	thread->busy_mark = 0;
 }

@@ -6,8 +6,10 @@
 #include "runtime/calls/long_calls.h"
 #include "runtime/calls/sampling.h"
 #include "runtime/calls/self_timing.h"
+#include "runtime/calls/terms.h"
 #include "runtime/calls/trail.h"
-#include "runtime/memory/pools.h"
+#include "runtime/memory/room.h"
+#include "runtime/memory/stack.h"
 #include "runtime/memory/tree.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
@@ -27,11 +29,11 @@ static void count_call(struct thread *thread, struct spanbpf_frame *frame, struc
 		       uint64_t stretch_cycles, uint64_t cycles)
 {
 	spanbpf_note_call(thread, frame, node, stretch_cycles, cycles);
-	if (probe_is_on(PROBE_SLOW))
+	if (probe_is_on(thread, PROBE_SLOW))
 		spanbpf_trail_add(thread, node, stretch_cycles);
 	if (node_count(node, cycles))
 		return;
-	STORE(node->rows[arena_bucket(cycles) / ARENA_ROW_BUCKETS], spanbpf_take_row());
+	STORE(node->rows[arena_bucket(cycles) / ARENA_ROW_BUCKETS], spanbpf_take_row(thread));
 	if (node_count(node, cycles))
 		return;
 	ADD(node->unbinned_calls, 1);
@@ -45,12 +47,20 @@ static void end_label(const struct thread *thread, struct arena_node *node)
 	ADD(node->overhead_cycles, thread->fastest_round_cycles / ARENA_CALIBRATION_SPANS);
 }
 
+static void announce_leave(const struct thread *thread, const struct spanbpf_frame *frame,
+			   const struct arena_node *node, bool counted, uint64_t recorded_cycles)
+{
+	spanbpf_fire(PROBE_LEAVE, thread->terms.listeners[PROBE_LEAVE],
+		     (struct probe_arguments){ (uintptr_t)spanbpf_node_name(thread, node),
+					       node->key, (uint64_t)(frame - thread->frames),
+					       counted, recorded_cycles });
+}
+
 void spanbpf_end_call(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,
 		      uint64_t cycles)
 {
-	bool tracing = probe_is_on(PROBE_LEAVE);
-	bool counted = !tracing || !arena_before_deadline(
-					   stopwatch(), LOAD(spanbpf_process.control->pause_until));
+	bool tracing = probe_is_on(thread, PROBE_LEAVE);
+	bool counted = !tracing || !(thread->terms.flags_of_all & LEASE_IS_PAUSED);
 	uint64_t whole = plausible(plausible(cycles) + node_take_earlier(node));
 
 	if (node->kind == NAME_LABEL) {
@@ -62,9 +72,8 @@ void spanbpf_end_call(struct thread *thread, struct spanbpf_frame *frame, struct
 	if (counted)
 		count_call(thread, frame, node, plausible(cycles), whole);
 	if (tracing) {
-		spanbpf_probe_leave(spanbpf_node_name(node), node->key,
-				    (uint64_t)(frame - thread->frames), counted,
-				    node->kind == NAME_RECORD ? cycles : 0);
+		announce_leave(thread, frame, node, counted,
+			       node->kind == NAME_RECORD ? cycles : 0);
 		STORE(thread->shard->calls_in_trap, 0);
 	}
 	spanbpf_report_calls(thread, node);
@@ -74,24 +83,33 @@ void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, 
 {
 	struct thread *thread = thread_of(frame);
 
+	/* A signal handler may have made the thread idle, just as this leave began. */
+	if (!thread->active) {
+		thread_top = frame;
+		return;
+	}
 	if (node->kind == NAME_LABEL) {
 		end_label(thread, node);
 	} else {
 		uint64_t since = stopwatch();
 
+		/* A lease that has run out is noticed here, and the next span acts on it. */
+		refresh_terms(thread, since);
+		STORE(thread->arena.slot->seen_cycles, since);
 		spanbpf_end_call(thread, frame, node, cycles);
 		spanbpf_sample(thread, frame, node, cycles);
 		spanbpf_time_self(thread, frame);
 		charge_overhead(frame - 1, since, stopwatch());
 	}
 	SIGNAL_FENCE();
-	spanbpf_top = frame;
+	thread_top = frame;
+	forget_popped_inheritance(thread);
 }
 
 void spanbpf_pop_through(struct thread *thread, struct spanbpf_frame *outermost, uint64_t now)
 {
-	while (spanbpf_top > outermost) {
-		struct spanbpf_frame *frame = spanbpf_top - 1;
+	while (thread_top > outermost) {
+		struct spanbpf_frame *frame = thread_top - 1;
 		struct arena_node *node = frame->node;
 
 		frame->node = NULL;
@@ -101,7 +119,7 @@ void spanbpf_pop_through(struct thread *thread, struct spanbpf_frame *outermost,
 		else if (node && node_is_open_untimed(node))
 			ADD(node->untimed, 1);
 		SIGNAL_FENCE();
-		spanbpf_top = frame;
+		thread_top = frame;
 	}
 }
 
@@ -109,15 +127,15 @@ void spanbpf_pop_unbalanced(struct thread *thread, struct spanbpf_frame *outermo
 {
 	if (thread->active)
 		ADD(thread->shard->losses[ARENA_LOSS_UNBALANCED],
-		    (uint64_t)(spanbpf_top - outermost));
-	for (const struct spanbpf_frame *frame = outermost; frame < spanbpf_top; frame++)
+		    (uint64_t)(thread_top - outermost));
+	for (const struct spanbpf_frame *frame = outermost; frame < thread_top; frame++)
 		spanbpf_note_eviction(thread, frame->mark, outermost[-1].mark);
 	spanbpf_pop_through(thread, outermost, now);
 }
 
 uint64_t spanbpf_pop_unfinished(struct thread *thread, uint64_t now)
 {
-	struct spanbpf_frame *frame = spanbpf_top - 1;
+	struct spanbpf_frame *frame = thread_top - 1;
 	struct arena_node *node = frame->node;
 	uint64_t cycles = 0;
 
@@ -129,16 +147,15 @@ uint64_t spanbpf_pop_unfinished(struct thread *thread, uint64_t now)
 		ADD(node->untimed, -1);
 	if (node && node->kind != NAME_LABEL) {
 		spanbpf_note_stretch(thread, frame, node, cycles);
-		if (probe_is_on(PROBE_SLOW))
+		if (probe_is_on(thread, PROBE_SLOW))
 			spanbpf_trail_add(thread, node, cycles);
-		if (probe_is_on(PROBE_LEAVE))
-			spanbpf_probe_leave(spanbpf_node_name(node), node->key,
-					    (uint64_t)(frame - thread->frames), false, 0);
+		if (probe_is_on(thread, PROBE_LEAVE))
+			announce_leave(thread, frame, node, false, 0);
 		cycles += node_take_earlier(node);
 		node_mark_suspending(node);
 	}
 	SIGNAL_FENCE();
-	spanbpf_top = frame;
+	thread_top = frame;
 	return cycles;
 }
 

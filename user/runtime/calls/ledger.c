@@ -7,6 +7,7 @@
  */
 #include "runtime/calls/ledger.h"
 
+#include "runtime/calls/terms.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
 #include "runtime/state/probes.h"
@@ -33,7 +34,8 @@ static uint64_t report(struct thread *thread, struct arena_node *node)
 	 */
 	__atomic_store_n(&node->reported_calls, node->reported_calls + calls, __ATOMIC_RELEASE);
 	since = stopwatch();
-	spanbpf_probe_count(node->key, calls);
+	spanbpf_fire(PROBE_COUNT, thread->terms.listeners[PROBE_COUNT],
+		     (struct probe_arguments){ .first = node->key, .second = calls });
 	cycles = stopwatch() - since;
 	STORE(thread->shard->calls_in_trap, 0);
 	/* Outside these bounds the probe was being removed, or the thread was preempted. */
@@ -49,23 +51,17 @@ static bool is_waiting(const struct arena_node *node)
 
 static struct arena_node *next_waiting(struct thread *thread, uint32_t search_nodes)
 {
-	struct arena_node *nodes = spanbpf_process.nodes;
+	struct arena_node *nodes = thread->arena.nodes;
 
-	for (uint32_t tried = 0; tried < search_nodes && tried < thread->node_count; tried++) {
+	for (uint32_t tried = 0; tried < search_nodes && tried < thread->newest_node; tried++) {
 		struct arena_node *node =
 			&nodes[thread->flush_cursor ? thread->flush_cursor : thread->newest_node];
 
-		thread->flush_cursor = node->next_in_shard;
+		thread->flush_cursor = node_index(thread, node) - 1;
 		if (is_waiting(node))
 			return node;
 	}
 	return NULL;
-}
-
-static bool may_trap(uint64_t now)
-{
-	return probe_is_on(PROBE_COUNT) &&
-	       !arena_before_deadline(now, LOAD(spanbpf_process.control->hold_until));
 }
 
 static void spend(struct thread *thread, uint64_t now, uint64_t trap_cycles)
@@ -84,7 +80,7 @@ void spanbpf_report_calls(struct thread *thread, struct arena_node *node)
 
 	if (now < thread->next_trap_cycles)
 		return;
-	if (!may_trap(now)) {
+	if (!probe_is_on(thread, PROBE_COUNT)) {
 		thread->next_trap_cycles = now + spanbpf_runtime.trap_cycles_max;
 		return;
 	}
@@ -101,6 +97,7 @@ void spanbpf_report_all(struct thread *thread)
 {
 	struct arena_node *node;
 
-	while (may_trap(stopwatch()) && (node = next_waiting(thread, thread->node_count)))
+	while (probe_is_on(thread, PROBE_COUNT) &&
+	       (node = next_waiting(thread, thread->newest_node)))
 		report(thread, node);
 }

@@ -6,6 +6,7 @@
  */
 #include "runtime/calls/long_calls.h"
 
+#include "runtime/calls/terms.h"
 #include "runtime/calls/trail.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
@@ -19,15 +20,13 @@
 /* A new window or new settings clear the thresholds. Each node's next call sets its own again. */
 static void follow_window(struct thread *thread)
 {
-	/* Acquire: pairs with the loader's release, after it has changed the settings. */
-	uint64_t window =
-		__atomic_load_n(&spanbpf_process.control->window_cycles, __ATOMIC_ACQUIRE);
+	uint64_t window = thread->terms.window_cycles;
 
 	if (window == thread->window_cycles)
 		return;
 	thread->window_cycles = window;
 	while (thread->nodes_with_threshold != LIST_END) {
-		struct arena_node *node = &spanbpf_process.nodes[thread->nodes_with_threshold];
+		struct arena_node *node = &thread->arena.nodes[thread->nodes_with_threshold];
 
 		thread->nodes_with_threshold = node->next_with_threshold;
 		node->next_with_threshold = 0;
@@ -89,7 +88,7 @@ static uint64_t keep_slowest(const struct thread *thread, const struct spanbpf_f
 
 static uint64_t log_if_long(struct thread *thread, const struct arena_node *node, uint64_t cycles)
 {
-	uint64_t threshold = LOAD(spanbpf_process.control->long_call_cycles);
+	uint64_t threshold = thread->terms.long_call_cycles;
 	struct long_calls *log = &thread->long_calls;
 
 	if (!threshold || node->kind == NAME_RECORD)
@@ -99,12 +98,13 @@ static uint64_t log_if_long(struct thread *thread, const struct arena_node *node
 			(struct long_call){ (uintptr_t)node, node->start_cycles,
 					    node->start_cycles + cycles };
 		ADD(log->count, 1);
+		thread->has_long_calls = true;
 	}
 	return threshold;
 }
 
 /* Returns the upper bound of the histogram's bucket that holds the median. */
-static uint64_t median_cycles(const struct arena_node *node)
+static uint64_t median_cycles(const struct thread *thread, const struct arena_node *node)
 {
 	uint64_t below = 0;
 
@@ -112,7 +112,7 @@ static uint64_t median_cycles(const struct arena_node *node)
 		return ARENA_CALL_CYCLES_MAX;
 	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++) {
 		for (uint32_t part = 0; node->rows[power] && part < ARENA_ROW_BUCKETS; part++) {
-			below += spanbpf_process.rows[node->rows[power]].calls[part];
+			below += thread->arena.rows[node->rows[power]].calls[part];
 			if (2 * below >= node->calls)
 				return arena_bucket_floor(power * ARENA_ROW_BUCKETS + part + 1);
 		}
@@ -121,32 +121,37 @@ static uint64_t median_cycles(const struct arena_node *node)
 }
 
 static void report_slow(const struct thread *thread, const struct spanbpf_frame *frame,
-			const struct arena_node *node, struct slow_report *report)
+			const struct arena_node *node, uint32_t lease_bit,
+			struct slow_report *report)
 {
 	uint32_t first = thread->trail_count;
 
 	report->start = node->start_cycles;
-	report->node = node_index(node);
+	report->node = node_index(thread, node);
+	report->slot = SLOT_ID(spanbpf_process.pool, thread->arena.number);
 	report->tid = thread->shard->tid;
 	report->flags = find_id(thread, frame, node, &report->id) ? SLOW_HAS_ID : 0;
 	if (node->kind != NAME_RECORD) {
 		first = spanbpf_trail_since(thread, report->start);
 		report->flags |= report->start <= thread->trail_cut_cycles ? SLOW_PARTIAL : 0;
 	}
-	spanbpf_probe_slow(report, &thread->trail[first], thread->trail_count - first);
+	spanbpf_fire(PROBE_SLOW, lease_bit,
+		     (struct probe_arguments){ .first = (uintptr_t)report,
+					       .second = (uintptr_t)&thread->trail[first],
+					       .third = thread->trail_count - first });
 }
 
 static uint64_t report_if_slow(const struct thread *thread, const struct spanbpf_frame *frame,
-			       const struct arena_node *node, uint64_t cycles)
+			       const struct arena_node *node, uint32_t lease_bit, uint64_t cycles)
 {
-	const struct arena_control *control = spanbpf_process.control;
-	uint64_t count = LOAD(control->slow_rule_count), threshold = UINT64_MAX;
+	const struct lease *lease = &spanbpf_runtime.table->leases[__builtin_ctz(lease_bit)];
+	uint64_t count = LOAD(lease->slow_rule_count), threshold = UINT64_MAX;
 	struct slow_report report = { .cycles = cycles };
 	bool slow = false;
 
-	if (!probe_is_on(PROBE_SLOW) || node->kind == NAME_WAIT || count > ARENA_SLOW_RULES)
+	if (node->kind == NAME_WAIT || count > ARENA_SLOW_RULES)
 		return threshold;
-	for (const struct arena_slow_rule *rule = control->slow_rules; count--; rule++) {
+	for (const struct arena_slow_rule *rule = lease->slow_rules; count--; rule++) {
 		uint64_t hash = LOAD(rule->name_hash), least = LOAD(rule->cycles);
 		uint64_t ratio = LOAD(rule->ratio) & UINT8_MAX, unusual;
 
@@ -155,13 +160,13 @@ static uint64_t report_if_slow(const struct thread *thread, const struct spanbpf
 		threshold = least < threshold ? least : threshold;
 		if (cycles <= least)
 			continue;
-		unusual = ratio ? ratio * median_cycles(node) : 0;
+		unusual = ratio ? ratio * median_cycles(thread, node) : 0;
 		slow |= cycles > unusual;
 		if (ratio && cycles > unusual)
 			report.unusual_cycles = unusual > least ? unusual : least;
 	}
 	if (slow)
-		report_slow(thread, frame, node, &report);
+		report_slow(thread, frame, node, lease_bit, &report);
 	return threshold;
 }
 
@@ -170,7 +175,10 @@ uint64_t spanbpf_note_stretch(struct thread *thread, const struct spanbpf_frame 
 {
 	uint64_t threshold = log_if_long(thread, node, cycles);
 
-	return lower(threshold, report_if_slow(thread, frame, node, cycles));
+	for (uint32_t left = thread->terms.listeners[PROBE_SLOW]; left; left &= left - 1)
+		threshold =
+			lower(threshold, report_if_slow(thread, frame, node, left & -left, cycles));
+	return threshold;
 }
 
 void spanbpf_note_call(struct thread *thread, const struct spanbpf_frame *frame,
@@ -185,7 +193,7 @@ void spanbpf_note_call(struct thread *thread, const struct spanbpf_frame *frame,
 		STORE(node->max_cycles, cycles);
 	if (!node->next_with_threshold) {
 		node->next_with_threshold = thread->nodes_with_threshold;
-		thread->nodes_with_threshold = node_index(node);
+		thread->nodes_with_threshold = node_index(thread, node);
 	}
 	threshold = keep_slowest(thread, frame, node, node->start_cycles + stretch_cycles - cycles,
 				 cycles);

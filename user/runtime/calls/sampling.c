@@ -164,12 +164,12 @@ static void review_some(struct thread *thread, uint64_t now)
 
 	for (int count = 0; count < REVIEWS_A_VISIT; count++) {
 		struct arena_node *node =
-			&spanbpf_process
+			&thread->arena
 				 .nodes[sampler->cursor ? sampler->cursor : thread->newest_node];
 
 		review(sampler, node, now);
 		sampler->hot_paths_so_far += node->period != 0;
-		sampler->cursor = node->next_in_shard;
+		sampler->cursor = node_index(thread, node) - 1;
 		if (sampler->cursor)
 			continue;
 		sampler->hot_paths = sampler->hot_paths_so_far;
@@ -197,13 +197,16 @@ static void give_grant(struct thread *thread, struct arena_node *node, uint64_t 
 						     : node->last_cycles - cycles;
 
 	if (!thread->counts) {
-		STORE(spanbpf_process.header->has_sampled, 1);
+		STORE(thread->arena.header->has_sampled, 1);
 		thread->counts = true;
-		spanbpf_set_gates(thread);
 	}
+	/* A ring of the doorbell has shut the gates, even if it changed nothing else. */
+	if (*thread_top->gate != SPANBPF_GATE_COUNTS_ &&
+	    thread_top < &thread->frames[thread->ready_frames - 1])
+		spanbpf_set_gates(thread);
 	/* Releases: the loader acquires `grants` before and after the others. */
 	ADD(node->grants, 1);
-	ADD(((uint64_t *)spanbpf_process.rows)[node->pending_bucket], calls);
+	ADD(*node_pending_calls(node), calls);
 	ADD(node->granted_cycles, calls * cycles);
 	add_variance(node, calls * (calls + 1) / 2, node->last_cycles ? change : 0);
 	ADD(node->grants, 2 * calls - 1);
@@ -266,8 +269,8 @@ void spanbpf_sample(struct thread *thread, struct spanbpf_frame *frame, struct a
 {
 	uint64_t now = node->start_cycles + cycles;
 	/* Whoever attached any probe other than spanbpf:count wants to see every call. */
-	bool may_sample = spanbpf_semaphores - 1 < UINT16_MAX &&
-			  arena_before_deadline(now, LOAD(spanbpf_process.control->sample_until));
+	bool may_sample = !(thread->terms.word & (WORD_EVENTS | WORD_SLOW)) &&
+			  (thread->terms.flags_of_all & LEASE_ALLOWS_SAMPLING);
 
 	if (may_sample && cycles <= ARENA_CALL_CYCLES_MAX)
 		visit(thread, frame, node, now, cycles);

@@ -27,21 +27,24 @@ static __attribute__((noinline)) void run_spans(int count)
 {
 	while (count-- > 0) {
 		char mark;
-		struct spanbpf_guard guard = { spanbpf_push_(&scratch_site, (uintptr_t)&mark),
-					       (uintptr_t)&mark };
+		struct spanbpf_guard guard = { spanbpf_free_frame_(), (uintptr_t)&mark };
 
+		SPANBPF_PUSH_(guard.frame, &scratch_site, guard.mark);
 		spanbpf_pop_(&guard);
 	}
 }
 
 /* The node is its own parent and child, and has every row, so its spans stay on the fast path. */
-static void prepare(struct arena_node *node)
+static void prepare(struct thread *thread)
 {
+	struct arena_node *node = &thread->scratch;
+
 	*node = (struct arena_node){
 		.name_hash = NAME_HASH_SCRATCH,
 		.threshold_cycles = ARENA_CALL_CYCLES_MAX,
 		.last_child = node,
 		.successor = node,
+		.rows_distance = (uint32_t)((char *)node - (char *)thread->scratch_rows),
 	};
 	for (uint32_t power = 0; power < ARENA_NODE_ROWS; power++)
 		node->rows[power] = SCRATCH_ROW;
@@ -53,7 +56,7 @@ static uint64_t time_round(struct thread *thread, struct spanbpf_frame *frame)
 	uint32_t trail_count = thread->trail_count;
 	uint64_t cycles;
 
-	prepare(&thread->scratch);
+	prepare(thread);
 	thread->next_visit_cycles = UINT64_MAX;
 	/* A signal handler's span matches no child of this node, and then finds the thread busy. */
 	thread->busy_mark = (uintptr_t)__builtin_frame_address(0);
@@ -65,10 +68,10 @@ static uint64_t time_round(struct thread *thread, struct spanbpf_frame *frame)
 	cycles = stopwatch();
 	run_spans(ARENA_CALIBRATION_SPANS);
 	cycles = stopwatch() - cycles;
-	/* If the semaphores changed during the round, a leave may not have popped its frame. */
+	/* If the word changed during the round, a leave may not have popped its frame. */
 	frame[1].node = NULL;
 	frame->node = NULL;
-	spanbpf_top = frame + 1;
+	thread_top = frame + 1;
 	SIGNAL_FENCE();
 	thread->busy_mark = 0;
 	thread->next_visit_cycles = next_visit_cycles;
@@ -88,7 +91,7 @@ void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame)
 	uint64_t cycles;
 
 	if (thread->calls_since_round < thread->gap_calls || thread->busy_mark ||
-	    frame + 2 >= thread->frames + thread->ready_frames)
+	    thread->fast_word != semaphores || frame + 2 >= thread->frames + thread->ready_frames)
 		return;
 	thread->calls_since_round = 0;
 	if (thread->gap_calls < GAP_CALLS_MAX)

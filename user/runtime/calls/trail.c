@@ -16,7 +16,7 @@
 /* Moves `*frame` up to the first open span that began after `cycles`, and returns its start. */
 static uint64_t next_boundary(const struct spanbpf_frame **frame, uint64_t cycles)
 {
-	for (; *frame < spanbpf_top; ++*frame) {
+	for (; *frame < thread_top; ++*frame) {
 		const struct arena_node *node = (*frame)->node;
 
 		if (node && node->start_cycles > cycles)
@@ -37,7 +37,7 @@ static void join_short_calls(struct thread *thread, uint64_t now)
 				       : thread->trail_count;
 	     next < thread->trail_count; next++) {
 		struct trail_call call = thread->trail[next];
-		struct arena_node *node = &spanbpf_process.nodes[call.node];
+		struct arena_node *node = &thread->arena.nodes[call.node];
 		struct trail_call *joined = &thread->trail[node->trail_index % TRAIL_CALLS];
 
 		if (call.start >= boundary) {

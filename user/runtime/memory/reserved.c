@@ -24,21 +24,26 @@ bool spanbpf_open_whole(char *memory, uint64_t bytes)
 	       mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
 }
 
+bool spanbpf_open(void *memory, uint64_t bytes)
+{
+	int saved_errno = errno;
+	bool is_open = mprotect(memory, bytes, PROT_READ | PROT_WRITE) == 0;
+
+	errno = saved_errno;
+	return is_open;
+}
+
 /* Racing threads repeat each other's work, harmlessly. */
 bool spanbpf_commit(void *pool, uint64_t *accessible_bytes, uint64_t wanted_bytes)
 {
 	/* Acquire, and release below: the size is seen only after mprotect has returned. */
 	uint64_t known = __atomic_load_n(accessible_bytes, __ATOMIC_ACQUIRE);
 	uint64_t bytes = arena_round_up(wanted_bytes);
-	int saved_errno;
 
 	if (wanted_bytes <= known)
 		return true;
-	saved_errno = errno;
-	if (mprotect((char *)pool + known, bytes - known, PROT_READ | PROT_WRITE) != 0) {
-		errno = saved_errno;
+	if (!spanbpf_open((char *)pool + known, bytes - known))
 		return false;
-	}
 	while (known < bytes && !__atomic_compare_exchange_n(accessible_bytes, &known, bytes, true,
 							     __ATOMIC_RELEASE, __ATOMIC_ACQUIRE))
 		;

@@ -9,19 +9,35 @@
 #define FIRST_READY_FRAMES 32U
 #define ALL_FRAMES (PATH_DEPTH_MAX + 2U)
 
-static struct spanbpf_site text_full_site = { .name = NAME_OTHER, .flags = SITE_NO_ROOM };
+static struct spanbpf_site name_without_room = { .name = NAME_OTHER, .flags = SITE_NO_ROOM };
+static struct spanbpf_site label_without_room = { .name = NAME_OTHER,
+						  .flags = SITE_NO_ROOM | NAME_LABEL };
 
+static const uint64_t *usual_gate(const struct thread *thread)
+{
+	uint64_t *gate = &spanbpf_process.identity
+				  .counting_gates[thread->terms.word >> 8 * WORD_BYTE_VERSION &
+						  (WORD_VERSIONS - 1)];
+
+	if (!thread->active)
+		return (const uint64_t *)&spanbpf_semaphores;
+	if (!thread->counts || thread->terms.word != spanbpf_semaphores)
+		return &spanbpf_shut_gate;
+	STORE(*gate, SPANBPF_GATE_COUNTS_);
+	return gate;
+}
+
+/* An inherited frame's gate is shut, so that the runtime sees its span end. */
 void spanbpf_set_gates(struct thread *thread)
 {
 	uint32_t last = thread->ready_frames - 1;
-	const uint64_t *gate = !thread->active	? (const uint64_t *)&spanbpf_semaphores
-			       : thread->counts ? &spanbpf_process.counting_gate
-						: &spanbpf_shut_gate;
+	const uint64_t *gate = usual_gate(thread);
 
 	thread->frames[last].gate = &spanbpf_shut_gate;
 	SIGNAL_FENCE();
-	for (uint32_t depth = last; depth > 0; depth--)
-		thread->frames[depth - 1].gate = gate;
+	for (uint32_t depth = last; depth-- > 0;)
+		thread->frames[depth].gate =
+			depth <= thread->identity.inherited_depth ? &spanbpf_shut_gate : gate;
 }
 
 /* Frames get their gates a few at a time, so a shallow thread touches one page. */
@@ -39,7 +55,7 @@ void spanbpf_stack_grow(struct thread *thread)
 
 bool spanbpf_stack_make_room(struct thread *thread)
 {
-	if (spanbpf_top < thread->frames + thread->ready_frames - 1)
+	if (thread_top < thread->frames + thread->ready_frames - 1)
 		return true;
 	if (thread->ready_frames == ALL_FRAMES)
 		return false;
@@ -57,11 +73,11 @@ struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread,
 					       const struct spanbpf_site *site, uintptr_t mark,
 					       uintptr_t stack_pointer)
 {
-	if (!thread->active && spanbpf_top < thread->frames + thread->ready_frames - 1)
+	if (!thread->active && thread_top < thread->frames + thread->ready_frames - 1)
 		return NULL;
 	for (struct spanbpf_frame *frame =
 		     &thread->frames[thread->fiber_depth ? thread->fiber_depth : 1];
-	     frame < spanbpf_top; frame++)
+	     frame < thread_top; frame++)
 		if (frame_is_scope(frame, site, mark) ||
 		    stack_pointer - frame->mark < DEAD_STACK_BYTES)
 			return frame;
@@ -70,7 +86,7 @@ struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread,
 
 struct spanbpf_frame *spanbpf_stack_find(struct thread *thread, uintptr_t mark, uintptr_t function)
 {
-	for (struct spanbpf_frame *frame = spanbpf_top - 1; frame > thread->frames; frame--)
+	for (struct spanbpf_frame *frame = thread_top - 1; frame > thread->frames; frame--)
 		if (site_function(frame->site) == function && (function || frame->mark == mark))
 			return frame;
 	return NULL;
@@ -80,12 +96,13 @@ void spanbpf_stack_compact(struct thread *thread)
 {
 	struct spanbpf_frame *first = &thread->frames[1];
 
-	spanbpf_top = first + frames_drop_dead(first, (size_t)(spanbpf_top - first));
+	thread_top = first + frames_drop_dead(first, (size_t)(thread_top - first));
+	forget_popped_inheritance(thread);
 }
 
 static char *first_free_text(struct thread *thread)
 {
-	for (struct spanbpf_frame *frame = spanbpf_top - 1; frame > thread->frames; frame--)
+	for (struct spanbpf_frame *frame = thread_top - 1; frame > thread->frames; frame--)
 		if (thread_owns(thread, frame->site))
 			return (char *)frame->site + frame->site->line;
 	return thread->text;
@@ -103,7 +120,7 @@ struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynam
 	struct spanbpf_site *site = (struct spanbpf_site *)record;
 
 	if (bytes > (size_t)(thread->text + sizeof(thread->text) - record))
-		return &text_full_site;
+		return name.key ? &label_without_room : &name_without_room;
 	if (name.key) {
 		memcpy(text, name.key, key_bytes - 1);
 		text[key_bytes - 1] = LABEL_SEPARATOR;

@@ -7,6 +7,16 @@
 
 /* Points each frame at the gate that suits the state of the thread. */
 void spanbpf_set_gates(struct thread *thread);
+
+/* Call this after frames have been popped, and before any is pushed. */
+ALWAYS_INLINE void forget_popped_inheritance(struct thread *thread)
+{
+	if (unlikely(thread_top <= &thread->frames[thread->identity.inherited_depth])) {
+		thread->identity.inherited_depth = (uint32_t)(thread_top - thread->frames) - 1;
+		spanbpf_set_gates(thread);
+	}
+}
+
 void spanbpf_stack_grow(struct thread *thread);
 bool spanbpf_stack_make_room(struct thread *thread);
 struct spanbpf_frame *spanbpf_stack_first_dead(struct thread *thread,

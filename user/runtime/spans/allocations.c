@@ -34,7 +34,9 @@ struct block_table {
 	uintptr_t addresses[BUCKETS][WAYS];
 	struct block {
 		uint64_t bytes;
-		uint32_t node, generation;
+		struct arena_node *node;
+		const struct slot *slot;
+		uint64_t state; /* of the slot, by which a later arena there is told apart */
 	} blocks[BUCKETS][WAYS];
 };
 
@@ -51,8 +53,16 @@ static bool take_address(uintptr_t *entry, uintptr_t address)
 					   __ATOMIC_RELAXED);
 }
 
-/* Returns a free way, or one that holds a block from an earlier attach; or -1. */
-static int take_way(struct block_table *table, uint32_t bucket, uint32_t generation)
+/* A loader that counts allocations keeps an arena for as long as it has blocks in use. */
+static bool has_arena(const struct block *block)
+{
+	const struct slot *slot = LOAD(block->slot);
+
+	return slot && (LOAD(slot->state) ^ LOAD(block->state)) <= SLOT_STAGE_MASK;
+}
+
+/* Returns a free way, or one that holds a block whose arena is gone; or -1. */
+static int take_way(struct block_table *table, uint32_t bucket)
 {
 	uint16_t taken = LOAD(table->taken[bucket]);
 
@@ -68,7 +78,7 @@ static int take_way(struct block_table *table, uint32_t bucket, uint32_t generat
 		uintptr_t address =
 			__atomic_load_n(&table->addresses[bucket][way], __ATOMIC_ACQUIRE);
 
-		if (LOAD(table->blocks[bucket][way].generation) != generation &&
+		if (!has_arena(&table->blocks[bucket][way]) &&
 		    take_address(&table->addresses[bucket][way], address))
 			return way;
 	}
@@ -94,15 +104,13 @@ static uint64_t sampled_bytes(struct thread *thread, struct arena_node *node, si
 static void allocated(void *address, size_t bytes)
 {
 	struct thread *thread = spanbpf_catch_up();
-	struct arena_node *node = thread ? spanbpf_top[-1].node : NULL;
+	struct arena_node *node = thread ? thread_top[-1].node : NULL;
 	struct block_table *table = spanbpf_runtime.blocks;
-	uint32_t bucket = bucket_of(address), generation;
+	uint32_t bucket = bucket_of(address);
 	int way;
 
-	if (!node || node == thread->root)
-		return;
-	generation = (uint32_t)LOAD(spanbpf_process.control->alloc_generation);
-	if (!generation)
+	if (!node || node == thread->root ||
+	    !(thread->terms.flags_of_any & LEASE_COUNTS_ALLOCATIONS))
 		return;
 	ADD(node->allocations, 1);
 	ADD(node->allocated_bytes, bytes);
@@ -111,14 +119,15 @@ static void allocated(void *address, size_t bytes)
 		bytes = sampled_bytes(thread, node, bytes);
 	if (!bytes)
 		return;
-	way = take_way(table, bucket, generation);
+	way = take_way(table, bucket);
 	if (way < 0) {
 		count_loss(thread, ARENA_LOSS_BLOCKS);
 		return;
 	}
 	table->blocks[bucket][way].bytes = bytes;
-	table->blocks[bucket][way].node = node_index(node);
-	STORE(table->blocks[bucket][way].generation, generation);
+	table->blocks[bucket][way].node = node;
+	STORE(table->blocks[bucket][way].slot, thread->arena.slot);
+	STORE(table->blocks[bucket][way].state, thread->arena.state);
 	__atomic_fetch_add(&node->in_use_bytes, bytes, __ATOMIC_RELAXED);
 	__atomic_store_n(&table->addresses[bucket][way], (uintptr_t)address, __ATOMIC_RELEASE);
 }
@@ -135,10 +144,9 @@ static void freeing(void *address)
 
 		if (!take_address(&table->addresses[bucket][way], (uintptr_t)address))
 			continue;
-		if (spanbpf_process.header &&
-		    block->generation == (uint32_t)LOAD(spanbpf_process.control->alloc_generation))
-			__atomic_fetch_sub(&spanbpf_process.nodes[block->node].in_use_bytes,
-					   block->bytes, __ATOMIC_RELAXED);
+		if (has_arena(block))
+			__atomic_fetch_sub(&block->node->in_use_bytes, block->bytes,
+					   __ATOMIC_RELAXED);
 		__atomic_fetch_and(&table->taken[bucket], ~(1U << way), __ATOMIC_RELEASE);
 	}
 }
@@ -153,7 +161,7 @@ void spanbpf_link_allocations(struct alloc_link *link)
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (table == MAP_FAILED)
 		return;
-	/* A child has an arena of its own, in which these nodes mean nothing. */
+	/* These nodes are the parent's, and a child must leave them alone. */
 	if (madvise(table, sizeof(*table), MADV_WIPEONFORK) != 0) {
 		munmap(table, sizeof(*table));
 		return;

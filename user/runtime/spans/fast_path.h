@@ -14,16 +14,27 @@
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
-ALWAYS_INLINE bool fast_path_runs_on(enum span_clock clock)
+/* One comparison also fails in a child that has not noticed its fork. */
+ALWAYS_INLINE bool word_is(uint64_t word)
 {
-	return spanbpf_semaphores - 1 < spanbpf_process.fast_path_below[clock];
+	return (spanbpf_semaphores ^ word) < spanbpf_process.is_ready;
+}
+
+/* These take a frame that has a node, since only such a frame is sure to be in a thread's stack. */
+ALWAYS_INLINE bool fastest_path_runs(struct spanbpf_frame *frame)
+{
+	return word_is(thread_of(frame)->fastest_word);
 }
 
 /* Allows either clock, and also spanbpf:slow, which puts each call on the thread's trail. */
-ALWAYS_INLINE bool fast_path_runs(void)
+ALWAYS_INLINE bool fast_path_runs(struct spanbpf_frame *frame)
 {
-	return (spanbpf_semaphores << 16 >> 16) - 1 <
-	       spanbpf_process.fast_path_below[spanbpf_runtime.clock];
+	return frame->node && word_is(thread_of(frame)->fast_word);
+}
+
+ALWAYS_INLINE bool keeps_trail(struct spanbpf_frame *frame)
+{
+	return thread_of(frame)->terms.listeners[PROBE_SLOW];
 }
 
 /*
@@ -33,8 +44,8 @@ ALWAYS_INLINE bool fast_path_runs(void)
  */
 ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 {
-	struct thread *thread = thread_of(spanbpf_top);
-	struct arena_node *parent = spanbpf_top[-1].node, *nodes = spanbpf_process.nodes;
+	struct thread *thread = thread_of(fast_top);
+	struct arena_node *parent = fast_top[-1].node, *nodes = thread->arena.nodes;
 	uint32_t *hint = &thread->hints[(hash ^ (uintptr_t)parent / 64) % HINTS];
 	bool has_hints = parent && parent->child_tree &&
 			 nodes[parent->child_tree].branches[hash & 3] && !thread->trail_count;
@@ -42,7 +53,7 @@ ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 
 	if (!index || index > thread->newest_node || nodes[index].name_hash != hash ||
 	    &nodes[nodes[index].parent] != parent) {
-		index = parent ? *node_child_link(parent, hash) : 0;
+		index = parent ? *node_child_link(thread, parent, hash) : 0;
 		if (has_hints)
 			*hint = index;
 	}
@@ -71,7 +82,7 @@ ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node
 	 */
 	frame->mark = mark;
 	SIGNAL_FENCE();
-	spanbpf_top = frame + 1;
+	fast_top = frame + 1;
 	SIGNAL_FENCE();
 	frame->mark = mark;
 	frame->site = site;
@@ -111,7 +122,7 @@ ALWAYS_INLINE void fast_path_close(struct spanbpf_frame *frame, struct arena_nod
 	if (with_trail)
 		trail_append(thread, node, now - cycles, cycles);
 	SIGNAL_FENCE();
-	spanbpf_top = frame;
+	fast_top = frame;
 }
 
 #endif

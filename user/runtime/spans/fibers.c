@@ -43,7 +43,7 @@ static size_t copied_bytes(const struct thread *thread, const struct spanbpf_sit
 static struct spanbpf_frame *save_frames(struct thread *thread, struct fiber *fiber, size_t room,
 					 struct spanbpf_frame *frame)
 {
-	for (fiber->used_bytes = 0; frame < spanbpf_top; frame++) {
+	for (fiber->used_bytes = 0; frame < thread_top; frame++) {
 		struct record *record = (struct record *)(fiber->records + fiber->used_bytes);
 		size_t copied = copied_bytes(thread, frame->site);
 
@@ -65,16 +65,16 @@ static void put_away(struct thread *thread, struct fiber *fiber, size_t room, ui
 	struct spanbpf_frame *end = save_frames(thread, fiber, room, first);
 	char *next = fiber->records + fiber->used_bytes;
 
-	if (thread->active && spanbpf_top > end)
-		ADD(thread->shard->fiber_losses, (uint64_t)(spanbpf_top - end));
-	while (spanbpf_top > end)
+	if (thread->active && thread_top > end)
+		ADD(thread->shard->fiber_losses, (uint64_t)(thread_top - end));
+	while (thread_top > end)
 		spanbpf_pop_unfinished(thread, now);
-	while (thread->active && spanbpf_top > first) {
-		next -= sizeof(struct record) + copied_bytes(thread, spanbpf_top[-1].site);
+	while (thread->active && thread_top > first) {
+		next -= sizeof(struct record) + copied_bytes(thread, thread_top[-1].site);
 		((struct record *)next)->cycles |= spanbpf_pop_unfinished(thread, now);
 	}
-	if (spanbpf_top > first)
-		spanbpf_top = first;
+	if (thread_top > first)
+		thread_top = first;
 	fiber->suspended_cycles = now;
 }
 
@@ -101,7 +101,8 @@ static void carry_over(struct arena_node *node, const struct record *record)
 static void bring_back(struct thread *thread, const struct fiber *fiber, uint64_t now)
 {
 	/* Time from an earlier attach is in no window of this one. */
-	bool is_current = thread->active && fiber->suspended_cycles >= spanbpf_attach_moment(now);
+	bool is_current =
+		thread->active && fiber->suspended_cycles >= spanbpf_attach_moment(thread, now);
 
 	for (const char *next = fiber->records; next < fiber->records + fiber->used_bytes;) {
 		const struct record *record = (const struct record *)next;
@@ -145,12 +146,12 @@ void spanbpf_resume_fiber(struct spanbpf_fiber *storage, uintptr_t bytes)
 
 	if (!thread)
 		return;
-	now = spanbpf_follow_semaphores(thread);
+	now = spanbpf_follow_switch(thread);
 	/* Drops now the frames that longjmp left, since doing it later would move this fiber's. */
-	if (!thread->active && spanbpf_top > &thread->frames[2])
+	if (!thread->active && thread_top > &thread->frames[2])
 		spanbpf_stack_compact(thread);
 	fiber->outer_depth = thread->fiber_depth;
-	fiber->depth = thread->fiber_depth = (uint32_t)(spanbpf_top - thread->frames);
+	fiber->depth = thread->fiber_depth = (uint32_t)(thread_top - thread->frames);
 	if (fiber->used_bytes <= bytes - sizeof(*fiber))
 		bring_back(thread, fiber, now);
 	fiber->used_bytes = 0;
@@ -167,10 +168,10 @@ void spanbpf_suspend_fiber(struct spanbpf_fiber *storage, uintptr_t bytes)
 
 	if (!thread)
 		return;
-	now = spanbpf_follow_semaphores(thread);
+	now = spanbpf_follow_switch(thread);
 	put_away(thread, fiber, bytes - sizeof(*fiber), now);
 	if (thread->active)
-		charge_overhead(spanbpf_top - 1, now, stopwatch());
+		charge_overhead(thread_top - 1, now, stopwatch());
 	thread->fiber_depth = fiber->outer_depth <= PATH_DEPTH_MAX + 1 ? fiber->outer_depth : 0;
 	thread->unpushed = 0;
 	fiber->depth = 0;

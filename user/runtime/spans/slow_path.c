@@ -9,6 +9,8 @@
 #include "runtime/calls/activation.h"
 #include "runtime/calls/ending.h"
 #include "runtime/calls/fiber_switches.h"
+#include "runtime/calls/terms.h"
+#include "runtime/memory/slots.h"
 #include "runtime/memory/stack.h"
 #include "runtime/memory/tree.h"
 #include "runtime/spans/thread_pool.h"
@@ -18,24 +20,36 @@
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
+/* For a thread that has no stack, or no arena. */
+static void count_untimed_call(void)
+{
+	struct terms terms;
+
+	if (!spanbpf_semaphores || !notice_fork())
+		return;
+	spanbpf_read_terms(&terms, NULL, stopwatch());
+	spanbpf_count_untimed_call(terms.leases);
+}
+
 static void count_loss_if_watched(struct thread *thread, enum arena_loss cause)
 {
-	struct arena_header *header = spanbpf_process.header;
-
-	if (!header || !spanbpf_semaphores)
-		return;
-	/* Relaxed: this is only a counter, shared with other threads or signal handlers. */
-	__atomic_fetch_add(thread ? &thread->shard->losses[cause] : &header->losses[cause], 1,
-			   __ATOMIC_RELAXED);
+	/* Relaxed: this is only a counter, shared with signal handlers. */
+	if (thread->active && notice_fork())
+		__atomic_fetch_add(&thread->shard->losses[cause], 1, __ATOMIC_RELAXED);
+	else
+		count_untimed_call();
 }
 
 static void announce_enter(const struct thread *thread, const struct spanbpf_frame *frame,
 			   const struct arena_node *node)
 {
-	if (probe_is_on(PROBE_ENTER) && node->kind != NAME_LABEL)
-		spanbpf_probe_enter(spanbpf_node_name(node), node->name_hash,
-				    ((struct arena_node *)frame[-1].node)->key,
-				    (uint64_t)(frame - thread->frames));
+	if (probe_is_on(thread, PROBE_ENTER) && node->kind != NAME_LABEL)
+		spanbpf_fire(PROBE_ENTER, thread->terms.listeners[PROBE_ENTER],
+			     (struct probe_arguments){
+				     .first = (uintptr_t)spanbpf_node_name(thread, node),
+				     .second = node->name_hash,
+				     .third = ((struct arena_node *)frame[-1].node)->key,
+				     .fourth = (uint64_t)(frame - thread->frames) });
 }
 
 void spanbpf_open_frame(struct thread *thread, struct spanbpf_frame *frame, uint64_t since,
@@ -45,7 +59,7 @@ void spanbpf_open_frame(struct thread *thread, struct spanbpf_frame *frame, uint
 	uint64_t now;
 
 	if (!node) {
-		spanbpf_top = frame;
+		thread_top = frame;
 		charge_overhead(frame - 1, since, stopwatch());
 		return;
 	}
@@ -53,6 +67,7 @@ void spanbpf_open_frame(struct thread *thread, struct spanbpf_frame *frame, uint
 	announce_enter(thread, frame, node);
 	now = stopwatch();
 	charge_overhead(frame - 1, since, now);
+	STORE(thread->arena.slot->seen_cycles, now);
 	now = span_now_after(now);
 	if (may_go_untimed && thread->counts && node_has_grant(node))
 		ADD(node->untimed, 1);
@@ -67,7 +82,7 @@ struct spanbpf_frame *spanbpf_push_frame(struct thread *thread, struct spanbpf_s
 {
 	struct spanbpf_frame *frame;
 
-	if (thread->active && !spanbpf_top[-1].node) {
+	if (thread->active && !thread_top[-1].node) {
 		count_loss(thread, ARENA_LOSS_INTERRUPTED);
 		return NULL;
 	}
@@ -75,14 +90,15 @@ struct spanbpf_frame *spanbpf_push_frame(struct thread *thread, struct spanbpf_s
 		count_loss_if_watched(thread, ARENA_LOSS_DEPTH);
 		return NULL;
 	}
+	forget_popped_inheritance(thread);
 	if (!site)
 		site = spanbpf_stack_copy_name(thread, name);
-	frame = spanbpf_top++;
+	frame = thread_top++;
 	SIGNAL_FENCE();
 	frame->site = site;
 	frame->mark = mark;
-	if (!thread->active && since)
-		count_loss(thread, ARENA_LOSS_PATHS);
+	if (!thread->active && since && !name.key)
+		spanbpf_count_untimed_call(thread->terms.leases);
 	return frame;
 }
 
@@ -103,7 +119,7 @@ static struct thread *begin_entry(const struct spanbpf_site *site, uintptr_t mar
 	if (!thread)
 		thread = spanbpf_thread_acquire();
 	if (!thread)
-		count_loss_if_watched(NULL, ARENA_LOSS_THREADS);
+		count_untimed_call();
 	else if (begin_work(thread, mark))
 		return thread;
 	else if (!site || site_function(site) || LOAD(site->name_hash) != NAME_HASH_SCRATCH)
@@ -121,12 +137,12 @@ void spanbpf_enter_slowly(struct spanbpf_site *site, uintptr_t mark, struct dyna
 	thread = begin_entry(site, mark);
 	if (!thread)
 		return;
-	since = spanbpf_follow_semaphores(thread);
+	since = spanbpf_follow_switch(thread);
 	pop_dead(thread, site, mark, stack_pointer, since);
 	frame = spanbpf_push_frame(thread, site, mark, name, since);
 	if (frame && thread->active)
 		spanbpf_open_frame(thread, frame, since, true);
-	if (!frame || spanbpf_top == frame)
+	if (!frame || thread_top == frame)
 		spanbpf_expect_stray_leave(mark);
 	end_work(thread);
 }
@@ -139,8 +155,8 @@ static void record_in(struct thread *thread, struct spanbpf_frame *frame, uint64
 
 	if (!node || node->kind != NAME_RECORD)
 		return;
-	if (start < spanbpf_attach_moment(now))
-		start = spanbpf_attach_moment(now);
+	if (start < spanbpf_attach_moment(thread, now))
+		start = spanbpf_attach_moment(thread, now);
 	if (start > now)
 		start = now;
 	announce_enter(thread, frame, node);
@@ -158,15 +174,17 @@ void spanbpf_record_slowly(struct spanbpf_site *site, uint64_t start)
 
 	if (!thread)
 		return;
-	since = spanbpf_follow_semaphores(thread);
+	since = spanbpf_follow_switch(thread);
 	if (thread->active) {
 		pop_dead(thread, site, mark, mark, since);
 		frame = spanbpf_push_frame(thread, site, mark, (struct dynamic_name){ 0 }, since);
+	} else if (since) {
+		spanbpf_count_untimed_call(thread->terms.leases);
 	}
 	if (frame) {
 		record_in(thread, frame, start);
 		charge_overhead(frame - 1, since, stopwatch());
-		spanbpf_top = frame;
+		thread_top = frame;
 	}
 	end_work(thread);
 }
@@ -177,13 +195,19 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 	struct spanbpf_frame *frame;
 	uint64_t now;
 
+	/* A thread with no stack is ending a span that another thread entered, or that got no
+	 * frame. */
+	if (!thread && !function)
+		thread = spanbpf_thread_acquire();
 	if (!thread || !begin_work(thread, mark))
 		return;
-	now = spanbpf_follow_semaphores(thread);
+	now = spanbpf_follow_switch(thread);
 	frame = spanbpf_stack_find(thread, mark, function);
 	if (frame) {
 		spanbpf_pop_unbalanced(thread, frame + 1, now);
 		spanbpf_pop_through(thread, frame, now);
+		if (thread->active)
+			STORE(thread->arena.slot->seen_cycles, now);
 		charge_overhead(frame - 1, now, stopwatch());
 	} else {
 		spanbpf_note_stray_leave(thread, mark);
@@ -198,7 +222,7 @@ void spanbpf_enter_function_slowly(struct spanbpf_site *site, uintptr_t stack_po
 	spanbpf_enter_slowly(site, stack_pointer, (struct dynamic_name){ 0 }, stack_pointer - 1);
 	thread = current_thread();
 	if (thread)
-		thread->unpushed = frame_is_scope(spanbpf_top - 1, site, stack_pointer)
+		thread->unpushed = frame_is_scope(thread_top - 1, site, stack_pointer)
 					   ? 0
 					   : thread->unpushed + 1;
 }
@@ -208,7 +232,7 @@ void spanbpf_leave_function_slowly(uintptr_t function, uintptr_t stack_pointer)
 {
 	struct thread *thread = current_thread();
 
-	if (thread && thread->unpushed && stack_pointer <= spanbpf_top[-1].mark) {
+	if (thread && thread->unpushed && stack_pointer <= thread_top[-1].mark) {
 		thread->unpushed--;
 	} else if (thread) {
 		thread->unpushed = 0;
@@ -216,11 +240,26 @@ void spanbpf_leave_function_slowly(uintptr_t function, uintptr_t stack_pointer)
 	}
 }
 
+/* A thread that passes no site must also notice that a lease has run out. */
+uint64_t spanbpf_read_clock(void)
+{
+	const struct thread *thread = current_thread();
+	struct terms terms;
+	uint64_t now;
+
+	if (!spanbpf_semaphores)
+		return 0;
+	now = span_now(spanbpf_runtime.clock);
+	if ((!thread || now >= thread->terms.valid_until) && notice_fork())
+		spanbpf_read_terms(&terms, NULL, now);
+	return now;
+}
+
 void spanbpf_set_id(uint64_t id)
 {
 	struct thread *thread = spanbpf_catch_up();
 
-	for (struct spanbpf_frame *frame = spanbpf_top - 1; thread && frame > thread->frames;
+	for (struct spanbpf_frame *frame = thread_top - 1; thread && frame > thread->frames;
 	     frame--) {
 		struct arena_node *node = frame->node;
 

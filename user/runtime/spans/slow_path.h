@@ -14,6 +14,8 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function);
 void spanbpf_enter_function_slowly(struct spanbpf_site *site, uintptr_t stack_pointer);
 void spanbpf_leave_function_slowly(uintptr_t function, uintptr_t stack_pointer);
 void spanbpf_record_slowly(struct spanbpf_site *site, uint64_t start);
+/* Returns 0 while spans are off. */
+uint64_t spanbpf_read_clock(void);
 /* Gives the innermost open span an id. */
 void spanbpf_set_id(uint64_t id);
 

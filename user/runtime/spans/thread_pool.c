@@ -1,117 +1,74 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Stack N goes with shard N. The stacks are in private memory, not in the arena, so the header's
- * inline code is safe in any child of a fork.
- */
+/* The stacks are in private memory, so the header's inline code is safe in any child of a fork. */
 #include "runtime/spans/thread_pool.h"
 
 #include "runtime/calls/activation.h"
 #include "runtime/calls/ending.h"
+#include "runtime/calls/identity.h"
 #include "runtime/calls/ledger.h"
-#include "runtime/memory/arena.h"
-#include "runtime/memory/pools.h"
 #include "runtime/memory/reserved.h"
 #include "runtime/memory/stack.h"
 #include "runtime/state/compiler.h"
-#include "runtime/state/node.h"
 #include "runtime/state/probes.h"
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
 #include <errno.h>
 
-static struct thread *thread_at(uint32_t index)
+/* Release: a thread that sees the count finds that many stacks accessible. */
+static void raise_to(uint32_t *count, uint32_t least)
 {
-	return (struct thread *)(spanbpf_runtime.threads + index * THREAD_BYTES);
+	uint32_t seen = LOAD(*count);
+
+	while (seen < least && !__atomic_compare_exchange_n(count, &seen, least, true,
+							    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		;
 }
 
-/* A thread's CPU clock is named after its id, which saves a system call that could be filtered. */
-static uint32_t own_tid(void)
+static struct thread *claim(void)
 {
-	clockid_t clock;
+	struct runtime *runtime = &spanbpf_runtime;
 
-	return pthread_getcpuclockid(pthread_self(), &clock) == 0 ? ~(uint32_t)clock >> 3 : 0;
-}
+	for (uint32_t word = 0; word < (ARENA_SHARDS >> runtime->shrink) / 64;) {
+		uint64_t *taken = &spanbpf_process.stacks_taken[word];
+		uint64_t vacant = ~LOAD(*taken), bit = vacant & -vacant;
+		uint32_t index;
 
-static void bind(struct thread *thread, struct arena_shard *shard)
-{
-	/* If no thread has had this shard, any nodes in `thread` are in a parent's arena. */
-	if (!shard->frames_address) {
-		thread->root = NULL;
-		thread->newest_node = 0;
-		thread->node_count = 0;
-		thread->flush_cursor = 0;
-		thread->nodes_with_threshold = LIST_END;
-		thread->sampler = (struct sampler){ 0 };
-	}
-	thread->shard = shard;
-	thread->busy_mark = 0;
-	thread->trail_count = 0;
-	thread->unpushed = 0;
-	/* The test keeps a thread that was never profiled from touching that page. */
-	if (thread->window_cycles)
-		thread->long_calls.count = 0;
-	spanbpf_long_calls = &thread->long_calls;
-	thread->frames[0].mark = UINTPTR_MAX; /* the root is never dead */
-	spanbpf_forget_nodes(thread);
-	STORE(shard->frames_address, (uintptr_t)&thread->frames[1]);
-	STORE(shard->top_address, (uintptr_t)&spanbpf_top);
-	STORE(shard->mixes_fibers, 0);
-	STORE(shard->tid, own_tid());
-	ADD(shard->owners, 1);
-}
-
-/* With --threads, the loader has yet to read the shards that were freed after this time. */
-static uint64_t unread_since(void)
-{
-	const struct arena_control *control = spanbpf_process.control;
-
-	if (spanbpf_semaphores &&
-	    arena_before_deadline(stopwatch(), LOAD(control->keep_apart_until)))
-		return LOAD(control->read_cycles);
-	return UINT64_MAX;
-}
-
-static struct thread *claim(uint64_t freed_by)
-{
-	uint32_t capacity = spanbpf_runtime.layout.shard_capacity;
-
-	/* Relaxed: only spares the search; a thread that misses a free shard tries again. */
-	if (LOAD(spanbpf_process.live_threads) >= capacity)
-		return NULL;
-	for (uint32_t index = 0; index < capacity; index++) {
-		struct arena_shard *shard;
-
-		if (!spanbpf_commit(spanbpf_runtime.threads, &spanbpf_runtime.thread_bytes,
+		if (!vacant) {
+			word++;
+			continue;
+		}
+		index = 64 * word + (uint32_t)__builtin_ctzll(bit);
+		if (!spanbpf_commit(runtime->threads, &runtime->thread_bytes,
 				    (index + 1) * THREAD_BYTES))
 			return NULL;
-		shard = spanbpf_claim_shard(index, freed_by);
-		if (shard) {
-			struct thread *thread = thread_at(index);
-
-			__atomic_fetch_add(&spanbpf_process.live_threads, 1, __ATOMIC_RELAXED);
-			if (!thread->ready_frames)
-				spanbpf_stack_grow(thread);
-			bind(thread, shard);
-			return thread;
-		}
+		/* Acquire: pairs with the release by which the last owner gave it up. */
+		if (__atomic_fetch_or(taken, bit, __ATOMIC_ACQUIRE) & bit)
+			continue;
+		raise_to(&spanbpf_process.identity.stacks_used, index + 1);
+		raise_to(&runtime->stacks_used, index + 1);
+		return spanbpf_stack_at(index);
 	}
 	return NULL;
 }
 
 struct thread *spanbpf_thread_acquire(void)
 {
-	struct thread *thread = spanbpf_process.header ? claim(unread_since()) : NULL;
+	struct thread *thread = notice_fork() ? claim() : NULL;
 	int saved_errno = errno;
-
-	if (!thread && spanbpf_process.header)
-		thread = claim(UINT64_MAX);
 
 	if (!thread)
 		return NULL;
-	thread->fiber_depth = 0;
+	thread->identity.inherited_depth = thread->identity.mixes_fibers = 0;
+	thread->fiber_depth = thread->unpushed = 0;
+	thread->idle_since_cycles = 0;
+	if (!thread->ready_frames)
+		spanbpf_stack_grow(thread);
+	thread->frames[0].mark = UINTPTR_MAX; /* the root is never dead */
+	spanbpf_identify_thread(thread);
+	*spanbpf_locate_long_calls() = &thread->long_calls;
 	/* This comes first, because pthread_setspecific may call a malloc that has spans. */
-	spanbpf_top = &thread->frames[1];
+	thread_top = &thread->frames[1];
 	pthread_setspecific(spanbpf_runtime.exit_key, thread);
 	errno = saved_errno;
 	return thread;
@@ -119,54 +76,35 @@ struct thread *spanbpf_thread_acquire(void)
 
 static void end_all(struct thread *thread)
 {
-	uint64_t now;
+	uint64_t now = 0;
 
-	thread->busy_mark = (uintptr_t)&now;
-	SIGNAL_FENCE();
-	now = spanbpf_follow_semaphores(thread);
+	thread->busy_mark = 0;
+	if (!begin_work(thread, (uintptr_t)&now))
+		return;
+	if (thread->active || thread_top > &thread->frames[1])
+		now = spanbpf_follow_switch(thread);
 	spanbpf_pop_through(thread, &thread->frames[1], now);
-	thread->frames[0].node = NULL;
-	SIGNAL_FENCE();
 	if (thread->active) {
+		stop_fast_path(thread);
 		spanbpf_report_all(thread);
-		spanbpf_fall_idle(thread);
+		spanbpf_park(thread);
 	}
 }
 
 /*
- * The destructor of exit_key. A span in a later destructor takes a shard again, and so makes this
+ * The destructor of exit_key. A span in a later destructor takes a stack again, and so makes this
  * function run again.
  */
 void spanbpf_thread_release(void *value)
 {
 	struct thread *thread = value;
+	uint32_t index = (uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES);
 
 	end_all(thread);
-	spanbpf_top = &spanbpf_no_frames[1];
+	thread_top = &spanbpf_no_frames[1];
 	SIGNAL_FENCE();
-	if (!spanbpf_process.header)
-		return;
-	STORE(thread->shard->top_address, 0);
-	STORE(thread->shard->freed_cycles, stopwatch());
+	STORE(thread->identity.process_id, 0);
 	/* Release: pairs with the acquire by which the next owner claims it. */
-	__atomic_store_n(&thread->shard->taken, 0, __ATOMIC_RELEASE);
-	__atomic_fetch_sub(&spanbpf_process.live_threads, 1, __ATOMIC_RELAXED);
-}
-
-/* In a child with a new arena: the forking thread keeps its open spans, and no totals. */
-void spanbpf_thread_after_fork(void)
-{
-	struct thread *thread = current_thread();
-	struct arena_shard *shard;
-
-	if (!thread || !spanbpf_process.header)
-		return;
-	shard = spanbpf_claim_shard(
-		(uint32_t)(((char *)thread - spanbpf_runtime.threads) / THREAD_BYTES), UINT64_MAX);
-	if (!shard) {
-		spanbpf_forget_arena();
-		return;
-	}
-	spanbpf_process.live_threads = 1;
-	bind(thread, shard);
+	__atomic_fetch_and(&spanbpf_process.stacks_taken[index / 64], ~(1ULL << index % 64),
+			   __ATOMIC_RELEASE);
 }

@@ -15,8 +15,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Only a loader that is stopped takes this long. */
-#define PATIENCE_SECONDS 10
+/* A loader that is working sends a byte several times in this period, and a stopped one none. */
+#define PATIENCE_MICROS 600000
+#define HEARTBEATS_MAX 100
 
 const char *spanbpf_run_socket(void)
 {
@@ -26,13 +27,26 @@ const char *spanbpf_run_socket(void)
 											     : NULL;
 }
 
+/* The byte asks for heartbeats, which an older runtime would take for the end of its wait. */
+static void wait_for_loader(int connection)
+{
+	char byte = 0;
+
+	send(connection, &byte, 1, MSG_NOSIGNAL);
+	for (int beat = 0; beat < HEARTBEATS_MAX; beat++) {
+		ssize_t got = read(connection, &byte, 1);
+
+		if (got == 0 || (got < 0 && errno != EINTR))
+			return;
+	}
+}
+
 void spanbpf_announce(const char *socket_name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct timeval patience = { .tv_sec = PATIENCE_SECONDS };
+	struct timeval patience = { .tv_usec = PATIENCE_MICROS };
 	size_t length = strlen(socket_name);
 	int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	char byte;
 
 	if (connection < 0)
 		return;
@@ -42,7 +56,6 @@ void spanbpf_announce(const char *socket_name)
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	if (connect(connection, (struct sockaddr *)&address,
 		    (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0)
-		while (read(connection, &byte, 1) < 0 && errno == EINTR)
-			;
+		wait_for_loader(connection);
 	close(connection);
 }

@@ -77,9 +77,20 @@ enum opening spanbpf_choose_opening(void)
 	return OPEN_WHOLE_IF_GUARDED;
 }
 
-bool spanbpf_children_get_arenas(void)
+enum children spanbpf_choose_children(void)
 {
-	return !is_set_to("SPANBPF_CHILDREN", "off");
+	if (is_set_to("SPANBPF_CHILDREN", "off"))
+		return CHILDREN_OFF;
+	return is_set_to("SPANBPF_CHILDREN", "apart") ? CHILDREN_APART : CHILDREN_TOGETHER;
+}
+
+/* BOLT refuses a program that so much as refers to __asan_init, so this asks for another name. */
+extern void address_sanitizer(void) __asm__("__asan_get_current_fake_stack")
+	__attribute__((weak, visibility("default")));
+
+bool spanbpf_has_address_sanitizer(void)
+{
+	return address_sanitizer != NULL;
 }
 
 enum span_clock spanbpf_choose_clock(void)

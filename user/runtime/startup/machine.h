@@ -8,6 +8,14 @@
 enum span_clock spanbpf_choose_clock(void);
 bool spanbpf_overcommit_is_strict(void);
 enum opening spanbpf_choose_opening(void);
-bool spanbpf_children_get_arenas(void);
+bool spanbpf_has_address_sanitizer(void);
+
+enum children {
+	CHILDREN_TOGETHER, /* they take slots in a pool that they share */
+	CHILDREN_APART,	   /* each founds a family of its own */
+	CHILDREN_OFF
+};
+
+enum children spanbpf_choose_children(void);
 
 #endif

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The runtime starts before main, while no seccomp filter or chroot is in its way, and again in the
- * child of each fork. If anything fails, spans do nothing.
+ * The runtime starts before main, while no seccomp filter or chroot is in its way. It makes all
+ * the memory that its children will need then. If anything fails, spans do nothing.
  */
 #include "runtime/startup/start.h"
 
+#include "runtime/calls/identity.h"
 #include "runtime/calls/ledger.h"
-#include "runtime/memory/arena.h"
+#include "runtime/memory/family.h"
 #include "runtime/memory/reserved.h"
 #include "runtime/spans/allocations.h"
 #include "runtime/spans/thread_pool.h"
@@ -21,34 +22,18 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/un.h>
-
-/* Under RLIMIT_AS, the runtime takes no more than this share of the address space. */
-#define ADDRESS_SPACE_SHARE 16
+#include <unistd.h>
 
 /*
- * The loader's socket under `run --follow-forks`, and otherwise empty. It is a copy, because a
- * program may clear its environment.
+ * With SPANBPF_CHILDREN=apart, the loader's socket under `run --follow-forks`; otherwise empty. It
+ * is a copy, because a program may clear its environment.
  */
 static char forks_socket[sizeof(((struct sockaddr_un *)0)->sun_path)];
 
 static uint64_t stack_bytes(uint32_t shrink)
 {
-	return arena_layout(shrink).shard_capacity * THREAD_BYTES;
-}
-
-static uint32_t choose_shrink(void)
-{
-	struct rlimit limit;
-	uint32_t shrink = 0;
-
-	if (getrlimit(RLIMIT_AS, &limit) != 0)
-		return 0;
-	while (shrink < ARENA_SHRINK_MAX && arena_layout(shrink).bytes + stack_bytes(shrink) >
-						    limit.rlim_cur / ADDRESS_SPACE_SHARE)
-		shrink++;
-	return shrink;
+	return (ARENA_SHARDS >> shrink) * THREAD_BYTES;
 }
 
 static bool map_private_memory(void)
@@ -73,43 +58,61 @@ static bool map_private_memory(void)
 	return true;
 }
 
+/* Relaxed: this only makes the ids of children differ. */
+static void before_fork(void)
+{
+	__atomic_fetch_add(&spanbpf_runtime.forks, 1, __ATOMIC_RELAXED);
+}
+
 static void after_fork(void)
 {
-	int saved_errno = errno, cancel_state;
-	bool has_arena =
-		spanbpf_arena_create(ARENA_FORKED | (forks_socket[0] ? ARENA_ANNOUNCED : 0));
+	spanbpf_begin_child(true);
+}
 
-	spanbpf_thread_after_fork();
-	if (has_arena && forks_socket[0]) {
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+static void after_fork_apart(void)
+{
+	int saved_errno = errno, cancel_state;
+
+	spanbpf_begin_child(true);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	spanbpf_leave_family();
+	if (spanbpf_found_family(ARENA_FORKED | ARENA_CHILDREN_APART |
+				 (forks_socket[0] ? ARENA_ANNOUNCED : 0)) &&
+	    forks_socket[0])
 		spanbpf_announce(forks_socket);
-		pthread_setcancelstate(cancel_state, NULL);
-	}
+	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 }
 
 static bool start(const struct runtime_copy *copy)
 {
+	enum children children = copy->is_embedded ? CHILDREN_OFF : spanbpf_choose_children();
+	struct runtime *runtime = &spanbpf_runtime;
 	const char *run_socket = NULL;
 
+	spanbpf_locate_top();
 	if (!copy->is_embedded) {
 		if (spanbpf_find_elected())
 			return true;
 		run_socket = spanbpf_run_socket();
 		spanbpf_link_allocations(spanbpf_find_note(NOTE_ALLOC_LINK, NULL));
 	}
-	spanbpf_runtime.clock = spanbpf_choose_clock();
-	spanbpf_runtime.strict_overcommit = spanbpf_overcommit_is_strict();
-	spanbpf_runtime.opening = spanbpf_choose_opening();
-	spanbpf_runtime.shrink = choose_shrink();
-	spanbpf_runtime.layout = arena_layout(spanbpf_runtime.shrink);
-	if (pthread_key_create(&spanbpf_runtime.exit_key, spanbpf_thread_release) != 0 ||
-	    !map_private_memory() || !spanbpf_arena_create(run_socket ? ARENA_ANNOUNCED : 0))
+	spanbpf_use_clock(spanbpf_choose_clock());
+	runtime->strict_overcommit = spanbpf_overcommit_is_strict();
+	runtime->has_address_sanitizer = spanbpf_has_address_sanitizer();
+	runtime->opening = spanbpf_choose_opening();
+	spanbpf_size_memory(children == CHILDREN_TOGETHER);
+	spanbpf_begin_process((uint32_t)getpid());
+	if (pthread_key_create(&runtime->exit_key, spanbpf_thread_release) != 0 ||
+	    !map_private_memory() ||
+	    !spanbpf_found_family((run_socket ? ARENA_ANNOUNCED : 0) |
+				  (children == CHILDREN_APART ? ARENA_CHILDREN_APART : 0)))
 		return false;
-	if (spanbpf_children_get_arenas())
-		pthread_atfork(NULL, NULL, after_fork);
+	spanbpf_process.is_ready = 1;
+	pthread_atfork(before_fork, NULL,
+		       children == CHILDREN_APART ? after_fork_apart : after_fork);
 	spanbpf_become_elected(copy);
-	if (run_socket && secure_getenv(ARENA_FORKS_VARIABLE))
+	if (children == CHILDREN_APART && run_socket && secure_getenv(ARENA_FORKS_VARIABLE))
 		memcpy(forks_socket, run_socket, strlen(run_socket) + 1);
 	if (run_socket)
 		spanbpf_announce(run_socket);
@@ -135,14 +138,20 @@ bool spanbpf_start(const struct runtime_copy *copy)
 	return seen == STAGE_READY;
 }
 
+/* The accesses are relaxed. The loader ignores a time at which the arena was not yet in use. */
 void spanbpf_note_exit(void)
 {
-	struct arena_header *header = spanbpf_process.header;
-	struct thread *thread = current_thread();
+	struct thread *own = current_thread();
 
-	if (!header)
+	if (!spanbpf_process.is_ready)
 		return;
-	if (thread && thread->active)
-		spanbpf_report_all(thread);
-	STORE(header->exit_cycles, stopwatch());
+	if (own && own->active && own->arena_process_id == spanbpf_process.identity.id)
+		spanbpf_report_all(own);
+	for (uint32_t index = 0; index < LOAD(spanbpf_process.identity.stacks_used); index++) {
+		struct thread *thread = spanbpf_stack_at(index);
+
+		if (LOAD(thread->identity.process_id) == spanbpf_process.identity.id &&
+		    LOAD(thread->identity.audience))
+			STORE(LOAD(thread->arena.header)->exit_cycles, stopwatch());
+	}
 }

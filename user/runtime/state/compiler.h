@@ -33,6 +33,18 @@
 /* Keeps the order of this thread's accesses as its own signal handlers see them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+ALWAYS_INLINE uintptr_t thread_pointer(void)
+{
+	uintptr_t pointer;
+
+#if defined(__x86_64__)
+	__asm__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+	__asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+#endif
+	return pointer;
+}
+
 ALWAYS_INLINE uint64_t lower(uint64_t first, uint64_t second)
 {
 	return first < second ? first : second;

@@ -38,15 +38,16 @@ ALWAYS_INLINE uint64_t top_bit(uint64_t value, uint64_t flip)
 #endif
 }
 
-ALWAYS_INLINE uint32_t node_index(const struct arena_node *node)
+ALWAYS_INLINE uint32_t node_index(const struct thread *thread, const struct arena_node *node)
 {
-	return (uint32_t)(((uintptr_t)node - (uintptr_t)spanbpf_process.nodes) / sizeof(*node));
+	return (uint32_t)(((uintptr_t)node - (uintptr_t)thread->arena.nodes) / sizeof(*node));
 }
 
 /* Returns the link to the child with that hash, or the empty link where it belongs. */
-ALWAYS_INLINE uint32_t *node_child_link(struct arena_node *parent, uint64_t hash)
+ALWAYS_INLINE uint32_t *node_child_link(const struct thread *thread, struct arena_node *parent,
+					uint64_t hash)
 {
-	struct arena_node *nodes = spanbpf_process.nodes;
+	struct arena_node *nodes = thread->arena.nodes;
 	uint32_t *link = &parent->child_tree;
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): where there is a parent, there are
@@ -122,6 +123,12 @@ ALWAYS_INLINE uint64_t node_take_earlier(struct arena_node *node)
 	return cycles;
 }
 
+/* The bucket of the node's last call. A node finds its own rows, whatever its thread has done. */
+ALWAYS_INLINE uint64_t *node_pending_calls(struct arena_node *node)
+{
+	return (uint64_t *)((char *)node - node->rows_distance) + node->pending_bucket;
+}
+
 /*
  * Counts a call. Returns false, with nothing counted, if the node lacks the histogram row for that
  * duration. Each call adds the previous call to the histogram, so a node's first call adds to row
@@ -129,7 +136,7 @@ ALWAYS_INLINE uint64_t node_take_earlier(struct arena_node *node)
  */
 ALWAYS_INLINE bool node_count(struct arena_node *node, uint64_t cycles)
 {
-	uint64_t *pending = (uint64_t *)spanbpf_process.rows + node->pending_bucket;
+	uint64_t *pending = node_pending_calls(node);
 	/* arena_bucket, in the two parts that are needed. */
 	uint64_t value = cycles + ARENA_ROW_BUCKETS;
 	uint64_t power = top_bit(value, spanbpf_process.top_bit_flip) - 3;
@@ -150,7 +157,7 @@ ALWAYS_INLINE void trail_append(struct thread *thread, const struct arena_node *
 				uint64_t start, uint64_t cycles)
 {
 	thread->trail[thread->trail_count++] =
-		(struct trail_call){ start, cycles, node_index(node), 1 };
+		(struct trail_call){ start, cycles, node_index(thread, node), 1 };
 }
 
 #endif

@@ -5,18 +5,21 @@
 
 #include "runtime/state/compiler.h"
 
+#include <spanbpf/leases.h>
 #include <spanbpf/probes.h>
 #include <spanbpf/trail.h>
 
 #pragma GCC visibility push(hidden)
-/* Four 16-bit counters. The kernel raises one while its probe is attached. */
+/* The word that idle threads test. spanbpf/leases.h says what its bytes mean. */
 extern volatile uint64_t spanbpf_semaphores;
 #pragma GCC visibility pop
 
-ALWAYS_INLINE bool probe_is_on(enum probe probe)
-{
-	return (spanbpf_semaphores >> (16 * probe) & 0xffff) != 0;
-}
+#define WORD_BYTE(index) (0xffULL << 8 * (index))
+/* The byte in which the kernel counts the tracers that have attached to a USDT probe. */
+#define WORD_SEMAPHORE(probe) WORD_BYTE(2 * (probe))
+#define WORD_EVENTS \
+	(WORD_SEMAPHORE(PROBE_ENTER) | WORD_SEMAPHORE(PROBE_LEAVE) | WORD_BYTE(WORD_BYTE_EVENTS))
+#define WORD_SLOW (WORD_SEMAPHORE(PROBE_SLOW) | WORD_BYTE(WORD_BYTE_SLOW))
 
 void spanbpf_probe_count(uint64_t key, uint64_t calls);
 void spanbpf_probe_enter(const char *name, uint64_t hash, uint64_t parent_key, uint64_t depth);

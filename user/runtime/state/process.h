@@ -6,6 +6,7 @@
 #include <spanbpf.h>
 #include <spanbpf/arena.h>
 #include <spanbpf/clock.h>
+#include <spanbpf/slots.h>
 
 #include <pthread.h>
 
@@ -15,25 +16,34 @@
 #define PAGE_BYTES_MAX 65536
 #endif
 
+/* The dynamic names and labels that have been let in. memory/admission.c explains it. */
+struct admissions {
+	uint64_t since_cycles, newest_serial;
+	uint32_t used, names, labels;
+	struct admitted {
+		uint64_t hash;
+		uint16_t branches[2];
+		uint32_t values; /* for a label's key, how many values it has */
+	} entries[2 * ARENA_DYNAMIC_NAMES + 1];
+};
+
 /*
- * The addresses of the arena. The struct fills whole pages, which the kernel zeroes in the child of
- * any fork, whether or not the fork handlers ran.
+ * The struct fills whole pages, which the kernel zeroes in the child of any fork, whether or not
+ * the fork handlers ran.
  */
 struct process {
-	/* The fast path runs on a clock while `semaphores - 1` is below that clock's entry. */
-	uint64_t fast_path_below[SPAN_CLOCK_KINDS];
-	/* It is here so that the header's inline code finds an idle thread in a child. */
-	uint64_t counting_gate;
-	struct arena_header *header; /* If this is NULL, there is no arena and nothing is timed. */
-	struct arena_row *rows;
+	uint64_t is_ready;     /* 1, or 0 until the runtime has noticed a fork */
 	uint64_t top_bit_flip; /* see top_bit */
-	struct arena_control *control;
-	struct arena_shard *shards;
-	struct arena_node *nodes;
-	char *names;
-	/* How much of each pool is accessible. */
-	uint64_t shard_bytes, node_bytes, row_bytes, name_bytes;
-	uint32_t live_threads;
+	bool is_starting;
+	bool may_take_slots;
+	enum pool_kind pool;
+	uint64_t claims; /* how many slots it has taken */
+	/* The nodes that live threads have made since the lease with this serial began. */
+	uint64_t budget_serial;
+	uint32_t live_nodes;
+	struct process_identity identity;
+	uint64_t stacks_taken[ARENA_SHARDS / 64];
+	struct admissions admissions;
 } __attribute__((aligned(PAGE_BYTES_MAX)));
 
 /* The entry points of one copy of the runtime. */
@@ -73,14 +83,22 @@ struct runtime {
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	const struct fiber_entry_points *elected_fibers;
 	enum span_clock clock;
-	bool strict_overcommit;
+	bool strict_overcommit, has_address_sanitizer;
 	enum opening opening;
-	uint32_t shrink;
-	struct arena_layout layout;
+	uint32_t shrink; /* under RLIMIT_AS, each limit is halved this often */
+	const struct lease_table *table;
+	const char *stubs; /* or NULL */
+	struct pool_shape pools[POOL_KINDS];
+	bool pools_are_open; /* if not, most slots need an mprotect */
+	struct invitation invitations[LEASES];
+	uint32_t last_version; /* of the word */
+	/* Copies of the identity's fields, which a child still has. */
+	uint64_t id;
+	uint32_t pid, stacks_used;
+	uint64_t forks;
 	char *threads;
 	uint64_t thread_bytes; /* accessible so far */
 	pthread_key_t exit_key;
-	uint64_t other_hash;
 	struct block_table *blocks;		   /* NULL unless libspanbpf_alloc is in use */
 	uint64_t cycles_per_milli;		   /* roughly */
 	uint64_t trap_cycles_min, trap_cycles_max; /* what a trap can plausibly cost */

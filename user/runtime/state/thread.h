@@ -12,11 +12,13 @@
 #define SPANBPF_RUNTIME_STATE_THREAD_H
 
 #include "runtime/state/compiler.h"
+#include "runtime/state/thread_locals.h"
 
 #include <spanbpf.h>
 #include <spanbpf/arena.h>
 #include <spanbpf/frames.h>
 #include <spanbpf/key.h>
+#include <spanbpf/slots.h>
 #include <spanbpf/trail.h>
 
 /*
@@ -31,11 +33,10 @@
 /* Flags of the sites that the runtime makes. */
 enum {
 	SITE_DYNAMIC = 1 << 8,
-	SITE_NO_ROOM = 1 << 9
+	SITE_NO_ROOM = 1 << 9,
+	SITE_IS_OTHER = 1 << 10
 };
 
-/* The size of struct thread is also its alignment, so masking a frame's address finds it. */
-#define THREAD_BYTES 65536UL
 #define THREAD_TEXT_BYTES 16384
 #define HINTS 4096
 
@@ -51,12 +52,51 @@ struct sampler {
 	uint64_t lingering_word, lingering_since;
 };
 
+/* What the leases that apply to the process ask of it, as this thread last read them. */
+struct terms {
+	uint64_t word; /* spanbpf_semaphores; 0 if spans are off */
+	uint64_t changes, valid_until;
+	uint64_t newest_serial;
+	uint64_t attach_cycles; /* the earliest; 0 if no lease applies */
+	uint64_t window_cycles, long_call_cycles;
+	uint32_t leases;
+	uint32_t flags_of_all, flags_of_any;
+	uint32_t readers; /* the leases that are in the audience of the thread's arena */
+	uint32_t listeners[PROBE_KINDS]; /* those of the readers that listen to each probe */
+};
+
+/* The thread's arena. The runtime trusts these fields, and not their copies in shared memory. */
+struct thread_arena {
+	struct slot *slot; /* NULL if there is none */
+	struct arena_header *header;
+	struct arena_node *nodes;
+	struct arena_row *rows;
+	char *names;
+	uint64_t state, newest_serial, born_cycles;
+	uint32_t audience, number, tier;
+	uint32_t rows_used, name_bytes_used, name_tree;
+	uint32_t older_nodes; /* how many were made by threads that have exited */
+	bool holds_life;
+	bool is_full; /* the thread should move to another arena */
+};
+
+/* Never equal to spanbpf_semaphores. */
+#define NO_WORD UINT64_MAX
+
+/* THREAD_BYTES is also its alignment, so masking a frame's address finds it. */
 struct thread {
+	struct thread_identity identity;
+	/*
+	 * The fast path runs while spanbpf_semaphores equals one of these. The first is for the
+	 * cycle counter with no trail.
+	 */
+	uint64_t fastest_word __attribute__((aligned(64)));
+	uint64_t fast_word;
 	uint64_t next_visit_cycles; /* A leave after this time goes to spanbpf_finish_leave. */
 	/* Whether the gates let calls go untimed. It stays true while such a call is open. */
 	bool counts;
 	uint64_t next_trap_cycles;
-	struct arena_shard *shard;
+	struct arena_shard *shard; /* of its arena */
 	struct arena_node *root;
 	uintptr_t busy_mark; /* The mark of the span that is in the slow path, or 0. */
 	/* How many frames have a gate. The last one's gate is always shut. */
@@ -65,15 +105,17 @@ struct thread {
 	uint32_t unpushed;
 	/* The depth of the running fiber's first frame, or 0 outside any fiber. */
 	uint32_t fiber_depth;
-	uint32_t newest_node;
-	uint32_t node_count;
+	uint32_t newest_node;	 /* also the number of nodes */
+	uint32_t slow_calls_due; /* before the fast path may run again */
+	uint64_t next_move_cycles;
 	uint32_t flush_cursor;
 	uint64_t idle_since_cycles;
 	enum arena_loss other_cause; /* why the open [other] was entered */
 	bool active;
 	bool flush_turn;
+	bool has_long_calls;
 	uint64_t calls_since_round, gap_calls, fastest_round_cycles;
-	uint64_t window_cycles; /* the control block's, as last seen */
+	uint64_t window_cycles; /* the one that its nodes' thresholds are for */
 	uint64_t random;
 	/* Calls that began up to this time may be missing from the trail. */
 	uint64_t trail_cut_cycles;
@@ -81,7 +123,11 @@ struct thread {
 	/* The nodes whose threshold_cycles is set, as a list that ends in LIST_END. */
 	uint32_t nodes_with_threshold;
 	struct sampler sampler;
-	struct arena_node scratch __attribute__((aligned(64)));
+	struct terms terms;
+	struct thread_arena arena;
+	uint64_t arena_process_id; /* after a fork, the arena is the parent's */
+	struct arena_row scratch_rows[2] __attribute__((aligned(64)));
+	struct arena_node scratch;
 	/* Frame 0 stands for the root; the last is never pushed. */
 	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
 	/* The sites and names of open dynamic spans and labels. */
@@ -96,17 +142,6 @@ struct thread {
 };
 
 _Static_assert(sizeof(struct thread) <= THREAD_BYTES, "a thread's state fits its slot");
-
-#pragma GCC visibility push(hidden)
-extern const uint64_t spanbpf_shut_gate;
-/* spanbpf_top points here while a thread has no stack of its own. These have no site. */
-extern struct spanbpf_frame spanbpf_no_frames[2];
-/*
- * Unlike spanbpf_top, this stays valid after the thread's destructors have run. BPF reads it when
- * the exiting thread wakes the thread that joins it.
- */
-extern __thread struct long_calls *spanbpf_long_calls __attribute__((tls_model("initial-exec")));
-#pragma GCC visibility pop
 
 ALWAYS_INLINE struct thread *thread_of(struct spanbpf_frame *frame)
 {
@@ -125,9 +160,22 @@ ALWAYS_INLINE bool thread_owns(const struct thread *thread, const struct spanbpf
  */
 ALWAYS_INLINE struct thread *current_thread(void)
 {
-	return spanbpf_top[-1].site ? thread_of(spanbpf_top) : NULL;
+	return thread_top[-1].site ? thread_of(thread_top) : NULL;
 }
 
+ALWAYS_INLINE struct arena_shard *arena_shard_of(const struct thread_arena *arena)
+{
+	return (struct arena_shard *)((char *)arena->header + SLOT_SHARD_OFFSET);
+}
+
+/* Sends the thread's next span to the slow path. */
+ALWAYS_INLINE void stop_fast_path(struct thread *thread)
+{
+	STORE(thread->fastest_word, NO_WORD);
+	STORE(thread->fast_word, NO_WORD);
+}
+
+/* The thread must be active. */
 ALWAYS_INLINE void count_loss(struct thread *thread, enum arena_loss cause)
 {
 	ADD(thread->shard->losses[cause], 1);

@@ -2,6 +2,7 @@
 #include "collect/engines/functions/function_probes.h"
 
 #include "base/now.h"
+#include "collect/tracee/copied_code.h"
 
 #include <bpf/bpf.h>
 #include <stdlib.h>
@@ -39,6 +40,8 @@ static int install(struct function_probes *probes, const struct plan *plan,
 
 	if (!plan->probes.count)
 		return 0;
+	if (copied_code_check(probes->tracee, &probes->copying_serial, error))
+		return -1;
 	if (!own) {
 		if (array_reserve(probes->modules, probes->module_capacity,
 				  probes->module_count + 1, error))
@@ -202,6 +205,8 @@ void function_probes_release(struct function_probes *probes)
 	 */
 	for (size_t index = 0; index < probes->module_count; index++)
 		uprobes_move(&doomed, &probes->modules[index].uprobes);
+	if (tracee_closer(probes->tracee))
+		uprobes_release_later(&doomed, tracee_closer(probes->tracee));
 	uprobes_release(&doomed);
 	for (size_t index = 0; index < probes->module_count; index++)
 		module_probes_release(&probes->modules[index], pid, watcher, &doomed);

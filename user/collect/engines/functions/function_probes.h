@@ -19,6 +19,7 @@ struct function_probes {
 	 * The modules up to these serials have had their functions, and their exceptions, probed.
 	 */
 	uint64_t functions_serial, exceptions_serial;
+	uint64_t copying_serial; /* for copied_code_check */
 	uint64_t seen_removals;
 	size_t functions;
 

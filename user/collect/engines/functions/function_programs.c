@@ -8,8 +8,7 @@
 
 static void configure(struct bpf_object *object)
 {
-	static const char *const programs[] = { "on_function_alone", "on_span_enter",
-						"on_span_leave", "on_function_thread_exit",
+	static const char *const programs[] = { "on_function_alone", "on_function_thread_exit",
 						"on_function_exec" };
 	static const struct {
 		const char *name;
@@ -28,6 +27,8 @@ static void configure(struct bpf_object *object)
 	for (size_t index = 0; index < ARRAY_LENGTH(maps); index++)
 		bpf_map__set_max_entries(bpf_object__find_map_by_name(object, maps[index].name),
 					 maps[index].entries);
+	probe_programs_enable(object, "on_span_enter");
+	probe_programs_enable(object, "on_span_leave");
 	bpf_program__set_autoload(among_many, uprobes_have_multi_links());
 	bpf_program__set_expected_attach_type(among_many, ATTACH_UPROBE_MULTI);
 }
@@ -36,9 +37,11 @@ const struct engine_programs function_programs = { "--func", configure };
 
 struct probe_programs function_programs_for_runtime(const struct watcher *watcher)
 {
-	return (struct probe_programs){ { [PROBE_ENTER] = watcher_program(watcher, "on_span_enter"),
-					  [PROBE_LEAVE] =
-						  watcher_program(watcher, "on_span_leave") } };
+	struct probe_programs programs = { 0 };
+
+	watcher_set_probe(watcher, &programs, PROBE_ENTER, "on_span_enter");
+	watcher_set_probe(watcher, &programs, PROBE_LEAVE, "on_span_leave");
+	return programs;
 }
 
 struct uprobe_target function_programs_target(const struct watcher *watcher, pid_t pid, pid_t tid,

@@ -7,7 +7,7 @@
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 
 #include "collect/kernel/watcher.h"
-#include "collect/runtimes/runtime_plan.h"
+#include "collect/runtimes/common/runtime_plan.h"
 #include "os/timebase.h"
 
 struct function_tree;

@@ -52,6 +52,7 @@ static void stop(struct engine *engine)
 {
 	struct functions *functions = (struct functions *)engine;
 
+	runtime_set_release(&functions->runtimes);
 	function_tree_free(functions->planner.tree);
 	free(functions->planner.matched);
 	ledger_free(functions->runtimes.plan.ledger);
@@ -177,11 +178,19 @@ static int check(struct engine_tracee *spans, struct error *error)
 	return added < 0 ? -1 : was_off || added;
 }
 
+static int tend(struct engine *engine, struct error *error)
+{
+	return runtime_set_tend(&((struct functions *)engine)->runtimes, error);
+}
+
 static int prepare(struct engine *engine, const struct snapshot *snapshot, struct error *error)
 {
-	return snapshot_is_of_everything(snapshot)
-		       ? function_tree_read_calls(((struct functions *)engine)->planner.tree, error)
-		       : 0;
+	struct functions *functions = (struct functions *)engine;
+
+	if (snapshot_is_of_everything(snapshot) &&
+	    function_tree_read_calls(functions->planner.tree, error))
+		return -1;
+	return runtime_set_prepare(&functions->runtimes, snapshot, error);
 }
 
 static int capture(struct engine *engine, const struct snapshot *snapshot, struct error *error)
@@ -232,7 +241,8 @@ static int apply(struct engine *engine, const struct snapshot *snapshot, struct 
 	struct session_context *context = functions->context;
 	int result = runtime_set_apply(&functions->runtimes, snapshot, error);
 
-	runtime_set_resume(&functions->runtimes);
+	if (result == 0 && snapshot_is_baseline(snapshot))
+		result = runtime_set_resume(&functions->runtimes, snapshot, error);
 	if (result || !snapshot_is_of_everything(snapshot))
 		return result;
 	if (move_losses(functions, error) ||
@@ -325,6 +335,7 @@ const struct engine_type functions_engine = {
 	.attach_runtime = attach_runtime,
 	.check = check,
 	.detach = detach,
+	.tend = tend,
 	.prepare = prepare,
 	.capture = capture,
 	.apply = apply,

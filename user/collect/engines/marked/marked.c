@@ -18,7 +18,7 @@ struct marked {
 	/*
 	 * It stays until the first attach is over, because removing a uprobe holds up adding one.
 	 */
-	struct bpf_link *calibration_link;
+	struct probe_links calibration_link;
 	bool is_paused;
 };
 
@@ -59,8 +59,7 @@ static int calibrate(struct marked *marked, struct error *error)
 
 static void drop_calibration_link(struct marked *marked)
 {
-	closer_add(marked->context->closer, marked->calibration_link);
-	marked->calibration_link = NULL;
+	probe_links_close(&marked->calibration_link, marked->context->closer);
 }
 
 static void stop(struct engine *engine)
@@ -68,6 +67,7 @@ static void stop(struct engine *engine)
 	struct marked *marked = (struct marked *)engine;
 
 	drop_calibration_link(marked);
+	runtime_set_release(&marked->runtimes);
 	kernel_counts_release(&marked->counts);
 	free(marked);
 }
@@ -92,7 +92,7 @@ static struct engine *start(struct session_context *context, struct error *error
 	plan = (struct runtime_plan){ ledger_programs_for_probes(marked->counts.programs),
 				      context->accumulator, marked->counts.ledger };
 	if (context->watcher)
-		plan.programs.on[PROBE_SLOW] = watcher_program(context->watcher, "on_slow");
+		watcher_set_probe(context->watcher, &plan.programs, PROBE_SLOW, "on_slow");
 	marked->runtimes = (struct runtime_set){ .context = context, .plan = plan };
 	if (context->options->sampled)
 		accumulator_window(context->accumulator)->metrics |= METRICS_SAMPLED;
@@ -109,7 +109,11 @@ static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee
 		(void)error_no_memory(error);
 		return NULL;
 	}
-	own->spans = (struct engine_tracee){ .engine = engine, .tracee = tracee };
+	own->spans = (struct engine_tracee){
+		.engine = engine,
+		.tracee = tracee,
+		.covers_children = ((struct marked *)engine)->context->options->follow_forks
+	};
 	return &own->spans;
 }
 
@@ -117,7 +121,7 @@ static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee
 static int check_allocations(struct session_context *context, struct tracee *tracee,
 			     enum arrival arrival, struct error *error)
 {
-	if (tracee_arena(tracee)->flags & ARENA_SEES_MALLOC) {
+	if (tracee_runtime(tracee)->flags & ARENA_SEES_MALLOC) {
 		accumulator_window(context->accumulator)->metrics |= METRICS_ALLOC;
 		return 0;
 	}
@@ -141,10 +145,18 @@ static int attach_runtime(struct engine_tracee *spans, enum arrival arrival, str
 	     check_allocations(context, spans->tracee, arrival, error)) ||
 	    (marked->calibrated_clock != context->clock && calibrate(marked, error)))
 		return -1;
+	if (context->watcher && !tracee_runtime(spans->tracee)->top_offset) {
+		error_format(
+			error,
+			"the kernel cannot see the spans of %s, so options such as --sched show nothing for them: its runtime is in a plugin with many thread-locals; link that plugin with libspanbpf.so",
+			tracee_process(spans->tracee)->command);
+		warnings_add(&context->warnings, error);
+	}
 	own->runtime = runtime_set_attach(&marked->runtimes, spans->tracee, error);
 	if (!own->runtime)
 		return -1;
-	spans->arena = tracee_arena(spans->tracee);
+	spans->addresses_are_nodes = true;
+	spans->covers_children = runtime_covers_children(own->runtime);
 	return 0;
 }
 
@@ -161,9 +173,28 @@ static void detach(struct engine_tracee *spans)
 	free(own);
 }
 
+static bool is_counting(const struct engine *engine, struct tracee *tracee)
+{
+	return runtime_set_has_invited(&((const struct marked *)engine)->runtimes, tracee);
+}
+
+static int add_child(struct engine *engine, struct tracee *tracee, struct error *error)
+{
+	return runtime_set_invite(&((struct marked *)engine)->runtimes, tracee, error);
+}
+
+static int tend(struct engine *engine, struct error *error)
+{
+	return runtime_set_tend(&((struct marked *)engine)->runtimes, error);
+}
+
 static int prepare(struct engine *engine, const struct snapshot *snapshot, struct error *error)
 {
-	return kernel_counts_prepare(&((struct marked *)engine)->counts, snapshot, error);
+	struct marked *marked = (struct marked *)engine;
+
+	return kernel_counts_prepare(&marked->counts, snapshot, error)
+		       ? -1
+		       : runtime_set_prepare(&marked->runtimes, snapshot, error);
 }
 
 static int capture(struct engine *engine, const struct snapshot *snapshot, struct error *error)
@@ -179,7 +210,7 @@ static int apply(struct engine *engine, const struct snapshot *snapshot, struct 
 		kernel_counts_apply(&marked->counts, snapshot, marked->context->accumulator, error);
 
 	if (snapshot_is_baseline(snapshot)) {
-		runtime_set_resume(&marked->runtimes);
+		result = result || runtime_set_resume(&marked->runtimes, snapshot, error);
 		drop_calibration_link(marked);
 	}
 	return result ? -1 : 0;
@@ -196,7 +227,8 @@ static bool settle(struct engine *engine)
 	struct marked *marked = (struct marked *)engine;
 
 	if (marked->is_paused)
-		return !marked->runtimes.first || ledger_is_level(marked->counts.ledger);
+		return runtime_set_is_empty(&marked->runtimes) ||
+		       ledger_is_level(marked->counts.ledger);
 	marked->is_paused =
 		marked->context->options->every_event && runtime_set_pause(&marked->runtimes);
 	return !marked->is_paused;
@@ -211,6 +243,11 @@ static void end_window(struct engine *engine, bool is_last)
 static uint32_t path_at(const struct engine_tracee *spans, uint64_t span_address)
 {
 	return runtime_path_at(((const struct marked_tracee *)spans)->runtime, span_address);
+}
+
+static uint64_t node_address(const struct engine_tracee *spans, uint32_t slot_id, uint64_t node)
+{
+	return runtime_node_address(((const struct marked_tracee *)spans)->runtime, slot_id, node);
 }
 
 static bool is_yet_to_see(const struct engine_tracee *spans, uint64_t span_address)
@@ -228,6 +265,9 @@ const struct engine_type marked_engine = {
 	.attach_runtime = attach_runtime,
 	.check = check,
 	.detach = detach,
+	.is_counting = is_counting,
+	.add_child = add_child,
+	.tend = tend,
 	.prepare = prepare,
 	.capture = capture,
 	.apply = apply,
@@ -235,5 +275,6 @@ const struct engine_type marked_engine = {
 	.settle = settle,
 	.end_window = end_window,
 	.path_at = path_at,
+	.node_address = node_address,
 	.is_yet_to_see = is_yet_to_see,
 };
