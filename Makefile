@@ -34,6 +34,11 @@ BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter $(i
 
 # The runtime is hand-optimized, so CFLAGS does not change how it is optimized.
 RUNTIME_CFLAGS ?= -O2 -g
+# Many Intel CPUs cannot cache the decoding of a jump that touches a 32-byte boundary.
+ifeq ($(BPF_ARCH),x86)
+$(BUILD)/runtime/entry_points.o $(BUILD)/runtime/entry_points_embedded.o: RUNTIME_FLAGS += \
+	$(if $(findstring clang,$(shell $(CC) --version)),,-Xassembler) -mbranches-within-32B-boundaries
+endif
 
 find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
 

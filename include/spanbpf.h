@@ -237,7 +237,11 @@ SPANBPF_INLINE_ struct spanbpf_frame **spanbpf_own_top_(void)
 }
 #define SPANBPF_TOP_ (*spanbpf_own_top_())
 #define SPANBPF_SET_TOP_(frame) (SPANBPF_TOP_ = (frame))
+#elif SPANBPF_TOP_BY_OFFSET_ && defined(__SEG_FS) && (defined(__clang__) || !defined(__cplusplus))
+#define SPANBPF_TOP_ (*(struct spanbpf_frame * __seg_fs *)spanbpf_top_offset_)
+#define SPANBPF_SET_TOP_(frame) (SPANBPF_TOP_ = (frame))
 #elif SPANBPF_TOP_BY_OFFSET_
+#define SPANBPF_TOP_BY_ASM_
 SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_load_top_(void)
 {
 	struct spanbpf_frame *top;
@@ -258,10 +262,10 @@ SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_load_top_(void)
 #endif
 
 /* What an asm statement names to keep a store to spanbpf_top in its place. */
-#if SPANBPF_TOP_BY_OFFSET_ && defined(__aarch64__)
-#define SPANBPF_TOP_OPERAND_ "m"(SPANBPF_TOP_)
-#elif SPANBPF_TOP_BY_OFFSET_
+#if defined(SPANBPF_TOP_BY_ASM_)
 #define SPANBPF_TOP_OPERAND_ "i"(0)
+#elif SPANBPF_TOP_BY_OFFSET_
+#define SPANBPF_TOP_OPERAND_ "m"(SPANBPF_TOP_)
 #else
 #define SPANBPF_TOP_OPERAND_ "m"(spanbpf_top)
 #endif
@@ -270,24 +274,39 @@ SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_load_top_(void)
 #define SPANBPF_FENCE_(frame, node) \
 	__asm__ __volatile__("" : : SPANBPF_TOP_OPERAND_, "m"(*(frame)), "m"((node)->untimed))
 
+/*
+ * With an offset of 0, x86-64 code takes the thread's control block for a frame. The gate of that
+ * frame is the block's pointer to itself, so it is shut, and the runtime is called with no test of
+ * the offset.
+ */
+#if SPANBPF_TOP_BY_OFFSET_ && !(defined(__x86_64__) && defined(__GLIBC__))
+#define SPANBPF_TESTS_OFFSET_ 1
+#else
+#define SPANBPF_TESTS_OFFSET_ 0
+#endif
+
 /* Returns the first free frame, or NULL if only the runtime can reach it. */
 SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_free_frame_(void)
 {
-	if (!SPANBPF_INLINE_PATH_)
+#if SPANBPF_TESTS_OFFSET_
+	if (__builtin_expect(!spanbpf_top_offset_, 0))
 		return SPANBPF_NULL_;
-#if SPANBPF_TOP_BY_OFFSET_
-	if (__builtin_expect(!spanbpf_top_offset_, 0)) {
-		__atomic_store_n(&spanbpf_top_offset_, spanbpf_find_top(), __ATOMIC_RELAXED);
-		return SPANBPF_NULL_;
-	}
 #endif
-	return SPANBPF_TOP_;
+	return SPANBPF_INLINE_PATH_ ? SPANBPF_TOP_ : SPANBPF_NULL_;
 }
 
-SPANBPF_INLINE_ int spanbpf_is_unreachable_(const struct spanbpf_frame *frame)
-{
-	return !SPANBPF_INLINE_PATH_ || (SPANBPF_TOP_BY_OFFSET_ && __builtin_expect(!frame, 0));
-}
+#define SPANBPF_IS_UNREACHABLE_(frame) \
+	(!SPANBPF_INLINE_PATH_ || (SPANBPF_TESTS_OFFSET_ && __builtin_expect(!(frame), 0)))
+
+/* This comes before a call to the runtime, so that later spans need none. */
+#if SPANBPF_TOP_BY_OFFSET_ && SPANBPF_INLINE_PATH_
+#define SPANBPF_LEARN_OFFSET_()                                                                 \
+	(__builtin_expect(!spanbpf_top_offset_, 0)                                              \
+		 ? __atomic_store_n(&spanbpf_top_offset_, spanbpf_find_top(), __ATOMIC_RELAXED) \
+		 : SPANBPF_AS_VOID_(0))
+#else
+#define SPANBPF_LEARN_OFFSET_() SPANBPF_AS_VOID_(0)
+#endif
 
 SPANBPF_INLINE_ void spanbpf_fill_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				   uintptr_t mark)
@@ -376,7 +395,7 @@ SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_s
 SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				      uintptr_t mark)
 {
-	if (spanbpf_is_unreachable_(frame))
+	if (SPANBPF_IS_UNREACHABLE_(frame))
 		return 0;
 	if (__builtin_expect(*frame->gate != 0, 0))
 		return SPANBPF_INLINE_COUNT_ && *frame->gate == SPANBPF_GATE_COUNTS_ &&
@@ -388,8 +407,10 @@ SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbp
 	return 1;
 }
 
-#define SPANBPF_PUSH_(frame, site, mark) \
-	(spanbpf_try_push_(frame, site, mark) ? SPANBPF_AS_VOID_(0) : spanbpf_enter(site, mark))
+#define SPANBPF_PUSH_(frame, site, mark)      \
+	(spanbpf_try_push_(frame, site, mark) \
+		 ? SPANBPF_AS_VOID_(0)        \
+		 : (SPANBPF_LEARN_OFFSET_(), spanbpf_enter(site, mark)))
 
 /* Only `spanbpf list` reads the site of a dynamic span. This reference keeps it in the file. */
 SPANBPF_INLINE_ const char *spanbpf_keep_site_(struct spanbpf_site *site, const char *name)
@@ -402,7 +423,10 @@ SPANBPF_INLINE_ int spanbpf_may_be_watched_(void)
 {
 	const struct spanbpf_frame *frame = spanbpf_free_frame_();
 
-	return spanbpf_is_unreachable_(frame) || __builtin_expect(*frame->gate != 0, 0);
+	if (!SPANBPF_IS_UNREACHABLE_(frame) && __builtin_expect(*frame->gate == 0, 1))
+		return 0;
+	SPANBPF_LEARN_OFFSET_();
+	return 1;
 }
 
 SPANBPF_INLINE_ void spanbpf_id_(uint64_t id)
@@ -432,21 +456,20 @@ struct spanbpf_guard {
 	uintptr_t mark; /* 0 once the span has ended */
 };
 
-SPANBPF_INLINE_ int spanbpf_is_innermost_(const struct spanbpf_frame *frame)
-{
-	return !spanbpf_is_unreachable_(frame) && SPANBPF_TOP_ == frame + 1;
-}
-
 SPANBPF_INLINE_ void spanbpf_close_(struct spanbpf_frame *frame, uintptr_t mark)
 {
-	if (!mark)
+	if (__builtin_expect(!mark, 0))
 		return;
-	if (__builtin_expect(spanbpf_is_innermost_(frame), 1) &&
-	    __builtin_expect(*frame->gate == 0, 1))
-		SPANBPF_SET_TOP_(frame);
-	else if (!SPANBPF_INLINE_COUNT_ || !spanbpf_is_innermost_(frame) ||
-		 *frame->gate != SPANBPF_GATE_COUNTS_ || !spanbpf_close_untimed_(frame))
-		spanbpf_leave(mark);
+	if (__builtin_expect(!SPANBPF_IS_UNREACHABLE_(frame) && SPANBPF_TOP_ == frame + 1, 1)) {
+		if (__builtin_expect(*frame->gate == 0, 1)) {
+			SPANBPF_SET_TOP_(frame);
+			return;
+		}
+		if (SPANBPF_INLINE_COUNT_ && *frame->gate == SPANBPF_GATE_COUNTS_ &&
+		    spanbpf_close_untimed_(frame))
+			return;
+	}
+	spanbpf_leave(mark);
 }
 
 /* This is so small that gcc inlines it even where an exception passes, and takes no address. */

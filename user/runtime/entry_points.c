@@ -64,9 +64,10 @@ static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site
 		enter_slowly(site, mark);
 }
 
-ALWAYS_INLINE void enter_fast(struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
+ALWAYS_INLINE void enter_fast(top_pointer top, struct spanbpf_site *site, uintptr_t mark,
+			      enum span_clock clock)
 {
-	struct spanbpf_frame *frame = fast_top;
+	struct spanbpf_frame *frame = *top;
 	struct arena_node *parent = frame[-1].node;
 	struct arena_node *node;
 
@@ -83,49 +84,58 @@ ALWAYS_INLINE void enter_fast(struct spanbpf_site *site, uintptr_t mark, enum sp
 		enter_slowly(site, mark);
 		return;
 	}
-	fast_path_open(frame, parent, node, site, mark, clock);
+	fast_path_open(top, frame, parent, node, site, mark, clock);
 }
 
-ALWAYS_INLINE void leave_fast(uintptr_t mark, enum span_clock clock, bool with_trail)
+ALWAYS_INLINE void leave_fast(top_pointer top, uintptr_t mark, enum span_clock clock,
+			      bool with_trail)
 {
-	struct spanbpf_frame *frame = fast_top - 1;
+	struct spanbpf_frame *frame = *top - 1;
 	struct arena_node *node = frame->node;
 
 	if (unlikely(!node || frame->mark != mark)) {
 		leave_slowly(mark);
 		return;
 	}
-	fast_path_close(frame, node, clock, with_trail);
+	fast_path_close(top, frame, node, clock, with_trail);
 }
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (spanbpf_top_offset_ && fast_path_runs(fast_top - 1))
-		enter_fast(site, mark, spanbpf_runtime.clock);
+	top_pointer top = fast_top_pointer();
+
+	if (can_reach(top) && fast_path_runs(*top - 1))
+		enter_fast(top, site, mark, spanbpf_runtime.clock);
 	else
 		enter_slowly(site, mark);
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 {
-	if (spanbpf_top_offset_ && fast_path_runs(fast_top - 1))
-		leave_fast(mark, spanbpf_runtime.clock, keeps_trail(fast_top - 1));
+	top_pointer top = fast_top_pointer();
+
+	if (can_reach(top) && fast_path_runs(*top - 1))
+		leave_fast(top, mark, spanbpf_runtime.clock, keeps_trail(*top - 1));
 	else
 		leave_slowly(mark);
 }
 
 static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (likely(spanbpf_top_offset_ && fast_top[-1].node && fastest_path_runs(fast_top - 1)))
-		enter_fast(site, mark, SPAN_CLOCK_COUNTER);
+	top_pointer top = fast_top_pointer();
+
+	if (likely(can_reach(top) && (*top)[-1].node && fastest_path_runs(*top)))
+		enter_fast(top, site, mark, SPAN_CLOCK_COUNTER);
 	else
 		enter_otherwise(site, mark);
 }
 
 static __attribute__((aligned(64))) void leave(uintptr_t mark)
 {
-	if (likely(spanbpf_top_offset_ && fast_top[-1].node && fastest_path_runs(fast_top - 1)))
-		leave_fast(mark, SPAN_CLOCK_COUNTER, false);
+	top_pointer top = fast_top_pointer();
+
+	if (likely(can_reach(top) && (*top)[-1].node && fastest_path_runs(*top - 1)))
+		leave_fast(top, mark, SPAN_CLOCK_COUNTER, false);
 	else
 		leave_otherwise(mark);
 }
@@ -150,10 +160,10 @@ static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_s
 		enter_function_slowly(site, stack_pointer);
 }
 
-ALWAYS_INLINE void enter_function_fast(struct spanbpf_site *site, uintptr_t stack_pointer,
-				       enum span_clock clock)
+ALWAYS_INLINE void enter_function_fast(top_pointer top, struct spanbpf_site *site,
+				       uintptr_t stack_pointer, enum span_clock clock)
 {
-	struct spanbpf_frame *frame = fast_top;
+	struct spanbpf_frame *frame = *top;
 	struct arena_node *parent = frame[-1].node, *node;
 
 	if (unlikely(!parent || frame[-1].mark < stack_pointer ||
@@ -168,34 +178,37 @@ ALWAYS_INLINE void enter_function_fast(struct spanbpf_site *site, uintptr_t stac
 	else if (unlikely(node_is_open(node)))
 		enter_function_slowly(site, stack_pointer);
 	else
-		fast_path_open(frame, parent, node, site, stack_pointer, clock);
+		fast_path_open(top, frame, parent, node, site, stack_pointer, clock);
 }
 
 static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_site *site,
 							       uintptr_t stack_pointer)
 {
-	if (fast_path_runs(fast_top - 1))
-		enter_function_fast(site, stack_pointer, spanbpf_runtime.clock);
+	top_pointer top = fast_top_pointer();
+
+	if (fast_path_runs(*top - 1))
+		enter_function_fast(top, site, stack_pointer, spanbpf_runtime.clock);
 	else
 		enter_function_slowly(site, stack_pointer);
 }
 
 void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
 {
+	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame;
 
-	if (unlikely(!spanbpf_top_offset_)) {
+	if (unlikely(!can_reach(top))) {
 		enter_function_slowly(site, stack_pointer);
 		return;
 	}
-	frame = fast_top;
+	frame = *top;
 	if (!*frame->gate) {
-		fast_top = frame + 1;
+		*top = frame + 1;
 		SIGNAL_FENCE();
 		frame->site = site;
 		frame->mark = stack_pointer;
-	} else if (likely(frame[-1].node && fastest_path_runs(frame - 1))) {
-		enter_function_fast(site, stack_pointer, SPAN_CLOCK_COUNTER);
+	} else if (likely(frame[-1].node && fastest_path_runs(frame))) {
+		enter_function_fast(top, site, stack_pointer, SPAN_CLOCK_COUNTER);
 	} else {
 		enter_function_otherwise(site, stack_pointer);
 	}
@@ -213,25 +226,26 @@ static __attribute__((noinline, cold)) void leave_function_slowly(uintptr_t func
 static __attribute__((noinline)) void leave_function_otherwise(uintptr_t function,
 							       uintptr_t stack_pointer)
 {
-	struct spanbpf_frame *frame = fast_top - 1;
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = *top - 1;
 
 	if (fast_path_runs(frame))
-		fast_path_close(frame, frame->node, spanbpf_runtime.clock, keeps_trail(frame));
+		fast_path_close(top, frame, frame->node, spanbpf_runtime.clock, keeps_trail(frame));
 	else
 		leave_function_slowly(function, stack_pointer);
 }
 
 void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
 {
-	struct spanbpf_frame *frame =
-		likely(spanbpf_top_offset_) ? fast_top - 1 : spanbpf_no_frames;
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = likely(can_reach(top)) ? *top - 1 : spanbpf_no_frames;
 
 	if (unlikely(site_function(frame->site) != function || thread_of(frame)->unpushed))
 		leave_function_slowly(function, stack_pointer);
 	else if (!*frame->gate)
-		fast_top = frame;
+		*top = frame;
 	else if (likely(frame->node && fastest_path_runs(frame)))
-		fast_path_close(frame, frame->node, SPAN_CLOCK_COUNTER, false);
+		fast_path_close(top, frame, frame->node, SPAN_CLOCK_COUNTER, false);
 	else
 		leave_function_otherwise(function, stack_pointer);
 }

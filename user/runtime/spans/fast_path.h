@@ -20,7 +20,7 @@ ALWAYS_INLINE bool word_is(uint64_t word)
 	return (spanbpf_semaphores ^ word) < spanbpf_process.is_ready;
 }
 
-/* These take a frame that has a node, since only such a frame is sure to be in a thread's stack. */
+/* Only a frame that has a node, or the one above it, is sure to be in a thread's stack. */
 ALWAYS_INLINE bool fastest_path_runs(struct spanbpf_frame *frame)
 {
 	return word_is(thread_of(frame)->fastest_word);
@@ -44,8 +44,9 @@ ALWAYS_INLINE bool keeps_trail(struct spanbpf_frame *frame)
  */
 ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 {
-	struct thread *thread = thread_of(fast_top);
-	struct arena_node *parent = fast_top[-1].node, *nodes = thread->arena.nodes;
+	struct spanbpf_frame *frame = *fast_top_pointer();
+	struct thread *thread = thread_of(frame);
+	struct arena_node *parent = frame[-1].node, *nodes = thread->arena.nodes;
 	uint32_t *hint = &thread->hints[(hash ^ (uintptr_t)parent / 64) % HINTS];
 	bool has_hints = parent && parent->child_tree &&
 			 nodes[parent->child_tree].branches[hash & 3] && !thread->trail_count;
@@ -63,9 +64,9 @@ ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 }
 
 /* `frame` is the first free one. */
-ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node *parent,
-				  struct arena_node *node, struct spanbpf_site *site,
-				  uintptr_t mark, enum span_clock clock)
+ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
+				  struct arena_node *parent, struct arena_node *node,
+				  struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
 {
 	uint64_t now;
 
@@ -82,7 +83,7 @@ ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node
 	 */
 	frame->mark = mark;
 	SIGNAL_FENCE();
-	fast_top = frame + 1;
+	*top = frame + 1;
 	SIGNAL_FENCE();
 	frame->mark = mark;
 	frame->site = site;
@@ -93,8 +94,8 @@ ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node
 }
 
 /* `frame` is the top frame, and `node` is its node. */
-ALWAYS_INLINE void fast_path_close(struct spanbpf_frame *frame, struct arena_node *node,
-				   enum span_clock clock, bool with_trail)
+ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
+				   struct arena_node *node, enum span_clock clock, bool with_trail)
 {
 	struct thread *thread = thread_of(frame);
 	uint64_t now, cycles;
@@ -122,7 +123,7 @@ ALWAYS_INLINE void fast_path_close(struct spanbpf_frame *frame, struct arena_nod
 	if (with_trail)
 		trail_append(thread, node, now - cycles, cycles);
 	SIGNAL_FENCE();
-	fast_top = frame;
+	*top = frame;
 }
 
 #endif

@@ -44,11 +44,19 @@ ALWAYS_INLINE struct spanbpf_frame **top_address(void)
 /* The calling thread's spanbpf_top. */
 #define thread_top (*top_address())
 
-/* The same, for code that has found spanbpf_top_offset_ to be set. */
+/*
+ * The address of the calling thread's spanbpf_top for the fast path, or NULL if its offset is not
+ * fixed. On x86-64 it is the offset itself, in the thread's segment.
+ */
 #if defined(__x86_64__)
-#define fast_top (*(struct spanbpf_frame * __seg_fs *)spanbpf_top_offset_)
+typedef struct spanbpf_frame *__seg_fs *top_pointer;
+#define fast_top_pointer() ((top_pointer)spanbpf_top_offset_)
 #else
-#define fast_top (*top_at_offset())
+typedef struct spanbpf_frame **top_pointer;
+#define fast_top_pointer() (spanbpf_top_offset_ ? top_at_offset() : NULL)
 #endif
+
+/* A segment's null pointer is not 0 to every compiler. */
+#define can_reach(top) ((uintptr_t)(top) != 0)
 
 #endif
