@@ -6,7 +6,7 @@ BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
 BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
 BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced compact shared baseline uftrace) \
 	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BENCH_DIR)/busy_paths $(BENCH_DIR)/curves $(BENCH_DIR)/hard_shapes \
-	$(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(addprefix $(BENCH_DIR)/queries_,plain bare hooked) \
+	$(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked) \
 	$(BUILD)/examples/sqlite_workload
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
@@ -31,6 +31,13 @@ $(BENCH_DIR)/spans_tracy: $(BENCH_INPUTS)
 	test -d $(TRACY) || micromamba create -y -q -p $(TRACY) -c conda-forge tracy-profiler-client=0.13.1
 	$(CXX) -O2 -DUSE_TRACY -DTRACY_ENABLE -I$(TRACY)/include/tracy -c -x c++ tests/bench/shapes.c -o $@.o
 	$(BENCH_CC) tests/bench/driver.c $@.o -L$(TRACY)/lib -lTracyClient -lstdc++ -Wl,-rpath,$(TRACY)/lib -o $@
+
+$(BENCH_DIR)/postgres:
+	micromamba create -y -q -p $(abspath $@) -c conda-forge postgresql
+
+$(BENCH_DIR)/libmarked_send.so: tests/bench/marked_send.c $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(BENCH_CC) -shared -fPIC $^ -o $@
 
 $(BENCH_DIR)/sqlite/sqlite3.c:
 	scripts/fetch-sqlite $(@D)
@@ -60,5 +67,5 @@ bench-programs: $(BENCH_PROGRAMS) examples-large
 bench:
 	scripts/install-packages build demo bench
 	$(MAKE) all bench-programs
-	-! command -v micromamba >/dev/null || $(MAKE) $(BENCH_DIR)/spans_tracy
+	-! command -v micromamba >/dev/null || $(MAKE) $(BENCH_DIR)/spans_tracy $(BENCH_DIR)/postgres
 	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B tests/bench/main.py $(BENCH)

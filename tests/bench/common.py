@@ -5,6 +5,7 @@ import os
 import pathlib
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -102,6 +103,18 @@ def attached(pid: int, *flags: Word) -> Iterator[Process]:
         loader.send_signal(signal.SIGINT)
         if loader.wait() != 0:
             raise SystemExit("spanbpf attach failed")
+
+
+@contextlib.contextmanager
+def agent_on(pid: int, *flags: Word) -> Iterator[Process]:
+    with tempfile.TemporaryDirectory() as state:
+        words = ["-p", str(pid), "--state-dir", state, "--listen", "127.0.0.1:0"]
+        with running(SPANBPF, "agent", *words, *flags) as agent:
+            while "attached to" not in read_line(agent):
+                pass
+            yield agent
+            agent.terminate()
+            agent.communicate()
 
 
 def cpu_nanos(pid: int) -> int:

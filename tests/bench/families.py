@@ -5,17 +5,15 @@ import os
 import pathlib
 import signal
 import statistics
-import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from common import (
     PROGRAMS,
-    SPANBPF,
     Process,
     Verdict,
     Word,
+    agent_on,
     attached,
     cpu_nanos,
     memory_mib,
@@ -34,18 +32,6 @@ WATCHED_SECONDS = 5
 def ask(server: Process, line: str) -> int:
     send_line(server, line)
     return int(read_line(server))
-
-
-@contextlib.contextmanager
-def agent_on(pid: int, *flags: Word) -> Iterator[Process]:
-    with tempfile.TemporaryDirectory() as state:
-        words = ["-p", str(pid), "--state-dir", state, "--listen", "127.0.0.1:0"]
-        with running(SPANBPF, "agent", *words, *flags) as agent:
-            while "attached to" not in read_line(agent):
-                pass
-            yield agent
-            agent.terminate()
-            agent.communicate()
 
 
 def fork_costs() -> list[Verdict]:

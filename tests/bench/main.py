@@ -14,6 +14,7 @@ import families
 import formats
 import hard
 import causes
+import postgres
 import spans
 import sqlite
 import unmarked
@@ -27,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "estimates": estimates.run,
     "attaching": attaching.run,
     "families": families.run,
+    "postgres": postgres.run,
     "causes": causes.run,
     "unmarked": unmarked.run,
     "sqlite": sqlite.run,

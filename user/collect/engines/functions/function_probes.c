@@ -31,6 +31,17 @@ static struct module_probes *find_probes(const struct function_probes *probes,
 	return NULL;
 }
 
+static struct module_probes *add_probes(struct function_probes *probes, const struct module *module,
+					struct error *error)
+{
+	if (array_reserve(probes->modules, probes->module_capacity, probes->module_count + 1,
+			  error))
+		return NULL;
+	module_probes_init(&probes->modules[probes->module_count], module);
+	probes->tid = probes->tid ? probes->tid : tracee_process(probes->tracee)->tid;
+	return &probes->modules[probes->module_count++];
+}
+
 /* Returns how many of the plan's probes the kernel refused, or -1. */
 static int install(struct function_probes *probes, const struct plan *plan,
 		   const struct module *module, struct error *error)
@@ -42,15 +53,47 @@ static int install(struct function_probes *probes, const struct plan *plan,
 		return 0;
 	if (copied_code_check(probes->tracee, &probes->copying_serial, error))
 		return -1;
-	if (!own) {
-		if (array_reserve(probes->modules, probes->module_capacity,
-				  probes->module_count + 1, error))
-			return -1;
-		own = &probes->modules[probes->module_count++];
-		module_probes_init(own, module);
-	}
-	probes->tid = probes->tid ? probes->tid : process->tid;
-	return module_probes_install(own, plan, module, process, watcher_of(probes), error);
+	if (!own)
+		own = add_probes(probes, module, error);
+	return own ? module_probes_install(own, plan, module, process, watcher_of(probes), error)
+		   : -1;
+}
+
+/* Returns the model's own record of that module, if the model has been through it. */
+static const struct module *find_in_model(const struct function_probes *model,
+					  const struct module *module)
+{
+	const struct module *found =
+		model ? modules_find(tracee_modules(model->tracee), module->start) : NULL;
+
+	return found && !found->is_unloaded && found->serial <= model->functions_serial &&
+			       module_identity_equals(found->identity, module->identity)
+		       ? found
+		       : NULL;
+}
+
+bool function_probes_fit(const struct function_probes *model, struct tracee *tracee)
+{
+	const struct module *executable = tracee_modules(tracee)->first;
+
+	return executable && find_in_model(model, executable);
+}
+
+static int copy_module(struct function_probes *probes, const struct function_probes *model,
+		       const struct module *module, struct error *error)
+{
+	const struct module_probes *theirs = find_probes(model, module);
+	struct module_probes *own;
+
+	if (!theirs)
+		return 0;
+	own = add_probes(probes, module, error);
+	probes->functions = model->functions;
+	return !own || module_probes_copy(own, theirs, find_in_model(model, module),
+					  tracee_process(probes->tracee), watcher_of(probes),
+					  error) < 0
+		       ? -1
+		       : 0;
 }
 
 static int probe_module(struct function_probes *probes, struct module *module, bool exceptions,
@@ -118,7 +161,8 @@ static void drop_unloaded(struct function_probes *probes, const struct modules *
 	uprobes_release(&doomed);
 }
 
-int function_probes_update(struct function_probes *probes, struct error *error)
+int function_probes_update(struct function_probes *probes, const struct function_probes *model,
+			   struct error *error)
 {
 	struct modules *modules = tracee_modules(probes->tracee);
 	size_t before;
@@ -133,12 +177,14 @@ int function_probes_update(struct function_probes *probes, struct error *error)
 	drop_unloaded(probes, modules);
 	for (struct module *module = modules->first; module; module = module->next)
 		if (module->serial > probes->functions_serial && !module->is_unloaded &&
-		    !find_probes(probes, module) && probe_module(probes, module, false, error))
+		    !find_probes(probes, module) &&
+		    (find_in_model(model, module) ? copy_module(probes, model, module, error)
+						  : probe_module(probes, module, false, error)))
 			return -1;
 	for (struct module *module = modules->first; probes->functions && module;
 	     module = module->next)
 		if (module->serial > probes->exceptions_serial && !module->is_unloaded &&
-		    probe_module(probes, module, true, error))
+		    !find_in_model(model, module) && probe_module(probes, module, true, error))
 			return -1;
 	probes->functions_serial = modules->last_serial;
 	probes->exceptions_serial = probes->functions ? modules->last_serial : 0;

@@ -32,7 +32,13 @@ struct function_probes {
 };
 
 /* Probes the modules that are new. Returns how many functions that adds, or -1. */
-int function_probes_update(struct function_probes *probes, struct error *error);
+int function_probes_update(struct function_probes *probes, const struct function_probes *model,
+			   struct error *error);
+/*
+ * Whether the tracee has the same code at the same addresses, as a forked child does. Such a model
+ * spares an update the reading of symbols and the planning, which take 0.5 s for a large program.
+ */
+bool function_probes_fit(const struct function_probes *model, struct tracee *tracee);
 /* Notes a return address at which a tail call ends, and which BPF has found without a probe. */
 int function_probes_ask(struct function_probes *probes, uint64_t return_address,
 			struct error *error);

@@ -117,12 +117,17 @@ static void detach(struct engine_tracee *spans)
 static int probe_first_modules(struct functions *functions, struct functions_tracee *own,
 			       enum arrival arrival, struct error *error)
 {
-	if (function_probes_update(&own->probes, error) < 0) {
+	const struct functions_tracee *model = own->next;
+
+	while (model && !function_probes_fit(&model->probes, own->spans.tracee))
+		model = model->next;
+	if (function_probes_update(&own->probes, model ? &model->probes : NULL, error) < 0) {
 		if (arrival == ARRIVAL_ANNOUNCED)
 			functions->refusal = *error;
 		return -1;
 	}
-	if (function_search_explain(&functions->context->options->functions,
+	if (model ||
+	    function_search_explain(&functions->context->options->functions,
 				    tracee_modules(own->spans.tracee), functions->planner.matched,
 				    &functions->unmatched) == 0 ||
 	    arrival != ARRIVAL_NAMED)
@@ -173,7 +178,7 @@ static int check(struct engine_tracee *spans, struct error *error)
 	int was_off = runtime_check(own->runtime, error);
 	int added = was_off < 0 || tracee_has_ended(spans->tracee)
 			    ? was_off
-			    : function_probes_update(&own->probes, error);
+			    : function_probes_update(&own->probes, NULL, error);
 
 	return added < 0 ? -1 : was_off || added;
 }

@@ -20,6 +20,10 @@ void module_probes_init(struct module_probes *probes, const struct module *modul
 int module_probes_install(struct module_probes *probes, const struct plan *plan,
 			  const struct module *module, const struct process_handle *process,
 			  const struct watcher *watcher, struct error *error);
+/* The same, with the probes that another process has in that file at the same address. */
+int module_probes_copy(struct module_probes *probes, const struct module_probes *model,
+		       const struct module *model_module, const struct process_handle *process,
+		       const struct watcher *watcher, struct error *error);
 /* Removes the entries from BPF's map, and hands the uprobes over to `doomed`. */
 void module_probes_release(struct module_probes *probes, pid_t pid, const struct watcher *watcher,
 			   struct uprobes *doomed);
