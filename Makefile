@@ -50,6 +50,7 @@ CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os c
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
 NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c))
+SELF_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/self/*.c))
 PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so
 SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch process_events)
 # These share their maps, so they are linked into one object.
@@ -60,7 +61,7 @@ GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h $(BUILD)/proto/syscall_nam
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/spanbpf $(BUILD)/spanbpf-net runtime
+all: $(BUILD)/spanbpf $(BUILD)/spanbpf-net $(BUILD)/libspanbpf_self.a runtime
 runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so $(PRELOADS)
 
 # Its code has a section of its own, by which --func and --stacks know to leave it out.
@@ -123,7 +124,7 @@ $(BUILD)/%.o: user/%.c
 	@mkdir -p $(@D)
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(addprefix $(BUILD)/collect/kernel/,ledger_programs.o process_events.o watcher.o watch_programs.o): $(SKELETONS)
+$(addprefix $(BUILD)/collect/kernel/,ledger_programs.o bpf_process_events.o bpf_watcher.o watch_programs.o): $(SKELETONS)
 $(BUILD)/base/installed.o: $(BUILD)/libdir
 $(BUILD)/collect/counters/syscall_names.o: $(BUILD)/proto/syscall_names.inc
 $(BUILD)/collect/kernel/calibrate.o: override CFLAGS += -O2
@@ -143,11 +144,27 @@ $(BUILD)/libcore.a: $(CORE_OBJECTS)
 $(BUILD)/spanbpf: $(CLI_OBJECTS) $(BUILD)/libcore.a $(EMBEDDED_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LOADER_LIBS) -o $@
 
+# It takes what it needs of the loader's code, and hides those names from the application.
+$(BUILD)/self/whole.o: $(SELF_OBJECTS) $(BUILD)/libcore.a
+	$(CC) -r -nostdlib $^ -o $@
+	$(OBJCOPY) --wildcard --keep-global-symbol='spanbpf_self_*' $@
+
+# A program that only has spans must still get that object, for SPANBPF_OUTPUT. So the archive has
+# the runtime too, with entry points that ask for it.
+$(BUILD)/self/entry_points.o: $(BUILD)/runtime/entry_points.o
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -u spanbpf_self_start $< -o $@
+
+$(BUILD)/libspanbpf_self.a: $(addprefix $(BUILD)/self/,whole.o entry_points.o) \
+		$(filter-out %/entry_points.o,$(RUNTIME_OBJECTS))
+	rm -f $@
+	$(AR) rcs $@ $^
+
 # A program of its own, so that root never loads an HTTP or a TLS library.
 $(BUILD)/spanbpf-net: $(NET_OBJECTS) $(BUILD)/libcore.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(shell $(PKG_CONFIG) --libs $(NET_PACKAGES)) -lm -pthread -o $@
 
-examples: $(addprefix $(BUILD)/examples/,first fibers kv_service prefork_server sqlite_workload)
+examples: $(addprefix $(BUILD)/examples/,first fibers kv_service prefork_server sqlite_workload status_route)
 examples-large: $(BUILD)/examples/javascript $(BUILD)/examples/javascript_hooked
 
 # Debian's duktape-dev has the engine's source.
@@ -169,9 +186,12 @@ $(BUILD)/examples/javascript_hooked: $(BUILD)/examples/javascript_hooked.o \
 	$(CC) $^ -lm -pthread -o $@
 
 $(BUILD)/examples/sqlite_workload: EXAMPLE_LIBS = $(shell $(PKG_CONFIG) --libs sqlite3)
+$(BUILD)/examples/status_route: EXAMPLE_FIRST = $(BUILD)/libspanbpf_self.a
+$(BUILD)/examples/status_route: EXAMPLE_LIBS = -lm
+$(BUILD)/examples/status_route: $(BUILD)/libspanbpf_self.a
 $(BUILD)/examples/%: examples/%.c include/spanbpf.h $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
-	$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $< $(BUILD)/libspanbpf.a $(EXAMPLE_LIBS) -pthread -o $@
+	$(CC) $(BASE_FLAGS) $(CFLAGS) $(LDFLAGS) $< $(EXAMPLE_FIRST) $(BUILD)/libspanbpf.a $(EXAMPLE_LIBS) -pthread -o $@
 
 clean:
 	rm -rf $(BUILD)
@@ -180,4 +200,4 @@ include packaging/packaging.mk tests/tests.mk tests/fuzz/fuzz.mk tests/kernels/k
 	tests/lint.mk tests/bench/bench.mk
 
 -include $(wildcard $(patsubst %.o,%.d,$(EMBEDDED_OBJECTS) $(RUNTIME_OBJECTS) $(MOCK_OBJECTS) $(CORE_OBJECTS) \
-	$(CLI_OBJECTS) $(NET_OBJECTS) $(WATCH_OBJECTS)) $(BUILD)/bpf/*.d $(BUILD)/tests/*.d)
+	$(CLI_OBJECTS) $(NET_OBJECTS) $(SELF_OBJECTS) $(WATCH_OBJECTS)) $(BUILD)/bpf/*.d $(BUILD)/tests/*.d)

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: (BSD-2-Clause OR GPL-2.0-only) */
 /* Reports the processes that may have become targets, and records how followed processes end. */
-#include "vmlinux.h"
+#include "pid.bpf.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <spanbpf/process_events.h>
 
-#define PID_LEVELS_MAX 33
 #define STATUS_SIGNAL_MASK 0x7f
 /* ILL, TRAP, ABRT, BUS, FPE, SEGV and SYS */
 #define FAULT_SIGNALS 0x800009f0U
@@ -30,25 +27,10 @@ struct {
 	__uint(max_entries, PROCESS_RING_BYTES);
 } process_ring SEC(".maps");
 
-static __always_inline struct upid *number_at(struct pid *pid, uint64_t level)
-{
-	return (void *)((char *)pid + bpf_core_field_offset(pid->numbers) +
-			level * bpf_core_type_size(struct upid));
-}
-
 /* Returns the PID in the loader's namespace, or 0 if the process is not visible there. */
 static __always_inline uint32_t process_of(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-	uint32_t levels = BPF_CORE_READ(pid, level);
-
-	for (uint32_t level = 0; level < PID_LEVELS_MAX && level <= levels; level++) {
-		struct upid *number = number_at(pid, level);
-
-		if (BPF_CORE_READ(number, ns, ns.inum) == pid_namespace)
-			return BPF_CORE_READ(number, nr);
-	}
-	return 0;
+	return number_in(BPF_CORE_READ(task, group_leader, thread_pid), pid_namespace);
 }
 
 static __always_inline struct process_record *record_of(uint32_t pid)

@@ -14,9 +14,14 @@
  *   SPANBPF_RESUME(&fiber);       a fiber or a coroutine is about to run: its spans go on
  *   SPANBPF_SUSPEND(&fiber);      it has stopped: its open spans wait in `fiber`
  *
+ * Other languages call two functions, both on the same thread:
+ *
+ *   token = spanbpf_begin("name");   opens a span; the text is copied
+ *   spanbpf_end(token);              ends it
+ *
  * With -DSPANBPF_DISABLE they compile to nothing and need no library.
  * With -DSPANBPF_COMPACT each is less code, and costs a little more under `--timing sampled`.
- * The macros are the interface. Everything else here is what they expand to.
+ * That is the interface. Everything else here is what the macros expand to.
  */
 #ifndef SPANBPF_H
 #define SPANBPF_H
@@ -72,6 +77,8 @@ struct spanbpf_fiber {
 #define SPANBPF_NOW() UINT64_C(0)
 #define SPANBPF_RESUME(fiber) ((void)sizeof((fiber)->words))
 #define SPANBPF_SUSPEND(fiber) ((void)sizeof((fiber)->words))
+#define spanbpf_begin(name) ((void)sizeof(!(name)), UINT64_C(0))
+#define spanbpf_end(token) ((void)sizeof(!(token)))
 
 #else
 
@@ -115,6 +122,13 @@ struct spanbpf_frame {
 /* A gate with this value lets a call be counted inline, if its path is not due to be timed. */
 #define SPANBPF_GATE_COUNTS_ UINT64_MAX
 
+/* The word this far after an open gate is the bell, which a loader without root may have to ring.
+ */
+#define SPANBPF_BELL_ 3
+
+/* A span whose mark has this bit belongs to no C scope, and lasts until it is ended. */
+#define SPANBPF_UNSCOPED_ (UINT64_C(1) << 62)
+
 /* The part of a node that inline counting uses. Another layout needs another gate value. */
 struct spanbpf_counter {
 	uint64_t before[4];
@@ -142,7 +156,11 @@ extern SPANBPF_EXPORT_ __thread struct spanbpf_frame *spanbpf_top
 	__attribute__((__tls_model__("initial-exec")));
 #endif
 
-/* Returns that offset, or 0 if it is not the same in every thread. */
+/* A token is never 0, and is below 2^53, so that a double can hold it. */
+SPANBPF_EXPORT_ uint64_t spanbpf_begin(const char *name) __attribute__((__nothrow__));
+SPANBPF_EXPORT_ void spanbpf_end(uint64_t token) __attribute__((__nothrow__));
+
+/* Returns the offset of spanbpf_top, or 0 if it is not the same in every thread. */
 SPANBPF_EXPORT_ intptr_t spanbpf_find_top(void) __attribute__((__nothrow__));
 SPANBPF_EXPORT_ void spanbpf_enter(struct spanbpf_site *site, uintptr_t mark)
 	__attribute__((__nothrow__));
@@ -400,6 +418,8 @@ SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbp
 	if (__builtin_expect(*frame->gate != 0, 0))
 		return SPANBPF_INLINE_COUNT_ && *frame->gate == SPANBPF_GATE_COUNTS_ &&
 		       spanbpf_count_(frame, site, mark);
+	if (__builtin_expect(frame->gate[SPANBPF_BELL_] != 0, 0))
+		return 0;
 	spanbpf_fill_(frame, site, mark);
 	SPANBPF_SET_TOP_(frame + 1);
 	/* The loader reads these from outside, so the compiler must not drop them. */
@@ -423,7 +443,8 @@ SPANBPF_INLINE_ int spanbpf_may_be_watched_(void)
 {
 	const struct spanbpf_frame *frame = spanbpf_free_frame_();
 
-	if (!SPANBPF_IS_UNREACHABLE_(frame) && __builtin_expect(*frame->gate == 0, 1))
+	if (!SPANBPF_IS_UNREACHABLE_(frame) &&
+	    __builtin_expect(*frame->gate == 0 && frame->gate[SPANBPF_BELL_] == 0, 1))
 		return 0;
 	SPANBPF_LEARN_OFFSET_();
 	return 1;

@@ -5,7 +5,8 @@ DOCDIR := $(DATADIR)/doc/spanbpf
 UNIT := $(PREFIX)/lib/systemd/system/spanbpf-agent.service
 BASH_COMPLETION := $(DATADIR)/bash-completion/completions/spanbpf
 ZSH_COMPLETION := $(DATADIR)/zsh/site-functions/_spanbpf
-TEMPLATES := pkgconfig/spanbpf.pc cmake/spanbpf/spanbpf-config.cmake \
+HEADERS := spanbpf.h spanbpf/self.h $(patsubst include/%,%,$(call find_files,include/spanbpf/compat,*.h*))
+TEMPLATES := pkgconfig/spanbpf.pc pkgconfig/spanbpf-self.pc cmake/spanbpf/spanbpf-config.cmake \
 	cmake/spanbpf/spanbpf-config-version.cmake
 
 # So that a program finds the library wherever it was installed, with no ldconfig to run.
@@ -21,8 +22,9 @@ PUT := install -Dm644 /dev/stdin
 
 install: all install-manual
 	install -Dm755 $(BUILD)/spanbpf "$(DESTDIR)$(BINDIR)/spanbpf"
-	install -Dm644 include/spanbpf.h "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h"
-	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libspanbpf.a $(BUILD)/$(SONAME) $(PRELOADS)
+	set -e; for file in $(HEADERS); do install -Dm644 "include/$$file" "$(DESTDIR)$(INCLUDEDIR)/$$file"; done
+	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf_self.a \
+		$(BUILD)/$(SONAME) $(PRELOADS)
 	install -m755 $(BUILD)/spanbpf-net "$(DESTDIR)$(LIBDIR)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libspanbpf.so"
 	set -e; for file in $(TEMPLATES); do \
@@ -47,10 +49,11 @@ install-manual: $(BUILD)/spanbpf
 	done
 
 uninstall:
-	rm -f "$(DESTDIR)$(BINDIR)/spanbpf" "$(DESTDIR)$(INCLUDEDIR)/spanbpf.h" "$(DESTDIR)$(UNIT)" \
+	rm -f "$(DESTDIR)$(BINDIR)/spanbpf" "$(DESTDIR)$(UNIT)" \
 		"$(DESTDIR)$(BASH_COMPLETION)" "$(DESTDIR)$(ZSH_COMPLETION)" \
 		"$(DESTDIR)$(DATADIR)"/man/man[13]/spanbpf.[13] "$(DESTDIR)$(DATADIR)"/man/man1/spanbpf-*.1
-	for file in libspanbpf.a libspanbpf.so $(notdir $(PRELOADS)) $(SONAME) spanbpf-net $(TEMPLATES); do \
+	for file in $(HEADERS); do rm -f "$(DESTDIR)$(INCLUDEDIR)/$$file"; done
+	for file in libspanbpf.a libspanbpf_self.a libspanbpf.so $(notdir $(PRELOADS)) $(SONAME) spanbpf-net $(TEMPLATES); do \
 		rm -f "$(DESTDIR)$(LIBDIR)/$$file"; done
 	rm -f "$(DESTDIR)$(DATADIR)/spanbpf/agent.yaml" "$(DESTDIR)$(DATADIR)/spanbpf/dashboard.json"
 	for file in LICENSE $(notdir $(wildcard docs/*)); do rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done

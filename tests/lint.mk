@@ -1,7 +1,7 @@
 # Formatting, static analysis and type checks, over every file of each language.
 
 C_DIRECTORIES := bpf examples include tests user vmlinux
-FORMATTED := $(foreach ending,c h cpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
+FORMATTED := $(foreach ending,c h cpp hpp,$(call find_files,$(C_DIRECTORIES),*.$(ending)))
 TIDIED := $(filter %.c %.cpp,$(FORMATTED))
 # Other versions lay code out differently, and have other checks.
 CLANG_FORMAT ?= $(firstword $(wildcard /usr/bin/clang-format-14) clang-format)
@@ -26,7 +26,7 @@ lint-scripts:
 
 lint-types:
 	$(PYTHON) -m mypy --config-file tests/mypy.ini --strict --no-error-summary --cache-dir $(BUILD)/mypy \
-		--allow-untyped-calls tests/bench tests/browser.py scripts/check-layers
+		--allow-untyped-calls tests/bench tests/browser.py examples/languages/spans.py scripts/check-layers
 	$(TSC) user/format/pages/assets/flame.js
 	$(TSC) user/format/pages/assets/viewer/*.js
 
@@ -44,7 +44,7 @@ TIDY_FLAGS = $(LOADER_FLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Iinclude
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 # The analyzer cannot see that libbpf frees what bpftool's skeletons hand to it.
-$(addprefix tidy/user/collect/kernel/,ledger_programs.c process_events.c watcher.c watch_programs.c) \
+$(addprefix tidy/user/collect/kernel/,ledger_programs.c bpf_process_events.c bpf_watcher.c watch_programs.c) \
 	tidy/tests/bench/neighbour.c: \
 	TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
 $(TIDIED:%=tidy/%): tidy/%: $(GENERATED)

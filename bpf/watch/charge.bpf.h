@@ -6,9 +6,8 @@
 #ifndef CHARGE_BPF_H
 #define CHARGE_BPF_H
 
-#include "vmlinux.h"
+#include "../pid.bpf.h"
 
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 #include <spanbpf/charges.h>
 #include <spanbpf/key.h>
@@ -65,6 +64,37 @@ __weak struct {
 	__type(value, struct charges);
 } charge_totals SEC(".maps");
 
+/* Not static, so that its loop is verified once. */
+__weak __noinline uint32_t local_number(uint64_t pid)
+{
+	return settings.pid_namespace ? number_in((struct pid *)pid, settings.pid_namespace) : 0;
+}
+
+/* Every id here is as the loader sees it. On the host that costs nothing. */
+static __always_inline uint32_t pid_of(const struct task_struct *task)
+{
+	return settings.pid_namespace
+		       ? local_number((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid))
+		       : (uint32_t)task->tgid;
+}
+
+static __always_inline uint32_t tid_of(const struct task_struct *task)
+{
+	return settings.pid_namespace ? local_number((uint64_t)BPF_CORE_READ(task, thread_pid))
+				      : (uint32_t)task->pid;
+}
+
+/* The PID above the thread's id. */
+static __always_inline uint64_t current_ids(void)
+{
+	const struct task_struct *task;
+
+	if (!settings.pid_namespace)
+		return bpf_get_current_pid_tgid();
+	task = bpf_get_current_task_btf();
+	return (uint64_t)pid_of(task) << 32 | tid_of(task);
+}
+
 static __always_inline int may_be_watched(uint32_t pid)
 {
 	return globals.filter[pid % CHARGE_FILTER_SIZE];
@@ -72,7 +102,7 @@ static __always_inline int may_be_watched(uint32_t pid)
 
 static __always_inline struct watched_process *process_of(const struct task_struct *task)
 {
-	uint32_t pid = task->tgid;
+	uint32_t pid = pid_of(task);
 
 	return bpf_map_lookup_elem(&processes, &pid);
 }
@@ -80,7 +110,7 @@ static __always_inline struct watched_process *process_of(const struct task_stru
 /* The PID that the running process's events go under. */
 static __always_inline uint32_t current_owner(void)
 {
-	uint32_t pid = bpf_get_current_pid_tgid() >> 32;
+	uint32_t pid = current_ids() >> 32;
 	const struct watched_process *process = bpf_map_lookup_elem(&processes, &pid);
 
 	return process ? process->owner : pid;
@@ -88,14 +118,14 @@ static __always_inline uint32_t current_owner(void)
 
 static __always_inline struct watched_thread *thread_of(const struct task_struct *task)
 {
-	uint32_t tid = task->pid;
+	uint32_t tid = tid_of(task);
 
 	return bpf_map_lookup_elem(&threads, &tid);
 }
 
 static __always_inline struct function_stack *function_stack_of(const struct task_struct *task)
 {
-	uint32_t tid = task->pid;
+	uint32_t tid = tid_of(task);
 
 	return bpf_map_lookup_elem(&function_stacks, &tid);
 }
@@ -128,7 +158,7 @@ static __always_inline struct watched_thread *watch_thread(const struct task_str
 	struct watched_thread *thread = thread_of(task), blank = { 0 };
 	struct watched_process *process =
 		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
-	uint32_t tid = task->pid;
+	uint32_t tid = tid_of(task);
 
 	if (!process)
 		return thread;
@@ -194,7 +224,7 @@ find_charge_key(struct task_struct *task, struct watched_thread *thread, int in_
 		return key;
 	}
 	/* A plugin may bring a runtime, and the loader may make an heir its own owner. */
-	if (!thread->process.top_offset || key.pid != (uint32_t)task->tgid) {
+	if (!thread->process.top_offset || key.pid != pid_of(task)) {
 		struct watched_process *process = process_of(task);
 
 		if (process)

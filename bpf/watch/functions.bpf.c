@@ -106,7 +106,7 @@ static __noinline uint32_t child_of(uint32_t parent, uint64_t name)
 static __always_inline struct function_stack *current_stack(void)
 {
 	static struct function_stack blank;
-	uint32_t tid = (uint32_t)bpf_get_current_pid_tgid();
+	uint32_t tid = (uint32_t)current_ids();
 	struct function_stack *stack = bpf_map_lookup_elem(&function_stacks, &tid);
 
 	if (stack)
@@ -133,7 +133,7 @@ static __noinline void count_call(struct function_node *node, const struct funct
 	}
 	if (nanos > node->max_nanos) {
 		node->max_start = frame->start;
-		node->max_tid = (uint32_t)bpf_get_current_pid_tgid();
+		node->max_tid = (uint32_t)current_ids();
 		node->max_nanos = nanos;
 	}
 	if (totals) {
@@ -144,7 +144,7 @@ static __noinline void count_call(struct function_node *node, const struct funct
 	}
 	if (!globals.long_call_nanos || nanos <= globals.long_call_nanos)
 		return;
-	id = bpf_get_current_pid_tgid();
+	id = current_ids();
 	ring_send(&(struct event){ EVENT_LONG_CALL, id >> 32, (uint32_t)id, 0,
 				   SPAN_ADDRESS_IN_KERNEL | frame->node, frame->start, now },
 		  sizeof(struct event));
@@ -215,7 +215,7 @@ static __noinline void begin_call(struct function_stack *stack, uint64_t name,
 		node->open_since = 0;
 		return;
 	}
-	node->open_tid = (uint32_t)bpf_get_current_pid_tgid();
+	node->open_tid = (uint32_t)current_ids();
 	node->open_since = call->start;
 }
 
@@ -235,7 +235,7 @@ static __always_inline void count_trap(struct function_stack *stack, int is_step
  */
 static __noinline int expect_return(uint64_t address)
 {
-	uint64_t id = bpf_get_current_pid_tgid();
+	uint64_t id = current_ids();
 	struct function_probe_key key = { address, id >> 32 };
 	struct function_probe *known = bpf_map_lookup_elem(&function_probes, &key), asking = { 0 };
 	struct event event = { .kind = EVENT_RETURN_ADDRESS, .pid = id >> 32, .address = address };
@@ -300,7 +300,7 @@ static __always_inline void enter(struct function_stack *stack, const struct fun
 
 static __always_inline int on_function(struct pt_regs *registers)
 {
-	struct function_probe_key key = { PT_REGS_IP(registers), bpf_get_current_pid_tgid() >> 32 };
+	struct function_probe_key key = { PT_REGS_IP(registers), current_ids() >> 32 };
 	struct function_probe *found = bpf_map_lookup_elem(&function_probes, &key), probe;
 	uint64_t stack_pointer = PT_REGS_SP(registers), now = bpf_ktime_get_ns();
 	struct function_stack *stack = found ? current_stack() : 0;
@@ -411,7 +411,7 @@ PROBE_PROGRAMS(on_span_leave)
 static __always_inline void end_thread(struct task_struct *task, enum ending ending)
 {
 	struct function_stack *stack = function_stack_of(task);
-	uint32_t tid = task->pid;
+	uint32_t tid = tid_of(task);
 
 	if (!stack)
 		return;

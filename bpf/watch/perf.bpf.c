@@ -5,7 +5,7 @@
 static __always_inline void charge_current(void *sample, uint64_t amount, int in_runtime_too)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct watched_thread *thread = may_be_watched(task->tgid) ? watch_thread(task) : 0;
+	struct watched_thread *thread = may_be_watched(pid_of(task)) ? watch_thread(task) : 0;
 	struct charges *charges;
 	struct charge_key key;
 	uint64_t kind;

@@ -34,7 +34,8 @@ static __always_inline struct event event_of(enum event_kind kind, const struct 
 					     uint64_t end)
 {
 	return (struct event){
-		kind, thread->key.pid, task->pid, thread->syscall, thread->key.address, start, end
+		kind, thread->key.pid, tid_of(task), thread->syscall, thread->key.address, start,
+		end
 	};
 }
 

@@ -14,7 +14,7 @@ static __always_inline void save_stack(struct task_struct *task,
 				       const struct watched_thread *thread)
 {
 	struct stack_event *blank = scratch_stack(), *copy;
-	uint32_t tid = task->pid;
+	uint32_t tid = tid_of(task);
 
 	copy = blank && has_stack(task) ? find_or_add(&blocked_stacks, &tid, blank) : 0;
 	if (!copy)
@@ -121,9 +121,9 @@ int on_switch(uint64_t *arguments)
 {
 	struct task_struct *leaving = (void *)arguments[1], *coming = (void *)arguments[2];
 
-	if (may_be_watched(leaving->tgid))
+	if (may_be_watched(pid_of(leaving)))
 		begin_absence(leaving, !(__u8)arguments[0] && (uint32_t)arguments[3]);
-	if (may_be_watched(coming->tgid))
+	if (may_be_watched(pid_of(coming)))
 		end_absence(coming, 0);
 	return 0;
 }
@@ -145,7 +145,7 @@ static __always_inline int is_own_doing(struct task_struct *task, const void *on
 /* Not static, so that it is verified once: inside the loop, Linux 6.1 gives up on it. */
 __noinline int send_long_call(uint64_t log, uint64_t number)
 {
-	uint64_t id = bpf_get_current_pid_tgid();
+	uint64_t id = current_ids();
 	struct event event = { .kind = EVENT_LONG_CALL,
 			       .pid = current_owner(),
 			       .tid = (uint32_t)id };
@@ -196,7 +196,7 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 		return 0;
 	wake->event.kind = EVENT_WOKEN;
 	wake->waker_pid = process->owner;
-	wake->waker_tid = waker->pid;
+	wake->waker_tid = tid_of(waker);
 	if (settings.kernel_keeps_spans)
 		describe_functions(wake, waker);
 	if (settings.kernel_keeps_spans || !process->top_offset)
@@ -238,7 +238,7 @@ static __noinline void end_blocking(struct task_struct *task, const void *on_sta
 	thread->woken_at = wake.event.end > wake.event.start ? wake.event.end : wake.event.start;
 	if (settings.stacks)
 		send_saved_stack(&wake.event);
-	if (may_be_watched(waker->tgid) && is_own_doing(waker, on_stack) &&
+	if (may_be_watched(pid_of(waker)) && is_own_doing(waker, on_stack) &&
 	    describe_waker(&wake, waker))
 		ring_send(&wake, sizeof(wake));
 	else
@@ -251,7 +251,7 @@ int on_waking(uint64_t *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 
-	if (may_be_watched(task->tgid))
+	if (may_be_watched(pid_of(task)))
 		end_blocking(task, arguments);
 	return 0;
 }

@@ -7,7 +7,7 @@
 static __always_inline int send(const struct pt_regs *registers, uint64_t count, uint64_t room)
 {
 	uint64_t bytes = sizeof(struct slow_event) + room * sizeof(struct trail_call);
-	uint64_t flag = ring_wake_flag(bytes), id = bpf_get_current_pid_tgid();
+	uint64_t flag = ring_wake_flag(bytes), id = current_ids();
 	struct slow_event *slow = bpf_ringbuf_reserve(&ring, bytes, 0);
 
 	/* Tested once: Linux 6.1 forgets that it is not null, and sees a leak. */

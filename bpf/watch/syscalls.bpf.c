@@ -20,7 +20,7 @@ int on_syscall_enter(uint64_t *arguments)
 	struct watched_thread *thread;
 	struct charge_key key;
 
-	if (!may_be_watched(task->tgid) || number >= SYSCALL_NUMBERS)
+	if (!may_be_watched(pid_of(task)) || number >= SYSCALL_NUMBERS)
 		return 0;
 	thread = watch_thread(task);
 	if (!thread)
@@ -39,7 +39,7 @@ SEC("tp_btf/sys_exit")
 int on_syscall_exit(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct watched_thread *thread = may_be_watched(task->tgid) ? thread_of(task) : 0;
+	struct watched_thread *thread = may_be_watched(pid_of(task)) ? thread_of(task) : 0;
 	struct bucket_totals blank = { 0 }, *totals;
 	struct event event;
 	struct charge_key key;

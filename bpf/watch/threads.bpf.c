@@ -6,7 +6,7 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 
 static __always_inline void forget_thread(const struct task_struct *task)
 {
-	struct event event = { .kind = EVENT_EXIT, .pid = task->tgid, .tid = task->pid };
+	struct event event = { .kind = EVENT_EXIT, .pid = pid_of(task), .tid = tid_of(task) };
 
 	if (bpf_map_delete_elem(&threads, &event.tid) == 0) {
 		bpf_map_delete_elem(&blocked_stacks, &event.tid);
@@ -18,7 +18,7 @@ static __always_inline void forget_thread(const struct task_struct *task)
 /* Returns false if the process is no heir. The loader removes the entries that it has made. */
 static __always_inline int forget_heir(const struct task_struct *task)
 {
-	uint32_t pid = task->tgid;
+	uint32_t pid = pid_of(task);
 	const struct watched_process *process = may_be_watched(pid) ? process_of(task) : 0;
 
 	if (!process || process->owner == pid || bpf_map_delete_elem(&processes, &pid))
@@ -52,9 +52,10 @@ SEC("tp_btf/sched_process_fork")
 int on_fork(uint64_t *arguments)
 {
 	const struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-	uint32_t pid = child->tgid;
+	uint32_t pid = pid_of(child);
 	const struct watched_process *process =
-		child->pid == child->tgid && may_be_watched(parent->tgid) ? process_of(parent) : 0;
+		child->pid == child->tgid && may_be_watched(pid_of(parent)) ? process_of(parent)
+									    : 0;
 	struct watched_process heir;
 
 	if (!process || !process->passes_to_children)

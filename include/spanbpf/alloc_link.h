@@ -13,6 +13,7 @@
 #define NOTE_ENTRY_POINTS 1
 #define NOTE_ALLOC_LINK 2
 #define NOTE_FIBER_ENTRY_POINTS 3
+#define NOTE_SELF_LINK 4
 
 /* clang-format off */
 #define DEFINE_NOTE(type, symbol)                               \

@@ -143,7 +143,8 @@ struct arena_shard {
 	uint64_t mixes_fibers; /* its thread switches fibers unannounced, so its paths are not true
 				*/
 	uint64_t fiber_losses;
-	uint64_t spare[2];
+	uint64_t wrong_tokens; /* calls of spanbpf_end that matched no open span */
+	uint64_t spare;
 	uint64_t losses[ARENA_LOSS_KINDS];
 };
 
@@ -241,7 +242,11 @@ struct arena_node {
 	uint64_t variance;
 	/* No grant is given before either time. The loader sets the first. */
 	uint64_t watched_until, stalled_until;
-	uint64_t review_cycles; /* when the period was last chosen; and the counters then: */
+	union {
+		uint64_t open_mark; /* of the open call, in an arena whose calls are in a journal */
+		uint64_t
+			review_cycles; /* when the period was last chosen; and the counters then: */
+	};
 	uint32_t review_calls, review_timed_calls, review_time;
 	uint32_t last_cycles; /* of the last call that gave a grant */
 

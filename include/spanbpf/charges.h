@@ -69,6 +69,7 @@ struct watched_process {
 	uint32_t owner;
 	uint32_t passes_to_children;
 	uint64_t forked_nanos; /* for an heir */
+	uint64_t family;       /* tells its threads' ids from those of another PID namespace */
 };
 
 /* Times are on CLOCK_MONOTONIC. A thread's span address cannot change while it is in the kernel. */
@@ -104,6 +105,7 @@ struct watch_globals {
 /* Fixed before the programs are loaded, so that the verifier drops what is not used. */
 struct watch_settings {
 	uint32_t kernel_keeps_spans, stacks;
+	uint64_t pid_namespace; /* the loader's, by its inode; 0 for the host's */
 };
 
 #endif

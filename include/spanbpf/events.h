@@ -21,7 +21,7 @@ enum event_kind {
 	EVENT_RETURN_ADDRESS, /* `address` is a return address that needs a probe */
 };
 
-/* Ids are the host's, and an heir's `pid` is that of its owner. Times are CLOCK_MONOTONIC. */
+/* Ids are the loader's, and an heir's `pid` is that of its owner. Times are CLOCK_MONOTONIC. */
 struct event {
 	uint32_t kind;
 	uint32_t pid, tid;

@@ -15,7 +15,12 @@
 
 #define LEASE_FILE_NAME "spanbpf-leases"
 #define LEASES 32U
-#define LEASE_GUESTS 512U
+#define LEASE_GUESTS 1024U
+/* This entry is not a loader's. A program that profiles itself keeps its lease in private memory.
+ */
+#define LEASE_OWN (LEASES - 1)
+/* The serials of loaders are this far apart, so that those of a program fit between them. */
+#define LEASE_SERIAL_STEP (1ULL << 24)
 
 enum lease_flag {
 	LEASE_ALLOWS_SAMPLING = 1,
@@ -23,6 +28,9 @@ enum lease_flag {
 	LEASE_KEEPS_THREADS_APART =
 		4,	     /* an exited thread's arena passes on only as a last resort */
 	LEASE_IS_PAUSED = 8, /* while spanbpf:leave is on, no call is counted */
+	/* A loader with no BPF reads these from the journals that journal.h describes. */
+	LEASE_JOURNALS_CALLS = 16,
+	LEASE_JOURNALS_SLOW_CALLS = 32,
 };
 
 /* A process has one for each lease. */
@@ -45,11 +53,12 @@ struct lease {
 	uint64_t slow_rule_count;
 	struct arena_slow_rule slow_rules[ARENA_SLOW_RULES];
 	/*
-	 * A loader that may not write to a process lists its id here, and raises its semaphore with
-	 * a uprobe. The process then copies the invitation for itself.
+	 * A loader that may not write to a process lists its PID here, as the process sees it. It
+	 * then rings the family's bell, or raises a semaphore with a uprobe. The process copies the
+	 * invitation for itself.
 	 */
 	struct invitation guest_invitation;
-	uint64_t guests[LEASE_GUESTS];
+	uint32_t guests_used, guests[LEASE_GUESTS];
 };
 
 enum pool_kind {
@@ -70,7 +79,7 @@ struct family_header {
 	uint32_t version;
 	uint32_t clock; /* enum span_clock */
 	uint32_t flags; /* enum arena_flag */
-	uint16_t has_stubs;
+	uint8_t has_stubs, has_bell;
 	uint16_t holds_lock; /* on LEASE_FAMILY_BYTE, for as long as any process maps the table */
 	uint64_t founder_id;
 	uint64_t semaphores_address, invitations_address, identity_address, stacks_address;

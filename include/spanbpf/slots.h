@@ -26,6 +26,11 @@ struct pool_head {
 	uint64_t magic; /* with the version, so that an older loader asks for an upgrade */
 	uint32_t version;
 	uint32_t cursor; /* where the search for arenas that no loader wants goes on */
+	/*
+	 * The bell has a bit for each lease that has guests. A process maps this page just after
+	 * its switch word, so that a loader which may not write to the process can still wake it.
+	 */
+	uint64_t bell;
 	/* By lease: the calls of threads that had no arena. */
 	uint64_t untimed_calls[LEASES];
 	uint64_t taken[POOL_BITMAP_WORDS]; /* a bit for each slot */
@@ -39,6 +44,7 @@ enum slot_stage {
 	SLOT_PARKED, /* its thread has exited, and a later thread of that process may go on in it */
 	SLOT_LEFT,
 	SLOT_WIPING,
+	SLOT_JOURNAL, /* it belongs to the slot that names it */
 	SLOT_STAGES
 };
 
@@ -55,6 +61,13 @@ struct slot {
 	uint32_t audience;
 	uint32_t unread; /* the audience, less the loaders that have read the arena's last counts */
 	uint32_t pid;	 /* in its own PID namespace */
+	uint32_t journal; /* the number of the slot with its journal, plus 1; or 0 */
+	/*
+	 * The innermost span that was open when the thread came here, and the leases that had not
+	 * been told of it. Such a reader adds the earlier time, unless it has read the stack
+	 * itself.
+	 */
+	uint32_t first_open_node, newcomers;
 	uint64_t seen_cycles; /* a recent time at which its thread was alive */
 	/* In the children's pool, the thread holds this robust mutex, so the kernel marks its
 	 * death. */

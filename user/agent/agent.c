@@ -5,7 +5,7 @@
 #include "agent/targets/finder.h"
 #include "base/log.h"
 #include "base/now.h"
-#include "collect/kernel/machine.h"
+#include "collect/session/rights.h"
 #include "os/process.h"
 #include "os/safe_path.h"
 
@@ -178,6 +178,19 @@ static void set_up_process(void)
 	mallopt(M_ARENA_MAX, 1);
 }
 
+static int choose_bpf(struct agent_shared *shared, const struct settings *settings,
+		      struct error *error)
+{
+	struct session_options options = { .no_bpf = settings->no_bpf };
+	struct error notice = { "" };
+	int result = rights_fit_options(&options, &notice, error);
+
+	shared->no_bpf = options.no_bpf;
+	if (notice.message[0])
+		log_line("%s", notice.message);
+	return result;
+}
+
 struct agent *agent_new(struct config *config, struct error *error)
 {
 	struct agent *agent = calloc(1, sizeof(*agent));
@@ -190,10 +203,12 @@ struct agent *agent_new(struct config *config, struct error *error)
 	set_up_process();
 	agent->next_events = NEVER;
 	net_link_init(&shared->net_link);
-	if (dumper_init(&shared->dumper, error) == 0 && machine_is_ready(error) == 0)
+	if (dumper_init(&shared->dumper, error) == 0 &&
+	    choose_bpf(shared, config->settings, error) == 0)
 		shared->cgroups = cgroups_new("/proc", error);
 	if (shared->cgroups)
-		shared->process_events = process_events_new(take_event, agent, error);
+		shared->process_events =
+			process_events_new(!shared->no_bpf, take_event, agent, error);
 	shared->start_nanos = clock_nanos(CLOCK_MONOTONIC);
 	if (!shared->process_events || configure(agent, config, error)) {
 		agent_free(agent);
@@ -295,9 +310,7 @@ static void wait_for_work(struct agent *agent, int interruption)
 
 	descriptors[POLL_INTERRUPTION] = (struct pollfd){ .fd = interruption, .events = POLLIN };
 	descriptors[POLL_EVENTS] = (struct pollfd){
-		.fd = agent->next_events == NEVER
-			      ? process_events_descriptor(agent->shared.process_events)
-			      : -1,
+		.fd = agent->next_events == NEVER ? agent->shared.process_events->descriptor : -1,
 		.events = POLLIN
 	};
 	descriptors[POLL_NET_LINK] = net_link_pollfd(&agent->shared.net_link);
@@ -332,7 +345,7 @@ static void find_processes(struct agent *agent, int64_t now)
 	if (now >= agent->next_events) {
 		for_each_service(each, &agent->services)
 			selector_set(&(*each)->selector, (*each)->target);
-		process_events_visit(agent->shared.process_events);
+		agent->shared.process_events->type->visit(agent->shared.process_events);
 		agent->next_events = NEVER;
 	}
 	if (now >= agent->next_scan)

@@ -7,6 +7,7 @@
 #include "parse/values.h"
 
 struct session_options {
+	bool no_bpf; /* use nothing that needs root */
 	bool every_event;
 	bool per_thread;
 	bool follow_forks;

@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,6 +20,7 @@
 #define FLAG_EXITING 0x4
 #define FLAG_KERNEL_THREAD 0x200000
 #define SPARE_DESCRIPTORS 16
+#define PIDFD_FACT_EXIT 8
 
 static bool is_alive(int directory)
 {
@@ -52,7 +54,7 @@ bool process_has_memory(const struct process_handle *process)
 {
 	char byte;
 
-	return process_read(process, 0, &byte, 1) != 0;
+	return pread(process->memory, &byte, 1, 0) != 0;
 }
 
 bool process_thread_is_alive(const struct process_handle *process)
@@ -145,10 +147,13 @@ static int open_program(struct process_handle *process, struct error *error)
 	if (length > 0)
 		process->command[length - 1] = '\0';
 	process->memory = openat(process->directory, "mem", O_RDONLY | O_CLOEXEC);
+	process->is_unreadable = process->memory < 0 && (errno == EACCES || errno == EPERM);
+	if (process->is_unreadable)
+		process->memory = openat(process->directory, "maps", O_RDONLY | O_CLOEXEC);
 	if (process->memory < 0 && (errno == EACCES || errno == EPERM))
 		return error_set(
 			error,
-			"no permission to look into process %d; run as root, with sudo, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+			"no permission to look into process %d, which is another user's or has changed its user; run as root, with sudo, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
 			process->pid);
 	return process->memory < 0 ? error_from_errno(error, "look into process %d", process->pid)
 				   : 0;
@@ -230,7 +235,7 @@ double process_age_seconds(const struct process_id *id)
 ssize_t process_read(const struct process_handle *process, uint64_t address, void *buffer,
 		     size_t bytes)
 {
-	return pread(process->memory, buffer, bytes, (off_t)address);
+	return process->is_unreadable ? -1 : pread(process->memory, buffer, bytes, (off_t)address);
 }
 
 /* The old descriptor still reads only if no exec has come between the two opens. */
@@ -252,6 +257,27 @@ pid_t process_parent_of(pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
 	return procfs_read_stat(AT_FDCWD, path, fields) ? (pid_t)fields[STAT_PARENT] : 0;
+}
+
+/* The part of the kernel's struct pidfd_info, of Linux 6.15, that Debian's headers are too old for.
+ */
+struct pidfd_facts {
+	uint64_t mask;
+	uint32_t others[13], exit_status;
+};
+
+uint32_t process_exit_status(const struct process_id *id)
+{
+	struct pidfd_facts facts = { .mask = PIDFD_FACT_EXIT };
+	uint64_t fields[STAT_FIELDS];
+	char path[48];
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", id->pid);
+	if (procfs_read_stat(AT_FDCWD, path, fields) && fields[STAT_STATE] == 'Z')
+		return (uint32_t)fields[STAT_EXIT_STATUS];
+	return ioctl(id->pidfd, _IOWR(0xff, 11, struct pidfd_facts), &facts) == 0
+		       ? facts.exit_status
+		       : 0;
 }
 
 bool process_usage_of(pid_t pid, struct process_usage *usage)

@@ -27,6 +27,9 @@ struct process_handle {
 	pid_t tid;     /* a live thread; the main thread may have exited before the others */
 	int directory; /* /proc/TID of that thread */
 	int memory;    /* /proc/TID/mem, which stays with the program that ran when it was opened */
+	/* Yama keeps `mem` from the loader. `memory` is then `maps`, which also ends with the
+	 * program. */
+	bool is_unreadable;
 	char command[64];
 };
 
@@ -65,6 +68,8 @@ ssize_t process_read(const struct process_handle *process, uint64_t address, voi
 int process_open_for_writing(const struct process_handle *process);
 /* Returns 0 if the process has gone. */
 pid_t process_parent_of(pid_t pid);
+/* As wait gives it, for a process that has ended. It is 0 if the kernel no longer says. */
+uint32_t process_exit_status(const struct process_id *id);
 
 /* Raises the loader's own limit on descriptors, because each tracee takes several. */
 void process_allow_many_descriptors(void);

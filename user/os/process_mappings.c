@@ -3,12 +3,10 @@
 
 #include "base/array.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* A line is "start-end rwxp offset major:minor inode name". */
@@ -81,27 +79,4 @@ void mapping_list_release(struct mapping_list *list)
 	free(list->items);
 	free(list->text);
 	*list = (struct mapping_list){ 0 };
-}
-
-/* Checks the file's type first, because opening a device can have side effects. */
-int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
-			 int flags)
-{
-	struct stat status;
-	char path[64];
-	int handle, file = -1, number = EINVAL;
-
-	snprintf(path, sizeof(path), "map_files/%llx-%llx", (unsigned long long)mapping->start,
-		 (unsigned long long)mapping->end);
-	handle = openat(process->directory, path, O_PATH | O_CLOEXEC);
-	if (handle < 0)
-		return -1;
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode)) {
-		snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-		file = open(path, flags | O_CLOEXEC | O_NONBLOCK);
-		number = errno;
-	}
-	close(handle);
-	errno = number;
-	return file;
 }

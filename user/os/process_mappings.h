@@ -33,11 +33,4 @@ int mapping_list_require(struct mapping_list *list, const struct process_handle 
 			 struct error *error);
 void mapping_list_release(struct mapping_list *list);
 
-/*
- * Opens the regular file behind a mapping, even if that file has been deleted or is in another
- * mount namespace. Returns -1 with errno on failure.
- */
-int process_open_mapping(const struct process_handle *process, const struct mapping *mapping,
-			 int flags);
-
 #endif

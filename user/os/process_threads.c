@@ -44,25 +44,18 @@ bool process_thread_is_asleep(const struct process_handle *process, pid_t tid)
 	return procfs_read_stat(process->directory, path, fields) && fields[STAT_STATE] != 'R';
 }
 
-static void visit_thread(int threads, const char *tid, thread_visitor *visit, void *context)
+static void visit_thread(int threads, const char *entry, thread_visitor *visit, void *context)
 {
-	char path[NAME_MAX + 16], status[4096], name[64];
+	pid_t tid = (pid_t)strtol(entry, NULL, 10);
+	char path[32], name[64];
 	ssize_t length;
-	char *ids;
 
-	snprintf(path, sizeof(path), "%s/comm", tid);
+	snprintf(path, sizeof(path), "%d/comm", tid);
 	length = procfs_read(threads, path, name, sizeof(name));
-	snprintf(path, sizeof(path), "%s/status", tid);
-	if (length <= 0 || procfs_read(threads, path, status, sizeof(status)) <= 0)
+	if (length <= 0)
 		return;
 	name[length - 1] = '\0';
-	ids = strstr(status, "\nNSpid:\t");
-	if (ids)
-		ids[1 + strcspn(ids + 1, "\n")] = '\0';
-	visit(&(struct thread_facts){ (pid_t)strtol(tid, NULL, 10),
-				      (uint32_t)strtoul(ids ? strrchr(ids, '\t') : tid, NULL, 10),
-				      name },
-	      context);
+	visit(&(struct thread_facts){ tid, procfs_own_id(tid), name }, context);
 }
 
 void process_visit_threads(const struct process_handle *process, thread_visitor *visit,
@@ -79,4 +72,16 @@ void process_visit_threads(const struct process_handle *process, thread_visitor 
 		closedir(threads);
 	else if (descriptor >= 0)
 		close(descriptor);
+}
+
+bool process_thread_queued_nanos(pid_t tid, uint64_t *nanos)
+{
+	char path[32], text[96], *rest;
+
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", tid);
+	if (procfs_read(AT_FDCWD, path, text, sizeof(text)) <= 0)
+		return false;
+	strtoull(text, &rest, 10);
+	*nanos = strtoull(rest, NULL, 10);
+	return true;
 }

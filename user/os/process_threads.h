@@ -28,6 +28,8 @@ struct thread_syscall {
 
 struct thread_syscall process_thread_syscall(const struct process_handle *process, pid_t tid);
 
+/* How long the thread has waited on run queues in all. Returns false if it has exited. */
+bool process_thread_queued_nanos(pid_t tid, uint64_t *nanos);
 /* The name is empty if the thread has exited. */
 void process_thread_name(pid_t tid, char name[PROCESS_THREAD_NAME_BYTES]);
 

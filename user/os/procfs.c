@@ -2,6 +2,7 @@
 #include "os/procfs.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,7 +20,7 @@ ssize_t procfs_read(int directory, const char *name, char *text, size_t size)
 
 bool procfs_read_stat(int directory, const char *name, uint64_t fields[STAT_FIELDS])
 {
-	char text[1024];
+	char text[1536];
 	char *next =
 		procfs_read(directory, name, text, sizeof(text)) > 0 ? strrchr(text, ')') : NULL;
 
@@ -30,4 +31,17 @@ bool procfs_read_stat(int directory, const char *name, uint64_t fields[STAT_FIEL
 	for (int field = STAT_PARENT; field < STAT_FIELDS; field++)
 		fields[field] = strtoull(next, &next, 10);
 	return true;
+}
+
+uint32_t procfs_own_id(pid_t id)
+{
+	char path[32], status[4096], *ids;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", id);
+	procfs_read(AT_FDCWD, path, status, sizeof(status));
+	ids = strstr(status, "\nNSpid:\t");
+	if (!ids)
+		return (uint32_t)id;
+	ids[1 + strcspn(ids + 1, "\n")] = '\0';
+	return (uint32_t)strtoul(strrchr(ids, '\t'), NULL, 10);
 }

@@ -33,7 +33,7 @@ static const struct {
 	[LOSS_MIXED_THREADS] = { "mixedThreads",
 				 "threads came and went too fast to keep apart, and are shown in later ones" },
 	[LOSS_KERNEL_EVENTS] = { "kernelEvents",
-				 "of the kernel's events are missing: a BPF map had no room" },
+				 "of the kernel's events are missing: a map or a ring had no room" },
 	[LOSS_LABELS] = { "labels", "labels became [other]: their key has too many values" },
 	[LOSS_SLOW_CALLS] = { "slowCalls",
 			      "slow calls were not kept: there were too many; raise --slow, or use -w" },
@@ -47,6 +47,8 @@ static const struct {
 			  "calls were not counted: their thread switches fibers with spans open; put SPANBPF_RESUME and SPANBPF_SUSPEND around each switch, or raise SPANBPF_FIBER_BYTES" },
 	[LOSS_STALLED_LOADER] = { "stalledLoader",
 				  "times a program stopped counting for a while: spanbpf was stopped or starved, and its lease ran out" },
+	[LOSS_TOKENS] = { "tokens",
+			  "calls of spanbpf_end had a token that is not open on their thread; end each span once, on the thread that began it" },
 	[LOSS_BLOCKS] = { "blocks",
 			  "blocks are missing from the bytes in use: there were too many to remember" },
 };

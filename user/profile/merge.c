@@ -126,7 +126,12 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 		sum->pid = 0;
 	if (sum->command && (!window->command || strcmp(sum->command, window->command) != 0))
 		profile_set_command(sum, NULL, error);
-	sum->metrics |= window->metrics;
+	/* The kernel's count of only some windows would seem to disagree with the whole count. */
+	if (merger->added > 1 &&
+	    !(sum->metrics & window->metrics & METRIC_BIT(METRIC_KERNEL_COUNT)))
+		sum->metrics = (sum->metrics | window->metrics) & ~METRIC_BIT(METRIC_KERNEL_COUNT);
+	else
+		sum->metrics |= window->metrics;
 	sum->waits_nanos += window->waits_nanos;
 	sum->has_histograms |= window->has_histograms;
 	sum->window.merged += window->window.merged;

@@ -6,9 +6,11 @@
  */
 #include "runtime/entry_points.h"
 
+#include "runtime/calls/activation.h"
 #include "runtime/memory/stack.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/fibers.h"
+#include "runtime/spans/own_lease.h"
 #include "runtime/spans/slow_path.h"
 #include "runtime/startup/elect.h"
 #include "runtime/startup/start.h"
@@ -65,7 +67,7 @@ static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site
 }
 
 ALWAYS_INLINE void enter_fast(top_pointer top, struct spanbpf_site *site, uintptr_t mark,
-			      enum span_clock clock)
+			      struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top;
 	struct arena_node *parent = frame[-1].node;
@@ -84,11 +86,10 @@ ALWAYS_INLINE void enter_fast(top_pointer top, struct spanbpf_site *site, uintpt
 		enter_slowly(site, mark);
 		return;
 	}
-	fast_path_open(top, frame, parent, node, site, mark, clock);
+	fast_path_open(top, frame, parent, node, site, mark, duties);
 }
 
-ALWAYS_INLINE void leave_fast(top_pointer top, uintptr_t mark, enum span_clock clock,
-			      bool with_trail)
+ALWAYS_INLINE void leave_fast(top_pointer top, uintptr_t mark, struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top - 1;
 	struct arena_node *node = frame->node;
@@ -97,7 +98,7 @@ ALWAYS_INLINE void leave_fast(top_pointer top, uintptr_t mark, enum span_clock c
 		leave_slowly(mark);
 		return;
 	}
-	fast_path_close(top, frame, node, clock, with_trail);
+	fast_path_close(top, frame, node, duties);
 }
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
@@ -105,7 +106,7 @@ static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site,
 	top_pointer top = fast_top_pointer();
 
 	if (can_reach(top) && fast_path_runs(*top - 1))
-		enter_fast(top, site, mark, spanbpf_runtime.clock);
+		enter_fast(top, site, mark, duties_of(*top));
 	else
 		enter_slowly(site, mark);
 }
@@ -115,7 +116,7 @@ static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 	top_pointer top = fast_top_pointer();
 
 	if (can_reach(top) && fast_path_runs(*top - 1))
-		leave_fast(top, mark, spanbpf_runtime.clock, keeps_trail(*top - 1));
+		leave_fast(top, mark, duties_of(*top - 1));
 	else
 		leave_slowly(mark);
 }
@@ -125,7 +126,7 @@ static __attribute__((aligned(64))) void enter(struct spanbpf_site *site, uintpt
 	top_pointer top = fast_top_pointer();
 
 	if (likely(can_reach(top) && (*top)[-1].node && fastest_path_runs(*top)))
-		enter_fast(top, site, mark, SPAN_CLOCK_COUNTER);
+		enter_fast(top, site, mark, FASTEST);
 	else
 		enter_otherwise(site, mark);
 }
@@ -135,7 +136,7 @@ static __attribute__((aligned(64))) void leave(uintptr_t mark)
 	top_pointer top = fast_top_pointer();
 
 	if (likely(can_reach(top) && (*top)[-1].node && fastest_path_runs(*top - 1)))
-		leave_fast(top, mark, SPAN_CLOCK_COUNTER, false);
+		leave_fast(top, mark, FASTEST);
 	else
 		leave_otherwise(mark);
 }
@@ -161,7 +162,7 @@ static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_s
 }
 
 ALWAYS_INLINE void enter_function_fast(top_pointer top, struct spanbpf_site *site,
-				       uintptr_t stack_pointer, enum span_clock clock)
+				       uintptr_t stack_pointer, struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top;
 	struct arena_node *parent = frame[-1].node, *node;
@@ -178,7 +179,7 @@ ALWAYS_INLINE void enter_function_fast(top_pointer top, struct spanbpf_site *sit
 	else if (unlikely(node_is_open(node)))
 		enter_function_slowly(site, stack_pointer);
 	else
-		fast_path_open(top, frame, parent, node, site, stack_pointer, clock);
+		fast_path_open(top, frame, parent, node, site, stack_pointer, duties);
 }
 
 static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_site *site,
@@ -187,7 +188,7 @@ static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_si
 	top_pointer top = fast_top_pointer();
 
 	if (fast_path_runs(*top - 1))
-		enter_function_fast(top, site, stack_pointer, spanbpf_runtime.clock);
+		enter_function_fast(top, site, stack_pointer, duties_of(*top));
 	else
 		enter_function_slowly(site, stack_pointer);
 }
@@ -202,13 +203,13 @@ void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
 		return;
 	}
 	frame = *top;
-	if (!*frame->gate) {
+	if (!*frame->gate && !frame->gate[SPANBPF_BELL_]) {
 		*top = frame + 1;
 		SIGNAL_FENCE();
 		frame->site = site;
 		frame->mark = stack_pointer;
 	} else if (likely(frame[-1].node && fastest_path_runs(frame))) {
-		enter_function_fast(top, site, stack_pointer, SPAN_CLOCK_COUNTER);
+		enter_function_fast(top, site, stack_pointer, FASTEST);
 	} else {
 		enter_function_otherwise(site, stack_pointer);
 	}
@@ -230,7 +231,7 @@ static __attribute__((noinline)) void leave_function_otherwise(uintptr_t functio
 	struct spanbpf_frame *frame = *top - 1;
 
 	if (fast_path_runs(frame))
-		fast_path_close(top, frame, frame->node, spanbpf_runtime.clock, keeps_trail(frame));
+		fast_path_close(top, frame, frame->node, duties_of(frame));
 	else
 		leave_function_slowly(function, stack_pointer);
 }
@@ -245,7 +246,7 @@ void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
 	else if (!*frame->gate)
 		*top = frame;
 	else if (likely(frame->node && fastest_path_runs(frame)))
-		fast_path_close(top, frame, frame->node, SPAN_CLOCK_COUNTER, false);
+		fast_path_close(top, frame, frame->node, FASTEST);
 	else
 		leave_function_otherwise(function, stack_pointer);
 }
@@ -289,7 +290,7 @@ static void record(struct spanbpf_site *site, uint64_t start)
 {
 	if (spanbpf_runtime.elected)
 		spanbpf_runtime.elected->record(site, start);
-	else if (spanbpf_semaphores)
+	else if (switch_word())
 		spanbpf_record_slowly(site, start);
 }
 
@@ -323,11 +324,18 @@ static const struct entry_points entry_points = {
 };
 static const struct fiber_entry_points fiber_entry_points = { resume, suspend };
 
+const struct self_link *spanbpf_self_link(void)
+{
+	return does_the_work() ? &spanbpf_own_link : spanbpf_runtime.elected_self_link;
+}
+
 /* The loader embeds a copy to calibrate with, and starts it only when it needs it. */
 #ifdef SPANBPF_EMBEDDED
-static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points, true };
+static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points,
+					       &spanbpf_own_link, true };
 #else
-static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points, false };
+static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points,
+					       &spanbpf_own_link, false };
 
 static __attribute__((constructor(101))) void before_main(void)
 {

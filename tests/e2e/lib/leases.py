@@ -4,7 +4,7 @@ import collections
 import struct
 
 PROBES = ("count", "enter", "leave", "slow")
-LEASES, FIRST_LEASE, LEASE_BYTES, INVITATION_BYTES = 32, 128, 10320, 24
+LEASES, FIRST_LEASE, LEASE_BYTES, INVITATION_BYTES = 32, 128, 10328, 24
 SEMAPHORES_FIELD, INVITATIONS_FIELD = 32, 40
 
 Lease = collections.namedtuple("Lease", "serial probes")

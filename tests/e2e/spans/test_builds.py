@@ -222,6 +222,8 @@ def test_the_shared_runtime_needs_libc_alone_and_exports_only_what_the_macros_ca
     } == {
         "spanbpf_top",
         "spanbpf_find_top",
+        "spanbpf_begin",
+        "spanbpf_end",
         "spanbpf_enter",
         "spanbpf_enter_dynamic",
         "spanbpf_enter_label",

@@ -197,6 +197,8 @@ int net_link_configure(struct net_link *net_link, struct config *config, struct 
 	const struct settings *old = net_link->settings, *settings = config->settings;
 	int listener = -1, spool = net_link->spool;
 
+	if (old && old->no_bpf != settings->no_bpf)
+		return origins_refuse(&config->origins, error, CANNOT_CHANGE, "no_bpf");
 	if (old && strcmp(old->run_as, settings->run_as) != 0)
 		return origins_refuse(&config->origins, error, CANNOT_CHANGE, "run_as");
 	if (old && strcmp(old->state_directory, settings->state_directory) != 0)

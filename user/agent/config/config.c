@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define SYSTEM_STATE_DIRECTORY "/var/lib/spanbpf"
+
 static int load(struct config *config, const struct section *schema, const struct flag_list *flags,
 		struct error *error)
 {
@@ -74,6 +76,26 @@ static int check_dumps(struct settings *settings, struct origins *origins, struc
 	return dumps->directory ? 0 : -1;
 }
 
+/* A user's own state goes where the XDG base directory specification says. */
+static int default_state_directory(struct settings *settings, struct error *error)
+{
+	const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+	bool has_state = state && state[0] == '/';
+	char *path;
+
+	if (settings->state_directory)
+		return 0;
+	settings->state_directory = SYSTEM_STATE_DIRECTORY;
+	if (geteuid() == 0 || access(SYSTEM_STATE_DIRECTORY, W_OK) == 0 ||
+	    !(has_state || (home && home[0] == '/')))
+		return 0;
+	if (asprintf(&path, "%s%s/spanbpf", has_state ? state : home,
+		     has_state ? "" : "/.local/state") < 0)
+		return error_no_memory(error);
+	settings->state_directory = settings_adopt(settings, path, error);
+	return settings->state_directory ? 0 : -1;
+}
+
 int config_load(struct config *config, const char *path, const struct flag_list *flags,
 		const struct settings *previous, struct error *error)
 {
@@ -82,6 +104,7 @@ int config_load(struct config *config, const char *path, const struct flag_list 
 
 	*config = (struct config){ .origins.path = path };
 	if (load(config, &schema_agent, flags, error) ||
+	    default_state_directory(config->settings, error) ||
 	    check_targets(config->settings, previous, origins, error) ||
 	    add_implied_sections(config->settings, error))
 		return -1;

@@ -115,18 +115,24 @@ static int run_burst(struct writing *writing, int file, const char *last_flag, s
 	int64_t nanos = writing->dump->settings->dumps->burst_nanos;
 	int messages = memfd_create("messages", MFD_CLOEXEC), status = -1;
 	char pid[16], duration[32];
+	const char *words[16] = { "spanbpf", "attach", "-p",	pid,	    "-d",	duration,
+				  "-f",	     "json",   "--why", "--faults", "--stacks", "99" };
+	const char **next = words;
 	pid_t child;
 
 	if (messages < 0)
 		return error_from_errno(error, "make a file in memory");
 	snprintf(pid, sizeof(pid), "%d", (int)reason_number(writing->dump->reason, "pid"));
 	snprintf(duration, sizeof(duration), "%lldns", (long long)nanos);
+	while (*next)
+		next++;
+	if (writing->dump->settings->no_bpf)
+		*next++ = "--no-bpf";
+	*next = last_flag;
 	child = child_start(
 		&(struct child_request){
 			.program = "/proc/self/exe",
-			.arguments = (const char *[]){ "spanbpf", "attach", "-p", pid, "-d",
-						       duration, "-f", "json", "--why", "--faults",
-						       "--stacks", "99", last_flag, NULL },
+			.arguments = words,
 			.descriptors = { [STDOUT_FILENO] = file, [STDERR_FILENO] = messages } },
 		error);
 	if (child > 0)

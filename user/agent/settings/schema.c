@@ -177,7 +177,8 @@ const struct section schema_agent = FIELDS(
 	SECTIONS("triggers", triggers, trigger),
 	SECTION("dumps", dumps, dumps),
 	ONE_OR("run_as", run_as, text, "nobody"),
-	ONE_OR("state_directory", state_directory, path, "/var/lib/spanbpf"),
+	ONE("state_directory", state_directory, path),
+	ONE("no_bpf", no_bpf, switch),
 	DERIVED(fetch, .shape = SHAPE_SECTION, .section = &schema_request),
 );
 #undef OF

@@ -142,6 +142,7 @@ struct settings {
 	struct push_settings *push;
 	struct dump_settings *dumps;
 	const char *run_as, *state_directory;
+	bool no_bpf;
 	struct fetch_settings *fetch; /* the only section that `spanbpf fetch` has */
 
 	/* Everything above points into these blocks of memory. */

@@ -27,7 +27,8 @@ static void *destroy(void *context)
 }
 
 struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
-				  uint64_t series, size_t *leaving, struct error *error)
+				  bool no_bpf, uint64_t series, size_t *leaving,
+				  struct error *error)
 {
 	struct attachment *attachment = calloc(1, sizeof(*attachment));
 	int result = 0;
@@ -37,6 +38,7 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		return NULL;
 	}
 	attachment->options = (struct session_options){
+		.no_bpf = no_bpf,
 		.follow_forks = true,
 		.series = series,
 		.sched = collect->sched || collect->why || collect->slow.count,

@@ -17,7 +17,8 @@ struct attachment {
 
 /* `*leaving` counts the attachments that are still being freed. Returns NULL on failure. */
 struct attachment *attachment_new(struct settings *settings, const struct collect_settings *collect,
-				  uint64_t series, size_t *leaving, struct error *error);
+				  bool no_bpf, uint64_t series, size_t *leaving,
+				  struct error *error);
 /* Frees it in the background, so that no other target waits while the kernel removes uprobes. */
 void attachment_leave(struct attachment *attachment);
 bool attachments_have_left(const size_t *leaving);

@@ -233,7 +233,7 @@ static struct attachment *new_attachment(struct service *service, uint64_t serie
 {
 	struct agent_shared *shared = service->shared;
 	struct attachment *attachment = attachment_new(
-		service->settings, service->target->collect,
+		service->settings, service->target->collect, shared->no_bpf,
 		series ? series
 		       : path_key((uint64_t)getpid(), (uint64_t)clock_nanos(CLOCK_REALTIME)),
 		&shared->leaving, error);
@@ -277,7 +277,8 @@ void service_list_children(struct service *service)
 	struct process_records list;
 	struct error error;
 
-	if (process_events_list(service->shared->process_events, &list, &error)) {
+	if (service->shared->process_events->type->list(service->shared->process_events, &list,
+							&error)) {
 		service_note_failure(service, &error);
 		return;
 	}
@@ -407,8 +408,8 @@ static void check_session(struct service *service)
 	struct error error;
 
 	service->needs_check = false;
-	for (uint64_t lost = process_events_take_lost(service->shared->process_events,
-						      service->processes.set_id);
+	for (uint64_t lost = service->shared->process_events->type->take_lost(
+		     service->shared->process_events, service->processes.set_id);
 	     lost; lost--)
 		service_note_missed(service);
 	if (service->attachment && session_check(service->attachment->session, &error))

@@ -18,6 +18,7 @@ struct agent_shared {
 	struct net_link net_link;
 	struct dumper dumper;
 	struct process_events *process_events;
+	bool no_bpf; /* by the settings, or for lack of rights */
 	struct cgroups *cgroups;
 	int64_t start_nanos;
 	size_t leaving;		  /* see attachment_new */

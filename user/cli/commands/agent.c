@@ -66,7 +66,7 @@ const struct command agent_command = {
 	.summary = "profile continuously: serve, push, schedule, trigger",
 	.usage = "agent [-c FILE] [OPTION]...",
 	.description =
-		"Profiles its targets through their restarts, until it is stopped. Needs root.\n"
+		"Profiles its targets through their restarts, until it is stopped. Without root, they must be your own.\n"
 		"If it is not told to listen, push or dump, it listens on 127.0.0.1:7726.",
 	.example = "sudo spanbpf agent --process server --sched --listen 127.0.0.1:7726",
 	.run = run,

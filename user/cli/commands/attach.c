@@ -24,8 +24,8 @@ const struct command attach_command = {
 	.bit = COMMAND_ATTACH,
 	.summary = "profile a running process",
 	.usage = "attach -p PID [OPTION]...",
-	.description =
-		"Profiles a running process until Ctrl-C, the end of -d, or its exit. Needs root.",
+	.description = "Profiles a running process until Ctrl-C, the end of -d, or its exit.\n"
+		       "Without root, it must be one of your own.",
 	.example = "sudo spanbpf attach -p \"$(pgrep -n server)\" -d 60 -w 1s -o server.json",
 	.run = run,
 };

@@ -129,7 +129,7 @@ const struct command list_command = {
 	.usage = "list [--func GLOB] FILE\n       spanbpf list [--func GLOB] -p PID",
 	.description =
 		"Shows each span site with its file and line, or the functions that --func would probe.\n"
-		"A process, with its libraries, needs root.",
+		"With -p, those of a process and its libraries.",
 	.example = "spanbpf list ./server",
 	.run = run,
 };

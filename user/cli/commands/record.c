@@ -192,6 +192,8 @@ static int record_target(struct recording *recording)
 
 	if (!recording->target->forward_signal)
 		log_line("attached to process %d", recording->target->pid);
+	if (session_notice(recording->target->session))
+		log_line("%s", session_notice(recording->target->session));
 	start_clocks(recording);
 	failed = collect(recording, &error);
 	failed |= end_window(recording, true, failed ? &later_error : &error);

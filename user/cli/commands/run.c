@@ -26,7 +26,7 @@ const struct command run_command = {
 	.usage = "run [OPTION]... -- COMMAND [ARGUMENT]...",
 	.description =
 		"Runs a command and profiles every program with spans that it starts, as one tree.\n"
-		"Exits with the command's status. Needs root; under sudo, the command runs as you.",
+		"Exits with the command's status. Under sudo, the command runs as you.",
 	.example = "sudo spanbpf run -o batch.svg -- ./batch --size 1000",
 	.run = run,
 };

@@ -119,6 +119,8 @@ static int attach_and_show(struct top *top, struct error *error)
 	if (signals_open(&top->signals, error))
 		return -1;
 	top->target = target_attach(top->options.pid, &top->options.session, error);
+	if (top->target && session_notice(top->target->session))
+		log_line("%s", session_notice(top->target->session));
 	if (!top->target || terminal_open(&terminal, error))
 		return -1;
 	result = show(top, error);
@@ -185,7 +187,7 @@ const struct command top_command = {
 	.summary = "watch a process's call tree live",
 	.usage = "top -p PID [OPTION]...",
 	.description =
-		"Shows the call tree of the last window. Needs root.\n"
+		"Shows the call tree of the last window.\n"
 		"Keys: arrows move and fold, s sorts, / filters, c shows calls, p pauses, w saves,\n"
 		"q quits.",
 	.example = "sudo spanbpf top -p \"$(pgrep -n server)\"",

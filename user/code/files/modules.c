@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "os/held_files.h"
+#include "os/mapped_file.h"
 
 #include <spanbpf/leases.h>
 

@@ -2,6 +2,7 @@
 #include "code/files/sites.h"
 
 #include "base/array.h"
+#include "os/mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

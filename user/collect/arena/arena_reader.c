@@ -145,6 +145,8 @@ static int apply_losses(struct pass *pass)
 			return -1;
 	if (apply_loss(pass, LOSS_FIBERS, &pass->reader->fiber_losses,
 		       pass->capture->fiber_losses) ||
+	    apply_loss(pass, LOSS_TOKENS, &pass->reader->wrong_tokens,
+		       pass->capture->wrong_tokens) ||
 	    accumulator_lose(pass->accumulator, LOSS_FIBERS, pass->mixed_calls, pass->error))
 		return -1;
 	return accumulator_lose(pass->accumulator, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);

@@ -244,6 +244,7 @@ static void sample_shard(struct capture *capture, struct arena_shard *sample,
 	sample->calibration_rounds = SHARED_READ(shard->calibration_rounds);
 	sample->gap_cycles = SHARED_READ(shard->gap_cycles);
 	sample->mixes_fibers = SHARED_READ(shard->mixes_fibers);
+	capture->wrong_tokens += SHARED_READ(shard->wrong_tokens);
 	capture->fiber_losses += SHARED_READ(shard->fiber_losses);
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
 		capture->losses[cause] += SHARED_READ(shard->losses[cause]);
@@ -263,7 +264,7 @@ int capture_take_shards(struct capture *capture, const struct arena_view *view, 
 	capture->shard_count = count;
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
 		capture->losses[cause] = SHARED_READ(header->losses[cause]);
-	capture->fiber_losses = 0;
+	capture->fiber_losses = capture->wrong_tokens = 0;
 	for (size_t shard = 0; shard < count; shard++)
 		sample_shard(capture, &capture->shards[shard], &shards[shard]);
 	return 0;

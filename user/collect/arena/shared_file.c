@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/arena/shared_file.h"
 
+#include "os/mapped_file.h"
+
 #include <spanbpf/arena.h>
 
 #include <errno.h>
@@ -33,10 +35,17 @@ int shared_file_open(const struct process_handle *process, const struct mapping 
 	if (errno == EPERM || errno == EACCES)
 		return error_set(
 			error,
-			"no permission to open the arena of process %d; run as root, with sudo",
+			"no permission to open the arena of process %d; run as root, with sudo, or add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH",
+			process->pid);
+	if (errno == EBADF && strcmp(mapping->name, ANONYMOUS_NAME) == 0)
+		return 0;
+	if (errno == EBADF && process_has_memory(process))
+		return error_set(
+			error,
+			"process %d keeps no descriptor for its arena, as it has closed them, has an older libspanbpf, or was told to keep none; start it with `spanbpf run`, or attach as root or with CAP_CHECKPOINT_RESTORE",
 			process->pid);
 	/* A mapping's name in map_files changes when it grows. The caller tries again. */
-	return errno == ENOENT || errno == ESRCH
+	return errno == ENOENT || errno == ESRCH || errno == EBADF
 		       ? 0
 		       : error_from_errno(error, "open the arena of process %d", process->pid);
 }

@@ -23,6 +23,7 @@ struct books {
 
 struct causes {
 	struct session_context *context;
+	struct watcher *watcher;
 	struct books *first;
 	struct sched_history history;
 	const struct watcher_reading *reading;
@@ -50,7 +51,7 @@ struct causes *causes_new(struct session_context *context, struct error *error)
 	struct causes *causes = calloc(1, sizeof(*causes));
 
 	if (causes)
-		causes->context = context;
+		*causes = (struct causes){ .context = context, .watcher = context->watcher };
 	else
 		(void)error_no_memory(error);
 	return causes;
@@ -101,13 +102,14 @@ int causes_watch(struct causes *causes, const struct engine_tracee *spans, struc
 					   .passes_to_children = spans->covers_children };
 
 	if (runtime) {
+		offsets.family = runtime->semaphores_address;
 		offsets.top_offset = runtime->top_offset;
 		offsets.long_calls_offset = runtime->long_calls_offset;
 	}
 	if (!books)
 		books = add_books(causes, spans, error);
 	if (!books ||
-	    watcher_add_process(causes->context->watcher, books->tracee.pid, &offsets, error))
+	    causes->watcher->type->add_process(causes->watcher, books->tracee.pid, &offsets, error))
 		return -1;
 	return sleepers_seed(&books->tracee, &offsets, error);
 }
@@ -122,7 +124,7 @@ void causes_forget(struct causes *causes, const struct tracee *tracee)
 	if (!books)
 		return;
 	*link = books->next;
-	watcher_drop_process(causes->context->watcher, books->tracee.pid);
+	causes->watcher->type->drop_process(causes->watcher, books->tracee.pid);
 	samples_free(books->samples);
 	charges_release(&books->charges);
 	free(books);
@@ -132,7 +134,7 @@ int causes_read(struct causes *causes, struct error *error)
 {
 	struct accumulator *accumulator = causes->context->accumulator;
 
-	causes->reading = watcher_read(causes->context->watcher, error);
+	causes->reading = causes->watcher->type->read(causes->watcher, error);
 	if (!causes->reading ||
 	    accumulator_lose(accumulator, LOSS_KERNEL_EVENTS, causes->reading->lost_events, error))
 		return -1;
@@ -176,6 +178,8 @@ int causes_take_event(struct causes *causes, const struct event *event, struct e
 
 	if (event->kind == EVENT_EXIT)
 		sched_history_note_exit(&causes->history, event->tid, (int64_t)event->end);
+	if (event->kind == EVENT_SLOW_CALL && !books)
+		return accumulator_lose(causes->context->accumulator, LOSS_SLOW_CALLS, 1, error);
 	if (event->kind == EVENT_EXIT || !books)
 		return 0;
 	if (event->kind == EVENT_SLOW_CALL)

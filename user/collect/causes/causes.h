@@ -8,7 +8,7 @@
 #define SPANBPF_COLLECT_CAUSES_CAUSES_H
 
 #include "collect/engines/engine.h"
-#include "collect/kernel/watcher.h"
+#include "collect/events/watcher.h"
 
 struct causes;
 

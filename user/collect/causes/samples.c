@@ -5,7 +5,6 @@
 #include "collect/arena/threads.h"
 #include "collect/counters/syscall_names.h"
 
-#include <bpf/bpf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +43,7 @@ struct sample_book *samples_new(const struct watched_tracee *tracee, struct erro
 	book->tracee = tracee;
 	book->accumulator = tracee->context->accumulator;
 	book->modules = tracee_modules(tracee->spans->tracee);
-	book->period_nanos = watcher_programs(tracee->context->watcher)->sample_nanos;
+	book->period_nanos = tracee->context->watcher->sample_nanos;
 	book->unwinder = unwinder_new(book->modules, error);
 	if (book->unwinder)
 		return book;
@@ -232,9 +231,9 @@ static int take_new_wait(void *context, const struct event *event,
 	return 0;
 }
 
-/* BPF keeps the stack of a blocked thread in a map until the thread wakes. */
 static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, struct error *error)
 {
+	const struct watcher *watcher = book->tracee->context->watcher;
 	struct long_wait *wait = find_wait(book, tid, since);
 	struct stack_event copy;
 
@@ -242,9 +241,8 @@ static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, s
 		extend_wait(book, wait);
 		return 0;
 	}
-	if (bpf_map_lookup_elem(watcher_map(book->tracee->context->watcher, "blocked_stacks"), &tid,
-				&copy) != 0 ||
-	    copy.event.start != since)
+	if (!watcher->type->find_blocked_stack ||
+	    !watcher->type->find_blocked_stack(watcher, tid, &copy) || copy.event.start != since)
 		return 0;
 	if (unwinder_queue(book->unwinder, &copy, error))
 		return -1;

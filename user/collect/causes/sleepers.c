@@ -4,7 +4,6 @@
 #include "base/now.h"
 #include "os/process_threads.h"
 
-#include <bpf/bpf.h>
 #include <spanbpf.h>
 #include <sys/syscall.h>
 
@@ -16,6 +15,7 @@ _Static_assert(sizeof(struct spanbpf_frame) == FRAME_BYTES &&
 
 struct seeding {
 	const struct watched_tracee *tracee;
+	struct watcher *watcher;
 	const struct process_handle *process;
 	const struct watched_process *offsets;
 	KEYED_ARRAY(uint64_t) top_addresses; /* by the id that a thread has in its own namespace */
@@ -32,7 +32,7 @@ static uint64_t read_word(const struct seeding *seeding, uint64_t address)
 static struct watched_thread describe(const struct seeding *seeding,
 				      const struct thread_syscall *call, uint64_t top)
 {
-	unsigned int watches = watcher_programs(seeding->tracee->context->watcher)->watches;
+	unsigned int watches = seeding->watcher->watches;
 	uint64_t node =
 		top ? read_word(seeding, top - FRAME_BYTES + FRAME_NODE_OFFSET) : SPAN_ADDRESS_NONE;
 	uint64_t now = (uint64_t)clock_nanos(CLOCK_MONOTONIC);
@@ -71,8 +71,7 @@ static void seed_stack(const struct seeding *seeding, pid_t tid,
 	copy.bytes = got > 0 ? (uint32_t)got : 0;
 	copy.registers[REGISTER_STACK_POINTER] = call->stack_pointer;
 	copy.registers[REGISTER_PROGRAM_COUNTER] = call->address;
-	bpf_map_update_elem(watcher_map(seeding->tracee->context->watcher, "blocked_stacks"), &tid,
-			    &copy, BPF_NOEXIST);
+	seeding->watcher->type->add_blocked_stack(seeding->watcher, &copy);
 }
 
 static void seed_thread(const struct thread_facts *facts, void *context)
@@ -88,11 +87,12 @@ static void seed_thread(const struct thread_facts *facts, void *context)
 		return;
 	call = process_thread_syscall(seeding->process, facts->tid);
 	thread = describe(seeding, &call, top);
-	if (options->stack_hertz > 0 && options->sched && thread.syscall)
+	if (options->stack_hertz > 0 && options->sched && thread.syscall &&
+	    seeding->watcher->type->add_blocked_stack)
 		seed_stack(seeding, facts->tid, &thread, &call, top);
-	watcher_add_thread(seeding->tracee->context->watcher, facts->tid, &thread);
+	seeding->watcher->type->add_thread(seeding->watcher, facts->tid, &thread);
 	if (!process_thread_is_asleep(seeding->process, facts->tid))
-		watcher_drop_thread(seeding->tracee->context->watcher, facts->tid, &thread);
+		seeding->watcher->type->drop_thread(seeding->watcher, facts->tid, &thread);
 }
 
 static int note_stack(uint32_t tid, uint64_t top_address, void *context, struct error *error)
@@ -108,6 +108,7 @@ int sleepers_seed(const struct watched_tracee *tracee, const struct watched_proc
 		  struct error *error)
 {
 	struct seeding seeding = { .tracee = tracee,
+				   .watcher = tracee->context->watcher,
 				   .process = tracee_process(tracee->spans->tracee),
 				   .offsets = offsets };
 	int result =

@@ -6,7 +6,7 @@
 #include "collect/causes/sched_history.h"
 #include "collect/counters/accumulator.h"
 #include "collect/engines/engine.h"
-#include "collect/kernel/watcher.h"
+#include "collect/events/watcher.h"
 
 struct watched_tracee {
 	struct session_context *context;

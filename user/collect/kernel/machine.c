@@ -18,7 +18,7 @@
 #define LOCKDOWN \
 	"the kernel is in lockdown, where BPF may not read its memory; boot with lockdown=integrity in place of confidentiality"
 
-#define CAPABILITIES "CAP_BPF, CAP_PERFMON and CAP_CHECKPOINT_RESTORE"
+#define CAPABILITIES "CAP_BPF and CAP_PERFMON"
 
 static const char *first_line(const char *path, char *line, int size)
 {
@@ -74,10 +74,22 @@ static const char *missing_capability(void)
 		return NULL;
 	if (!has_capability(CAP_BPF))
 		return "CAP_BPF";
-	if (!has_capability(CAP_PERFMON))
-		return "CAP_PERFMON";
-	/* The kernel wants it of whoever opens /proc/PID/map_files. */
-	return has_capability(CAP_CHECKPOINT_RESTORE) ? NULL : "CAP_CHECKPOINT_RESTORE";
+	return has_capability(CAP_PERFMON) ? NULL : "CAP_PERFMON";
+}
+
+bool machine_may_open_others(void)
+{
+	return has_capability(CAP_SYS_PTRACE) &&
+	       (has_capability(CAP_SYS_ADMIN) || has_capability(CAP_CHECKPOINT_RESTORE)) &&
+	       (has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE));
+}
+
+bool machine_may_write_to_own(void)
+{
+	char scope[4];
+
+	first_line("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof(scope));
+	return scope[0] <= '0' || (scope[0] < '3' && has_capability(CAP_SYS_PTRACE));
 }
 
 static int check_rights(struct error *finding)
@@ -107,11 +119,10 @@ static int check_rights(struct error *finding)
 		return error_set(
 			finding,
 			"no permission to open uprobes: this kernel has no multi-uprobe links, and the older kind needs CAP_SYS_ADMIN; add it, or run as root");
-	if (!has_capability(CAP_SYS_PTRACE) ||
-	    !(has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE))) {
+	if (!machine_may_open_others()) {
 		error_format(
 			finding,
-			"only this user's processes can be profiled; for all, add CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+			"only this user's processes can be profiled; for all, add CAP_SYS_PTRACE, CAP_DAC_READ_SEARCH and CAP_CHECKPOINT_RESTORE");
 		return 1;
 	}
 	error_format(finding, "may load BPF programs and open uprobes");

@@ -28,6 +28,11 @@ extern const size_t machine_check_count;
 
 /* Runs the checks, and fails with the finding of the first one that fails. */
 int machine_is_ready(struct error *error);
+/* Whether the loader may look into other users' processes. */
+bool machine_may_open_others(void);
+/* Whether Yama lets it read and write the memory of its user's processes that it has not started.
+ */
+bool machine_may_write_to_own(void);
 /* Returns the cause and the remedy of a BPF load that failed with that errno. It may use `room`. */
 const char *machine_explain_refusal(int number, struct error *room);
 

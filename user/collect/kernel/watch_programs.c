@@ -11,10 +11,14 @@
 #include <linux/perf_event.h>
 #include <spanbpf/charges.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "collect/events/perf_counters.h"
 #include "watch.skel.h"
+
+#define HOST_PID_NAMESPACE_INODE 0xeffffffcU
 
 struct watch_info {
 	enum watch watch;
@@ -40,34 +44,6 @@ static const struct watch_info watch_table[] = {
 	{ WATCH_SLOW, "--slow", "the BPF ring buffer", { "on_slow" }, 0 },
 	{ WATCH_ENGINE, NULL, "its BPF programs", { NULL }, 0 },
 	{ WATCH_STACKS, "--stacks", "BPF on perf events", { "on_sample" }, 0 },
-};
-
-struct perf_info {
-	enum watch watch;
-	enum metric metric;
-	enum charge charge;
-	uint32_t type;
-	uint64_t config;
-	uint64_t period; /* a prime keeps a counter from falling in step with a loop */
-};
-
-static const struct perf_info perf_events[] = {
-	{ WATCH_FAULTS, METRIC_MINOR_FAULTS, CHARGE_MINOR_FAULTS, PERF_TYPE_SOFTWARE,
-	  PERF_COUNT_SW_PAGE_FAULTS_MIN, 1 },
-	{ WATCH_FAULTS, METRIC_MAJOR_FAULTS, CHARGE_MAJOR_FAULTS, PERF_TYPE_SOFTWARE,
-	  PERF_COUNT_SW_PAGE_FAULTS_MAJ, 1 },
-	{ WATCH_COUNTERS, METRIC_CYCLES, CHARGE_CYCLES, PERF_TYPE_HARDWARE,
-	  PERF_COUNT_HW_CPU_CYCLES, 3000017 },
-	{ WATCH_COUNTERS, METRIC_INSTRUCTIONS, CHARGE_INSTRUCTIONS, PERF_TYPE_HARDWARE,
-	  PERF_COUNT_HW_INSTRUCTIONS, 3000017 },
-	{ WATCH_COUNTERS, METRIC_CACHE_MISSES, CHARGE_CACHE_MISSES, PERF_TYPE_HARDWARE,
-	  PERF_COUNT_HW_CACHE_MISSES, 20011 },
-	{ WATCH_COUNTERS, METRIC_BRANCH_MISSES, CHARGE_BRANCH_MISSES, PERF_TYPE_HARDWARE,
-	  PERF_COUNT_HW_BRANCH_MISSES, 20011 },
-	{ WATCH_COUNTERS, METRIC_CPU_CLOCK, CHARGE_CPU_CLOCK_NANOS, PERF_TYPE_SOFTWARE,
-	  PERF_COUNT_SW_CPU_CLOCK, 1003001 },
-	{ WATCH_STACKS, METRIC_SAMPLES, CHARGE_KINDS, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
-	  0 },
 };
 
 static struct bpf_program *program_named(const struct watch_programs *programs, const char *name)
@@ -98,13 +74,24 @@ static bool keep_link(struct watch_programs *programs, struct bpf_link *link)
 	return true;
 }
 
+/* Returns the inode of the loader's PID namespace, or 0 for the host's. */
+static uint32_t foreign_pid_namespace(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != HOST_PID_NAMESPACE_INODE
+		       ? (uint32_t)status.st_ino
+		       : 0;
+}
+
 /* Shrinks the maps that are not used, so that they take no memory and no time to read. */
 static void configure(struct watch_programs *programs, unsigned int watches)
 {
 	struct watch_bpf *skeleton = programs->skeleton;
 
-	skeleton->rodata->settings = (struct watch_settings){ (watches & WATCH_ENGINE) != 0,
-							      (watches & WATCH_STACKS) != 0 };
+	skeleton->rodata->settings =
+		(struct watch_settings){ (watches & WATCH_ENGINE) != 0,
+					 (watches & WATCH_STACKS) != 0, foreign_pid_namespace() };
 	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
 	if (watches & WATCH_SLOW)
 		probe_programs_enable(skeleton->obj, "on_slow");
@@ -144,7 +131,7 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 }
 
 /* The counters are pinned, because the kernel would otherwise multiplex them and miss counts. */
-static bool attach_on_each_cpu(struct watch_programs *programs, const struct perf_info *info)
+static bool attach_on_each_cpu(struct watch_programs *programs, const struct perf_counter *info)
 {
 	struct bpf_perf_event_opts options = { .sz = sizeof(options), .bpf_cookie = info->charge };
 	struct perf_event_attr attributes = { .type = info->type,
@@ -186,24 +173,13 @@ static bool attach_on_each_cpu(struct watch_programs *programs, const struct per
 static void attach_perf_events(struct watch_programs *programs, enum watch watch,
 			       struct warnings *warnings)
 {
-	char missing[256] = "";
-	struct error warning;
-
-	for (const struct perf_info *info = perf_events;
-	     info < perf_events + ARRAY_LENGTH(perf_events); info++) {
-		if (!(info->watch & watch & programs->watches))
-			continue;
-		if (attach_on_each_cpu(programs, info))
-			programs->metrics |= METRIC_BIT(info->metric);
-		else
-			snprintf(missing + strlen(missing), sizeof(missing) - strlen(missing),
-				 "%s%s", missing[0] ? ", " : "", metrics[info->metric].option_name);
-	}
-	error_format(&warning,
-		     "this machine has no free counter for %s, so those columns are left out%s",
-		     missing, watch == WATCH_COUNTERS ? "; in a VM, turn on its virtual PMU" : "");
-	if (missing[0])
-		warnings_add(warnings, &warning);
+	if (!(watch & programs->watches))
+		return;
+	for (const struct perf_counter *each = perf_counters; each < perf_counters + PERF_COUNTERS;
+	     each++)
+		if (each->watch == watch && attach_on_each_cpu(programs, each))
+			programs->metrics |= METRIC_BIT(each->metric);
+	perf_counters_warn(watch, programs->metrics, warnings);
 }
 
 static unsigned int find_working(struct watch_programs *programs, unsigned int watches,

@@ -7,22 +7,13 @@
 #define SPANBPF_COLLECT_KERNEL_WATCH_PROGRAMS_H
 
 #include "base/error.h"
+#include "collect/events/watcher.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct bpf_object;
-
-enum watch {
-	WATCH_SCHED = 1,
-	WATCH_SYSCALLS = 2,
-	WATCH_FAULTS = 4,
-	WATCH_COUNTERS = 8,
-	WATCH_SLOW = 16,
-	WATCH_ENGINE = 32,
-	WATCH_STACKS = 64,
-};
 
 /*
  * The programs of an engine that keeps its spans in the kernel. In the BPF source, their section

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/runtimes/runtime_set.h"
 
+#include "collect/runtimes/leased/journals.h"
 #include "collect/runtimes/leased/leased_family.h"
 #include "collect/runtimes/linked/linked_runtime.h"
 #include "collect/tracee/copied_code.h"
@@ -37,8 +38,16 @@ static int check_clock(struct tracee *tracee, struct error *error)
 }
 
 /* A runtime with no stubs gets its uprobes in the program's own code. */
-static int check_usdt_probes(struct tracee *tracee, struct error *error)
+static int check_usdt_probes(const struct runtime_set *set, struct tracee *tracee,
+			     struct error *error)
 {
+	if (set->context->options->no_bpf)
+		return tracee_family(tracee)
+			       ? 0
+			       : error_set(
+					 error,
+					 "process %d has an older libspanbpf, which only a uprobe can turn on; link it with this one, or run as root without --no-bpf",
+					 tracee_pid(tracee));
 	if ((tracee_family(tracee) && tracee_family(tracee)->header.has_stubs) ||
 	    (tracee_runtime(tracee)->flags & ARENA_FORKED))
 		return 0;
@@ -65,7 +74,7 @@ struct attached_runtime *runtime_set_attach(struct runtime_set *set, struct trac
 {
 	struct attached_runtime *runtime;
 
-	if (check_clock(tracee, error) || check_usdt_probes(tracee, error))
+	if (check_clock(tracee, error) || check_usdt_probes(set, tracee, error))
 		return NULL;
 	runtime = malloc(sizeof(*runtime));
 	if (!runtime) {
@@ -209,6 +218,15 @@ int runtime_set_tend(struct runtime_set *set, struct error *error)
 			free_family(link);
 	}
 	return has_ended;
+}
+
+int runtime_set_read_journals(void *set, struct journal_intake *intake, struct error *error)
+{
+	for (struct leased_family *family = ((struct runtime_set *)set)->families; family;
+	     family = family->next)
+		if (journals_read(family, intake, error))
+			return -1;
+	return 0;
 }
 
 int runtime_set_prepare(struct runtime_set *set, const struct snapshot *snapshot,

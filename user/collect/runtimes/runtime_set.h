@@ -6,6 +6,7 @@
 #ifndef SPANBPF_COLLECT_RUNTIMES_RUNTIME_SET_H
 #define SPANBPF_COLLECT_RUNTIMES_RUNTIME_SET_H
 
+#include "collect/rootless/perf_watcher.h"
 #include "collect/runtimes/common/runtime_plan.h"
 #include "collect/tracee/snapshot.h"
 
@@ -56,6 +57,8 @@ uint64_t runtime_node_address(const struct attached_runtime *runtime, uint32_t s
 
 /* Keeps the families on. Returns 1 if an arena has its last counts waiting, 0, or -1. */
 int runtime_set_tend(struct runtime_set *set, struct error *error);
+/* Its context is the set. */
+journal_source runtime_set_read_journals;
 /* The three steps of a snapshot. Anything that BPF has counted is to be read before the first. */
 int runtime_set_prepare(struct runtime_set *set, const struct snapshot *snapshot,
 			struct error *error);

@@ -11,6 +11,9 @@
 /* A capture is taken again if the loader spent this much longer off its CPU than on it. */
 #define CAPTURE_GAP_NANOS_MAX 100000
 #define CAPTURE_TRIES 4
+#define ALARM_OF_WATCHER 1
+/* A watcher may ask for a drain far more often than the tracees need to be looked at. */
+#define CHECK_GAP_NANOS_MIN (80 * NANOS_PER_MILLI)
 
 struct collected {
 	struct collected *next;
@@ -21,11 +24,13 @@ struct collected {
 struct collector {
 	struct session_context *context;
 	struct engine *engine;
-	struct causes *causes; /* NULL if there is no watcher */
+	struct watcher *watcher; /* or NULL, and then so are the causes */
+	struct causes *causes;
 	struct collected *first;
 	size_t programs_seen;
 	int alarms; /* an epoll set of the tracees' pidfds and the watcher's ring */
 	struct instant last_moment;
+	int64_t checked_nanos;
 	bool has_leavers; /* at the last check, a thread or a child had left its last counts */
 };
 
@@ -40,11 +45,13 @@ struct collector *collector_new(struct session_parts *parts, struct error *error
 	}
 	*collector = (struct collector){ .context = &parts->context,
 					 .engine = parts->engine,
+					 .watcher = parts->context.watcher,
 					 .causes = parts->causes,
 					 .alarms = epoll_create1(EPOLL_CLOEXEC) };
 	if (collector->alarms >= 0 &&
-	    (!watcher || epoll_ctl(collector->alarms, EPOLL_CTL_ADD, watcher_descriptor(watcher),
-				   &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) == 0))
+	    (!watcher || epoll_ctl(collector->alarms, EPOLL_CTL_ADD, watcher->descriptor,
+				   &(struct epoll_event){ .events = EPOLLIN | EPOLLET,
+							  .data.u32 = ALARM_OF_WATCHER }) == 0))
 		return collector;
 	error_format_errno(error, "make an epoll set");
 	collector_free(collector);
@@ -84,7 +91,7 @@ static int capture(struct collector *collector, struct snapshot *snapshot, struc
 	if (engine->type->prepare(engine, snapshot, error))
 		return -1;
 	/* The events are drained first, so that the capture has every node that they name. */
-	if (collector->causes && watcher_drain(collector->context->watcher, error))
+	if (collector->causes && collector->watcher->type->drain(collector->watcher, error))
 		return -1;
 	for (int attempt = 0; attempt < CAPTURE_TRIES; attempt++) {
 		int64_t on_cpu = -clock_nanos(CLOCK_THREAD_CPUTIME_ID), start;
@@ -114,7 +121,7 @@ static int take_events(struct collector *collector, struct error *error)
 
 	if (!collector->causes)
 		return 0;
-	while ((event = watcher_next_event(collector->context->watcher))) {
+	while ((event = event_queue_next(&collector->watcher->events, NULL))) {
 		int taken = engine->type->take_event
 				    ? engine->type->take_event(engine, event, error)
 				    : 0;
@@ -288,16 +295,22 @@ static int check_one(struct collector *collector, const struct collected *each, 
 				error);
 }
 
-int collector_check(struct collector *collector, struct error *error)
+int collector_check(struct collector *collector, bool is_routine, struct error *error)
 {
 	struct epoll_event alarms[16];
+	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 	int has_leavers;
+	bool only_drains;
 
 	/* The ring's alarm stays set until it has been waited for. */
-	epoll_wait(collector->alarms, alarms, ARRAY_LENGTH(alarms), 0);
-	if (collector->causes && watcher_drain(collector->context->watcher, error))
+	only_drains = epoll_wait(collector->alarms, alarms, ARRAY_LENGTH(alarms), 0) == 1 &&
+		      is_routine && alarms[0].data.u32 == ALARM_OF_WATCHER &&
+		      now - collector->checked_nanos < CHECK_GAP_NANOS_MIN;
+	collector->checked_nanos = only_drains ? collector->checked_nanos : now;
+	if (collector->causes && collector->watcher->type->drain(collector->watcher, error))
 		return -1;
-	for (const struct collected *each = collector->first; each; each = each->next)
+	for (const struct collected *each = collector->first; each && !only_drains;
+	     each = each->next)
 		if (check_one(collector, each, error))
 			return -1;
 	has_leavers = collector->engine->type->tend(collector->engine, error);

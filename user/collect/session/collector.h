@@ -34,7 +34,7 @@ struct tracee *collector_find_new_code(const struct collector *collector);
 /* Readable when a check is wanted at once: a tracee has ended, or events are piling up. */
 int collector_descriptor(const struct collector *collector);
 /* Keeps the tracees attached, and notices those that have ended. */
-int collector_check(struct collector *collector, struct error *error);
+int collector_check(struct collector *collector, bool is_routine, struct error *error);
 /* After a check: takes the kernel's events and the last of ended tracees, as cheaply as it can. */
 int collector_catch_up(struct collector *collector, struct error *error);
 /* Brings the accumulator up to date, and lets go of the tracees that have ended. */

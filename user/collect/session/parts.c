@@ -2,9 +2,10 @@
 #include "collect/session/parts.h"
 
 #include "collect/counters/accumulator.h"
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/closer.h"
-#include "collect/kernel/machine.h"
+#include "collect/rootless/perf_watcher.h"
 
 static int start_watcher(struct session_parts *parts, const struct engine_type *type,
 			 struct error *error)
@@ -14,19 +15,19 @@ static int start_watcher(struct session_parts *parts, const struct engine_type *
 	/* Other options only add columns, but these are the whole job. */
 	unsigned int essential =
 		(request.watches & WATCH_STACKS) | (type->programs ? WATCH_ENGINE : 0);
-	const struct watch_programs *programs;
 
 	if (!request.watches && !type->programs)
 		return 0;
 	request.engine = type->programs;
-	context->watcher = watcher_new(&request, &context->warnings, error);
+	context->watcher = context->options->no_bpf
+				   ? perf_watcher_new(&request, &context->warnings, error)
+				   : bpf_watcher_new(&request, &context->warnings, error);
 	if (!context->watcher)
 		return -1;
-	programs = watcher_programs(context->watcher);
-	if (essential & ~programs->watches)
+	if (essential & ~context->watcher->watches)
 		return error_set(error, "%s",
 				 context->warnings.items[context->warnings.count - 1].message);
-	accumulator_window(context->accumulator)->metrics |= programs->metrics;
+	accumulator_window(context->accumulator)->metrics |= context->watcher->metrics;
 	parts->causes = causes_new(context, error);
 	return parts->causes ? 0 : -1;
 }
@@ -37,8 +38,6 @@ int session_parts_start(struct session_parts *parts, const struct engine_type *t
 	struct session_context *context = &parts->context;
 
 	*parts = (struct session_parts){ .context.options = options };
-	if (machine_is_ready(error))
-		return -1;
 	timebase_start(&context->timebase);
 	context->clock = calibrate_default_clock();
 	context->accumulator = accumulator_new(options->per_thread, error);
@@ -58,7 +57,8 @@ void session_parts_release(struct session_parts *parts)
 		parts->engine->type->stop(parts->engine);
 	closer_free(parts->context.closer);
 	causes_free(parts->causes);
-	watcher_free(parts->context.watcher);
+	if (parts->context.watcher)
+		parts->context.watcher->type->free(parts->context.watcher);
 	probe_cache_free(parts->context.probe_cache);
 	accumulator_free(parts->context.accumulator);
 }

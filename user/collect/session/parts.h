@@ -13,7 +13,7 @@ struct session_parts {
 	struct causes *causes; /* NULL if the context has no watcher */
 };
 
-/* Checks the machine, loads BPF and calibrates. Call the release even on failure. */
+/* Loads any BPF, and calibrates. Call the release even on failure. */
 int session_parts_start(struct session_parts *parts, const struct engine_type *type,
 			const struct session_options *options, struct error *error);
 /* Waits until the kernel has removed every uprobe. */

@@ -5,6 +5,7 @@
 #include "collect/runtimes/common/slow_rules.h"
 #include "collect/session/collector.h"
 #include "collect/session/engine_table.h"
+#include "collect/session/rights.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -20,6 +21,7 @@ struct session {
 	struct session_options options; /* as the engine has fitted them */
 	struct session_parts parts;
 	struct collector *collector;
+	struct error notice;
 	struct instant window_start;
 	int64_t window_start_unix_nanos;
 	bool window_is_out; /* the caller has been given the window, which is yet to be cleared */
@@ -29,7 +31,9 @@ int session_check_options(const struct session_options *options, struct error *e
 {
 	struct session_options copy = *options;
 
-	return engine_table_choose(options)->fit_options(&copy, error);
+	return rights_check_options(options, error)
+		       ? -1
+		       : engine_table_choose(options)->fit_options(&copy, error);
 }
 
 bool session_reads_code(const struct session_options *options)
@@ -68,7 +72,8 @@ struct session *session_new(const struct session_options *options, struct error 
 		return NULL;
 	}
 	session->options = *options;
-	if (type->fit_options(&session->options, error) == 0 &&
+	if (rights_fit_options(&session->options, &session->notice, error) == 0 &&
+	    type->fit_options(&session->options, error) == 0 &&
 	    session_parts_start(&session->parts, type, &session->options, error) == 0)
 		session->collector = collector_new(&session->parts, error);
 	if (!session->collector) {
@@ -143,12 +148,12 @@ static int look_for_runtime(struct session *session, pid_t pid, enum arrival arr
 	return arrival == ARRIVAL_ANNOUNCED ? 0 : session_lose(session, LOSS_LATE_ATTACH, error);
 }
 
-static int check_tracees(struct session *session, struct error *error)
+static int check_tracees(struct session *session, bool is_routine, struct error *error)
 {
 	const struct tracee *changed;
 
 	open_window(session);
-	if (collector_check(session->collector, error))
+	if (collector_check(session->collector, is_routine, error))
 		return -1;
 	/* A plugin may have brought a runtime. */
 	changed = collector_find_new_code(session->collector);
@@ -228,7 +233,7 @@ enum added session_add(struct session *session, const struct process_id *id, enu
 	struct tracee *tracee;
 
 	/* The tracee that has this PID may have just ended, by exec. */
-	if (session_has(session, id->pid) && check_tracees(session, error))
+	if (session_has(session, id->pid) && check_tracees(session, false, error))
 		return ADD_FAILED;
 	tracee = collector_find(session->collector, id->pid);
 	if (tracee)
@@ -236,7 +241,7 @@ enum added session_add(struct session *session, const struct process_id *id, enu
 			       ? ADD_FAILED
 			       : how_added(session, id->pid);
 	if (watcher && arrival != ARRIVAL_HEIR && arrival != ARRIVAL_ANNOUNCED &&
-	    watcher_has_heir(watcher, id->pid))
+	    watcher->type->has_heir(watcher, id->pid))
 		return ADDED_WITH_CHILDREN;
 	return add_program(session, id, arrival, error);
 }
@@ -292,6 +297,16 @@ struct warnings *session_warnings(struct session *session)
 	return &session->parts.context.warnings;
 }
 
+const char *session_notice(const struct session *session)
+{
+	return session->notice.message[0] ? session->notice.message : NULL;
+}
+
+bool session_uses_bpf(const struct session *session)
+{
+	return !session->options.no_bpf;
+}
+
 int session_descriptor(const struct session *session)
 {
 	return collector_descriptor(session->collector);
@@ -307,7 +322,7 @@ static int adopt_heirs(struct session *session, struct error *error)
 	int64_t start = clock_nanos(CLOCK_MONOTONIC);
 	struct watched_processes list;
 
-	if (watcher_list_processes(watcher, &list, error))
+	if (watcher->type->list_processes(watcher, &list, error))
 		return -1;
 	for (size_t index = 0;
 	     index < list.count && clock_nanos(CLOCK_MONOTONIC) - start < ADOPTING_NANOS; index++) {
@@ -322,7 +337,7 @@ static int adopt_heirs(struct session *session, struct error *error)
 		     start - (int64_t)heir->forked_nanos < HEIR_NANOS))
 			continue;
 		if (session_add_pid(session, pid, ARRIVAL_HEIR, &ignored) <= NOT_ADDED && is_orphan)
-			watcher_drop_process(watcher, pid);
+			watcher->type->drop_process(watcher, pid);
 		if (is_orphan && session_lose(session, LOSS_LATE_ATTACH, error))
 			return -1;
 	}
@@ -331,7 +346,7 @@ static int adopt_heirs(struct session *session, struct error *error)
 
 int session_check(struct session *session, struct error *error)
 {
-	if (check_tracees(session, error))
+	if (check_tracees(session, true, error))
 		return -1;
 	return session->parts.context.watcher && session->options.follow_forks
 		       ? adopt_heirs(session, error)
@@ -385,7 +400,7 @@ struct profile *session_end_window(struct session *session, bool last, struct er
 	struct profile *profile = accumulator_window(accumulator);
 	struct engine *engine = session->parts.engine;
 
-	if (collector_check(session->collector, error) || (last && settle(session, error)) ||
+	if (collector_check(session->collector, false, error) || (last && settle(session, error)) ||
 	    collector_snapshot(session->collector, error))
 		return NULL;
 	engine->type->end_window(engine, last);

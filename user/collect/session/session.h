@@ -54,6 +54,9 @@ size_t session_programs_seen(const struct session *session);
 /* Counts one loss in the current window. */
 int session_lose(struct session *session, enum loss_cause cause, struct error *error);
 struct warnings *session_warnings(struct session *session);
+/* Says that the session goes without BPF for lack of rights, and what root would add. Or NULL. */
+const char *session_notice(const struct session *session);
+bool session_uses_bpf(const struct session *session);
 
 /* Readable when session_check is wanted at once: a program has ended, or events are piling up. */
 int session_descriptor(const struct session *session);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/session/trial.h"
 
-#include "collect/kernel/watcher.h"
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/session/engine_table.h"
 
 int trial_load_programs(struct error *error)
@@ -15,10 +15,10 @@ int trial_load_programs(struct error *error)
 		struct watcher *watcher;
 
 		request.engine = (*row)->programs;
-		watcher = watcher_new(&request, &warnings, error);
+		watcher = bpf_watcher_new(&request, &warnings, error);
 		if (!watcher)
 			return -1;
-		watcher_free(watcher);
+		watcher->type->free(watcher);
 		if (warnings.count)
 			return error_set(error, "%s", warnings.items[0].message);
 	}

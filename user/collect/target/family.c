@@ -172,7 +172,7 @@ struct family *family_new(struct session *session, bool forks_only, struct error
 	*family = (struct family){ .session = session,
 				   .processes.endings = -1,
 				   .forks_only = forks_only };
-	family->events = process_events_new(take_event, family, error);
+	family->events = process_events_new(session_uses_bpf(session), take_event, family, error);
 	if (family->events &&
 	    process_set_init(&family->processes, family->events, MARK, error) == 0)
 		return family;
@@ -195,7 +195,7 @@ int family_follow(struct family *family, pid_t pid, enum added added, struct err
 	struct error failure;
 
 	/* The event for the exec that began this program must not come later. */
-	process_events_visit(family->events);
+	family->events->type->visit(family->events);
 	member = process_set_find(&family->processes, pid);
 	if (!member)
 		member = process_set_add(&family->processes, pid, &failure);
@@ -233,7 +233,7 @@ static int has_covered(struct family *family, struct error *error)
 {
 	struct process_records list;
 
-	if (process_events_list(family->events, &list, error))
+	if (family->events->type->list(family->events, &list, error))
 		return -1;
 	for (size_t index = 0; index < list.count; index++)
 		if (list.records[index].cover)
@@ -248,8 +248,8 @@ static int report_missed(struct family *family, struct error *error)
 		family->missed += family->left_out;
 		family->left_out = 0;
 	}
-	for (family->missed += process_events_take_lost(family->events, MARK); family->missed;
-	     family->missed--)
+	for (family->missed += family->events->type->take_lost(family->events, MARK);
+	     family->missed; family->missed--)
 		if (session_lose(family->session, LOSS_MISSED_PROCESSES, error))
 			return -1;
 	return 0;
@@ -263,7 +263,7 @@ int family_tend(struct family *family, bool root_has_ended, struct error *error)
 	/* This comes first, so that a covered process that calls exec meanwhile is seen either way.
 	 */
 	goes_on = !root_has_ended ? 0 : has_covered(family, error);
-	process_events_visit(family->events);
+	family->events->type->visit(family->events);
 	drop_the_dead(family);
 	if (goes_on < 0 ||
 	    (family->searches_due && family->root && search(family, ARRIVAL_EXEC, error)))
@@ -287,7 +287,7 @@ int family_tend(struct family *family, bool root_has_ended, struct error *error)
 
 int family_finish(struct family *family, struct error *error)
 {
-	process_events_visit(family->events);
+	family->events->type->visit(family->events);
 	family->searches_due = 0;
 	for (size_t index = 0; index < family->processes.count; index++)
 		family->missed += is_missed(&family->processes.members[index]);

@@ -3,6 +3,8 @@
 
 #include "base/array.h"
 #include "base/quantity.h"
+#include "collect/kernel/bpf_process_events.h"
+#include "collect/rootless/process_scan.h"
 
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -10,6 +12,13 @@
 
 #define TRY_GAP_NANOS_MIN (5 * NANOS_PER_MILLI)
 #define TRY_GAP_NANOS_MAX (10 * NANOS_PER_SECOND)
+
+struct process_events *process_events_new(bool uses_bpf, process_event_visitor *visitor,
+					  void *context, struct error *error)
+{
+	return uses_bpf ? bpf_process_events_new(visitor, context, error)
+			: process_scan_new(visitor, context, error);
+}
 
 int process_set_init(struct process_set *set, struct process_events *events, uint32_t set_id,
 		     struct error *error)
@@ -76,6 +85,8 @@ struct process_record process_set_remove(struct process_set *set, struct member 
 {
 	struct process_record record = process_events_unfollow(set->events, member->id.pid);
 
+	if (!set->events->type->records_endings)
+		record.status = process_exit_status(&member->id);
 	forget(set, member);
 	return record;
 }

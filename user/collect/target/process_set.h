@@ -3,7 +3,7 @@
 #ifndef SPANBPF_COLLECT_TARGET_PROCESS_SET_H
 #define SPANBPF_COLLECT_TARGET_PROCESS_SET_H
 
-#include "collect/kernel/process_events.h"
+#include "collect/events/process_events.h"
 #include "os/cgroup.h"
 #include "os/process.h"
 
@@ -31,6 +31,9 @@ struct process_set {
 	struct member *members;
 	size_t count, capacity;
 };
+
+struct process_events *process_events_new(bool uses_bpf, process_event_visitor *visitor,
+					  void *context, struct error *error);
 
 /* Call process_set_release even on failure. */
 int process_set_init(struct process_set *set, struct process_events *events, uint32_t set_id,

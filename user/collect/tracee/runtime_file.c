@@ -4,6 +4,7 @@
 #include "base/key_table.h"
 #include "code/files/code_file.h"
 #include "os/held_files.h"
+#include "os/mapped_file.h"
 
 #include <fcntl.h>
 #include <spanbpf/key.h>

@@ -3,6 +3,7 @@
 
 #include "runtime/calls/ending.h"
 #include "runtime/calls/fiber_switches.h"
+#include "runtime/calls/journal.h"
 #include "runtime/calls/ledger.h"
 #include "runtime/calls/sampling.h"
 #include "runtime/calls/self_timing.h"
@@ -92,6 +93,7 @@ static void open_frames(struct thread *thread, bool goes_on, uint64_t start, uin
 			continue;
 		}
 		spanbpf_close_if_left_open(thread, node);
+		note_open_mark(thread, node, frame->mark);
 		node_open(node, !goes_on ? start : was_timed ? old->start_cycles : now, now);
 		if (goes_on && was_timed) {
 			node->id = old->id;
@@ -102,6 +104,14 @@ static void open_frames(struct thread *thread, bool goes_on, uint64_t start, uin
 		SIGNAL_FENCE();
 		frame->node = node;
 	}
+}
+
+/* Release: a loader acquires the node before it reads the newcomers. */
+static void tell_of_open_spans(struct thread *thread, uint32_t earlier_readers)
+{
+	STORE(thread->arena.slot->newcomers, thread->arena.audience & ~earlier_readers);
+	__atomic_store_n(&thread->arena.slot->first_open_node,
+			 node_index(thread, thread_top[-1].node), __ATOMIC_RELEASE);
 }
 
 static bool unpark(struct thread *thread)
@@ -156,6 +166,8 @@ static void wake(struct thread *thread, uint64_t now)
 	settle_in(thread, is_new, now);
 	open_frames(thread, false,
 		    start > thread->idle_since_cycles ? start : thread->idle_since_cycles, now);
+	if (is_new)
+		tell_of_open_spans(thread, 0);
 }
 
 /* Returns false, with nothing changed, if there is no slot to move to. */
@@ -163,7 +175,8 @@ static bool move(struct thread *thread, uint32_t tier, uint64_t now)
 {
 	struct thread_arena old = thread->arena, arena;
 	/* With no reader left, the open calls began in an earlier attach. */
-	bool goes_on = thread->terms.readers || !thread->terms.leases;
+	uint32_t readers = thread->terms.readers;
+	bool goes_on = readers || !thread->terms.leases;
 
 	if (!take_arena(thread, tier, now, &arena))
 		return false;
@@ -175,6 +188,7 @@ static bool move(struct thread *thread, uint32_t tier, uint64_t now)
 	thread->arena = arena;
 	settle_in(thread, true, now);
 	open_frames(thread, goes_on, spanbpf_attach_moment(thread, now), now);
+	tell_of_open_spans(thread, readers);
 	spanbpf_slot_leave(&old);
 	thread->slow_calls_due = SLOW_CALLS_AFTER_MOVE;
 	return true;
@@ -245,7 +259,8 @@ static void start_fast_path(struct thread *thread)
 	} else if (!(word & WORD_EVENTS) && spanbpf_top_offset_ && !thread->identity.mixes_fibers &&
 		   terms_match_arena(&thread->terms, &thread->arena)) {
 		STORE(thread->fast_word, word);
-		if (!(word & WORD_SLOW) && spanbpf_runtime.clock == SPAN_CLOCK_COUNTER)
+		if (!(word & WORD_SLOW) && !thread->arena.journal_cycles &&
+		    spanbpf_runtime.clock == SPAN_CLOCK_COUNTER)
 			STORE(thread->fastest_word, word);
 	}
 }
@@ -256,7 +271,7 @@ uint64_t spanbpf_follow_switch(struct thread *thread)
 	bool may_change = !thread->active || thread_top[-1].node;
 	uint64_t now;
 
-	if (!spanbpf_semaphores && !thread->active)
+	if (!switch_word() && !thread->active)
 		return 0;
 	now = stopwatch();
 	if (!may_change)
@@ -278,7 +293,7 @@ struct thread *spanbpf_catch_up(void)
 {
 	struct thread *thread = spanbpf_runtime.elected ? NULL : current_thread();
 
-	if (!thread || !spanbpf_semaphores || !notice_fork())
+	if (!thread || !switch_word() || !notice_fork())
 		return NULL;
 	if ((!thread->active || thread->terms.word != spanbpf_semaphores) &&
 	    begin_work(thread, (uintptr_t)__builtin_frame_address(0))) {

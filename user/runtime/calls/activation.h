@@ -4,6 +4,7 @@
 #define SPANBPF_RUNTIME_CALLS_ACTIVATION_H
 
 #include "runtime/calls/identity.h"
+#include "runtime/calls/terms.h"
 #include "runtime/memory/stack.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/process.h"
@@ -32,6 +33,14 @@ ALWAYS_INLINE bool notice_fork(void)
 	if (spanbpf_runtime.stage == STAGE_READY && !spanbpf_runtime.elected)
 		spanbpf_begin_child(false);
 	return __atomic_load_n(&spanbpf_process.is_ready, __ATOMIC_ACQUIRE);
+}
+
+/* Returns the switch word, once the process has answered the bell. It is 0 while spans are off. */
+ALWAYS_INLINE uint64_t switch_word(void)
+{
+	if (unlikely(LOAD(spanbpf_bell_page.bell)) && notice_fork())
+		spanbpf_answer_bell();
+	return spanbpf_semaphores;
 }
 
 /*

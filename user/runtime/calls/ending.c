@@ -2,6 +2,7 @@
 #include "runtime/calls/ending.h"
 
 #include "runtime/calls/fiber_switches.h"
+#include "runtime/calls/journal.h"
 #include "runtime/calls/ledger.h"
 #include "runtime/calls/long_calls.h"
 #include "runtime/calls/sampling.h"
@@ -114,10 +115,14 @@ void spanbpf_pop_through(struct thread *thread, struct spanbpf_frame *outermost,
 
 		frame->node = NULL;
 		SIGNAL_FENCE();
-		if (node && node_is_open(node))
-			spanbpf_end_call(thread, frame, node, node_close(node, now));
-		else if (node && node_is_open_untimed(node))
+		if (node && node_is_open(node)) {
+			uint64_t cycles = node_close(node, now);
+
+			journal_call(thread, node, cycles);
+			spanbpf_end_call(thread, frame, node, cycles);
+		} else if (node && node_is_open_untimed(node)) {
 			ADD(node->untimed, 1);
+		}
 		SIGNAL_FENCE();
 		thread_top = frame;
 	}
@@ -146,6 +151,7 @@ uint64_t spanbpf_pop_unfinished(struct thread *thread, uint64_t now)
 	else if (node && node_is_open_untimed(node))
 		ADD(node->untimed, -1);
 	if (node && node->kind != NAME_LABEL) {
+		journal_call(thread, node, cycles);
 		spanbpf_note_stretch(thread, frame, node, cycles);
 		if (probe_is_on(thread, PROBE_SLOW))
 			spanbpf_trail_add(thread, node, cycles);

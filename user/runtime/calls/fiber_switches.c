@@ -96,7 +96,9 @@ void spanbpf_note_stray_leave(struct thread *thread, uintptr_t mark)
 	uintptr_t moved = stack_pointer - LOAD(eviction->stack_pointer);
 	bool is_off_stack = mark - stack_pointer >= OWN_STACK_BYTES;
 
-	if (thread->fiber_depth)
+	if ((mark & SPANBPF_UNSCOPED_) && thread->active)
+		ADD(thread->shard->wrong_tokens, 1);
+	if ((mark & SPANBPF_UNSCOPED_) || thread->fiber_depth)
 		return;
 	if (LOAD(eviction->mark) != mark) {
 		/* With no frame of its own, the thread may have been handed a whole stack. */

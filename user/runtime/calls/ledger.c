@@ -17,6 +17,8 @@
 #define BUDGET_RATIO 200 /* 0.5% */
 #define SAVED_TRAPS_MAX 64
 #define SEARCH_NODES 64
+/* With no BPF a report goes nowhere, but still paces the calibration rounds and the visits. */
+#define PACE_MICROS 2
 /* A sampled path's calls are cheap, so they count less towards the next calibration round. */
 #define UNTIMED_CALLS_PER_CALL 16
 
@@ -27,6 +29,10 @@ static uint64_t report(struct thread *thread, struct arena_node *node)
 	uint64_t since, cycles;
 
 	thread->calls_since_round += calls / (node->period > 1 ? UNTIMED_CALLS_PER_CALL : 1);
+	if (!probe_is_on(thread, PROBE_COUNT)) {
+		STORE(node->reported_calls, node->reported_calls + calls);
+		return PACE_MICROS * spanbpf_runtime.cycles_per_milli / 1000;
+	}
 	STORE(thread->shard->calls_in_trap, calls);
 	/*
 	 * Release: a loader that sees these calls as reported also sees them in calls_in_trap, or
@@ -80,7 +86,7 @@ void spanbpf_report_calls(struct thread *thread, struct arena_node *node)
 
 	if (now < thread->next_trap_cycles)
 		return;
-	if (!probe_is_on(thread, PROBE_COUNT)) {
+	if (!probe_is_on(thread, PROBE_COUNT) && (thread->terms.word & WORD_EVENTS)) {
 		thread->next_trap_cycles = now + spanbpf_runtime.trap_cycles_max;
 		return;
 	}

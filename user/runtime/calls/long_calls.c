@@ -6,6 +6,7 @@
  */
 #include "runtime/calls/long_calls.h"
 
+#include "runtime/calls/journal.h"
 #include "runtime/calls/terms.h"
 #include "runtime/calls/trail.h"
 #include "runtime/state/compiler.h"
@@ -120,7 +121,7 @@ static uint64_t median_cycles(const struct thread *thread, const struct arena_no
 	return ARENA_CALL_CYCLES_MAX;
 }
 
-static void report_slow(const struct thread *thread, const struct spanbpf_frame *frame,
+static void report_slow(struct thread *thread, const struct spanbpf_frame *frame,
 			const struct arena_node *node, uint32_t lease_bit,
 			struct slow_report *report)
 {
@@ -135,16 +136,24 @@ static void report_slow(const struct thread *thread, const struct spanbpf_frame 
 		first = spanbpf_trail_since(thread, report->start);
 		report->flags |= report->start <= thread->trail_cut_cycles ? SLOW_PARTIAL : 0;
 	}
+	if (LOAD(lease_at(lease_bit)->flags) & LEASE_JOURNALS_SLOW_CALLS) {
+		spanbpf_journal_report(thread,
+				       &(struct journal_report){ *report,
+								 (uint32_t)__builtin_ctz(lease_bit),
+								 thread->trail_count - first },
+				       &thread->trail[first]);
+		return;
+	}
 	spanbpf_fire(PROBE_SLOW, lease_bit,
 		     (struct probe_arguments){ .first = (uintptr_t)report,
 					       .second = (uintptr_t)&thread->trail[first],
 					       .third = thread->trail_count - first });
 }
 
-static uint64_t report_if_slow(const struct thread *thread, const struct spanbpf_frame *frame,
+static uint64_t report_if_slow(struct thread *thread, const struct spanbpf_frame *frame,
 			       const struct arena_node *node, uint32_t lease_bit, uint64_t cycles)
 {
-	const struct lease *lease = &spanbpf_runtime.table->leases[__builtin_ctz(lease_bit)];
+	const struct lease *lease = lease_at(lease_bit);
 	uint64_t count = LOAD(lease->slow_rule_count), threshold = UINT64_MAX;
 	struct slow_report report = { .cycles = cycles };
 	bool slow = false;

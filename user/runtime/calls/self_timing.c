@@ -16,6 +16,7 @@
 
 #define FIRST_GAP_CALLS 1024
 #define GAP_CALLS_MAX 65536
+#define ROUNDS_AT_ONCE 12
 
 /* A round that is this many times slower than the thread's fastest was interrupted. */
 #define OUTLIER_RATIO 2
@@ -104,4 +105,21 @@ void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame)
 		ADD(thread->shard->calibration_rounds, cycles << ARENA_CALIBRATION_COUNT_BITS | 1);
 	if (!thread->fastest_round_cycles || cycles < thread->fastest_round_cycles)
 		thread->fastest_round_cycles = cycles;
+}
+
+void spanbpf_time_self_now(struct thread *thread)
+{
+	struct spanbpf_frame *frame = thread_top;
+
+	if (frame + 2 >= thread->frames + thread->ready_frames)
+		return;
+	frame->site = &scratch_site;
+	frame->mark = UINTPTR_MAX;
+	SIGNAL_FENCE();
+	thread_top = frame + 1;
+	for (int round = 0; round < ROUNDS_AT_ONCE; round++) {
+		thread->calls_since_round = thread->gap_calls = FIRST_GAP_CALLS;
+		spanbpf_time_self(thread, frame);
+	}
+	thread_top = frame;
 }

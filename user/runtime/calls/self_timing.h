@@ -8,5 +8,7 @@
 void spanbpf_restart_self_timing(struct thread *thread);
 /* Runs a calibration round if one is due. `frame` is being left, and has no node. */
 void spanbpf_time_self(struct thread *thread, struct spanbpf_frame *frame);
+/* Runs several rounds at once, outside any enter or leave. The thread must be active. */
+void spanbpf_time_self_now(struct thread *thread);
 
 #endif

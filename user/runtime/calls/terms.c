@@ -5,23 +5,50 @@
 #define WORD_OF_LEASES \
 	(WORD_BYTE(WORD_BYTE_VERSION) | WORD_BYTE(WORD_BYTE_EVENTS) | WORD_BYTE(WORD_BYTE_SLOW))
 
-static const struct lease *lease_at(uint32_t leases)
-{
-	return &spanbpf_runtime.table->leases[__builtin_ctz(leases)];
-}
-
-static void accept_as_guest(const struct lease *lease, struct invitation *invitation)
+/* Returns true if the invitation is new. */
+static bool accept_as_guest(const struct lease *lease, struct invitation *invitation)
 {
 	uint64_t serial = LOAD(lease->guest_invitation.serial);
+	uint32_t count = serial != LOAD(invitation->serial) ? LOAD(lease->guests_used) : 0;
 
-	for (uint32_t guest = 0;
-	     serial && serial != LOAD(invitation->serial) && guest < LEASE_GUESTS; guest++) {
-		if (LOAD(lease->guests[guest]) != spanbpf_process.identity.id)
+	for (uint32_t guest = 0; serial && guest < count && guest < LEASE_GUESTS; guest++) {
+		/* Acquire: the loader lists a guest after it has written the invitation. */
+		if (__atomic_load_n(&lease->guests[guest], __ATOMIC_ACQUIRE) !=
+		    spanbpf_process.identity.pid)
 			continue;
 		STORE(invitation->since_cycles, LOAD(lease->guest_invitation.since_cycles));
 		STORE(invitation->passes_to_children,
 		      LOAD(lease->guest_invitation.passes_to_children));
 		STORE(invitation->serial, serial);
+		return true;
+	}
+	return false;
+}
+
+void spanbpf_ring_own_doorbell(void)
+{
+	for (uint32_t gate = 0; gate < WORD_VERSIONS; gate++)
+		STORE(spanbpf_process.identity.counting_gates[gate], 1);
+	/* Release: pairs with the acquire in spanbpf_read_terms. */
+	__atomic_fetch_or(&spanbpf_semaphores, BYTE_SET(WORD_BYTE_DOORBELL, 1), __ATOMIC_RELEASE);
+}
+
+/* A loader that is killed leaves its bit behind, so any process of the family takes it down. */
+void spanbpf_answer_bell(void)
+{
+	uint64_t now = stopwatch();
+
+	for (uint64_t left = LOAD(spanbpf_bell_page.bell); left; left &= left - 1) {
+		uint32_t index = (uint32_t)__builtin_ctzll(left);
+		const struct lease *lease = &spanbpf_runtime.table->leases[index % LEASES];
+		struct invitation *invitation = &spanbpf_runtime.invitations[index % LEASES];
+
+		if (index >= LEASE_OWN || !LOAD(lease->serial) || LOAD(lease->deadline) <= now)
+			__atomic_fetch_and(&spanbpf_bell_page.bell, ~(left & -left),
+					   __ATOMIC_RELAXED);
+		else if (accept_as_guest(lease, invitation) ||
+			 (!spanbpf_semaphores && LOAD(invitation->serial) == LOAD(lease->serial)))
+			spanbpf_ring_own_doorbell();
 	}
 }
 
@@ -32,18 +59,20 @@ static uint32_t live_leases(struct terms *terms, uint64_t now)
 	uint32_t leases = 0;
 
 	for (uint32_t index = 0; table && index < LEASES; index++) {
+		const struct lease *lease = lease_at(1U << index);
 		uint64_t serial, deadline;
 
-		if (spanbpf_semaphores & WORD_SEMAPHORE(PROBE_COUNT))
-			accept_as_guest(&table->leases[index], &spanbpf_runtime.invitations[index]);
+		if ((spanbpf_semaphores & WORD_SEMAPHORE(PROBE_COUNT)) ||
+		    LOAD(spanbpf_bell_page.bell))
+			accept_as_guest(lease, &spanbpf_runtime.invitations[index]);
 		serial = LOAD(spanbpf_runtime.invitations[index].serial);
 		if (!serial)
 			continue;
 		/* Acquire: pairs with the release by which a loader ends a change. */
 		if (!terms->changes)
 			terms->changes = __atomic_load_n(&table->changes, __ATOMIC_ACQUIRE);
-		deadline = LOAD(table->leases[index].deadline);
-		if (serial != LOAD(table->leases[index].serial) || deadline <= now)
+		deadline = LOAD(lease->deadline);
+		if (serial != LOAD(lease->serial) || deadline <= now)
 			continue;
 		leases |= 1U << index;
 		terms->valid_until = lower(terms->valid_until, deadline);

@@ -8,6 +8,20 @@
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
+/* Returns the lease of the lowest bit. */
+ALWAYS_INLINE const struct lease *lease_at(uint32_t leases)
+{
+	uint32_t index = (uint32_t)__builtin_ctz(leases);
+
+	return index == LEASE_OWN && spanbpf_runtime.own_lease
+		       ? spanbpf_runtime.own_lease
+		       : &spanbpf_runtime.table->leases[index];
+}
+
+/* Makes every thread of the process read its terms again. */
+void spanbpf_ring_own_doorbell(void);
+/* Takes up the invitations of the loaders that are ringing the family's bell. */
+void spanbpf_answer_bell(void);
 /* Fills the terms, and sets the word to match. `arena` is the thread's, or NULL. */
 void spanbpf_read_terms(struct terms *terms, const struct thread_arena *arena, uint64_t now);
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "runtime/memory/family.h"
 
+#include "runtime/memory/descriptors.h"
 #include "runtime/memory/reserved.h"
 #include "runtime/state/probes.h"
 #include "runtime/state/process.h"
@@ -68,13 +69,26 @@ static int make_sealed_file(const char *name, uint64_t bytes)
 	return -1;
 }
 
+/* The founder's pool comes first, and decides for all the files. */
+static void share_with_own_user(int file, enum pool_kind kind, const char *memory, uint64_t bytes)
+{
+	struct runtime *runtime = &spanbpf_runtime;
+
+	if (kind == POOL_FOUNDER && runtime->keeps_descriptors)
+		runtime->keeps_descriptors = !spanbpf_needs_no_descriptors(memory, bytes);
+	if (!runtime->keeps_descriptors)
+		return;
+	spanbpf_keep_descriptor(file);
+	if (kind == POOL_CHILDREN)
+		runtime->has_bell = mmap(&spanbpf_bell_page, PAGE_BYTES_MAX, PROT_READ | PROT_WRITE,
+					 MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED;
+}
+
 static char *map_shared(int file, uint64_t bytes, int protection)
 {
 	char *memory = mmap(NULL, bytes, protection,
 			    MAP_SHARED | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
 
-	if (file >= 0)
-		close(file);
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -97,9 +111,13 @@ static bool make_pool(enum pool_kind kind)
 {
 	struct pool_shape *shape = &spanbpf_runtime.pools[kind];
 	uint64_t bytes = pool_bytes(shape);
-	char *memory = bytes ? map_shared(make_sealed_file(POOL_FILE_NAME, bytes), bytes, PROT_NONE)
-			     : NULL;
+	int file = bytes ? make_sealed_file(POOL_FILE_NAME, bytes) : -1;
+	char *memory = bytes ? map_shared(file, bytes, PROT_NONE) : NULL;
 
+	if (file >= 0 && memory)
+		share_with_own_user(file, kind, memory, bytes);
+	if (file >= 0)
+		close(file);
 	shape->address = 0;
 	if (!memory)
 		return false;
@@ -153,6 +171,7 @@ static struct family_header describe_family(uint32_t flags)
 		.clock = runtime->clock,
 		.flags = flags | (runtime->blocks ? ARENA_SEES_MALLOC : 0),
 		.has_stubs = runtime->stubs != NULL,
+		.has_bell = runtime->has_bell,
 		.founder_id = spanbpf_process.identity.id,
 		.semaphores_address = (uintptr_t)&spanbpf_semaphores,
 		.invitations_address = (uintptr_t)runtime->invitations,
@@ -179,6 +198,8 @@ static const struct lease_table *make_table_in_file(int file, uint32_t flags)
 			      .l_type = F_RDLCK, .l_start = LEASE_FAMILY_BYTE, .l_len = 1 }) == 0;
 	if (pwrite(file, &header, sizeof(header), 0) == sizeof(header))
 		memory = mmap(NULL, LEASE_TABLE_BYTES, PROT_READ, MAP_PRIVATE, file, 0);
+	if (spanbpf_runtime.keeps_descriptors)
+		spanbpf_keep_descriptor(file);
 	close(file);
 	return memory == MAP_FAILED ? NULL : memory;
 }

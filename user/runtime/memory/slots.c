@@ -98,7 +98,7 @@ static void let_go(struct thread_arena *arena, enum slot_stage stage)
 }
 
 /* A slot may not have been wiped, so nothing in it is taken to be zero. */
-static void set_up(struct thread_arena *arena, char *memory, uint32_t tid)
+static void set_up(struct thread_arena *arena, char *memory, uint32_t tid, uint32_t journal)
 {
 	const struct arena_layout layout = tier_layout(arena->tier);
 
@@ -118,6 +118,7 @@ static void set_up(struct thread_arena *arena, char *memory, uint32_t tid)
 				      .audience = arena->audience,
 				      .unread = arena->audience,
 				      .pid = spanbpf_process.identity.pid,
+				      .journal = journal,
 				      .seen_cycles = arena->born_cycles };
 	hold(arena);
 }
@@ -149,28 +150,59 @@ static void recycle(uint32_t tier)
 	}
 }
 
-static bool take_in_tier(struct thread_arena *arena, uint32_t tid, bool may_open)
+struct taken_slot {
+	char *memory; /* NULL if none could be had */
+	uint32_t number, tier;
+};
+
+static struct taken_slot take_in_tier(uint32_t tier, uint64_t state, bool may_open)
 {
-	struct tier_range range = pool_tier(own_pool(), arena->tier);
-	uint32_t open = first_open_slots(spanbpf_process.pool, arena->tier);
+	struct tier_range range = pool_tier(own_pool(), tier);
+	uint32_t open = first_open_slots(spanbpf_process.pool, tier);
 	uint32_t end = range.first + (may_open || range.count < open ? range.count : open);
 
-	for (arena->number = take_bit(range.first, end); arena->number < end;
-	     arena->number = take_bit(arena->number + 1, end)) {
-		char *memory = open_slot(arena->number);
+	for (uint32_t number = take_bit(range.first, end); number < end;
+	     number = take_bit(number + 1, end)) {
+		char *memory = open_slot(number);
 
 		if (!memory) {
-			clear_bit(arena->number);
-			return false;
+			clear_bit(number);
+			break;
 		}
-		arena->slot = (struct slot *)(memory + SLOT_OFFSET);
 		/* If this fails, a child has overwritten the slot, and a loader will wipe it. */
-		if (change_state(arena->slot, 0, arena->state)) {
-			set_up(arena, memory, tid);
-			return true;
-		}
+		if (change_state((struct slot *)(memory + SLOT_OFFSET), 0, state))
+			return (struct taken_slot){ memory, number, tier };
 	}
-	return false;
+	return (struct taken_slot){ 0 };
+}
+
+/* A larger slot that is open comes before one that needs a system call. */
+static struct taken_slot take_from_tier(uint32_t least, uint64_t state, bool prefers_open)
+{
+	struct taken_slot taken = { 0 };
+
+	for (int may_open = !prefers_open; may_open <= 1; may_open++)
+		for (uint32_t tier = least; !taken.memory && tier < SLOT_TIERS; tier++)
+			taken = take_in_tier(tier, state, may_open);
+	return taken;
+}
+
+/* Returns the number of its slot plus 1, or 0. */
+static uint32_t take_journal(struct thread_arena *arena, uint32_t flags)
+{
+	uint64_t state = slot_state_as(arena->state, SLOT_JOURNAL);
+	struct taken_slot taken = take_from_tier(1, state, false);
+
+	if (!taken.memory)
+		taken = take_in_tier(0, state, true);
+	if (!taken.memory)
+		return 0;
+	arena->journal = journal_in(taken.memory, taken.tier);
+	*arena->journal.head = (struct journal_head){ 0 };
+	if (flags & LEASE_JOURNALS_CALLS)
+		arena->journal_cycles =
+			spanbpf_runtime.cycles_per_milli * JOURNAL_CALL_NANOS / 1000000;
+	return taken.number + 1;
 }
 
 bool spanbpf_slot_take(const struct thread *thread, uint32_t tier, uint64_t now,
@@ -178,6 +210,8 @@ bool spanbpf_slot_take(const struct thread *thread, uint32_t tier, uint64_t now,
 {
 	struct process *process = &spanbpf_process;
 	uint64_t claim = __atomic_add_fetch(&process->claims, 1, __ATOMIC_RELAXED);
+	uint32_t flags = thread->terms.flags_of_any;
+	struct taken_slot taken;
 
 	if (!process->may_take_slots)
 		return false;
@@ -189,12 +223,17 @@ bool spanbpf_slot_take(const struct thread *thread, uint32_t tier, uint64_t now,
 				       .audience = thread->terms.leases };
 	if (!arena->audience && process->pool == POOL_CHILDREN)
 		recycle(tier);
-	/* A larger slot that is open comes before one that needs a system call. */
-	for (int may_open = spanbpf_runtime.pools_are_open; may_open <= 1; may_open++)
-		for (arena->tier = tier; arena->tier < SLOT_TIERS; arena->tier++)
-			if (take_in_tier(arena, thread->identity.tid, may_open))
-				return true;
-	return false;
+	taken = take_from_tier(tier, arena->state, !spanbpf_runtime.pools_are_open);
+	if (!taken.memory)
+		return false;
+	arena->slot = (struct slot *)(taken.memory + SLOT_OFFSET);
+	arena->number = taken.number;
+	arena->tier = taken.tier;
+	set_up(arena, taken.memory, thread->identity.tid,
+	       flags & (LEASE_JOURNALS_CALLS | LEASE_JOURNALS_SLOW_CALLS)
+		       ? take_journal(arena, flags)
+		       : 0);
+	return true;
 }
 
 void spanbpf_slot_leave(struct thread_arena *arena)

@@ -8,6 +8,7 @@
 #define SPANBPF_RUNTIME_SPANS_FAST_PATH_H
 
 #include "runtime/calls/ending.h"
+#include "runtime/calls/journal.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
 #include "runtime/state/probes.h"
@@ -26,15 +27,10 @@ ALWAYS_INLINE bool fastest_path_runs(struct spanbpf_frame *frame)
 	return word_is(thread_of(frame)->fastest_word);
 }
 
-/* Allows either clock, and also spanbpf:slow, which puts each call on the thread's trail. */
+/* Allows either clock, a journal, and spanbpf:slow, which puts each call on the trail. */
 ALWAYS_INLINE bool fast_path_runs(struct spanbpf_frame *frame)
 {
 	return frame->node && word_is(thread_of(frame)->fast_word);
-}
-
-ALWAYS_INLINE bool keeps_trail(struct spanbpf_frame *frame)
-{
-	return thread_of(frame)->terms.listeners[PROBE_SLOW];
 }
 
 /*
@@ -63,10 +59,25 @@ ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 	return index != 0;
 }
 
+/* What the fast path must do besides timing. Constant values leave no code. */
+struct fast_duties {
+	enum span_clock clock;
+	bool may_journal, with_trail;
+};
+
+#define FASTEST ((struct fast_duties){ SPAN_CLOCK_COUNTER, false, false })
+
+ALWAYS_INLINE struct fast_duties duties_of(struct spanbpf_frame *frame)
+{
+	return (struct fast_duties){ spanbpf_runtime.clock, true,
+				     thread_of(frame)->terms.listeners[PROBE_SLOW] };
+}
+
 /* `frame` is the first free one. */
 ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 				  struct arena_node *parent, struct arena_node *node,
-				  struct spanbpf_site *site, uintptr_t mark, enum span_clock clock)
+				  struct spanbpf_site *site, uintptr_t mark,
+				  struct fast_duties duties)
 {
 	uint64_t now;
 
@@ -87,7 +98,9 @@ ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 	SIGNAL_FENCE();
 	frame->mark = mark;
 	frame->site = site;
-	now = span_now(clock);
+	if (duties.may_journal)
+		note_open_mark(thread_of(frame), node, mark);
+	now = span_now(duties.clock);
 	node_open(node, now, now);
 	SIGNAL_FENCE();
 	frame->node = node;
@@ -95,7 +108,7 @@ ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 
 /* `frame` is the top frame, and `node` is its node. */
 ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
-				   struct arena_node *node, enum span_clock clock, bool with_trail)
+				   struct arena_node *node, struct fast_duties duties)
 {
 	struct thread *thread = thread_of(frame);
 	uint64_t now, cycles;
@@ -111,16 +124,18 @@ ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
 	}
 	frame->node = NULL;
 	SIGNAL_FENCE();
-	now = span_now(clock);
+	now = span_now(duties.clock);
 	cycles = node_close(node, now);
+	if (duties.may_journal)
+		journal_call(thread, node, cycles);
 	if (unlikely(cycles > node->threshold_cycles || now >= thread->next_visit_cycles ||
-		     (with_trail && thread->trail_count >= TRAIL_CALLS &&
+		     (duties.with_trail && thread->trail_count >= TRAIL_CALLS &&
 		      node->name_hash != NAME_HASH_SCRATCH) ||
 		     !node_count(node, cycles))) {
 		spanbpf_finish_leave(frame, node, cycles);
 		return;
 	}
-	if (with_trail)
+	if (duties.with_trail)
 		trail_append(thread, node, now - cycles, cycles);
 	SIGNAL_FENCE();
 	*top = frame;

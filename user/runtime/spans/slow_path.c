@@ -9,6 +9,7 @@
 #include "runtime/calls/activation.h"
 #include "runtime/calls/ending.h"
 #include "runtime/calls/fiber_switches.h"
+#include "runtime/calls/journal.h"
 #include "runtime/calls/terms.h"
 #include "runtime/memory/slots.h"
 #include "runtime/memory/stack.h"
@@ -25,7 +26,7 @@ static void count_untimed_call(void)
 {
 	struct terms terms;
 
-	if (!spanbpf_semaphores || !notice_fork())
+	if (!switch_word() || !notice_fork())
 		return;
 	spanbpf_read_terms(&terms, NULL, stopwatch());
 	spanbpf_count_untimed_call(terms.leases);
@@ -68,6 +69,7 @@ void spanbpf_open_frame(struct thread *thread, struct spanbpf_frame *frame, uint
 	now = stopwatch();
 	charge_overhead(frame - 1, since, now);
 	STORE(thread->arena.slot->seen_cycles, now);
+	note_open_mark(thread, node, frame->mark);
 	now = span_now_after(now);
 	if (may_go_untimed && thread->counts && node_has_grant(node))
 		ADD(node->untimed, 1);
@@ -247,7 +249,7 @@ uint64_t spanbpf_read_clock(void)
 	struct terms terms;
 	uint64_t now;
 
-	if (!spanbpf_semaphores)
+	if (!switch_word())
 		return 0;
 	now = span_now(spanbpf_runtime.clock);
 	if ((!thread || now >= thread->terms.valid_until) && notice_fork())

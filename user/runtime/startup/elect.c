@@ -19,6 +19,9 @@ __attribute__((visibility("hidden"), used)) const struct entry_points *spanbpf_e
 __attribute__((visibility("hidden"), used))
 const struct fiber_entry_points *spanbpf_elected_fibers_slot;
 
+__attribute__((visibility("hidden"), used)) const struct self_link *spanbpf_elected_self_slot;
+
+DEFINE_NOTE(NOTE_SELF_LINK, spanbpf_elected_self_slot);
 DEFINE_NOTE(NOTE_ENTRY_POINTS, spanbpf_elected_slot);
 DEFINE_NOTE(NOTE_FIBER_ENTRY_POINTS, spanbpf_elected_fibers_slot);
 
@@ -38,9 +41,11 @@ static const void *find_slot(uint32_t type)
 bool spanbpf_find_elected(void)
 {
 	spanbpf_runtime.elected = find_slot(NOTE_ENTRY_POINTS);
-	if (spanbpf_runtime.elected)
-		spanbpf_runtime.elected_fibers = find_slot(NOTE_FIBER_ENTRY_POINTS);
-	return spanbpf_runtime.elected != NULL;
+	if (!spanbpf_runtime.elected)
+		return false;
+	spanbpf_runtime.elected_fibers = find_slot(NOTE_FIBER_ENTRY_POINTS);
+	spanbpf_runtime.elected_self_link = find_slot(NOTE_SELF_LINK);
+	return true;
 }
 
 static int find_own_library(struct dl_phdr_info *object, size_t size, void *result)
@@ -77,6 +82,7 @@ void spanbpf_become_elected(const struct runtime_copy *copy)
 {
 	stay_loaded();
 	/* Releases: they pair with the acquire in is_filled. */
+	__atomic_store_n(&spanbpf_elected_self_slot, copy->self_link, __ATOMIC_RELEASE);
 	__atomic_store_n(&spanbpf_elected_fibers_slot, copy->fiber_entry_points, __ATOMIC_RELEASE);
 	__atomic_store_n(&spanbpf_elected_slot, copy->entry_points, __ATOMIC_RELEASE);
 }

@@ -9,6 +9,7 @@
 struct runtime_copy {
 	const struct entry_points *entry_points;
 	const struct fiber_entry_points *fiber_entry_points;
+	const struct self_link *self_link;
 	bool is_embedded; /* the loader's own copy, which never hands its work to another */
 };
 

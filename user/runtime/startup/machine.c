@@ -84,6 +84,11 @@ enum children spanbpf_choose_children(void)
 	return is_set_to("SPANBPF_CHILDREN", "apart") ? CHILDREN_APART : CHILDREN_TOGETHER;
 }
 
+bool spanbpf_may_keep_descriptors(void)
+{
+	return !is_set_to("SPANBPF_DESCRIPTORS", "none");
+}
+
 /* BOLT refuses a program that so much as refers to __asan_init, so this asks for another name. */
 extern void address_sanitizer(void) __asm__("__asan_get_current_fake_stack")
 	__attribute__((weak, visibility("default")));

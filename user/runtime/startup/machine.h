@@ -7,6 +7,7 @@
 
 enum span_clock spanbpf_choose_clock(void);
 bool spanbpf_overcommit_is_strict(void);
+bool spanbpf_may_keep_descriptors(void);
 enum opening spanbpf_choose_opening(void);
 bool spanbpf_has_address_sanitizer(void);
 

@@ -5,6 +5,7 @@
  */
 #include "runtime/startup/start.h"
 
+#include "runtime/calls/activation.h"
 #include "runtime/calls/identity.h"
 #include "runtime/calls/ledger.h"
 #include "runtime/memory/family.h"
@@ -58,9 +59,11 @@ static bool map_private_memory(void)
 	return true;
 }
 
-/* Relaxed: this only makes the ids of children differ. */
 static void before_fork(void)
 {
+	/* A guest that passes no site must still pass its invitation on. */
+	switch_word();
+	/* Relaxed: this only makes the ids of children differ. */
 	__atomic_fetch_add(&spanbpf_runtime.forks, 1, __ATOMIC_RELAXED);
 }
 
@@ -101,6 +104,8 @@ static bool start(const struct runtime_copy *copy)
 	runtime->strict_overcommit = spanbpf_overcommit_is_strict();
 	runtime->has_address_sanitizer = spanbpf_has_address_sanitizer();
 	runtime->opening = spanbpf_choose_opening();
+	runtime->keeps_descriptors =
+		children == CHILDREN_TOGETHER && spanbpf_may_keep_descriptors();
 	spanbpf_size_memory(children == CHILDREN_TOGETHER);
 	spanbpf_begin_process((uint32_t)getpid());
 	if (pthread_key_create(&runtime->exit_key, spanbpf_thread_release) != 0 ||

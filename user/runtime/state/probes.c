@@ -6,8 +6,31 @@
  */
 #include "runtime/state/probes.h"
 
-/* The kernel finds a semaphore by its offset in the file, so it cannot be in .bss. */
-volatile uint64_t spanbpf_semaphores __attribute__((section(".probes"), used));
+#include "runtime/state/process.h"
+
+#define TEXT_OF(number) #number
+#define PAGE_TEXT_OF(number) TEXT_OF(number)
+#define PAGE PAGE_TEXT_OF(PAGE_BYTES_MAX)
+
+/*
+ * The kernel finds a semaphore by its offset in the file, so it cannot be in .bss. It is the last
+ * word of a page, and the bell's page may be mapped over the next one.
+ */
+/* clang-format off */
+__asm__(".pushsection .probes,\"aw\",%progbits\n"
+	".balign " PAGE "\n"
+	".skip " PAGE " - 8\n"
+	".globl spanbpf_semaphores, spanbpf_bell_page\n"
+	".hidden spanbpf_semaphores, spanbpf_bell_page\n"
+	".type spanbpf_semaphores, %object\n"
+	".size spanbpf_semaphores, 8\n"
+	"spanbpf_semaphores: .skip 8\n"
+	"spanbpf_bell_page: .skip " PAGE "\n"
+	".popsection\n");
+/* clang-format on */
+
+_Static_assert(offsetof(struct pool_head, bell) == (SPANBPF_BELL_ - 1) * sizeof(uint64_t),
+	       "the header's inline code knows where the bell is");
 
 #if defined(__x86_64__)
 #define NO_RELOCATION "R_X86_64_NONE"

@@ -7,11 +7,14 @@
 
 #include <spanbpf/leases.h>
 #include <spanbpf/probes.h>
+#include <spanbpf/slots.h>
 #include <spanbpf/trail.h>
 
 #pragma GCC visibility push(hidden)
 /* The word that idle threads test. spanbpf/leases.h says what its bytes mean. */
 extern volatile uint64_t spanbpf_semaphores;
+/* Zeros, or the head of the children's pool. */
+extern struct pool_head spanbpf_bell_page;
 #pragma GCC visibility pop
 
 #define WORD_BYTE(index) (0xffULL << 8 * (index))

@@ -6,6 +6,7 @@
 #include <spanbpf.h>
 #include <spanbpf/arena.h>
 #include <spanbpf/clock.h>
+#include <spanbpf/self_link.h>
 #include <spanbpf/slots.h>
 
 #include <pthread.h>
@@ -82,6 +83,7 @@ struct runtime {
 	enum stage stage;
 	const struct entry_points *elected; /* another copy that does the work, or NULL */
 	const struct fiber_entry_points *elected_fibers;
+	const struct self_link *elected_self_link;
 	enum span_clock clock;
 	bool strict_overcommit, has_address_sanitizer;
 	enum opening opening;
@@ -89,9 +91,11 @@ struct runtime {
 	const struct lease_table *table;
 	const char *stubs; /* or NULL */
 	struct pool_shape pools[POOL_KINDS];
+	bool keeps_descriptors, has_bell;
 	bool pools_are_open; /* if not, most slots need an mprotect */
 	struct invitation invitations[LEASES];
-	uint32_t last_version; /* of the word */
+	struct lease *own_lease; /* stands in for entry LEASE_OWN, once the program has used it */
+	uint32_t last_version;	 /* of the word */
 	/* Copies of the identity's fields, which a child still has. */
 	uint64_t id;
 	uint32_t pid, stacks_used;

@@ -17,6 +17,7 @@
 #include <spanbpf.h>
 #include <spanbpf/arena.h>
 #include <spanbpf/frames.h>
+#include <spanbpf/journal.h>
 #include <spanbpf/key.h>
 #include <spanbpf/slots.h>
 #include <spanbpf/trail.h>
@@ -76,6 +77,9 @@ struct thread_arena {
 	uint32_t audience, number, tier;
 	uint32_t rows_used, name_bytes_used, name_tree;
 	uint32_t older_nodes; /* how many were made by threads that have exited */
+	struct journal journal;
+	uint64_t journal_cycles; /* a longer call goes in the journal; 0 if none does */
+	uint64_t journal_calls, journal_reports; /* the two words of the journal's head */
 	bool holds_life;
 	bool is_full; /* the thread should move to another arena */
 };

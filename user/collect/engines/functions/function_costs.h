@@ -3,7 +3,7 @@
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_COSTS_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_COSTS_H
 
-#include "collect/kernel/watcher.h"
+#include "collect/kernel/bpf_watcher.h"
 
 /*
  * Probes the loader's own code. `trap_nanos[0]` is for an instruction that the kernel emulates, and

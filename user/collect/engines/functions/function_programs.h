@@ -3,9 +3,9 @@
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
 
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/probe_links.h"
 #include "collect/kernel/uprobes.h"
-#include "collect/kernel/watcher.h"
 
 extern const struct engine_programs function_programs;
 

@@ -6,7 +6,7 @@
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_TREE_H
 
-#include "collect/kernel/watcher.h"
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/runtimes/common/runtime_plan.h"
 #include "os/timebase.h"
 

@@ -5,8 +5,8 @@
 
 #include "code/files/modules.h"
 #include "code/probes/plan.h"
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/uprobes.h"
-#include "collect/kernel/watcher.h"
 
 struct module_probes {
 	struct module_identity identity;

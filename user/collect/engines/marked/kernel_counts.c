@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/engines/marked/kernel_counts.h"
 
-int kernel_counts_start(struct kernel_counts *counts, bool every_event, struct error *error)
+int kernel_counts_load(struct kernel_counts *counts, bool every_event, struct error *error)
 {
-	counts->ledger = ledger_new(every_event, error);
-	counts->programs = counts->ledger ? ledger_programs_new(every_event, error) : NULL;
+	counts->programs = ledger_programs_new(every_event, error);
 	return counts->programs ? 0 : -1;
 }
 
@@ -17,7 +16,7 @@ void kernel_counts_release(struct kernel_counts *counts)
 int kernel_counts_prepare(struct kernel_counts *counts, const struct snapshot *snapshot,
 			  struct error *error)
 {
-	return snapshot_is_of_everything(snapshot)
+	return counts->programs && snapshot_is_of_everything(snapshot)
 		       ? ledger_programs_read(counts->programs, &counts->reading, error)
 		       : 0;
 }
@@ -54,6 +53,8 @@ static int reconcile(struct kernel_counts *counts, struct accumulator *accumulat
 int kernel_counts_apply(struct kernel_counts *counts, const struct snapshot *snapshot,
 			struct accumulator *accumulator, struct error *error)
 {
+	if (!counts->programs)
+		return 0;
 	if (snapshot->kind == SNAPSHOT_START)
 		return set_base(counts, error);
 	return snapshot->kind == SNAPSHOT_ALL ? reconcile(counts, accumulator, error) : 0;

@@ -7,14 +7,14 @@
 #include "collect/tracee/snapshot.h"
 
 struct kernel_counts {
-	struct ledger_programs *programs;
+	struct ledger_programs *programs; /* NULL without BPF */
 	struct ledger *ledger;
 	struct ledger_reading reading;
 	uint64_t losses[KERNEL_LOSS_KINDS]; /* those that have been reported */
 };
 
-/* Start with a zeroed struct, and call the release even on failure. */
-int kernel_counts_start(struct kernel_counts *counts, bool every_event, struct error *error);
+/* The caller makes the ledger. Call the release even on failure. */
+int kernel_counts_load(struct kernel_counts *counts, bool every_event, struct error *error);
 void kernel_counts_release(struct kernel_counts *counts);
 
 /* Call this before the arenas are captured. */

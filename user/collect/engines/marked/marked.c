@@ -2,9 +2,9 @@
 #include "collect/engines/marked/marked.h"
 
 #include "collect/engines/marked/kernel_counts.h"
+#include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/closer.h"
-#include "collect/kernel/watcher.h"
 #include "collect/runtimes/runtime_set.h"
 
 #include <stdlib.h>
@@ -38,6 +38,9 @@ static int fit_options(struct session_options *options, struct error *error)
 {
 	(void)error;
 	options->sampled &= !options->every_event && !options->why && !options->slow.count;
+	/* Without BPF, only the times of calls show which span an event was in. */
+	options->sampled &= !options->no_bpf || !(options->sched || options->faults ||
+						  options->counters || options->stack_hertz > 0);
 	return 0;
 }
 
@@ -72,28 +75,50 @@ static void stop(struct engine *engine)
 	free(marked);
 }
 
+static int start_with_bpf(struct marked *marked, struct error *error)
+{
+	struct session_context *context = marked->context;
+	struct probe_programs *programs = &marked->runtimes.plan.programs;
+
+	if (kernel_counts_load(&marked->counts, context->options->every_event, error) ||
+	    calibrate_trap(calibration_of(marked), &marked->calibration_link, error))
+		return -1;
+	*programs = ledger_programs_for_probes(marked->counts.programs);
+	if (context->watcher)
+		watcher_set_probe(context->watcher, programs, PROBE_SLOW, "on_slow");
+	return 0;
+}
+
+static void start_without_bpf(struct marked *marked)
+{
+	struct session_context *context = marked->context;
+
+	accumulator_window(context->accumulator)->metrics &= ~METRIC_BIT(METRIC_KERNEL_COUNT);
+	if (context->watcher)
+		perf_watcher_set_source(context->watcher, runtime_set_read_journals,
+					&marked->runtimes);
+}
+
 static struct engine *start(struct session_context *context, struct error *error)
 {
 	struct marked *marked = calloc(1, sizeof(*marked));
-	struct runtime_plan plan;
 
 	if (!marked) {
 		(void)error_no_memory(error);
 		return NULL;
 	}
 	marked->engine.type = &marked_engine;
-	marked->context = context;
-	if (kernel_counts_start(&marked->counts, context->options->every_event, error) ||
-	    calibrate(marked, error) ||
-	    calibrate_trap(calibration_of(marked), &marked->calibration_link, error)) {
+	marked->context = marked->runtimes.context = context;
+	marked->counts.ledger = ledger_new(context->options->every_event, error);
+	marked->runtimes.plan = (struct runtime_plan){ .accumulator = context->accumulator,
+						       .ledger = marked->counts.ledger };
+	if (context->options->no_bpf)
+		start_without_bpf(marked);
+	if (!marked->counts.ledger || calibrate(marked, error) ||
+	    (!context->options->no_bpf && start_with_bpf(marked, error))) {
 		stop(&marked->engine);
 		return NULL;
 	}
-	plan = (struct runtime_plan){ ledger_programs_for_probes(marked->counts.programs),
-				      context->accumulator, marked->counts.ledger };
-	if (context->watcher)
-		watcher_set_probe(context->watcher, &plan.programs, PROBE_SLOW, "on_slow");
-	marked->runtimes = (struct runtime_set){ .context = context, .plan = plan };
 	if (context->options->sampled)
 		accumulator_window(context->accumulator)->metrics |= METRICS_SAMPLED;
 	return &marked->engine;
@@ -145,7 +170,8 @@ static int attach_runtime(struct engine_tracee *spans, enum arrival arrival, str
 	     check_allocations(context, spans->tracee, arrival, error)) ||
 	    (marked->calibrated_clock != context->clock && calibrate(marked, error)))
 		return -1;
-	if (context->watcher && !tracee_runtime(spans->tracee)->top_offset) {
+	if (context->watcher && !context->options->no_bpf &&
+	    !tracee_runtime(spans->tracee)->top_offset) {
 		error_format(
 			error,
 			"the kernel cannot see the spans of %s, so options such as --sched show nothing for them: its runtime is in a plugin with many thread-locals; link that plugin with libspanbpf.so",

@@ -2,6 +2,7 @@
 #include "collect/runtimes/leased/family_reading.h"
 
 #include "base/now.h"
+#include "collect/pools/slot_reading.h"
 #include "collect/runtimes/leased/idle_threads.h"
 #include "collect/runtimes/leased/invitees.h"
 #include "collect/runtimes/leased/naming.h"
@@ -9,7 +10,7 @@
 /* Finds out once what the later readings need to know of a slot's process. */
 static void greet(struct leased_family *family, struct open_slot *slot)
 {
-	struct invitee *invitee = family_find_invitee(family, slot->process_id);
+	struct invitee *invitee = invitees_note_arena(family, slot);
 
 	slot->is_new = false;
 	if (invitee) {
@@ -18,6 +19,18 @@ static void greet(struct leased_family *family, struct open_slot *slot)
 	}
 	slot->is_checked = family->links.probes || (invitee && invitee->links.probes);
 	slot->is_of_tracee = invitee && invitee->tracee;
+}
+
+int family_find_new(struct leased_family *family, struct error *error)
+{
+	for (struct pool *pool = family->pools; pool < family->pools + POOL_KINDS; pool++) {
+		if (pool_find_new(pool, error))
+			return -1;
+		for (size_t index = 0; index < pool->count; index++)
+			if (pool->slots[index]->is_new)
+				greet(family, pool->slots[index]);
+	}
+	return 0;
 }
 
 int family_scan(struct leased_family *family, struct error *error)
@@ -51,46 +64,28 @@ static bool is_included(const struct snapshot *snapshot, const struct open_slot 
 				   (snapshot->kind == SNAPSHOT_LEAVE && slot->is_final));
 }
 
-/*
- * The calls that were open at a death are timed up to the exit. If the process did not call exit,
- * they are timed up to the last sign of life, unless the death of a tracee has just woken the
- * loader.
- */
-static uint64_t moment_of(const struct open_slot *slot, uint64_t now_cycles)
+static struct slot_reading reading_of(const struct leased_family *family,
+				      const struct snapshot *snapshot)
 {
-	uint64_t exit_cycles =
-		SHARED_READ(((const struct arena_header *)slot->view.memory)->exit_cycles);
-	uint64_t cycles = SHARED_READ(slot->shared->seen_cycles);
-
-	if (!slot->has_died)
-		return now_cycles;
-	if (exit_cycles >= slot->activated_cycles)
-		cycles = exit_cycles;
-	else if (slot->is_of_tracee)
-		cycles = now_cycles;
-	else if (cycles < slot->alive_cycles)
-		cycles = slot->alive_cycles;
-	return cycles < now_cycles ? cycles : now_cycles;
-}
-
-static int capture_slot(struct leased_family *family, struct open_slot *slot,
-			const struct snapshot *snapshot, struct error *error)
-{
-	uint64_t cycles = moment_of(slot, snapshot->now.cycles[family_clock(family)]);
-
-	arena_tree_date(&slot->tree.capture, family->context, family_clock(family), cycles,
-			(pid_t)slot->pid);
-	return capture_take(&slot->tree.capture, &slot->view, cycles, error);
+	return (struct slot_reading){ .reader = &family->lease.reader,
+				      .clock = family_clock(family),
+				      .timebase = &family->context->timebase,
+				      .accumulator = family->plan->accumulator,
+				      .now_cycles = snapshot->now.cycles[family_clock(family)],
+				      .first_id = family->first_id,
+				      .blind_since_cycles = family->blind_since_cycles };
 }
 
 int family_capture(struct leased_family *family, const struct snapshot *snapshot,
 		   struct error *error)
 {
+	const struct slot_reading reading = reading_of(family, snapshot);
+
 	for (struct pool *pool = family->pools; pool < family->pools + POOL_KINDS; pool++)
 		for (size_t index = 0; index < pool->count; index++)
 			if (is_included(snapshot, pool->slots[index]) &&
 			    !pool->slots[index]->is_final &&
-			    capture_slot(family, pool->slots[index], snapshot, error))
+			    slot_capture(pool->slots[index], &reading, error))
 				return -1;
 	return 0;
 }
@@ -118,41 +113,24 @@ static int apply_slot(struct leased_family *family, struct open_slot *slot,
 		      const struct snapshot *snapshot, struct error *error)
 {
 	struct function_naming naming = { family, (pid_t)slot->pid };
-	const struct arena_snapshot arena = {
-		.view = &slot->view,
-		.capture = &slot->tree.capture,
-		.kind = slot->is_final ? ARENA_LAST : ARENA_RUNNING,
-		.hides_inherited = slot->process_id != family->first_id,
-		.cycles_per_nano = family_cycles_per_nano(family),
-		.accumulator = family->plan->accumulator,
-		.ledger = slot->is_checked ? family->plan->ledger : family->unchecked,
-		.namer = { name_function, &naming },
-	};
+	const struct slot_reading reading = reading_of(family, snapshot);
 
-	if ((slot->is_final && capture_slot(family, slot, snapshot, error)) ||
-	    (accumulator_is_per_thread(arena.accumulator) && name_thread(family, slot, error)) ||
-	    arena_reader_apply(slot->tree.reader, &arena, error))
+	if ((slot->is_final && slot_capture(slot, &reading, error)) ||
+	    (accumulator_is_per_thread(reading.accumulator) && name_thread(family, slot, error)))
 		return -1;
-	slot->is_spent = slot->is_final;
-	if (slot->is_spent)
-		capture_release(&slot->tree.capture);
-	return 0;
+	return slot_apply(slot, &reading,
+			  slot->is_checked ? family->plan->ledger : family->unchecked,
+			  (struct function_namer){ name_function, &naming }, error);
 }
 
 static int apply_pool(struct leased_family *family, struct pool *pool,
 		      const struct snapshot *snapshot, struct error *error)
 {
-	struct accumulator *accumulator = family->plan->accumulator;
-
 	for (size_t index = 0; index < pool->count; index++)
 		if (is_included(snapshot, pool->slots[index]) &&
 		    apply_slot(family, pool->slots[index], snapshot, error))
 			return -1;
-	if (accumulator_lose(accumulator, LOSS_THREADS, pool_take_untimed_calls(pool), error) ||
-	    accumulator_lose(accumulator, LOSS_CORRUPT_ARENA, pool->damaged_slots, error))
-		return -1;
-	pool->damaged_slots = 0;
-	return 0;
+	return pool_apply_losses(pool, family->plan->accumulator, error);
 }
 
 int family_apply(struct leased_family *family, const struct snapshot *snapshot, struct error *error)

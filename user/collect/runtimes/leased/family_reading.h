@@ -10,6 +10,8 @@
  * counts waiting to be read, 0 if none has, or -1.
  */
 int family_scan(struct leased_family *family, struct error *error);
+/* Only adds the new arenas to the list. */
+int family_find_new(struct leased_family *family, struct error *error);
 /* These two follow a scan. A snapshot of what has ended reads only that. */
 int family_capture(struct leased_family *family, const struct snapshot *snapshot,
 		   struct error *error);

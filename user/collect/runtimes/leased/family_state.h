@@ -5,7 +5,9 @@
 
 #include "base/key_table.h"
 #include "collect/arena/idle_stacks.h"
-#include "collect/runtimes/leased/pool.h"
+#include "collect/pools/pool.h"
+#include "collect/runtimes/common/tree_upkeep.h"
+#include "collect/runtimes/leased/lease.h"
 #include "collect/tracee/snapshot.h"
 #include "os/process_threads.h"
 
@@ -13,10 +15,14 @@
 struct invitee {
 	struct invitee *next;
 	pid_t pid;
-	uint64_t id;
+	uint32_t own_pid;	  /* as it sees it */
+	uint64_t id;		  /* 0 until its first arena, if its memory cannot be read */
 	struct tracee *tracee;	  /* NULL if the session keeps none for it */
 	struct probe_links links; /* on its USDT probes, in a family that has no stubs */
-	struct probe_links bell;  /* raises its semaphore, if the loader may not write to it */
+	/* The loader may not write to a guest. It rings the bell, or else this raises a semaphore.
+	 */
+	struct probe_links waking_link;
+	bool is_guest, has_answered;
 	bool is_invited, has_ended;
 	uint64_t alive_cycles;
 	/* Its threads as of the invitation, as shards, which is the form that idle_stacks.c reads.
@@ -43,7 +49,9 @@ struct leased_family {
 	struct pool pools[POOL_KINDS];
 	struct invitee *invitees;
 	bool follows_forks, founder_has_ended;
-	bool shares_pids; /* its PIDs are the loader's */
+	bool has_lapsed;
+	uint64_t blind_since_cycles; /* see struct slot_reading */
+	bool shares_pids;	     /* its PIDs are the loader's */
 	/* The first process. The spans that it has inherited are shown, since its parent is not. */
 	uint64_t first_id;
 	/* These name the functions of hooks: the first process, and the last child that had to. */

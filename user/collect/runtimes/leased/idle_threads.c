@@ -28,7 +28,7 @@ static int apply_stacks(struct leased_family *family, struct invitee *invitee,
 						 .namer = { name_function, &naming } };
 
 	invitee->threads.now_cycles = cycles;
-	arena_tree_date(&invitee->threads, family->context, family_clock(family), cycles,
+	arena_tree_date(&invitee->threads, &family->context->timebase, family_clock(family), cycles,
 			invitee->pid);
 	return idle_stacks_apply(&invitee->idle, process, &snapshot, error);
 }
@@ -48,7 +48,7 @@ static int add_thread(struct leased_family *family, struct invitee *invitee,
 
 	*shard = (struct arena_shard){ .state_changes = 1 };
 	if (!family_read_thread(&family->file.header, process, invitee->id, stack, &thread) ||
-	    lease_is_in(&family->lease, thread.audience, thread.newest_serial))
+	    reader_is_in(&family->lease.reader, thread.audience, thread.newest_serial))
 		return 0;
 	*shard = (struct arena_shard){ .tid = thread.tid,
 				       .frames_address = thread.frames_address,
@@ -110,7 +110,8 @@ static void find_awake(struct leased_family *family, struct invitee *invitee,
 			if (process_has_memory(process))
 				mark_awake(invitee, shard, cycles);
 		} else if (thread.tid != shard->tid ||
-			   lease_is_in(&family->lease, thread.audience, thread.newest_serial)) {
+			   reader_is_in(&family->lease.reader, thread.audience,
+					thread.newest_serial)) {
 			mark_awake(invitee, shard, thread.entered_cycles);
 		}
 	}

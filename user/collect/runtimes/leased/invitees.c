@@ -4,6 +4,7 @@
 #include "collect/runtimes/leased/idle_threads.h"
 #include "collect/runtimes/leased/naming.h"
 #include "os/descendants.h"
+#include "os/procfs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -20,6 +21,8 @@ static struct invitee *add(struct leased_family *family, const struct process_ha
 	}
 	*invitee = (struct invitee){ .next = family->invitees,
 				     .pid = process->pid,
+				     .own_pid = family->shares_pids ? (uint32_t)process->pid
+								    : procfs_own_id(process->pid),
 				     .id = family_read_identity(&family->file.header, process).id };
 	return family->invitees = invitee;
 }
@@ -28,12 +31,13 @@ struct invitee *invitee_add(struct leased_family *family, struct tracee *tracee,
 			    struct error *error)
 {
 	const struct process_handle *process = tracee_process(tracee);
-	struct invitee *invitee =
-		family_find_invitee(family, family_read_identity(&family->file.header, process).id);
+	uint64_t id = family_read_identity(&family->file.header, process).id;
+	struct invitee *invitee = family->invitees;
 
-	return invitee && invitee->pid == process->pid && !invitee->tracee
-		       ? invitee
-		       : add(family, process, error);
+	while (invitee &&
+	       (invitee->pid != process->pid || invitee->tracee || (id && invitee->id != id)))
+		invitee = invitee->next;
+	return invitee ? invitee : add(family, process, error);
 }
 
 void invitee_remove(struct leased_family *family, struct invitee *invitee)
@@ -44,17 +48,17 @@ void invitee_remove(struct leased_family *family, struct invitee *invitee)
 	while (*link != invitee)
 		link = &(*link)->next;
 	*link = invitee->next;
-	if (invitee->bell.probes)
-		lease_remove_guest(&family->lease, invitee->id);
+	if (invitee->is_guest)
+		lease_remove_guest(&family->lease, invitee->own_pid);
 	probe_links_close(&invitee->links, closer);
-	probe_links_close(&invitee->bell, closer);
+	probe_links_close(&invitee->waking_link, closer);
 	idle_threads_release(invitee);
 	free(invitee);
 }
 
 /* The uprobe is on spanbpf:slow, which no thread passes, and its semaphore is that of count. */
-static int invite_as_guest(struct leased_family *family, struct invitee *invitee,
-			   uint64_t since_cycles, struct error *error)
+static int raise_semaphore(struct leased_family *family, struct invitee *invitee,
+			   struct error *error)
 {
 	const struct runtime_file *file = tracee_runtime_file(invitee->tracee, error);
 	const struct process_handle *process = tracee_process(invitee->tracee);
@@ -63,13 +67,69 @@ static int invite_as_guest(struct leased_family *family, struct invitee *invitee
 	struct probe_programs programs = { { all->on[any] }, { all->multi[any] } };
 	struct probe_target target = { .pid = process->pid, .tid = process->tid };
 
-	if (!file || lease_add_guest(&family->lease, invitee->id, since_cycles, error))
+	if (!file)
 		return -1;
 	target.file = file->descriptor;
 	/* Its second instruction, since a uprobe's semaphore must be the same for all its users. */
 	target.offsets.code[0] = file->offsets.code[PROBE_SLOW] + PROBE_NOP_BYTES;
 	target.offsets.semaphore[0] = file->offsets.semaphore[PROBE_COUNT];
-	return probe_links_attach(&invitee->bell, &programs, &target, error) ? -1 : 1;
+	return probe_links_attach(&invitee->waking_link, &programs, &target, error);
+}
+
+void invitees_set_bell(struct leased_family *family)
+{
+	struct pool_head *head = family->pools[POOL_CHILDREN].head;
+	uint64_t bit = 1ULL << family->lease.reader.index;
+	bool is_wanted = false;
+
+	if (!head || !family->file.header.has_bell)
+		return;
+	for (const struct invitee *invitee = family->invitees; invitee; invitee = invitee->next)
+		is_wanted |= invitee->is_guest && !invitee->waking_link.probes &&
+			     (!invitee->has_answered || family->has_lapsed);
+	/* Release: a process that hears the bell finds itself among the guests. */
+	if (is_wanted)
+		__atomic_fetch_or(&head->bell, bit, __ATOMIC_RELEASE);
+	else if (SHARED_READ(head->bell) & bit)
+		__atomic_fetch_and(&head->bell, ~bit, __ATOMIC_RELEASE);
+}
+
+/* A uprobe is the surer way, since an older header does not listen to the bell. */
+static int invite_as_guest(struct leased_family *family, struct invitee *invitee,
+			   uint64_t since_cycles, struct error *error)
+{
+	bool uses_bpf = !family->context->options->no_bpf;
+
+	if (uses_bpf && !invitee->tracee)
+		return 0;
+	if (!uses_bpf && !family->file.header.has_bell)
+		return error_set(
+			error,
+			"no permission to write to process %d; run as root, or start it with `spanbpf run`",
+			invitee->pid);
+	if (lease_add_guest(&family->lease, invitee->own_pid, since_cycles, error))
+		return -1;
+	invitee->is_guest = true;
+	if (uses_bpf && raise_semaphore(family, invitee, error))
+		return -1;
+	invitees_set_bell(family);
+	return 1;
+}
+
+struct invitee *invitees_note_arena(struct leased_family *family, const struct open_slot *slot)
+{
+	struct invitee *invitee = family->invitees;
+
+	while (invitee &&
+	       (invitee->id ? invitee->id != slot->process_id : invitee->own_pid != slot->pid))
+		invitee = invitee->next;
+	if (!invitee)
+		return NULL;
+	invitee->id = slot->process_id;
+	invitee->has_answered = true;
+	if (!family->first_id && invitee->tracee == family->first_tracee)
+		family->first_id = invitee->id;
+	return invitee;
 }
 
 int invitee_invite(struct leased_family *family, struct invitee *invitee, struct tracee *tracee,
@@ -83,7 +143,9 @@ int invitee_invite(struct leased_family *family, struct invitee *invitee, struct
 	result = lease_has_invited(&family->lease, process)
 			 ? 1
 			 : lease_invite(&family->lease, process, since_cycles, error);
-	if (result == 0 && invitee->tracee)
+	if (process->is_unreadable && !family->blind_since_cycles)
+		family->blind_since_cycles = since_cycles;
+	if (result == 0)
 		result = invite_as_guest(family, invitee, since_cycles, error);
 	if (result <= 0)
 		return result;
@@ -132,6 +194,9 @@ int invitees_ring_again(struct leased_family *family, struct error *error)
 	struct pid_list all = { 0 };
 	int result = processes_list(&all, error);
 
+	family->has_lapsed = true;
+	if (family->blind_since_cycles)
+		family->blind_since_cycles = span_clock_read(family_clock(family));
 	for (size_t index = 0; result == 0 && index < all.count; index++) {
 		struct process_handle process;
 		struct error ignored;

@@ -13,6 +13,10 @@ void invitee_remove(struct leased_family *family, struct invitee *invitee);
  */
 int invitee_invite(struct leased_family *family, struct invitee *invitee, struct tracee *tracee,
 		   uint64_t since_cycles, struct error *error);
+/* Keeps the bell ringing for as long as a guest may not have heard it. */
+void invitees_set_bell(struct leased_family *family);
+/* Returns the invitee that has taken a new arena, or NULL for a process that is not listed. */
+struct invitee *invitees_note_arena(struct leased_family *family, const struct open_slot *slot);
 /* Marks those that have ended. Returns true if there is one. */
 bool invitees_find_ended(struct leased_family *family, uint64_t now_cycles);
 /* After the lease has lapsed: rings again at every process that has its invitation. */

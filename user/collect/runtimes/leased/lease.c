@@ -3,6 +3,7 @@
 
 #include "base/now.h"
 #include "collect/arena/shared_file.h"
+#include "collect/events/watcher.h"
 #include "collect/runtimes/common/slow_rules.h"
 #include "os/background.h"
 
@@ -106,10 +107,19 @@ static void announce_change(struct held_lease *lease)
 static void clear_entry(struct held_lease *lease)
 {
 	TABLE_SET(lease->entry->serial, 0);
-	if (lease->entry->guest_invitation.serial)
-		memset(lease->entry->guests, 0, sizeof(lease->entry->guests));
+	TABLE_SET(lease->entry->guests_used, 0);
 	memset(&lease->entry->guest_invitation, 0, sizeof(lease->entry->guest_invitation));
 	announce_change(lease);
+}
+
+static void ask_for_journals(struct lease *entry, unsigned int watches)
+{
+	if (watches & ~WATCH_SLOW)
+		entry->flags |= LEASE_JOURNALS_CALLS;
+	if (watches & WATCH_SLOW) {
+		entry->flags |= LEASE_JOURNALS_SLOW_CALLS;
+		entry->probes |= 1U << PROBE_SLOW;
+	}
 }
 
 static int fill_entry(struct held_lease *lease, const struct session_context *context,
@@ -126,9 +136,12 @@ static int fill_entry(struct held_lease *lease, const struct session_context *co
 		       (options->alloc ? LEASE_COUNTS_ALLOCATIONS : 0) |
 		       (options->per_thread ? LEASE_KEEPS_THREADS_APART : 0);
 	entry->probes = probes;
+	if (options->no_bpf && context->watcher)
+		ask_for_journals(entry, context->watcher->watches);
 	entry->window_cycles = span_clock_read(clock);
-	entry->long_call_cycles =
-		options->sched ? (uint64_t)(LONG_CALL_NANOS * cycles_per_nano) + 1 : 0;
+	entry->long_call_cycles = options->sched && !options->no_bpf
+					  ? (uint64_t)(LONG_CALL_NANOS * cycles_per_nano) + 1
+					  : 0;
 	return slow_rules_install(options, entry->slow_rules, &entry->slow_rule_count,
 				  cycles_per_nano, true, error);
 }
@@ -144,21 +157,24 @@ int lease_take(struct held_lease *lease, const struct family_file *file,
 		return error_from_errno(error, "map its table of leases");
 	lease->file = file;
 	lease->table = table;
-	while (lease->index < LEASES &&
-	       !shared_file_lock(file->table, F_WRLCK, LEASE_HOLDER_BYTE(lease->index)))
-		lease->index++;
-	if (lease->index == LEASES)
+	lease->reader = (struct pool_reader){ .table = table, .table_file = file->table };
+	while (lease->reader.index < LEASE_OWN &&
+	       !shared_file_lock(file->table, F_WRLCK, LEASE_HOLDER_BYTE(lease->reader.index)))
+		lease->reader.index++;
+	if (lease->reader.index == LEASE_OWN)
 		return error_set(
 			error,
 			"%u loaders are attached to it or to its family, which is the limit; stop one",
-			LEASES);
-	lease->entry = &lease->table->leases[lease->index];
+			LEASE_OWN);
+	lease->entry = &lease->table->leases[lease->reader.index];
 	clear_entry(lease);
 	lease->invitation = (struct invitation){
 		.passes_to_children = follows_forks,
 		.token = (uint32_t)key_mix((uint64_t)clock_nanos(CLOCK_REALTIME) + file->inode),
-		.serial = __atomic_add_fetch(&lease->table->last_serial, 1, __ATOMIC_SEQ_CST)
+		.serial = __atomic_add_fetch(&lease->table->last_serial, LEASE_SERIAL_STEP,
+					     __ATOMIC_SEQ_CST)
 	};
+	lease->reader.serial = lease->invitation.serial;
 	if (fill_entry(lease, context, probes, error) || start_renewing(lease, error))
 		return -1;
 	TABLE_SET(lease->entry->serial, lease->invitation.serial);
@@ -185,33 +201,17 @@ void lease_begin_window(struct held_lease *lease, uint64_t cycles)
 
 bool lease_pause(struct held_lease *lease)
 {
-	if (lease_others_are_in(lease, UINT32_MAX, UINT64_MAX))
+	if (reader_others_are_in(&lease->reader, UINT32_MAX, UINT64_MAX, 0))
 		return false;
 	TABLE_SET(lease->entry->flags, lease->entry->flags | LEASE_IS_PAUSED);
 	announce_change(lease);
 	return true;
 }
 
-bool lease_is_in(const struct held_lease *lease, uint32_t audience, uint64_t newest_serial)
-{
-	return (audience >> lease->index & 1) && lease->invitation.serial <= newest_serial;
-}
-
-bool lease_others_are_in(const struct held_lease *lease, uint32_t audience, uint64_t newest_serial)
-{
-	for (audience &= ~(1U << lease->index); audience; audience &= audience - 1) {
-		uint32_t index = (uint32_t)__builtin_ctz(audience);
-
-		if (shared_file_is_locked(lease->file->table, LEASE_HOLDER_BYTE(index)) &&
-		    TABLE_READ(lease->table->leases[index].serial) - 1 < newest_serial)
-			return true;
-	}
-	return false;
-}
-
 static uint64_t invitation_address(const struct held_lease *lease)
 {
-	return lease->file->header.invitations_address + lease->index * sizeof(struct invitation);
+	return lease->file->header.invitations_address +
+	       lease->reader.index * sizeof(struct invitation);
 }
 
 bool lease_has_invited(const struct held_lease *lease, const struct process_handle *process)
@@ -262,35 +262,39 @@ int lease_invite(const struct held_lease *lease, const struct process_handle *pr
 	return is_written ? 1 : -1;
 }
 
-static uint64_t *find_guest(const struct held_lease *lease, uint64_t process_id)
+/* The count is in shared memory, where the program's owner could change it. */
+static uint32_t find_guest(const struct held_lease *lease, uint32_t own_pid)
 {
-	for (uint32_t guest = 0; guest < LEASE_GUESTS; guest++)
-		if (lease->entry->guests[guest] == process_id)
-			return &lease->entry->guests[guest];
-	return NULL;
+	uint32_t guest = 0, used = TABLE_READ(lease->entry->guests_used);
+
+	while (guest < used && guest < LEASE_GUESTS && lease->entry->guests[guest] != own_pid)
+		guest++;
+	return guest;
 }
 
-int lease_add_guest(struct held_lease *lease, uint64_t process_id, uint64_t since_cycles,
+int lease_add_guest(struct held_lease *lease, uint32_t own_pid, uint64_t since_cycles,
 		    struct error *error)
 {
-	uint64_t *guest = find_guest(lease, 0);
+	uint32_t guest = find_guest(lease, 0);
 
-	if (!guest)
+	if (guest == LEASE_GUESTS)
 		return error_set(
 			error,
-			"only %u processes of another user can be turned on; add CAP_DAC_OVERRIDE",
+			"only %u processes can be turned on without writing to them; run as root, or start them with `spanbpf run`",
 			LEASE_GUESTS);
 	lease->entry->guest_invitation = lease->invitation;
 	lease->entry->guest_invitation.since_cycles = since_cycles;
-	TABLE_SET(*guest, process_id);
+	TABLE_SET(lease->entry->guests[guest], own_pid);
+	if (guest >= lease->entry->guests_used)
+		TABLE_SET(lease->entry->guests_used, guest + 1);
 	announce_change(lease);
 	return 0;
 }
 
-void lease_remove_guest(struct held_lease *lease, uint64_t process_id)
+void lease_remove_guest(struct held_lease *lease, uint32_t own_pid)
 {
-	uint64_t *guest = find_guest(lease, process_id);
+	uint32_t guest = find_guest(lease, own_pid);
 
-	if (guest)
-		TABLE_SET(*guest, 0);
+	if (guest < LEASE_GUESTS)
+		TABLE_SET(lease->entry->guests[guest], 0);
 }

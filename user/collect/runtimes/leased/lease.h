@@ -5,6 +5,7 @@
 
 #include "collect/arena/family_file.h"
 #include "collect/context.h"
+#include "collect/pools/audience.h"
 
 #include <pthread.h>
 
@@ -13,7 +14,7 @@ struct held_lease {
 	const struct family_file *file;
 	struct lease_table *table; /* NULL until it is mapped */
 	struct lease *entry;	   /* NULL until it is held */
-	uint32_t index;
+	struct pool_reader reader;
 	struct invitation invitation;
 	uint64_t length_cycles, deadline;
 	bool has_lapsed;
@@ -34,11 +35,6 @@ void lease_begin_window(struct held_lease *lease, uint64_t cycles);
 /* For --every-event: stops both counts. Returns false if another loader would be disturbed. */
 bool lease_pause(struct held_lease *lease);
 
-/* Whether this lease is in an audience. */
-bool lease_is_in(const struct held_lease *lease, uint32_t audience, uint64_t newest_serial);
-/* Whether any other loader that is in an audience is still there, if only stopped. */
-bool lease_others_are_in(const struct held_lease *lease, uint32_t audience, uint64_t newest_serial);
-
 bool lease_has_invited(const struct held_lease *lease, const struct process_handle *process);
 /*
  * Invites a process, and rings its doorbell. Returns 1, or -1, or 0 if the loader may not write to
@@ -46,9 +42,9 @@ bool lease_has_invited(const struct held_lease *lease, const struct process_hand
  */
 int lease_invite(const struct held_lease *lease, const struct process_handle *process,
 		 uint64_t since_cycles, struct error *error);
-/* For such a process: lists it in the table. Only a raised semaphore makes it look there. */
-int lease_add_guest(struct held_lease *lease, uint64_t process_id, uint64_t since_cycles,
+/* For such a process: lists it in the table. Only the bell or a semaphore makes it look there. */
+int lease_add_guest(struct held_lease *lease, uint32_t own_pid, uint64_t since_cycles,
 		    struct error *error);
-void lease_remove_guest(struct held_lease *lease, uint64_t process_id);
+void lease_remove_guest(struct held_lease *lease, uint32_t own_pid);
 
 #endif

@@ -2,6 +2,7 @@
 #include "collect/runtimes/leased/leased_family.h"
 
 #include "collect/arena/shared_file.h"
+#include "os/procfs.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ static int link_stubs(struct leased_family *family, struct error *error)
 
 	for (int probe = 0; probe < PROBE_KINDS; probe++)
 		target.offsets.code[probe] =
-			LEASE_TABLE_BYTES + STUB_OFFSET(family->lease.index, probe);
+			LEASE_TABLE_BYTES + STUB_OFFSET(family->lease.reader.index, probe);
 	return probe_links_attach(&family->links, &family->plan->programs, &target, error);
 }
 
@@ -24,7 +25,15 @@ static bool can_follow_forks(const struct leased_family *family)
 	return family->context->options->follow_forks && header->holds_lock &&
 	       family->file.pools[POOL_CHILDREN] >= 0 &&
 	       (header->has_stubs ||
-		probe_programs_mask(&family->plan->programs) == 1U << PROBE_COUNT);
+		!(probe_programs_mask(&family->plan->programs) & ~(1U << PROBE_COUNT)));
+}
+
+static int open_pool(struct leased_family *family, enum pool_kind kind, struct error *error)
+{
+	family->pools[kind].reads_journals =
+		family->lease.entry->flags & (LEASE_JOURNALS_CALLS | LEASE_JOURNALS_SLOW_CALLS);
+	return pool_open(&family->pools[kind], &family->lease.reader,
+			 &family->file.header.pools[kind], family->file.pools[kind], error);
 }
 
 static int start(struct leased_family *family, struct error *error)
@@ -33,7 +42,8 @@ static int start(struct leased_family *family, struct error *error)
 		family_read_identity(&family->file.header, tracee_process(family->first_tracee));
 
 	family->first_id = first.id;
-	family->shares_pids = (pid_t)first.pid == tracee_pid(family->first_tracee);
+	family->shares_pids = (pid_t)procfs_own_id(tracee_pid(family->first_tracee)) ==
+			      tracee_pid(family->first_tracee);
 	family->follows_forks = can_follow_forks(family);
 	family->unchecked = ledger_new(false, error);
 	if (!family->unchecked ||
@@ -41,8 +51,7 @@ static int start(struct leased_family *family, struct error *error)
 		       probe_programs_mask(&family->plan->programs), family->follows_forks, error))
 		return -1;
 	for (int kind = 0; kind < POOL_KINDS; kind++)
-		if (family->file.pools[kind] >= 0 &&
-		    pool_open(&family->pools[kind], &family->lease, kind, error))
+		if (family->file.pools[kind] >= 0 && open_pool(family, kind, error))
 			return -1;
 	return family->file.header.has_stubs ? link_stubs(family, error) : 0;
 }
@@ -73,6 +82,7 @@ void family_free_lease(struct leased_family *family)
 {
 	while (family->invitees)
 		invitee_remove(family, family->invitees);
+	invitees_set_bell(family);
 	for (int kind = 0; kind < POOL_KINDS; kind++)
 		pool_release(&family->pools[kind]);
 	lease_release(&family->lease);
@@ -118,12 +128,13 @@ static int take_founders_pool(struct leased_family *family, struct family_file *
 		return 0;
 	family->file.pools[POOL_FOUNDER] = file->pools[POOL_FOUNDER];
 	file->pools[POOL_FOUNDER] = -1;
-	return pool_open(&family->pools[POOL_FOUNDER], &family->lease, POOL_FOUNDER, error);
+	return open_pool(family, POOL_FOUNDER, error);
 }
 
 struct invitee *family_add_tracee(struct leased_family *family, struct tracee *tracee,
 				  struct error *error)
 {
+	bool is_founder = !(tracee_runtime(tracee)->flags & ARENA_FORKED);
 	struct invitee *invitee = take_founders_pool(family, tracee_family(tracee), error)
 					  ? NULL
 					  : invitee_add(family, tracee, error);
@@ -132,7 +143,10 @@ struct invitee *family_add_tracee(struct leased_family *family, struct tracee *t
 	if (!invitee)
 		return NULL;
 	invitee->tracee = tracee;
-	if (family->file.header.has_stubs || link_usdt_probes(family, invitee, error) == 0)
+	if (is_founder && !invitee->id)
+		invitee->id = family->file.header.founder_id;
+	if (family->file.header.has_stubs || family->context->options->no_bpf ||
+	    link_usdt_probes(family, invitee, error) == 0)
 		return invitee;
 	invitee_remove(family, invitee);
 	return NULL;
@@ -144,6 +158,7 @@ int family_keep_on(struct leased_family *family, struct error *error)
 	    (accumulator_lose(family->plan->accumulator, LOSS_STALLED_LOADER, 1, error) ||
 	     invitees_ring_again(family, error)))
 		return -1;
+	invitees_set_bell(family);
 	for (struct pool *pool = family->pools; pool < family->pools + POOL_KINDS; pool++)
 		for (size_t index = 0; family->context->options->sampled && index < pool->count;
 		     index++)

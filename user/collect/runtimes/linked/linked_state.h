@@ -6,7 +6,7 @@
 #include "collect/arena/arena_reader.h"
 #include "collect/arena/idle_stacks.h"
 #include "collect/arena/threads.h"
-#include "collect/runtimes/common/arena_tree.h"
+#include "collect/runtimes/common/tree_upkeep.h"
 #include "collect/tracee/tracee.h"
 
 struct linked_runtime {

@@ -14,7 +14,7 @@ int runtime_tree_capture(struct linked_runtime *runtime, const struct snapshot *
 	/* The calls that were open at an exit are timed up to the exit. */
 	if (exit_cycles && exit_cycles < cycles)
 		cycles = exit_cycles;
-	arena_tree_date(&runtime->tree.capture, runtime->context, arena->clock, cycles,
+	arena_tree_date(&runtime->tree.capture, &runtime->context->timebase, arena->clock, cycles,
 			tracee_pid(runtime->tracee));
 	arena_file_update_residency(arena);
 	return capture_take(&runtime->tree.capture, &arena->view, cycles, error);

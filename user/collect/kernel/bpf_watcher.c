@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/kernel/watcher.h"
+#include "collect/kernel/bpf_watcher.h"
 
 #include "base/array.h"
 #include "collect/kernel/map_listing.h"
@@ -8,37 +8,32 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "watch.skel.h"
 
-#define HOST_PID_NAMESPACE_INODE 0xeffffffcU
-
-struct watcher {
+struct bpf_watcher {
+	struct watcher base;
 	struct watch_programs programs;
 	struct watch_globals *globals;
 	struct map_listing processes, charges, syscalls, threads;
 	struct watcher_reading reading;
 	uint64_t lost_events, lost_slow_calls;
 	struct ring_buffer *ring;
-	uint64_t *waiting; /* each event follows its length in words */
-	size_t waiting_words, waiting_capacity, taken_words;
 };
+
+#define OWN(watcher) ((struct bpf_watcher *)(watcher))
 
 static int keep_event(void *context, void *event, size_t bytes)
 {
-	struct watcher *watcher = context;
-	size_t words = (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+	struct event_queue *queue = context;
 	struct error ignored;
+	void *room = event_queue_add(queue, bytes, &ignored);
 
-	if (array_reserve(watcher->waiting, watcher->waiting_capacity,
-			  watcher->waiting_words + 1 + words, &ignored))
+	if (!room)
 		return -ENOMEM;
-	watcher->waiting[watcher->waiting_words] = words;
-	memcpy(&watcher->waiting[watcher->waiting_words + 1], event, bytes);
-	watcher->waiting_words += 1 + words;
+	memcpy(room, event, bytes);
 	/* Stops at a bound, because events can arrive as fast as they are read. */
-	return watcher->waiting_words * sizeof(uint64_t) > 2UL * EVENT_RING_BYTES ? -EAGAIN : 0;
+	return queue->count * sizeof(uint64_t) > 2UL * EVENT_RING_BYTES ? -EAGAIN : 0;
 }
 
 static struct map_listing listing_of(const struct bpf_map *map)
@@ -48,18 +43,11 @@ static struct map_listing listing_of(const struct bpf_map *map)
 				     .value_bytes = bpf_map__value_size(map) };
 }
 
-static int set_up(struct watcher *watcher, const struct watcher_request *request,
+static int set_up(struct bpf_watcher *watcher, const struct watcher_request *request,
 		  struct warnings *warnings, struct error *error)
 {
 	struct watch_bpf *skeleton;
-	struct stat namespace;
 
-	/* The programs see the host's PIDs. */
-	if (stat("/proc/self/ns/pid", &namespace) == 0 &&
-	    namespace.st_ino != HOST_PID_NAMESPACE_INODE)
-		return error_set(
-			error,
-			"options such as --sched, --func and --stacks cannot work inside a PID namespace; run spanbpf on the host, or share the host's PIDs");
 	watcher->programs.sample_nanos = request->sample_nanos;
 	watcher->programs.engine = request->engine;
 	if (watch_programs_start(&watcher->programs,
@@ -67,6 +55,9 @@ static int set_up(struct watcher *watcher, const struct watcher_request *request
 				 error))
 		return -1;
 	skeleton = watcher->programs.skeleton;
+	watcher->base.watches = watcher->programs.watches;
+	watcher->base.metrics = watcher->programs.metrics;
+	watcher->base.descriptor = bpf_map__fd(skeleton->maps.ring);
 	watcher->globals = &skeleton->bss->globals;
 	watcher->globals->syscalls_are_leaves =
 		request->syscalls_are_leaves && (watcher->programs.watches & WATCH_SYSCALLS);
@@ -75,47 +66,29 @@ static int set_up(struct watcher *watcher, const struct watcher_request *request
 	watcher->charges = listing_of(skeleton->maps.charge_totals);
 	watcher->syscalls = listing_of(skeleton->maps.syscalls);
 	watcher->threads = listing_of(skeleton->maps.threads);
-	watcher->ring =
-		ring_buffer__new(bpf_map__fd(skeleton->maps.ring), keep_event, watcher, NULL);
+	watcher->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.ring), keep_event,
+					 &watcher->base.events, NULL);
 	return watcher->ring ? 0 : error_from_errno(error, "map the BPF ring buffer");
 }
 
-struct watcher *watcher_new(const struct watcher_request *request, struct warnings *warnings,
-			    struct error *error)
+static void free_watcher(struct watcher *base)
 {
-	struct watcher *watcher = calloc(1, sizeof(*watcher));
+	struct bpf_watcher *watcher = OWN(base);
 
-	if (!watcher)
-		(void)error_no_memory(error);
-	else if (set_up(watcher, request, warnings, error) == 0)
-		return watcher;
-	watcher_free(watcher);
-	return NULL;
-}
-
-void watcher_free(struct watcher *watcher)
-{
-	if (!watcher)
-		return;
 	ring_buffer__free(watcher->ring);
 	watch_programs_release(&watcher->programs);
 	map_listing_release(&watcher->processes);
 	map_listing_release(&watcher->charges);
 	map_listing_release(&watcher->syscalls);
 	map_listing_release(&watcher->threads);
-	free(watcher->waiting);
+	free(base->events.words);
 	free(watcher);
-}
-
-const struct watch_programs *watcher_programs(const struct watcher *watcher)
-{
-	return &watcher->programs;
 }
 
 struct bpf_program *watcher_program(const struct watcher *watcher, const char *name)
 {
 	struct bpf_program *program =
-		bpf_object__find_program_by_name(watcher->programs.skeleton->obj, name);
+		bpf_object__find_program_by_name(OWN(watcher)->programs.skeleton->obj, name);
 
 	return bpf_program__autoload(program) ? program : NULL;
 }
@@ -123,22 +96,23 @@ struct bpf_program *watcher_program(const struct watcher *watcher, const char *n
 void watcher_set_probe(const struct watcher *watcher, struct probe_programs *programs,
 		       enum probe probe, const char *name)
 {
-	probe_programs_set(programs, probe, watcher->programs.skeleton->obj, name);
+	probe_programs_set(programs, probe, OWN(watcher)->programs.skeleton->obj, name);
 }
 
 int watcher_map(const struct watcher *watcher, const char *name)
 {
-	return bpf_object__find_map_fd_by_name(watcher->programs.skeleton->obj, name);
+	return bpf_object__find_map_fd_by_name(OWN(watcher)->programs.skeleton->obj, name);
 }
 
 struct watch_globals *watcher_globals(const struct watcher *watcher)
 {
-	return watcher->globals;
+	return OWN(watcher)->globals;
 }
 
-int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched_process *process,
-			struct error *error)
+static int add_process(struct watcher *base, pid_t pid, const struct watched_process *process,
+		       struct error *error)
 {
+	struct bpf_watcher *watcher = OWN(base);
 	size_t slot = (size_t)pid % CHARGE_FILTER_SIZE;
 
 	if (bpf_map_update_elem(watcher->processes.map, &pid, process, BPF_EXIST) == 0)
@@ -150,17 +124,18 @@ int watcher_add_process(struct watcher *watcher, pid_t pid, const struct watched
 	return 0;
 }
 
-bool watcher_has_heir(const struct watcher *watcher, pid_t pid)
+static bool has_heir(const struct watcher *base, pid_t pid)
 {
+	const struct bpf_watcher *watcher = OWN(base);
 	struct watched_process process;
 
 	return bpf_map_lookup_elem(watcher->processes.map, &pid, &process) == 0 &&
 	       process.owner != (uint32_t)pid;
 }
 
-int watcher_list_processes(struct watcher *watcher, struct watched_processes *list,
-			   struct error *error)
+static int list_processes(struct watcher *base, struct watched_processes *list, struct error *error)
 {
+	struct bpf_watcher *watcher = OWN(base);
 	int result = map_listing_read(&watcher->processes, error);
 
 	*list = (struct watched_processes){ watcher->processes.keys, watcher->processes.values,
@@ -182,8 +157,10 @@ static uint64_t take_delta(uint64_t *last, const uint64_t *counter)
  * that ends during the reading is in the totals, which record that it is. Absences are read after
  * system calls, so that a blocked call never has less blocked time than it should.
  */
-const struct watcher_reading *watcher_read(struct watcher *watcher, struct error *error)
+static const struct watcher_reading *read_maps(struct watcher *base, struct error *error)
 {
+	struct bpf_watcher *watcher = OWN(base);
+
 	if (map_listing_read(&watcher->threads, error) ||
 	    (watcher->globals->syscalls_are_leaves &&
 	     map_listing_read(&watcher->syscalls, error)) ||
@@ -216,8 +193,9 @@ static void drop_charges(const struct map_listing *listing, pid_t pid)
 }
 
 /* Uses the last reading, which the caller must have made after the process ended. */
-void watcher_drop_process(struct watcher *watcher, pid_t pid)
+static void drop_process(struct watcher *base, pid_t pid)
 {
+	struct bpf_watcher *watcher = OWN(base);
 	size_t slot = (size_t)pid % CHARGE_FILTER_SIZE;
 
 	if (bpf_map_delete_elem(watcher->processes.map, &pid) != 0)
@@ -231,13 +209,16 @@ void watcher_drop_process(struct watcher *watcher, pid_t pid)
 					    (uint32_t *)watcher->threads.keys + index);
 }
 
-void watcher_add_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread)
+static void add_thread(struct watcher *base, pid_t tid, const struct watched_thread *thread)
 {
+	struct bpf_watcher *watcher = OWN(base);
+
 	bpf_map_update_elem(watcher->threads.map, &tid, thread, BPF_NOEXIST);
 }
 
-void watcher_drop_thread(struct watcher *watcher, pid_t tid, const struct watched_thread *thread)
+static void drop_thread(struct watcher *base, pid_t tid, const struct watched_thread *thread)
 {
+	struct bpf_watcher *watcher = OWN(base);
 	struct watched_thread now;
 
 	if (bpf_map_lookup_elem(watcher->threads.map, &tid, &now) == 0 &&
@@ -245,25 +226,51 @@ void watcher_drop_thread(struct watcher *watcher, pid_t tid, const struct watche
 		bpf_map_delete_elem(watcher->threads.map, &tid);
 }
 
-int watcher_descriptor(const struct watcher *watcher)
+static void add_blocked_stack(struct watcher *watcher, const struct stack_event *copy)
 {
-	return bpf_map__fd(watcher->programs.skeleton->maps.ring);
+	bpf_map_update_elem(watcher_map(watcher, "blocked_stacks"), &copy->event.tid, copy,
+			    BPF_NOEXIST);
 }
 
-int watcher_drain(struct watcher *watcher, struct error *error)
+/* BPF keeps the stack of a blocked thread in a map until the thread wakes. */
+static bool find_blocked_stack(const struct watcher *watcher, uint32_t tid,
+			       struct stack_event *copy)
 {
-	if (watcher->taken_words == watcher->waiting_words)
-		watcher->taken_words = watcher->waiting_words = 0;
-	return ring_buffer__consume(watcher->ring) == -ENOMEM ? error_no_memory(error) : 0;
+	return bpf_map_lookup_elem(watcher_map(watcher, "blocked_stacks"), &tid, copy) == 0;
 }
 
-const struct event *watcher_next_event(struct watcher *watcher)
+static int drain(struct watcher *watcher, struct error *error)
 {
-	const uint64_t *next;
+	return ring_buffer__consume(OWN(watcher)->ring) == -ENOMEM ? error_no_memory(error) : 0;
+}
 
-	if (watcher->taken_words == watcher->waiting_words)
+static const struct watcher_type bpf_watcher_type = {
+	.free = free_watcher,
+	.add_process = add_process,
+	.has_heir = has_heir,
+	.list_processes = list_processes,
+	.drop_process = drop_process,
+	.add_thread = add_thread,
+	.drop_thread = drop_thread,
+	.add_blocked_stack = add_blocked_stack,
+	.find_blocked_stack = find_blocked_stack,
+	.drain = drain,
+	.read = read_maps,
+};
+
+struct watcher *bpf_watcher_new(const struct watcher_request *request, struct warnings *warnings,
+				struct error *error)
+{
+	struct bpf_watcher *watcher = calloc(1, sizeof(*watcher));
+
+	if (!watcher) {
+		(void)error_no_memory(error);
 		return NULL;
-	next = &watcher->waiting[watcher->taken_words];
-	watcher->taken_words += 1 + next[0];
-	return (const struct event *)(next + 1);
+	}
+	watcher->base.type = &bpf_watcher_type;
+	watcher->base.sample_nanos = request->sample_nanos;
+	if (set_up(watcher, request, warnings, error) == 0)
+		return &watcher->base;
+	free_watcher(&watcher->base);
+	return NULL;
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/runtimes/leased/pool.h"
+#include "collect/pools/pool.h"
+
+#include "base/array.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,32 +16,49 @@
  */
 #define WARM_SLOTS 512
 #define WARM_NODES 32
+#define WARM_CALLS 256
 /* A slot that is taken and not used for this long was taken by a thread that then died. */
 #define UNUSED_SECONDS 5
 
-int pool_open(struct pool *pool, const struct held_lease *lease, enum pool_kind kind,
-	      struct error *error)
+/* Returns NULL on failure. */
+static char *map_part(const struct pool *pool, uint64_t offset, uint64_t bytes)
 {
-	void *head;
+	char *memory = (char *)pool->shape->address + offset;
 
-	pool->lease = lease;
-	pool->shape = &lease->file->header.pools[kind];
-	pool->file = lease->file->pools[kind];
+	if (pool->file >= 0)
+		memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, pool->file,
+			      (off_t)offset);
+	else if (pool->must_open_slots && mprotect(memory, bytes, PROT_READ | PROT_WRITE) != 0)
+		return NULL;
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void unmap_part(const struct pool *pool, const void *memory, uint64_t bytes)
+{
+	if (pool->file >= 0)
+		munmap((void *)memory, bytes);
+}
+
+int pool_open(struct pool *pool, const struct pool_reader *reader, const struct pool_shape *shape,
+	      int file, struct error *error)
+{
+	pool->reader = reader;
+	pool->shape = shape;
+	pool->file = file;
 	pool->slot_count = pool_tier(pool->shape, SLOT_TIERS).first;
 	pool->by_number = calloc(pool->slot_count + 1, sizeof(struct open_slot *));
 	if (!pool->by_number)
 		return error_no_memory(error);
-	head = mmap(NULL, sizeof(*pool->head), PROT_READ | PROT_WRITE, MAP_SHARED, pool->file, 0);
-	if (head == MAP_FAILED)
+	pool->head = (struct pool_head *)map_part(pool, 0, sizeof(*pool->head));
+	if (!pool->head)
 		return error_from_errno(error, "map its pool of arenas");
-	pool->head = head;
 	pool_take_untimed_calls(pool);
 	return 0;
 }
 
 uint64_t pool_take_untimed_calls(struct pool *pool)
 {
-	uint64_t calls = pool->head ? SHARED_READ(pool->head->untimed_calls[pool->lease->index]) -
+	uint64_t calls = pool->head ? SHARED_READ(pool->head->untimed_calls[pool->reader->index]) -
 					      pool->untimed_calls
 				    : 0;
 
@@ -60,29 +79,64 @@ static void clear_bit(struct pool *pool, uint32_t number)
 			   __ATOMIC_RELEASE);
 }
 
-/* Frees the slot, unless its state is no longer `state`. `memory` maps at least its first page. */
-static void wipe(struct pool *pool, uint32_t number, char *memory, uint64_t state)
+static bool stays_warm(const struct pool *pool, uint32_t number, char *memory, bool is_journal)
 {
 	struct slot_position position = pool_slot(pool->shape, number);
-	struct slot *slot = (struct slot *)(memory + SLOT_OFFSET);
+	const struct journal_head *head = journal_in(memory, position.tier).head;
 
-	if (!change_state(slot, state, slot_state_as(state, SLOT_WIPING)))
-		return;
-	if ((position.tier <= 1 &&
-	     number - pool_tier(pool->shape, position.tier).first < WARM_SLOTS &&
-	     SHARED_READ(((struct arena_header *)memory)->nodes_used) <= WARM_NODES) ||
-	    fallocate(pool->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		      (off_t)position.offset, (off_t)tier_bytes(position.tier)) != 0)
-		__atomic_store_n(&slot->state, 0, __ATOMIC_RELEASE);
-	clear_bit(pool, number);
+	return position.tier <= 1 &&
+	       number - pool_tier(pool->shape, position.tier).first < WARM_SLOTS &&
+	       (is_journal
+			? SHARED_READ(head->calls) <= WARM_CALLS && !SHARED_READ(head->reports)
+			: SHARED_READ(((struct arena_header *)memory)->nodes_used) <= WARM_NODES);
 }
 
-static char *map_slot(const struct pool *pool, uint64_t offset, uint64_t bytes)
+static bool give_back_pages(const struct pool *pool, uint32_t number, char *memory)
 {
-	char *memory =
-		mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, pool->file, (off_t)offset);
+	struct slot_position position = pool_slot(pool->shape, number);
 
-	return memory == MAP_FAILED ? NULL : memory;
+	return (pool->file < 0
+			? madvise(memory, tier_bytes(position.tier), MADV_REMOVE)
+			: fallocate(pool->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				    (off_t)position.offset, (off_t)tier_bytes(position.tier))) == 0;
+}
+
+/*
+ * Frees the slot, unless its state is no longer `state`. `memory` maps at least its first page.
+ * Returns what its `journal` field held, or 0.
+ */
+static uint32_t wipe_one(struct pool *pool, uint32_t number, char *memory, uint64_t state)
+{
+	struct slot *slot = (struct slot *)(memory + SLOT_OFFSET);
+	uint32_t journal = SHARED_READ(slot->journal);
+
+	if (!change_state(slot, state, slot_state_as(state, SLOT_WIPING)))
+		return 0;
+	if (stays_warm(pool, number, memory, (state & SLOT_STAGE_MASK) == SLOT_JOURNAL) ||
+	    !give_back_pages(pool, number, memory))
+		__atomic_store_n(&slot->state, 0, __ATOMIC_RELEASE);
+	clear_bit(pool, number);
+	return journal;
+}
+
+static uint32_t wipe_unmapped(struct pool *pool, uint32_t number, uint64_t state)
+{
+	char *memory = map_part(pool, pool_slot(pool->shape, number).offset, SLOT_NAMES_OFFSET);
+	uint32_t journal = memory ? wipe_one(pool, number, memory, state) : 0;
+
+	if (memory)
+		unmap_part(pool, memory, SLOT_NAMES_OFFSET);
+	return journal;
+}
+
+/* Frees a slot with its journal. `memory` may be NULL. */
+static void wipe(struct pool *pool, uint32_t number, char *memory, uint64_t state)
+{
+	uint32_t journal =
+		memory ? wipe_one(pool, number, memory, state) : wipe_unmapped(pool, number, state);
+
+	if (journal - 1 < pool->slot_count)
+		wipe_unmapped(pool, journal - 1, slot_state_as(state, SLOT_JOURNAL));
 }
 
 /* Whether a thread may still count in the slot. */
@@ -99,17 +153,40 @@ static void close_slot(struct pool *pool, size_t index)
 
 	/* Acquire and release: the last loader to let go sees that the others have. */
 	if ((state ^ open->state) <= SLOT_STAGE_MASK &&
-	    !lease_others_are_in(pool->lease,
-				 __atomic_and_fetch(&slot->unread, ~(1U << pool->lease->index),
-						    __ATOMIC_ACQ_REL),
-				 SHARED_READ(slot->newest_serial)) &&
+	    !reader_others_are_in(pool->reader,
+				  __atomic_and_fetch(&slot->unread, ~(1U << pool->reader->index),
+						     __ATOMIC_ACQ_REL),
+				  SHARED_READ(slot->newest_serial), open->pid) &&
 	    (state & SLOT_STAGE_MASK) != SLOT_STARTING && !is_in_use(slot, state))
 		wipe(pool, open->number, (char *)open->view.memory, state);
-	munmap((void *)open->view.memory, open->view.layout.bytes);
+	unmap_part(pool, open->view.memory, open->view.layout.bytes);
+	if (open->journal.head) {
+		unmap_part(pool, (char *)open->journal.head - JOURNAL_HEAD_OFFSET,
+			   tier_bytes(pool_slot(pool->shape, open->journal_number).tier));
+		pool->journals[open->journal_number / 64] &= ~(1ULL << open->journal_number % 64);
+	}
 	arena_tree_release(&open->tree);
 	pool->by_number[open->number] = NULL;
 	pool->slots[index] = pool->slots[--pool->count];
 	free(open);
+}
+
+/* The caller reports a journal that is missing. */
+static void open_journal(struct pool *pool, struct open_slot *open, uint32_t number)
+{
+	struct slot_position position = pool_slot(pool->shape, number);
+	char *memory = map_part(pool, position.offset, tier_bytes(position.tier));
+
+	if (!memory)
+		return;
+	if (SHARED_READ(((struct slot *)(memory + SLOT_OFFSET))->state) !=
+	    slot_state_as(open->state, SLOT_JOURNAL)) {
+		unmap_part(pool, memory, tier_bytes(position.tier));
+		return;
+	}
+	open->journal = journal_in(memory, position.tier);
+	open->journal_number = number;
+	pool->journals[number / 64] |= 1ULL << number % 64;
 }
 
 static int open_slot(struct pool *pool, uint32_t number, const struct slot *copy,
@@ -123,21 +200,23 @@ static int open_slot(struct pool *pool, uint32_t number, const struct slot *copy
 	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
 	if (array_reserve(pool->slots, pool->capacity, pool->count + 1, error))
 		return -1;
-	memory = map_slot(pool, position.offset, tier_bytes(position.tier));
+	memory = map_part(pool, position.offset, tier_bytes(position.tier));
 	if (!memory)
 		return error_from_errno(error, "map an arena");
 	open = malloc(sizeof(*open));
 	if (!open) {
-		munmap(memory, tier_bytes(position.tier));
+		unmap_part(pool, memory, tier_bytes(position.tier));
 		return error_no_memory(error);
 	}
-	madvise(memory, tier_bytes(position.tier), MADV_DONTDUMP);
+	if (pool->file >= 0)
+		madvise(memory, tier_bytes(position.tier), MADV_DONTDUMP);
 	shard = (const struct arena_shard *)(memory + SLOT_SHARD_OFFSET);
 	*open = (struct open_slot){ .number = number,
 				    .view = { .memory = memory,
 					      .layout = tier_layout(position.tier),
 					      .pool = pool->file,
-					      .pool_offset = position.offset,
+					      .pool_offset = pool->file < 0 ? 0 : position.offset,
+					      .resident_bytes = tier_bytes(position.tier),
 					      .can_sample = true },
 				    .shared = (struct slot *)(memory + SLOT_OFFSET),
 				    .state = copy->state,
@@ -148,7 +227,20 @@ static int open_slot(struct pool *pool, uint32_t number, const struct slot *copy
 				    .is_new = true,
 				    .tree.reader = arena_reader_new(error) };
 	pool->slots[pool->count++] = pool->by_number[number] = open;
+	if (pool->reads_journals && copy->journal - 1 < pool->slot_count)
+		open_journal(pool, open, copy->journal - 1);
 	return open->tree.reader ? 0 : -1;
+}
+
+static bool copy_own_slot(const struct pool *pool, uint32_t number, struct slot *copy)
+{
+	char *memory = map_part(pool, pool_slot(pool->shape, number).offset, SLOT_NAMES_OFFSET);
+	const struct slot *slot = memory ? (const struct slot *)(memory + SLOT_OFFSET) : NULL;
+	uint64_t state = slot ? SHARED_READ(slot->state) : 0;
+
+	if (state)
+		memcpy(copy, slot, sizeof(*copy));
+	return state && copy->state == state && copy->process_id == pool->reader->own_process_id;
 }
 
 /* Reads without a mapping, so that a hole stays one. Returns false if the slot is changing. */
@@ -160,16 +252,6 @@ static bool copy_slot(const struct pool *pool, uint32_t number, struct slot *cop
 	return pread(pool->file, &state, sizeof(state), offset) == sizeof(state) &&
 	       pread(pool->file, copy, sizeof(*copy), offset) == sizeof(*copy) &&
 	       copy->state == state;
-}
-
-static void wipe_unopened(struct pool *pool, uint32_t number, uint64_t state)
-{
-	char *memory = map_slot(pool, pool_slot(pool->shape, number).offset, SLOT_NAMES_OFFSET);
-
-	if (!memory)
-		return;
-	wipe(pool, number, memory, state);
-	munmap(memory, SLOT_NAMES_OFFSET);
 }
 
 static bool is_garbage(const struct slot *slot)
@@ -188,22 +270,23 @@ static int look_at(struct pool *pool, uint32_t number, bool may_open, bool *is_u
 	struct slot copy;
 	uint64_t stage;
 
-	if (!copy_slot(pool, number, &copy))
+	if (!(pool->file < 0 ? copy_own_slot(pool, number, &copy) : copy_slot(pool, number, &copy)))
 		return 0;
 	stage = copy.state & SLOT_STAGE_MASK;
 	*is_unused = !copy.state;
 	if (is_garbage(&copy)) {
 		pool->damaged_slots++;
-		wipe_unopened(pool, number, copy.state);
+		wipe(pool, number, NULL, copy.state);
 		return 0;
 	}
-	if (stage == SLOT_FREE || stage == SLOT_STARTING || stage == SLOT_WIPING)
+	if (stage == SLOT_FREE || stage == SLOT_STARTING || stage == SLOT_WIPING ||
+	    stage == SLOT_JOURNAL)
 		return 0;
-	if (may_open && lease_is_in(pool->lease, copy.unread, copy.newest_serial))
+	if (may_open && reader_is_in(pool->reader, copy.unread, copy.newest_serial))
 		return open_slot(pool, number, &copy, error);
 	if (!is_in_use(&copy, copy.state) &&
-	    !lease_others_are_in(pool->lease, copy.unread, copy.newest_serial))
-		wipe_unopened(pool, number, copy.state);
+	    !reader_others_are_in(pool->reader, copy.unread, copy.newest_serial, copy.pid))
+		wipe(pool, number, NULL, copy.state);
 	return 0;
 }
 
@@ -212,7 +295,8 @@ static int look_at_taken(struct pool *pool, bool may_open, bool frees_unused, st
 	for (uint32_t word = 0; word * 64 < pool->slot_count; word++) {
 		uint64_t unused = 0;
 
-		for (uint64_t left = SHARED_READ(pool->head->taken[word]); left; left &= left - 1) {
+		for (uint64_t left = SHARED_READ(pool->head->taken[word]) & ~pool->journals[word];
+		     left; left &= left - 1) {
 			uint32_t number = word * 64 + (uint32_t)__builtin_ctzll(left);
 			bool is_unused = false;
 
@@ -301,6 +385,11 @@ int pool_scan(struct pool *pool, const struct scan *scan, struct error *error)
 	return 0;
 }
 
+int pool_find_new(struct pool *pool, struct error *error)
+{
+	return pool->head ? look_at_taken(pool, true, false, error) : 0;
+}
+
 void pool_release(struct pool *pool)
 {
 	struct error ignored; /* nothing is opened */
@@ -309,7 +398,7 @@ void pool_release(struct pool *pool)
 		close_slot(pool, pool->count - 1);
 	if (pool->head) {
 		look_at_taken(pool, false, false, &ignored);
-		munmap(pool->head, sizeof(*pool->head));
+		unmap_part(pool, pool->head, sizeof(*pool->head));
 	}
 	free(pool->by_number);
 	free(pool->slots);

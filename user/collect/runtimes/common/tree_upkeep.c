@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "collect/runtimes/common/arena_tree.h"
+#include "collect/runtimes/common/tree_upkeep.h"
 
 #include "base/now.h"
 #include "profile/select.h"
@@ -9,21 +9,6 @@
 
 /* The least time between two passes that take back the grants of untimed calls. */
 #define TAKE_BACK_NANOS (500 * NANOS_PER_MILLI)
-
-void arena_tree_release(struct arena_tree *tree)
-{
-	free(tree->watched);
-	arena_reader_free(tree->reader);
-	capture_release(&tree->capture);
-}
-
-void arena_tree_date(struct capture *capture, const struct session_context *context,
-		     enum span_clock clock, uint64_t cycles, pid_t pid)
-{
-	capture->pid = (uint32_t)pid;
-	capture->now_unix_nanos = timebase_nanos(&context->timebase, clock, cycles) +
-				  context->timebase.unix_offset_nanos;
-}
 
 static int find_watched(struct arena_tree *tree, const struct text_list *patterns,
 			const struct profile *window, struct error *error)

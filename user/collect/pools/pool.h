@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds the arenas in a pool that count for this loader, and frees slots that nobody needs. */
-#ifndef SPANBPF_COLLECT_RUNTIMES_LEASED_POOL_H
-#define SPANBPF_COLLECT_RUNTIMES_LEASED_POOL_H
+/* Finds the arenas in a pool that count for one reader, and frees slots that nobody needs. */
+#ifndef SPANBPF_COLLECT_POOLS_POOL_H
+#define SPANBPF_COLLECT_POOLS_POOL_H
 
-#include "collect/runtimes/common/arena_tree.h"
-#include "collect/runtimes/leased/lease.h"
+#include "collect/arena/arena_tree.h"
+#include "collect/pools/audience.h"
 
-/* A slot whose audience has this loader's lease. */
+#include <spanbpf/journal.h>
+
+/* A slot whose audience has the reader's lease. */
 struct open_slot {
 	uint32_t number;
 	struct arena_view view;
 	struct slot *shared;
+	struct journal journal; /* if the reader wants it, and the thread has one */
+	uint32_t journal_number;
 	/* Copied when it was opened. */
 	uint64_t state, process_id, activated_cycles;
 	uint32_t pid, tid;
@@ -24,14 +28,18 @@ struct open_slot {
 	uint64_t owners;
 	bool is_checked; /* its calls reach the ledger */
 	bool is_of_tracee;
+	bool has_earlier_time; /* the time of its first spans from before it was taken has been
+				  added */
+	struct journal_head journal_read;
 };
 
 /* Start with all zeros. */
 struct pool {
-	const struct held_lease *lease;
+	const struct pool_reader *reader;
 	const struct pool_shape *shape;
-	int file;
-	struct pool_head *head; /* NULL until the pool is open */
+	int file; /* -1 in the program itself, which has the pool mapped */
+	bool must_open_slots, reads_journals; /* the caller may set these after the open */
+	struct pool_head *head;		      /* NULL until the pool is open */
 	uint32_t slot_count;
 	struct open_slot **by_number;
 	struct open_slot **slots;
@@ -39,6 +47,7 @@ struct pool {
 	/* The slots that were taken, but not yet in use, at the last of the rare looks for those.
 	 */
 	uint64_t unused[POOL_BITMAP_WORDS];
+	uint64_t journals[POOL_BITMAP_WORDS]; /* those of the open slots */
 	uint64_t next_look_cycles;
 	uint64_t untimed_calls; /* the head's count, as far as it has been reported */
 	uint64_t damaged_slots; /* the caller reports and clears this */
@@ -53,13 +62,15 @@ struct scan {
 };
 
 /* Call the release even on failure. */
-int pool_open(struct pool *pool, const struct held_lease *lease, enum pool_kind kind,
-	      struct error *error);
-/* Frees the slots that no thread and no other loader needs. */
+int pool_open(struct pool *pool, const struct pool_reader *reader, const struct pool_shape *shape,
+	      int file, struct error *error);
+/* Frees the slots that no thread and no other reader needs. */
 void pool_release(struct pool *pool);
 
 /* Frees the spent slots, opens the new ones, and marks those that are final. */
 int pool_scan(struct pool *pool, const struct scan *scan, struct error *error);
+/* Only opens the new ones. */
+int pool_find_new(struct pool *pool, struct error *error);
 /* Returns how many calls have gone untimed for want of a slot, since the last call. */
 uint64_t pool_take_untimed_calls(struct pool *pool);
 
