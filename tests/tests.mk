@@ -75,7 +75,7 @@ CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)
 PORTABLE_SOURCES := tests/unit/portable.c $(RUNTIME_SOURCES) \
 	$(filter-out %/installed.c,$(wildcard user/base/*.c user/profile/*.c)) \
 	$(filter-out %/syscall_names.c,$(wildcard user/collect/arena/*.c user/collect/counters/*.c)) \
-	$(wildcard user/os/proc*.c) user/os/timebase.c
+	$(wildcard user/os/proc*.c) user/os/mapped_file.c user/os/timebase.c
 
 test-aarch64: $(SKELETONS)
 	@mkdir -p $(BUILD)/aarch64
@@ -91,12 +91,16 @@ $(BUILD)/tests/mock_clock: tests/e2e/programs/mock_clock.c $(BUILD)/libmock.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) $^ -pthread -o $@
 
+$(BUILD)/tests/own_profile: tests/e2e/programs/own_profile.c $(BUILD)/libspanbpf_self.a $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) $^ -pthread -lm -o $@
+
 $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
-	hostile libraries without_bpf forking turnover chaos huge_text restricted)
+	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens)
 
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 

@@ -120,11 +120,11 @@ def test_noise_is_not_called_a_regression(diff):
 
 
 def test_the_noise_is_students_t_of_the_windows(diff):
-    # Standard errors of 10 and 0, with 2 degrees of freedom: t is 4.303 at 2.5%.
+    # Standard errors of 10 and 0, with 2 degrees of freedom: t is 9.925 at 0.5%.
     step = 10 * 3**0.5
     old = lines(*(window({"a": (1, 1000 + (index - 1) * step)}, index) for index in range(3)))
     new = lines(*(window({"a": (1, 1000)}, index) for index in range(3)))
-    assert paths_of(diff(old, new))["a"]["noisePercent"] == pytest.approx(4.303, abs=0.002)
+    assert paths_of(diff(old, new))["a"]["noisePercent"] == pytest.approx(9.925, abs=0.005)
 
 
 def test_a_rare_stall_fails_on_p999_but_not_on_the_mean(diff):
@@ -154,6 +154,76 @@ def test_a_gate_with_nothing_to_judge_does_not_pass(diff):
         run_of(1, 1000, 0), run_of(1, 1000, 0), "--fail-above", "10", "--statistic", "p99", status=1
     )
     assert "histograms" in error_of(done)
+
+
+def requests(count, queries, **fields):
+    return lines(
+        window(
+            {"request": (count, 1000 * count, fields), "request>query": (queries, 100 * queries)}
+        )
+    )
+
+
+@pytest.mark.parametrize("flags", [["--statistic", "calls"], ["-m", "count"]])
+def test_more_calls_for_each_request_fail_and_a_longer_run_does_not(diff, flags):
+    flags = [*flags, "--fail-above", "10%", "-n", "request"]
+    assert not diff(requests(100, 300), requests(700, 2100), *flags).stderr
+    assert not diff(requests(100, 300), requests(100, 330), *flags).stderr
+    done = diff(requests(100, 300), requests(50, 200), *flags, status=1)
+    assert "the calls of request.query went from 3 to 4 (+33.3%)" in done.stderr
+    query = paths_of(done)["query"]
+    assert (query["new"]["value"], query["new"]["perCallNanos"]) == (4, 100)
+
+
+def test_calls_are_for_each_run_without_a_unit(diff):
+    flags = ["--statistic", "calls", "--fail-above", "10%"]
+    done = diff(requests(100, 300) * 2, requests(100, 300) * 5, *flags)
+    assert (json.loads(done.stdout)["newRuns"], paths_of(done)["query"]["new"]["value"]) == (5, 300)
+    assert diff(requests(100, 300) * 5, requests(100, 400) * 2, *flags, status=1)
+
+
+def test_calls_that_differ_between_runs_are_noise(diff):
+    old, new = ("".join(requests(100, n) for n in runs) for runs in ([0, 9, 30], [0, 25, 40]))
+    done = diff(old, new, "--statistic", "calls", "--fail-above", "10%", "-n", "request")
+    assert paths_of(done)["query"]["perCallChangePercent"] > 60
+
+
+def test_a_new_path_is_named_but_passes(diff):
+    old = lines(window({"request": (100, 100_000)}))
+    done = diff(old, requests(100, 300), "--statistic", "calls", "--fail-above", "10%")
+    assert "there are 1, such as request.query" in done.stderr
+
+
+def test_the_gate_is_on_the_chosen_metric(diff):
+    flags = ["-m", "allocations", "--fail-above", "10%"]
+    old = requests(100, 1, allocations=200)
+    assert diff(old, requests(500, 1, allocations=1000), *flags)
+    done = diff(old, requests(100, 1, allocations=300), *flags, status=1)
+    assert "the allocations of request went from 2 to 3" in done.stderr
+    assert "collect it with --alloc" in error_of(diff(old, requests(100, 1), *flags, status=1))
+
+
+def runs_of(*means):
+    """Runs that are each steady in themselves, and differ from each other."""
+    return "".join(run_of(seed, mean, 0.001) for seed, mean in enumerate(means))
+
+
+def test_the_spread_between_runs_is_noise_however_steady_their_windows(diff):
+    old = runs_of(1000, 1300, 900, 1100)
+    assert not diff(old, runs_of(1400, 1000, 1350, 1250), "--fail-above", "10%").stderr
+    assert not diff(old, runs_of(1400), "--fail-above", "10%").stderr
+    assert diff(old, runs_of(2000, 2100, 1900, 2200), "--fail-above", "10%", status=1)
+    done = diff(runs_of(1000), runs_of(1400), "--fail-above", "10%", status=1)
+    assert "each side is one run" in done.stderr
+
+
+def test_a_slow_spell_of_the_machine_is_noise(diff):
+    def run(means):
+        return lines(*(window({"a": (1, mean)}, index) for index, mean in enumerate(means)))
+
+    steady = run([1000] * 40)
+    assert diff(steady, run([1000] * 20 + [1400] * 20), "--fail-above", "10%")
+    assert diff(steady, run([1000, 1400] * 20), "--fail-above", "10%", status=1)
 
 
 def test_names_stay_text(diff):

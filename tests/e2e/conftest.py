@@ -13,6 +13,7 @@ from agents import SERVICE, Agent, Service
 from harness import SOURCES, Loader, Subject
 from processes import eventually
 from support import BUILD, DATA, ROOT, SPANBPF, command
+from users import AS_NOBODY, Home
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -44,8 +45,8 @@ def start(processes):
 
 @pytest.fixture
 def attach(processes):
-    def attach_loader(pid, *flags):
-        loader = Loader(pid, flags)
+    def attach_loader(pid, *flags, **options):
+        loader = Loader(pid, flags, **options)
         processes.append(loader.process)
         return loader
 
@@ -59,6 +60,29 @@ def public():
         os.chmod(directory, 0o755)
         shutil.copy(SPANBPF, directory)
         yield pathlib.Path(directory)
+
+
+@pytest.fixture
+def home(public):
+    return Home(public)
+
+
+@pytest.fixture
+def start_own(start, home):
+    """Starts a program as `nobody`."""
+    return lambda program, *words, **options: start(
+        *AS_NOBODY, home.copy(program), *words, **options
+    )
+
+
+@pytest.fixture
+def attach_own(attach, home):
+    """Attaches as `nobody`."""
+
+    def attach_loader(pid, *flags, wrapper=()):
+        return attach(pid, *flags, wrapper=[*wrapper, *AS_NOBODY], loader=home.loader)
+
+    return attach_loader
 
 
 @pytest.fixture(scope="session")
@@ -134,7 +158,8 @@ def agent(tmp_path):
     started = []
 
     def start_agent(*flags, options=None, **settings):
-        started.append(Agent(tmp_path, flags, settings, **options or {}))
+        options = {"directory": tmp_path, **(options or {})}
+        started.append(Agent(flags=flags, settings=settings, **options))
         return started[-1]
 
     yield start_agent

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "parse/moment.h"
-#include "profile/spread.h"
+#include "profile/statistic.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -211,13 +211,14 @@ int parse_metric(const char *text, void *result, struct error *error)
 
 int parse_statistic(const char *text, void *result, struct error *error)
 {
-	for (int statistic = STATISTIC_MEAN; statistic < PERCENTILE_KINDS; statistic++) {
-		if (strcmp(strcmp(text, "p99.9") == 0 ? "p999" : text, statistic_name(statistic)) ==
-		    0) {
+	for (int statistic = STATISTIC_CALLS; statistic < PERCENTILE_KINDS; statistic++) {
+		if (strcmp(strcmp(text, "p99.9") == 0 ? "p999" : text,
+			   statistic_kind_name(statistic)) == 0) {
 			*(int *)result = statistic;
 			return 0;
 		}
 	}
-	return error_set(error, "there is no statistic '%s'; choose mean, p50, p90, p99 or p999",
+	return error_set(error,
+			 "there is no statistic '%s'; choose mean, p50, p90, p99, p999 or calls",
 			 text);
 }

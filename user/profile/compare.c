@@ -9,7 +9,7 @@
  * The chance of reporting any path as slower when none is. It is divided among the compared paths
  * (Bonferroni's correction).
  */
-#define FALSE_ALARM 0.025
+#define FALSE_ALARM 0.005
 #define FREEDOM_MAX 100
 /* A percentile can change by this fraction merely by crossing into the next histogram bin. */
 #define BIN_STEP 0.16
@@ -20,6 +20,7 @@ const char *const verdict_names[VERDICTS] = { "same",  "slower",  "faster",
 struct judge {
 	struct comparison *comparison;
 	struct uncertainty (*uncertainties)[SIDES]; /* by path */
+	double runs[SIDES];			    /* what each side's statistic is divided by */
 	double quantiles[FREEDOM_MAX + 1];	    /* by degrees of freedom; 0 until computed */
 };
 
@@ -48,6 +49,7 @@ static int join(struct judge *judge, enum side side, const struct profile *profi
 		else
 			result = path_add(&sides[side]->paths[joined], path, error);
 		judge->uncertainties[joined][side] = spread_of(spread, profile, index);
+		judge->uncertainties[joined][side].variance /= pow(judge->runs[side], 2);
 	}
 	free(joined_indexes);
 	return result;
@@ -63,20 +65,27 @@ static double quantile(struct judge *judge, double freedom)
 	return judge->quantiles[whole];
 }
 
-/*
- * The largest difference that the variation between windows could plausibly cause (Welch's test).
- */
-static double noise_of_windows(struct judge *judge, uint32_t index)
+/* A single run is as uncertain as one of the other side's runs, however steady its windows are. */
+static struct uncertainty with_drift(struct uncertainty own, struct uncertainty other)
+{
+	if (own.runs == 0 && other.variance * other.runs > own.variance)
+		return (struct uncertainty){ other.variance * other.runs, other.freedom, 1 };
+	return own;
+}
+
+/* The largest difference that the two sides' spreads could plausibly cause (Welch's test). */
+static double noise_of_spread(struct judge *judge, uint32_t index)
 {
 	double variance = 0, divisor = 0;
 
 	for (int side = 0; side < SIDES; side++) {
-		const struct uncertainty *uncertainty = &judge->uncertainties[index][side];
+		struct uncertainty uncertainty = with_drift(judge->uncertainties[index][side],
+							    judge->uncertainties[index][!side]);
 
-		variance += uncertainty->variance;
-		if (uncertainty->freedom > 0)
-			divisor += uncertainty->variance * uncertainty->variance /
-				   uncertainty->freedom;
+		variance += uncertainty.variance;
+		if (uncertainty.freedom > 0)
+			divisor +=
+				uncertainty.variance * uncertainty.variance / uncertainty.freedom;
 	}
 	return divisor > 0 ? sqrt(variance) * quantile(judge, variance * variance / divisor) : 0;
 }
@@ -89,7 +98,7 @@ static double noise_of_rank(struct judge *judge, enum side side, uint32_t index,
 {
 	const struct profile *profile = judge->comparison->sides[side];
 	const struct path *path = &profile->paths[index];
-	double share = percentiles[judge->comparison->statistic].per_mille / 1000.0;
+	double share = percentiles[judge->comparison->statistic.kind].per_mille / 1000.0;
 	double calls =
 		fmax(1, (double)((path->values[METRIC_COUNT] - path->values[METRIC_UNTIMED]) *
 				 profile->divisor));
@@ -104,24 +113,24 @@ static void judge_path(struct judge *judge, uint32_t index)
 {
 	struct comparison *comparison = judge->comparison;
 	struct change *change = &comparison->changes[index];
-	double difference = change->nanos[NEW] - change->nanos[OLD];
-	double noise = noise_of_windows(judge, index);
+	double difference = change->values[NEW] - change->values[OLD];
+	double noise = noise_of_spread(judge, index);
 
-	if (comparison->statistic != STATISTIC_MEAN) {
+	if (comparison->statistic.kind > STATISTIC_MEAN) {
 		double direction = difference > 0 ? 1 : -1;
 
-		noise = fmax(noise, BIN_STEP * fmin(change->nanos[OLD], change->nanos[NEW]));
+		noise = fmax(noise, BIN_STEP * fmin(change->values[OLD], change->values[NEW]));
 		noise = fmax(noise, noise_of_rank(judge, OLD, index, direction) +
 					    noise_of_rank(judge, NEW, index, -direction));
 	}
-	change->percent = percent_change(change->nanos[OLD], change->nanos[NEW]);
-	change->noise_percent = change->nanos[OLD] > 0 ? 100 * noise / change->nanos[OLD] : NAN;
+	change->percent = percent_change(change->values[OLD], change->values[NEW]);
+	change->noise_percent = change->values[OLD] > 0 ? 100 * noise / change->values[OLD] : NAN;
 	change->verdict = fabs(difference) <= noise ? VERDICT_SAME
 			  : difference > 0	    ? VERDICT_SLOWER
 						    : VERDICT_FASTER;
 	change->regression =
 		change->verdict == VERDICT_SLOWER && comparison->threshold_percent >= 0 &&
-		100 * difference > comparison->threshold_percent * fabs(change->nanos[OLD]);
+		100 * difference > comparison->threshold_percent * fabs(change->values[OLD]);
 	comparison->regressions += change->regression;
 }
 
@@ -155,18 +164,20 @@ static void judge_all(struct judge *judge)
 	for (uint32_t index = 1; index < new->path_count; index++) {
 		struct change *change = &comparison->changes[index];
 
-		change->nanos[OLD] = statistic_of(&old->paths[index], comparison->statistic);
-		change->nanos[NEW] = statistic_of(&new->paths[index], comparison->statistic);
+		change->values[OLD] =
+			statistic_of(&old->paths[index], comparison->statistic) / judge->runs[OLD];
+		change->values[NEW] =
+			statistic_of(&new->paths[index], comparison->statistic) / judge->runs[NEW];
 		change->percent = change->noise_percent = NAN;
 		change->verdict = path_is_empty(&old->paths[index])   ? VERDICT_ADDED
 				  : path_is_empty(&new->paths[index]) ? VERDICT_REMOVED
 								      : VERDICT_UNKNOWN;
 		comparison->compared += !new->paths[index].hidden &&
-					!isnan(change->nanos[OLD] + change->nanos[NEW]);
+					!isnan(change->values[OLD] + change->values[NEW]);
 	}
 	for (uint32_t index = 1; index < new->path_count; index++)
-		if (!new->paths[index].hidden && !isnan(comparison->changes[index].nanos[OLD] +
-							comparison->changes[index].nanos[NEW]))
+		if (!new->paths[index].hidden && !isnan(comparison->changes[index].values[OLD] +
+							comparison->changes[index].values[NEW]))
 			judge_path(judge, index);
 }
 
@@ -184,8 +195,11 @@ int comparison_build(struct comparison *comparison, struct profile *const profil
 	if (!judge.uncertainties || !comparison->sides[OLD] || !comparison->sides[NEW] ||
 	    !comparison->changes)
 		result = error_no_memory(error);
-	for (int side = 0; result == 0 && side < SIDES; side++)
+	for (int side = 0; result == 0 && side < SIDES; side++) {
+		judge.runs[side] = comparison->is_per_run ? (double)spreads[side].runs : 1;
+		comparison->runs[side] = spreads[side].runs;
 		result = join(&judge, side, profiles[side], &spreads[side], error);
+	}
 	if (result == 0) {
 		hide_small(comparison->sides, min_percent);
 		judge_all(&judge);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Compares two profiles by path, and tells a change in the time for one call from noise. */
+/* Compares two profiles by path, and tells a change in a statistic from noise. */
 #ifndef SPANBPF_PROFILE_COMPARE_H
 #define SPANBPF_PROFILE_COMPARE_H
 
@@ -12,8 +12,8 @@ enum side {
 };
 
 enum verdict {
-	VERDICT_SAME, /* the difference is within the noise */
-	VERDICT_SLOWER,
+	VERDICT_SAME,	/* the difference is within the noise */
+	VERDICT_SLOWER, /* the statistic rose */
 	VERDICT_FASTER,
 	VERDICT_ADDED,
 	VERDICT_REMOVED,
@@ -24,8 +24,8 @@ enum verdict {
 extern const char *const verdict_names[VERDICTS];
 
 struct change {
-	double nanos[SIDES]; /* the statistic on each side; NAN if that side has none */
-	double percent;	     /* NAN unless both sides have the statistic */
+	double values[SIDES]; /* the statistic on each side; NAN if that side has none */
+	double percent;	      /* NAN unless both sides have the statistic */
 	double noise_percent;
 	enum verdict verdict;
 	bool regression; /* slower, and by more than the threshold */
@@ -35,12 +35,14 @@ struct comparison {
 	/* Both sides have the same paths at the same indexes, and hide the same paths. */
 	struct profile *sides[SIDES];
 	struct change *changes; /* by path */
-	int statistic;
+	struct statistic statistic;
+	bool is_per_run; /* the statistic is a sum over the runs, to be divided by their number */
 	double threshold_percent; /* negative if no threshold was given */
-	size_t compared, regressions;
+	size_t runs[SIDES], compared, regressions;
 };
 
-/* Set `statistic` and `threshold_percent` first. Call comparison_release even on failure. */
+/* Set `statistic`, `is_per_run` and `threshold_percent` first. Call comparison_release even on
+ * failure. */
 int comparison_build(struct comparison *comparison, struct profile *const profiles[SIDES],
 		     const struct spread spreads[SIDES], double min_percent, struct error *error);
 void comparison_release(struct comparison *comparison);

@@ -7,49 +7,123 @@
 #include <stdlib.h>
 
 #define INTEGRATION_STEPS 20000
+#define CORRELATION_MAX 0.9
 
-/* Sums over windows. Each window is weighted by its calls, so a short last one matters little. */
-struct moments {
-	double windows;
-	quantity calls, nanos, calls_squared, nanos_squared, product;
+/* One window or run of a path. Its statistic is amount / weight, so a short one matters little. */
+struct sample {
+	quantity amount, weight;
 };
 
-const char *statistic_name(int statistic)
+/* The sums of the products of two samples, from which the products of their residuals follow. */
+struct products {
+	quantity amounts, mixed, weights;
+};
+
+struct moments {
+	double count;
+	struct sample sum;
+	struct products squares;
+};
+
+struct path_spread {
+	struct moments windows, ended_runs;
+	struct products neighbours; /* of each window and the one before it */
+	struct sample last_window, this_run;
+	size_t run; /* the number of `this_run`, from 1 */
+};
+
+static void add_products(struct products *sums, struct sample first, struct sample second)
 {
-	return statistic == STATISTIC_MEAN ? "mean" : percentiles[statistic].name;
+	sums->amounts += first.amount * second.amount;
+	sums->mixed += first.amount * second.weight + first.weight * second.amount;
+	sums->weights += first.weight * second.weight;
 }
 
-double statistic_of(const struct path *path, int statistic)
+static void add_sample(struct moments *moments, struct sample sample)
 {
-	if (statistic != STATISTIC_MEAN)
-		return path->histogram.count ? (double)path_percentile(path, statistic) : NAN;
-	return path->values[METRIC_COUNT] > 0
-		       ? (double)(path_call_nanos(path) / path->values[METRIC_COUNT])
-		       : NAN;
+	moments->count += sample.weight > 0;
+	moments->sum.amount += sample.amount;
+	moments->sum.weight += sample.weight;
+	add_products(&moments->squares, sample, sample);
+}
+
+static void add_run(struct moments *runs, const struct spread *spread,
+		    const struct path_spread *path)
+{
+	struct sample sample = path->this_run;
+
+	if (!path->run)
+		return;
+	if (!statistic_is_per_call(spread->statistic))
+		sample.weight = spread->units_by_run[path->run - 1];
+	add_sample(runs, sample);
+}
+
+/* Every run numbers its windows from 0. Several processes may each have a line for one window. */
+static bool starts_a_run(const struct spread *spread, const struct profile *window)
+{
+	const struct window *last = &spread->last_window, *next = &window->window;
+	bool overlaps = next->start_unix_nanos - last->start_unix_nanos < last->duration_nanos &&
+			last->start_unix_nanos - next->start_unix_nanos < next->duration_nanos;
+
+	return !spread->runs ||
+	       (next->index <= last->index && (!overlaps || window->pid == spread->last_pid));
+}
+
+static int count_run(struct spread *spread, const struct profile *window, quantity units,
+		     struct error *error)
+{
+	quantity *of_run;
+
+	spread->runs += starts_a_run(spread, window);
+	spread->last_window = window->window;
+	spread->last_pid = window->pid;
+	if (array_reserve(spread->units_by_run, spread->run_capacity, spread->runs, error))
+		return -1;
+	of_run = &spread->units_by_run[spread->runs - 1];
+	spread->units += units;
+	spread->units_squared += units * (2 * *of_run + units);
+	*of_run += units;
+	return 0;
+}
+
+static struct sample sample_of(const struct path *path, struct statistic statistic)
+{
+	quantity calls = path->values[METRIC_COUNT];
+
+	if (statistic.kind > STATISTIC_MEAN)
+		return (struct sample){ calls * path_percentile(path, statistic.kind), calls };
+	return (struct sample){ statistic.metric == METRIC_NET ? path_call_nanos(path)
+							       : path->values[statistic.metric],
+				calls };
 }
 
 int spread_add(struct spread *spread, const struct profile *window, const uint32_t *sum_indexes,
-	       struct error *error)
+	       quantity units, struct error *error)
 {
-	for (size_t index = 1; index < window->path_count; index++) {
-		const struct path *path = &window->paths[index];
-		quantity calls = path->values[METRIC_COUNT];
-		quantity nanos = spread->statistic == STATISTIC_MEAN
-					 ? path->values[METRIC_NET]
-					 : calls * path_percentile(path, spread->statistic);
-		struct moments *moments;
+	bool is_level = metrics[spread->statistic.metric].kind == METRIC_LEVEL;
 
-		if (!sum_indexes[index] || (calls <= 0 && nanos <= 0))
+	if (count_run(spread, window, is_level ? 0 : units, error))
+		return -1;
+	for (size_t index = 1; index < window->path_count; index++) {
+		struct sample sample = sample_of(&window->paths[index], spread->statistic);
+		struct path_spread *path;
+
+		if (!sum_indexes[index] || (sample.weight <= 0 && sample.amount <= 0))
 			continue;
 		if (array_reserve(spread->by_path, spread->capacity, sum_indexes[index] + 1, error))
 			return -1;
-		moments = &spread->by_path[sum_indexes[index]];
-		moments->windows += calls > 0;
-		moments->calls += calls;
-		moments->nanos += nanos;
-		moments->calls_squared += calls * calls;
-		moments->nanos_squared += nanos * nanos;
-		moments->product += calls * nanos;
+		path = &spread->by_path[sum_indexes[index]];
+		add_sample(&path->windows, sample);
+		add_products(&path->neighbours, path->last_window, sample);
+		path->last_window = sample;
+		if (path->run != spread->runs) {
+			add_run(&path->ended_runs, spread, path);
+			path->this_run = (struct sample){ 0 };
+			path->run = spread->runs;
+		}
+		path->this_run.amount = sample.amount + (is_level ? 0 : path->this_run.amount);
+		path->this_run.weight += sample.weight;
 	}
 	return 0;
 }
@@ -70,37 +144,94 @@ static struct uncertainty between_calls(const struct path *path, double scale)
 	if (calls < 1.5)
 		return (struct uncertainty){ 0 };
 	error = (double)path->values[METRIC_ERROR] * scale / calls;
-	return (struct uncertainty){ fmax(0, squares - sum * sum / calls) / (calls - 1) / calls +
-					     error * error,
-				     calls - 1 };
+	return (struct uncertainty){
+		.variance =
+			fmax(0, squares - sum * sum / calls) / (calls - 1) / calls + error * error,
+		.freedom = calls - 1,
+	};
 }
 
-/* The statistic is a ratio of two sums, time over calls. Its variance comes from the residuals. */
+/* A sample's residual is its amount, less what the overall ratio predicts from its weight. */
+static quantity residual_products(const struct products *sums, struct sample total)
+{
+	quantity ratio = total.amount / total.weight;
+
+	return sums->amounts - ratio * sums->mixed + ratio * ratio * sums->weights;
+}
+
+/* The statistic is a ratio of two sums, so its variance comes from the residuals. */
+static struct uncertainty of_ratio(const struct moments *moments)
+{
+	quantity squares = fmaxl(0, residual_products(&moments->squares, moments->sum));
+
+	return (struct uncertainty){
+		.variance = (double)(squares / (moments->sum.weight * moments->sum.weight)) *
+			    moments->count / (moments->count - 1),
+		.freedom = moments->count - 1,
+	};
+}
+
+/* A machine stays fast or slow for many windows, and windows that are alike count as fewer. */
+static struct uncertainty between_windows(const struct path_spread *path)
+{
+	struct uncertainty uncertainty = of_ratio(&path->windows);
+	quantity squares = residual_products(&path->windows.squares, path->windows.sum);
+	quantity neighbours = residual_products(&path->neighbours, path->windows.sum);
+	double correlation =
+		squares > 0 ? fmin(CORRELATION_MAX, fmax(0, (double)(neighbours / squares))) : 0;
+	double factor = (1 + correlation) / (1 - correlation);
+
+	uncertainty.variance *= factor;
+	uncertainty.freedom = fmax(1, uncertainty.freedom / factor);
+	return uncertainty;
+}
+
+/* The runs that lack the path count too. Without -n SPAN, every run has the same weight. */
+static void weigh_every_run(struct moments *runs, const struct spread *spread)
+{
+	runs->count = (double)spread->runs;
+	runs->sum.weight = spread->units > 0 ? spread->units : runs->count;
+	runs->squares.weights = spread->units > 0 ? spread->units_squared : runs->count;
+	if (spread->units <= 0)
+		runs->squares.mixed = 2 * runs->sum.amount;
+}
+
 struct uncertainty spread_of(const struct spread *spread, const struct profile *merged,
 			     uint32_t index)
 {
-	const struct moments *moments = index < spread->capacity ? &spread->by_path[index] : NULL;
-	quantity ratio, residuals;
+	const struct path_spread *path =
+		index < spread->capacity ? &spread->by_path[index] : &(struct path_spread){ 0 };
+	struct statistic statistic = spread->statistic;
+	bool is_per_call = statistic_is_per_call(statistic);
+	struct moments runs = path->ended_runs;
 
-	if (!moments || moments->windows < 2)
-		return spread->statistic == STATISTIC_MEAN
-			       ? between_calls(&merged->paths[index], (double)merged->divisor)
-			       : (struct uncertainty){ 0 };
-	ratio = moments->nanos / moments->calls;
-	residuals = moments->nanos_squared - 2 * ratio * moments->product +
-		    ratio * ratio * moments->calls_squared;
-	return (struct uncertainty){
-		(double)(fmaxl(0, residuals) / (moments->calls * moments->calls)) *
-			moments->windows / (moments->windows - 1),
-		moments->windows - 1,
-	};
+	add_run(&runs, spread, path);
+	if (!is_per_call)
+		weigh_every_run(&runs, spread);
+	if (runs.count >= 2) {
+		struct uncertainty uncertainty = of_ratio(&runs);
+
+		if (!is_per_call && runs.sum.amount > 0)
+			uncertainty.variance *=
+				pow((double)(merged->paths[index].values[statistic.metric] *
+					     runs.sum.weight / runs.sum.amount),
+				    2);
+		uncertainty.runs = runs.count;
+		return uncertainty;
+	}
+	/* Calls differ between windows because the work does, which is not noise. */
+	if (is_per_call && path->windows.count >= 2)
+		return between_windows(path);
+	if (statistic.kind == STATISTIC_MEAN && (METRIC_BIT(statistic.metric) & METRICS_TIMES))
+		return between_calls(&merged->paths[index], (double)merged->divisor);
+	return (struct uncertainty){ 0 };
 }
 
 void spread_release(struct spread *spread)
 {
 	free(spread->by_path);
-	spread->by_path = NULL;
-	spread->capacity = 0;
+	free(spread->units_by_run);
+	*spread = (struct spread){ 0 };
 }
 
 /*

@@ -1,38 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Measures how much each path's time for one call varies from window to window. `diff` uses this to
- * tell a change from noise.
+ * Measures how much each path's statistic varies from run to run, or from window to window within a
+ * single run. `diff` uses this to tell a change from noise.
  */
 #ifndef SPANBPF_PROFILE_SPREAD_H
 #define SPANBPF_PROFILE_SPREAD_H
 
-#include "profile/profile.h"
-
-/* A statistic is either STATISTIC_MEAN or an enum percentile. */
-#define STATISTIC_MEAN (-1)
-
-const char *statistic_name(int statistic);
-/* The statistic's value for the path, in nanoseconds; NAN if the path has no such figure. */
-double statistic_of(const struct path *path, int statistic);
+#include "profile/statistic.h"
 
 /* Start with all zeros, and set `statistic`. */
 struct spread {
-	int statistic;
-	struct moments *by_path; /* indexed by the paths of the merged profile */
+	struct statistic statistic;
+	struct path_spread *by_path; /* indexed by the paths of the merged profile */
 	size_t capacity;
+	size_t runs;
+	quantity *units_by_run; /* the calls of the span that -n names */
+	size_t run_capacity;
+	quantity units, units_squared;
+	struct window last_window;
+	int64_t last_pid;
 };
 
 struct uncertainty {
-	double variance; /* of the statistic, in square nanoseconds */
+	double variance; /* of the statistic */
 	double freedom;	 /* degrees of freedom; 0 if the variance is unknown */
+	double runs;	 /* how many runs it was measured between; 0 if it comes from within one */
 };
 
-/* `sum_indexes` is the array that merger_add returned for this window. */
-int spread_add(struct spread *spread, const struct profile *window, const uint32_t *sum_indexes,
-	       struct error *error);
 /*
- * With fewer than two windows, the uncertainty of the mean is estimated from the variation between
- * calls, which often makes it too low. The uncertainty of a percentile is then unknown.
+ * `sum_indexes` is the array that merger_add returned for this window. `units` is the window's
+ * calls of the span that -n names, or 0.
+ */
+int spread_add(struct spread *spread, const struct profile *window, const uint32_t *sum_indexes,
+	       quantity units, struct error *error);
+/*
+ * With a single window, the uncertainty of the mean time is estimated from the variation between
+ * calls, which often makes it too low. That of any other statistic is then unknown.
  */
 struct uncertainty spread_of(const struct spread *spread, const struct profile *merged,
 			     uint32_t index);

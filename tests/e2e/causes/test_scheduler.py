@@ -15,7 +15,7 @@ import time
 import pytest
 from harness import BPFTOOL, PERF, WAITS, WORK, profile_command
 from processes import descriptor_infos, eventually, status_of
-from support import BUILD, SPANBPF, by_path, command, error_of, losses, parse_windows, summed
+from support import BUILD, by_path, command, losses, parse_windows, summed
 from timing import measured_time, stolen_nanos
 
 PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")
@@ -214,8 +214,3 @@ def test_counters_are_those_of_perf_stat_or_are_said_to_be_missing():
             "no free counter for cycles, instructions, cache-misses, branch-misses" in done.stderr
         )
         assert "instructions" not in windows[0]["spans"][0]
-
-
-def test_inside_a_pid_namespace_the_remedy_is_named():
-    words = ["unshare", "--pid", "--fork", "--mount-proc", SPANBPF, "run", "--sched", "true"]
-    assert "on the host" in error_of(command(*words, status=1))

@@ -78,7 +78,7 @@ class Metrics:
 class Agent:
     """With 200 ms windows and a free port, unless the settings or the flags say otherwise."""
 
-    def __init__(self, directory, flags, settings, prefix=(), **options):
+    def __init__(self, directory, flags, settings, prefix=(), loader=SPANBPF, **options):
         self.file = directory / "agent.yaml"
         self.log = directory / f"agent{time.monotonic_ns()}.log"
         self.dumps = directory / "state" / "dumps"
@@ -90,7 +90,7 @@ class Agent:
         }
         self.file.write_text(json.dumps(self.settings, indent=1))
         with open(self.log, "w", encoding="utf-8") as log:
-            words = [*prefix, SPANBPF, "agent", "-c", self.file, *flags]
+            words = [*prefix, loader, "agent", "-c", self.file, *flags]
             self.process = subprocess.Popen(
                 [str(word) for word in words], stdin=subprocess.DEVNULL, stderr=log, **options
             )

@@ -23,6 +23,7 @@ JAVASCRIPT = BUILD / "examples" / "javascript"
 FORKING = BUILD / "tests" / "forking"
 AWKWARD = BUILD / "tests" / "awkward"
 
+NOTICE = "spanbpf: going on without BPF"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror", f"-I{ROOT}/include"]
 STATIC = [BUILD / "libspanbpf.a", "-pthread"]
 SHARED = [f"-L{BUILD}", "-lspanbpf", f"-Wl,-rpath,{BUILD}"]
@@ -124,10 +125,10 @@ class Subject:
 class Loader:
     """`spanbpf attach`, which is collecting by the time that this returns."""
 
-    def __init__(self, pid, flags, wrapper=()):
+    def __init__(self, pid, flags, wrapper=(), loader=SPANBPF):
         self.output = tempfile.NamedTemporaryFile("r", encoding="utf-8")
         self.process = subprocess.Popen(
-            [str(word) for word in (*wrapper, SPANBPF, "attach", "-p", pid, *flags)],
+            [str(word) for word in (*wrapper, loader, "attach", "-p", pid, *flags)],
             stdin=subprocess.DEVNULL,
             stdout=self.output,
             stderr=subprocess.PIPE,

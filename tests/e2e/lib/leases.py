@@ -5,6 +5,7 @@ import struct
 
 PROBES = ("count", "enter", "leave", "slow")
 LEASES, FIRST_LEASE, LEASE_BYTES, INVITATION_BYTES = 32, 128, 10328, 24
+SERIAL_STEP = 1 << 24
 SEMAPHORES_FIELD, INVITATIONS_FIELD = 32, 40
 
 Lease = collections.namedtuple("Lease", "serial probes")
@@ -36,6 +37,9 @@ def leases_of(pid):
         serial, mask = read(pid, table + FIRST_LEASE + index * LEASE_BYTES, "<Q20xI")
         if invited and invited == serial:
             leases.append(
-                Lease(serial, {name for bit, name in enumerate(PROBES) if mask >> bit & 1})
+                Lease(
+                    serial // SERIAL_STEP,
+                    {name for bit, name in enumerate(PROBES) if mask >> bit & 1},
+                )
             )
     return leases

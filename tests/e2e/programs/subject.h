@@ -57,6 +57,8 @@ static inline int run_scenario(const struct scenario *scenarios, int argc, char 
 {
 	for (; argc > 1 && scenarios->name; scenarios++) {
 		if (strcmp(scenarios->name, argv[1]) == 0) {
+			if (getenv("CHECKPOINT_FIRST"))
+				checkpoint();
 			scenarios->run(argc > 2 ? strtol(argv[2], NULL, 10) : 0);
 			return 0;
 		}

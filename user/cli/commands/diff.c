@@ -30,16 +30,20 @@ struct reading {
 static int add_window(struct reading *reading, struct profile *window, struct error *error)
 {
 	struct pruning pruning = { 0 };
+	const char *unit = reading->sink->options->normalize;
 	const uint32_t *sum_indexes;
+	quantity units = 0;
 	int result = 0;
 
+	if (unit && reading->spread->statistic.kind == STATISTIC_CALLS)
+		units = normalize_calls(window, unit);
 	if (reading->selected != reading->whole) {
 		result = merger_add(reading->whole, window, NULL, error) ||
 			 pruning_build(&pruning, &reading->selection, window, error);
 		window = pruning.result;
 	}
 	result = result || merger_add(reading->selected, window, &sum_indexes, error) ||
-		 spread_add(reading->spread, window, sum_indexes, error);
+		 spread_add(reading->spread, window, sum_indexes, units, error);
 	pruning_release(&pruning);
 	return result ? -1 : 0;
 }
@@ -58,6 +62,7 @@ static int read_file(struct reading *reading, const struct options *options, con
 		     struct error *error)
 {
 	struct inputs inputs = { .options = options, .take = take_window, .context = reading };
+	struct statistic statistic = reading->spread->statistic;
 	quantity divisor = 1;
 
 	if (inputs_read(&inputs, path, error))
@@ -67,9 +72,14 @@ static int read_file(struct reading *reading, const struct options *options, con
 	    (options->normalize &&
 	     normalize_divisor(merger_sum(reading->whole), options->normalize, &divisor, error)))
 		return error_prefix(error, "%s", path);
-	if (inputs.taken == 1 && options->fail_above_percent >= 0)
-		log_line("warning: %s has one window, so its noise is not known; collect with -w",
-			 path);
+	if ((METRIC_BIT(statistic.metric) & METRICS_OPTIONAL &
+	     ~merger_sum(reading->whole)->metrics))
+		return error_set(error, "%s has no %s to compare; collect it with %s", path,
+				 statistic_name(statistic), metrics[statistic.metric].option);
+	if (inputs.taken == 1 && options->fail_above_percent >= 0 && statistic_is_time(statistic))
+		log_line(
+			"warning: %s has one window, so its noise is not known; join several runs with cat, or collect with -w",
+			path);
 	profile_divide(merger_sum(reading->selected), divisor);
 	return 0;
 }
@@ -95,8 +105,8 @@ static struct profile *read_side(struct sink *sink, const char *path, struct spr
 static int compare_files(struct sink *sink, struct comparison *comparison, struct error *error)
 {
 	const struct options *options = sink->options;
-	struct spread spreads[SIDES] = { { .statistic = options->statistic },
-					 { .statistic = options->statistic } };
+	struct spread spreads[SIDES] = { { .statistic = comparison->statistic },
+					 { .statistic = comparison->statistic } };
 	struct profile *profiles[SIDES] = { 0 };
 	int result = 0;
 
@@ -115,9 +125,9 @@ static int compare_files(struct sink *sink, struct comparison *comparison, struc
 	if (result == 0 && options->fail_above_percent >= 0 && !comparison->compared)
 		return error_set(
 			error,
-			"no path has a %s in both profiles; --fail-above needs the same spans, with %s",
-			statistic_name(options->statistic),
-			options->statistic == STATISTIC_MEAN ? "counts" : "histograms");
+			"no path has a figure for %s in both profiles; --fail-above needs the same spans, with %s",
+			statistic_name(comparison->statistic),
+			options->statistic <= STATISTIC_MEAN ? "counts" : "histograms");
 	return result;
 }
 
@@ -134,12 +144,33 @@ static void report_regressions(const struct comparison *comparison)
 		log_line("regression: the %s of %s went from %s to %s (%s)",
 			 statistic_name(comparison->statistic),
 			 lookup_spell(comparison->sides[NEW], index).text,
-			 diff_time(change->nanos[OLD]).text, diff_time(change->nanos[NEW]).text,
+			 statistic_text(comparison->statistic, change->values[OLD]).text,
+			 statistic_text(comparison->statistic, change->values[NEW]).text,
 			 diff_percent(change->percent).text);
 		shown++;
 	}
 	if (comparison->regressions > shown)
 		log_line("and %zu more regressions", comparison->regressions - shown);
+	if (statistic_is_time(comparison->statistic) &&
+	    comparison->runs[OLD] + comparison->runs[NEW] == SIDES)
+		log_line(
+			"each side is one run, so a busier machine looks the same; alternate several runs, and join them with cat");
+}
+
+/* Adding a span to the code must not fail a build, but its calls may be the regression. */
+static void report_added(const struct comparison *comparison)
+{
+	size_t count = 0;
+	uint32_t first = 0;
+
+	for (uint32_t index = 1; index < comparison->sides[NEW]->path_count; index++)
+		if (comparison->changes[index].verdict == VERDICT_ADDED &&
+		    !comparison->sides[NEW]->paths[index].hidden && count++ == 0)
+			first = index;
+	if (count)
+		log_line(
+			"warning: a path that only the new profile has is not judged; there are %zu, such as %s",
+			count, lookup_spell(comparison->sides[NEW], first).text);
 }
 
 static int write_comparison(struct sink *sink, const struct comparison *comparison,
@@ -155,8 +186,15 @@ static int write_comparison(struct sink *sink, const struct comparison *comparis
 
 static int run(const struct options *options)
 {
-	struct comparison comparison = { .statistic = options->statistic,
-					 .threshold_percent = options->fail_above_percent };
+	bool is_gate = options->fail_above_percent >= 0;
+	struct statistic statistic = statistic_choose(
+		options->statistic, is_gate ? options->selection.metric : METRIC_NET);
+	struct comparison comparison = {
+		.statistic = statistic,
+		.is_per_run = !statistic_is_per_call(statistic) &&
+			      (!options->normalize || statistic.kind != STATISTIC_CALLS),
+		.threshold_percent = options->fail_above_percent,
+	};
 	struct error error;
 	struct sink sink;
 	int status;
@@ -173,6 +211,8 @@ static int run(const struct options *options)
 			    renderer_check_labels(&sink.renderer, &error) ||
 			    write_comparison(&sink, &comparison, &error)))
 		status = report_failure(&error);
+	if (status == 0 && is_gate && statistic.kind == STATISTIC_CALLS)
+		report_added(&comparison);
 	if (status == 0 && comparison.regressions) {
 		report_regressions(&comparison);
 		status = EXIT_FAILURE;

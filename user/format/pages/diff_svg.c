@@ -55,8 +55,9 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 	if (index && length < (int)sizeof(frame->details) / 2)
 		snprintf(frame->details + length, sizeof(frame->details) / 2, "; %s %s to %s, %s",
 			 statistic_name(sides->comparison->statistic),
-			 diff_time(change->nanos[OLD]).text, diff_time(change->nanos[NEW]).text,
-			 verdict_names[change->verdict]);
+			 statistic_text(sides->comparison->statistic, change->values[OLD]).text,
+			 statistic_text(sides->comparison->statistic, change->values[NEW]).text,
+			 diff_verdict(sides->comparison, change->verdict));
 }
 
 /* A path is as wide as the larger of its two values, so that a path that has gone is still seen. */

@@ -12,6 +12,7 @@ static void write_side(struct json_writer *json, const struct comparison *compar
 		       enum side side, size_t index)
 {
 	const struct path *path = &comparison->sides[side]->paths[index];
+	double value = comparison->changes[index].values[side];
 	unsigned int columns =
 		METRICS_BASIC | (comparison->sides[side]->metrics & METRICS_OPTIONAL);
 
@@ -21,7 +22,12 @@ static void write_side(struct json_writer *json, const struct comparison *compar
 			json_put_number(json, metrics[metric].json_name, path->values[metric]);
 	if (path->notes)
 		json_write_blame(json, &path->notes->blocked_by);
-	json_put_real(json, "perCallNanos", comparison->changes[index].nanos[side], REAL_DIGITS);
+	json_put_real(json, "perCallNanos",
+		      statistic_is_time(comparison->statistic)
+			      ? value
+			      : statistic_of(path, statistic_choose(STATISTIC_MEAN, METRIC_NET)),
+		      REAL_DIGITS);
+	json_put_real(json, "value", value, REAL_DIGITS);
 	json_close_object(json);
 }
 
@@ -62,6 +68,8 @@ int diff_json_write(FILE *out, const struct comparison *comparison, const struct
 	json_put_real(&json, "failAbovePercent",
 		      comparison->threshold_percent >= 0 ? comparison->threshold_percent : NAN,
 		      REAL_DIGITS);
+	json_put_unsigned(&json, "oldRuns", comparison->runs[OLD]);
+	json_put_unsigned(&json, "newRuns", comparison->runs[NEW]);
 	json_put_unsigned(&json, "regressions", comparison->regressions);
 	json_open_array(&json, "paths");
 	for (size_t index = 1; index < new->path_count; index++)

@@ -41,9 +41,12 @@ struct quantity_text diff_percent(double percent)
 	return text;
 }
 
-struct quantity_text diff_time(double nanos)
+const char *diff_verdict(const struct comparison *comparison, enum verdict verdict)
 {
-	return isnan(nanos) ? (struct quantity_text){ "-" } : quantity_time(nanos);
+	if (!statistic_is_time(comparison->statistic) &&
+	    (verdict == VERDICT_SLOWER || verdict == VERDICT_FASTER))
+		return verdict == VERDICT_SLOWER ? "more" : "less";
+	return verdict_names[verdict];
 }
 
 static struct quantity_text cell(const void *context, uint32_t index, size_t column)
@@ -61,7 +64,8 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 		return quantity_count((column == OLD_CALLS ? old : new)[METRIC_COUNT]);
 	case OLD_EACH:
 	case NEW_EACH:
-		return diff_time(change->nanos[column == OLD_EACH ? OLD : NEW]);
+		return statistic_text(comparison->statistic,
+				      change->values[column == OLD_EACH ? OLD : NEW]);
 	case EACH_CHANGE:
 		return diff_percent(change->percent);
 	case NOISE:
@@ -76,7 +80,8 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	default:
 		if (change->verdict != VERDICT_SAME && change->verdict != VERDICT_UNKNOWN)
 			snprintf(text.text, sizeof(text.text), "%s",
-				 change->regression ? "FAIL" : verdict_names[change->verdict]);
+				 change->regression ? "FAIL"
+						    : diff_verdict(comparison, change->verdict));
 		return text;
 	}
 }
@@ -103,7 +108,7 @@ int diff_table_write(FILE *out, const struct comparison *comparison, const struc
 {
 	static const size_t least_needed[] = { OLD_SUM, OLD_CALLS, NEW_CALLS, NEW_SUM };
 	static const char *const labels[SIDES] = { "old: ", "new: " };
-	char old_each[16], new_each[16], old_sum[32], new_sum[32];
+	char old_each[32], new_each[32], old_sum[32], new_sum[32];
 	const char *titles[COLUMNS] = { "old calls", "new calls", old_each, new_each, "change",
 					"noise",     old_sum,	  new_sum,  "change", "" };
 	struct table table = {
