@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REQUESTS 400
+#define REQUESTS 100
 #define STEP_LINES 100
 
 static void format_lines(long lines)

@@ -12,6 +12,7 @@ import attaching
 import estimates
 import families
 import formats
+import gate
 import hard
 import causes
 import postgres
@@ -33,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "unmarked": unmarked.run,
     "sqlite": sqlite.run,
     "agent": agent.run,
+    "gate": gate.run,
     "formats": formats.run,
     "viewer": viewer.run,
 }
@@ -42,7 +44,7 @@ def main() -> int:
     names = sys.argv[1:] or list(BENCHMARKS)
     if not set(names) <= set(BENCHMARKS):
         raise SystemExit(f"choose benchmarks from: {' '.join(BENCHMARKS)}")
-    if os.geteuid() != 0 and not set(names) <= {"formats", "viewer"}:
+    if os.geteuid() != 0 and not set(names) <= {"gate", "formats", "viewer"}:
         raise SystemExit("the benchmarks attach with BPF; run `sudo make bench`")
     lines = pathlib.Path("/proc/cpuinfo").read_text().splitlines()
     model = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")

@@ -126,6 +126,7 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
         attach(row, "--timing", "sampled")
     attach(add("exact", 1e6, "spans_static"))
     attach(add("exact again (noise)", 1e6, "spans_static"))
+    attach(add("exact, --no-bpf", 1e6, "spans_static"), "--no-bpf")
     attach(add("exact, shared library", 1e6, "spans_shared"))
     attach(add("--every-event", 1e4, "spans_static"), "--every-event")
     add(BASELINE, 1e6, "spans_baseline")
@@ -195,6 +196,13 @@ def judge(rows: dict[str, Row]) -> list[Verdict]:
         *(
             Verdict(f"{name}, over {other}", min(rows[name].ratios(rows[other])), least, " x", True)
             for name, other, least in savings
+        ),
+        Verdict(
+            "exact, --no-bpf, over exact",
+            statistics.median(rows["exact, --no-bpf"].ratios(rows["exact"])),
+            1,
+            " x",
+            noise=max(abs(each - 1) for each in rows["exact again (noise)"].ratios(rows["exact"])),
         ),
         *(
             Verdict(

@@ -6,6 +6,7 @@ import shlex
 import shutil
 
 import pytest
+from harness import SOURCES
 from support import BUILD, ROOT, SPANBPF, command, parse_windows, spanbpf, summed
 from test_top import Screen
 
@@ -20,6 +21,10 @@ foreach(kind spanbpf static disabled)
   add_executable(${{kind}} {FIRST})
   target_link_libraries(${{kind}} PRIVATE spanbpf::${{kind}})
 endforeach()
+add_executable(self {FIRST})
+target_link_libraries(self PRIVATE spanbpf::self)
+add_executable(tracy {SOURCES}/zones.c)
+target_link_libraries(tracy PRIVATE spanbpf::tracy)
 """
 
 
@@ -51,7 +56,13 @@ def test_a_fresh_clone_builds_and_installs_and_is_then_not_needed(tmp_path):
     environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path)}
     command("git", "clone", "-q", f"file://{ROOT}", clone, env=environment)
     command(
-        "make", f"-j{os.cpu_count()}", "install", f"PREFIX={prefix}", cwd=clone, env=environment
+        "make",
+        f"-j{os.cpu_count()}",
+        "install",
+        "CFLAGS=-O0",
+        f"PREFIX={prefix}",
+        cwd=clone,
+        env=environment,
     )
     assert command("git", "status", "--porcelain", cwd=clone, env=environment).stdout == ""
     shutil.rmtree(clone)
@@ -71,6 +82,9 @@ def test_cmake_finds_a_tree_that_was_moved_and_refuses_a_later_version(prefix, t
     assert f"{moved}/lib/libspanbpf.so.1" in command("ldd", out / "spanbpf").stdout
     assert "libspanbpf" not in command("ldd", out / "static").stdout
     assert "spanbpf_" not in command("nm", out / "disabled").stdout
+    assert calls(moved, out / "tracy")["step"] == 10
+    done = command(out / "self", env={"SPANBPF_OUTPUT": "/dev/stdout"})
+    assert summed(parse_windows(done.stdout)) == FIRST_CALLS
 
 
 def test_another_libdir_after_a_plain_make_is_where_the_loader_looks(tmp_path):

@@ -4,12 +4,12 @@ import re
 import shutil
 
 import pytest
-from harness import KERNEL, WORK, checked, requests
+from harness import KERNEL, NOTICE, WORK, checked, requests
 from support import BUILD, ROOT, SPANBPF, command, error_of, losses, summed
 
 USER, OTHER = 4242, 4243
-OWN = ["CAP_BPF", "CAP_PERFMON", "CAP_CHECKPOINT_RESTORE"]
-ALL = [*OWN, "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"]
+OWN = ["CAP_BPF", "CAP_PERFMON"]
+ALL = [*OWN, "CAP_CHECKPOINT_RESTORE", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"]
 CONTAINERS = {
     "give the container CAP_BPF": ["setpriv", "--bounding-set=-sys_admin,-bpf"],
     "inside a user namespace": ["unshare", "--user", "--map-root-user"],
@@ -35,7 +35,7 @@ def busy(start, public):
 
 
 def test_the_manual_names_these_capabilities():
-    rights = (ROOT / "docs" / "install.md").read_text().split("## Without root")[1]
+    rights = (ROOT / "docs" / "rights.md").read_text().split("## BPF without root")[1]
     table = [re.findall(r"CAP_\w+", row) for row in rights.splitlines() if row.startswith("| ")]
     assert table[1:] == [OWN, ALL]
 
@@ -49,15 +49,17 @@ def test_they_are_enough(busy, public, owner, capabilities, flags):
     done = command(*holding(capabilities), public / "spanbpf", *words)
     (window,) = checked(done.stdout)
     assert any(span["name"] == "request" and span["count"] for span in window["spans"])
+    assert NOTICE not in done.stderr
     assert "left out" not in done.stderr
 
 
 @pytest.mark.parametrize("lacking", ALL)
 def test_each_is_needed_and_is_named(busy, public, lacking):
     prefix = [*holding(set(ALL) - {lacking}), public / "spanbpf"]
-    assert lacking in error_of(command(*prefix, "attach", "-p", busy(OTHER).pid, status=1))
-    findings = command(*prefix, "doctor", status=int(lacking in OWN)).stdout
-    assert re.search(rf"^(MISSING|limited) +rights .*{lacking}", findings, re.MULTILINE)
+    words = ["attach", "-p", busy(OTHER).pid, "-d", "1s", "--every-event"]
+    assert lacking in error_of(command(*prefix, *words, status=1))
+    findings = command(*prefix, "doctor").stdout
+    assert re.search(rf"^limited +rights .*{lacking}", findings, re.MULTILINE)
 
 
 def test_the_older_kind_of_uprobe_needs_the_admin_capability_and_says_so(busy, public, monkeypatch):
@@ -77,12 +79,10 @@ def test_run_keeps_them_from_its_command(public):
 
 @pytest.mark.parametrize("cause", CONTAINERS)
 def test_in_a_container_that_lacks_rights_the_cause_is_named(cause):
-    findings = command(*CONTAINERS[cause], SPANBPF, "doctor", status=1).stdout
-    assert re.search(rf"^MISSING +rights .*{cause}", findings, re.MULTILINE)
-    assert cause in error_of(command(*CONTAINERS[cause], SPANBPF, "run", "echo", status=1))
-
-
-def test_doctor_says_what_a_pid_namespace_leaves_out():
-    findings = command("unshare", "--pid", "--fork", "--mount-proc", SPANBPF, "doctor").stdout
-    assert re.search("^limited +options .*PID namespace", findings, re.MULTILINE)
-    assert re.search("^ok +agent", findings, re.MULTILINE)
+    findings = command(*CONTAINERS[cause], SPANBPF, "doctor").stdout
+    assert re.search(rf"^limited +rights .*{cause}", findings, re.MULTILINE)
+    assert cause in error_of(
+        command(*CONTAINERS[cause], SPANBPF, "run", "--func", "f", "echo", status=1)
+    )
+    done = command(*CONTAINERS[cause], SPANBPF, "run", "--", WORK, "quick", 10)
+    assert summed(checked(done.stdout)) == requests(10) and done.stderr.startswith(NOTICE)

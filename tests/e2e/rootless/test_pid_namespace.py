@@ -40,6 +40,11 @@ def test_why_names_the_holder_and_the_threads_by_their_own_ids(profile):
     assert slowest and all(0 < call["tid"] < 50 for call in slowest)
 
 
+def test_doctor_finds_nothing_left_out():
+    findings = command(*SIDECAR, SPANBPF, "doctor").stdout
+    assert "ok       options" in findings and "ok       agent" in findings
+
+
 def test_functions_are_counted(profile, unmarked):
     windows = profile(unmarked(), "calls", 200, flags=["--func", "f_*"])
     assert summed(windows) == calls(200) and losses(windows) == {}

@@ -7,7 +7,8 @@
 #pragma GCC system_header
 #endif
 
-#include <spanbpf.h>
+#include "../../../spanbpf.h"
+
 #include <stddef.h>
 
 #ifndef TracyFunction
