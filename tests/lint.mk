@@ -26,7 +26,8 @@ lint-scripts:
 
 lint-types:
 	$(PYTHON) -m mypy --config-file tests/mypy.ini --strict --no-error-summary --cache-dir $(BUILD)/mypy \
-		--allow-untyped-calls tests/bench tests/browser.py examples/languages/spans.py scripts/check-layers
+		--allow-untyped-calls tests/bench tests/browser.py scripts/check-layers
+	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy-examples examples
 	$(TSC) user/format/pages/assets/flame.js
 	$(TSC) user/format/pages/assets/viewer/*.js
 
@@ -42,6 +43,7 @@ lint-layers: lint-gcc
 TIDY_STATES ?= 225000
 TIDY_FLAGS = $(LOADER_FLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Iinclude
+tidy/tests/e2e/programs/zones.c tidy/tests/e2e/programs/zones.cpp: TIDY_FLAGS = -Iinclude/spanbpf/compat
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 # The analyzer cannot see that libbpf frees what bpftool's skeletons hand to it.
 $(addprefix tidy/user/collect/kernel/,ledger_programs.c bpf_process_events.c bpf_watcher.c watch_programs.c) \

@@ -7,12 +7,18 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 .PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-compilers test-programs \
 	e2e-inputs
 
-# The end-to-end tests have the machine to themselves. Before them, clang-tidy's many short jobs come
-# last, to fill the CPUs while the longest suites finish.
+# These end-to-end tests mostly wait, so lint takes the CPU time that they leave. The others measure
+# short times, and have the machine to themselves.
+E2E_PATIENT := $(addprefix tests/e2e/,agent commands families inside)
+E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT)) tests/e2e
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
+
 check:
-	$(MAKE) --output-sync lint-format test-sanitized test-cli test-unit test-fuzz test-old-x86 \
-		test-aarch64 test-compilers e2e-inputs lint TIDY_STATES=75000
-	$(MAKE) test-e2e
+	$(MAKE) --output-sync lint-format test-sanitized test-cli test-unit test-old-x86 test-compilers e2e-inputs
+	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=75000 \
+		test-fuzz test-aarch64 lint & \
+		$(AS_ROOT) $(PYTEST) $(E2E_PATIENT); status=$$?; wait $$! && exit $$status
+	$(AS_ROOT) $(PYTEST) $(E2E_TIMED)
 
 test: check
 
@@ -105,4 +111,4 @@ test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switchi
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 
 test-e2e: e2e-inputs
-	$(if $(filter 0,$(shell id -u)),,sudo) env $(PYTEST) tests/e2e
+	$(AS_ROOT) $(PYTEST) tests/e2e

@@ -97,7 +97,7 @@ static __always_inline uint64_t current_ids(void)
 
 static __always_inline int may_be_watched(uint32_t pid)
 {
-	return globals.filter[pid % CHARGE_FILTER_SIZE];
+	return globals.filter[pid % CHARGE_FILTER_SIZE] != 0;
 }
 
 static __always_inline struct watched_process *process_of(const struct task_struct *task)

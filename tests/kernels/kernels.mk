@@ -4,7 +4,7 @@
 KERNEL ?= linux-image-amd64
 KERNEL_DIRECTORY := $(BUILD)/kernels/$(notdir $(KERNEL))
 # These test a browser, servers, compilers, packaging and hot loops: an hour under emulation.
-NOT_OF_THE_KERNEL := agent_metrics agent_pull agent_push agent_unit builds install sampled
+NOT_OF_THE_KERNEL := agent_metrics agent_pull agent_push agent_unit builds install sampled languages tracy
 KERNEL_TESTS ?= $(filter-out $(foreach name,$(NOT_OF_THE_KERNEL),%/test_$(name).py) tests/e2e/guest/%, \
 	$(wildcard tests/e2e/*/test_*.py))
 # Without the host's housekeeping, which would walk its files.
@@ -20,4 +20,5 @@ test-kernels: all examples examples-large test-programs $(KERNEL_DIRECTORY)/init
 	$(call in_guest,tsc=unstable) tests/e2e/guest/test_untrusted_clock.py
 	$(call in_guest,lockdown=confidentiality) tests/e2e/guest/test_lockdown.py
 	$(call in_guest,$(WITH_SYSTEMD)) tests/e2e/guest/test_systemd.py
-	$(call in_guest,tsc=reliable) tests/e2e/guest/test_cpus.py $(KERNEL_TESTS)
+	$(call in_guest,tsc=reliable sysctl.kernel.perf_event_paranoid=2 sysctl.kernel.yama.ptrace_scope=1) \
+		tests/e2e/guest/test_cpus.py tests/e2e/guest/test_yama.py $(KERNEL_TESTS)

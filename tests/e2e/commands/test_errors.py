@@ -2,9 +2,10 @@
 
 import os
 import pwd
+import re
 
 import pytest
-from harness import WORK
+from harness import NOTICE, WORK
 from support import SPANBPF, command, error_of, spanbpf
 
 NOBODY = pwd.getpwnam("nobody")
@@ -41,9 +42,8 @@ def test_a_thread_is_pointed_to_its_process(subject, precious):
     assert f"-p {subject.pid}" in message
 
 
-def test_no_permission(subject, start, public, precious):
-    own = start("sleep", "60", **AS_NOBODY)
-    for words in (["attach", "-p", subject.pid], ["attach", "-p", own.pid], ["run", "echo"]):
+def test_no_permission(subject, public, precious):
+    for words in (["attach", "-p", subject.pid], ["run", "--func", "main", "echo"]):
         done = command(
             public / "spanbpf", words[0], "-o", precious, *words[1:], status=1, **AS_NOBODY
         )
@@ -58,7 +58,9 @@ def test_no_spans(start, precious):
 
 
 def test_no_btf(subject, precious):
-    done = command(*WITHOUT_BTF, SPANBPF, "attach", "-p", subject.pid, "-o", precious, status=1)
+    words = [*WITHOUT_BTF, SPANBPF, "attach", "-p", subject.pid, "-d", "50ms"]
+    assert re.search(f"{NOTICE}.*no BTF", command(*words).stderr)
+    done = command(*words, "--every-event", "-o", precious, status=1)
     assert "no BTF" in error_of(done) and "CONFIG_DEBUG_INFO_BTF" in done.stderr
 
 
@@ -101,8 +103,8 @@ def test_a_reader_that_leaves_ends_the_attach(subject):
 def test_doctor_passes_here_and_names_what_is_missing_elsewhere(public):
     findings = spanbpf("doctor").stdout
     assert "counted every hit" in findings and "ok       options" in findings
-    assert "MISSING  BTF" in command(*WITHOUT_BTF, SPANBPF, "doctor", status=1).stdout
-    assert "MISSING  rights" in command(public / "spanbpf", "doctor", status=1, **AS_NOBODY).stdout
+    assert "limited  BTF" in command(*WITHOUT_BTF, SPANBPF, "doctor").stdout
+    assert "limited  rights" in command(public / "spanbpf", "doctor", **AS_NOBODY).stdout
 
 
 def test_calibrate_measures_what_it_can_without_root(public):

@@ -56,7 +56,7 @@ def test_they_are_enough(busy, public, owner, capabilities, flags):
 @pytest.mark.parametrize("lacking", ALL)
 def test_each_is_needed_and_is_named(busy, public, lacking):
     prefix = [*holding(set(ALL) - {lacking}), public / "spanbpf"]
-    words = ["attach", "-p", busy(OTHER).pid, "-d", "1s", "--every-event"]
+    words = ["attach", "-p", busy(0).pid, "-d", "1s", "--every-event"]
     assert lacking in error_of(command(*prefix, *words, status=1))
     findings = command(*prefix, "doctor").stdout
     assert re.search(rf"^limited +rights .*{lacking}", findings, re.MULTILINE)
@@ -67,7 +67,7 @@ def test_the_older_kind_of_uprobe_needs_the_admin_capability_and_says_so(busy, p
     words = [public / "spanbpf", "attach", "-p", busy(USER).pid, "-d", "200ms"]
     assert summed(checked(command(*holding(["CAP_SYS_ADMIN"]), *words).stdout))["loop>request"]
     if KERNEL >= (6, 10):
-        assert "CAP_SYS_ADMIN" in error_of(command(*holding(OWN), *words, status=1))
+        assert re.search(f"{NOTICE}.*CAP_SYS_ADMIN", command(*holding(OWN), *words).stderr)
 
 
 def test_run_keeps_them_from_its_command(public):

@@ -5,6 +5,7 @@
  */
 #include <spanbpf.h>
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): the header omits it for a shared library */
 extern __thread struct spanbpf_frame *spanbpf_top __attribute__((tls_model("initial-exec")));
 
 void *spanbpf_name_top_directly(void);

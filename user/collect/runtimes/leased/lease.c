@@ -199,6 +199,11 @@ void lease_begin_window(struct held_lease *lease, uint64_t cycles)
 	announce_change(lease);
 }
 
+bool lease_asks_for_journals(const struct held_lease *lease)
+{
+	return lease->entry->flags & (LEASE_JOURNALS_CALLS | LEASE_JOURNALS_SLOW_CALLS);
+}
+
 bool lease_pause(struct held_lease *lease)
 {
 	if (reader_others_are_in(&lease->reader, UINT32_MAX, UINT64_MAX, 0))

@@ -34,6 +34,7 @@ bool lease_take_lapse(struct held_lease *lease);
 void lease_begin_window(struct held_lease *lease, uint64_t cycles);
 /* For --every-event: stops both counts. Returns false if another loader would be disturbed. */
 bool lease_pause(struct held_lease *lease);
+bool lease_asks_for_journals(const struct held_lease *lease);
 
 bool lease_has_invited(const struct held_lease *lease, const struct process_handle *process);
 /*

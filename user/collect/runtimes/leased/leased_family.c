@@ -30,8 +30,7 @@ static bool can_follow_forks(const struct leased_family *family)
 
 static int open_pool(struct leased_family *family, enum pool_kind kind, struct error *error)
 {
-	family->pools[kind].reads_journals =
-		family->lease.entry->flags & (LEASE_JOURNALS_CALLS | LEASE_JOURNALS_SLOW_CALLS);
+	family->pools[kind].reads_journals = lease_asks_for_journals(&family->lease);
 	return pool_open(&family->pools[kind], &family->lease.reader,
 			 &family->file.header.pools[kind], family->file.pools[kind], error);
 }
