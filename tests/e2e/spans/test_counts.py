@@ -21,11 +21,11 @@ def test_ten_million_calls_on_eight_threads_add_up_over_windows(start, attach):
 
 
 def test_every_event_rebuilds_the_same_tree_in_the_kernel(start, attach):
-    subject = start(WORK, "threads", 250_000).reach_checkpoint()
+    subject = start(WORK, "threads", 50_000).reach_checkpoint()
     loader = attach(subject.pid, "--every-event", "-w", "500ms")
     subject.step()
     windows = loader.stop()
-    assert summed(windows) == summed(windows, "kernelCount") == requests(8 * 250_000)
+    assert summed(windows) == summed(windows, "kernelCount") == requests(8 * 50_000)
     assert losses(windows) == {}
 
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/target/family.h"
 
+#include "base/array.h"
 #include "base/now.h"
 #include "collect/target/process_set.h"
 #include "os/descendants.h"
@@ -26,7 +27,8 @@ struct family {
 	/* A fork that was under way at the first search can be found only by a second. */
 	int searches_due;
 	uint64_t missed;
-	uint64_t left_out; /* the descendants that the last search could not add */
+	/* The descendants that no search could add. One may have ended before the second. */
+	struct pid_list left_out;
 	struct error why_left_out;
 };
 
@@ -129,6 +131,20 @@ static bool is_running(pid_t pid)
 	return is_alive;
 }
 
+static void note_left_out(struct family *family, pid_t pid, bool is_left_out)
+{
+	struct pid_list *list = &family->left_out;
+	struct error ignored; /* it is counted at once */
+
+	for (size_t index = 0; index < list->count; index++)
+		if (list->items[index] == pid)
+			list->items[index] = list->items[--list->count];
+	if (is_left_out && array_reserve(list->items, list->capacity, list->count + 1, &ignored))
+		family->missed++;
+	else if (is_left_out)
+		list->items[list->count++] = pid;
+}
+
 static void add_descendant(struct family *family, pid_t pid, enum arrival arrival)
 {
 	struct member *member;
@@ -141,10 +157,11 @@ static void add_descendant(struct family *family, pid_t pid, enum arrival arriva
 		return;
 	member = process_set_add(&family->processes, pid, &failure);
 	if (member) {
+		note_left_out(family, pid, false);
 		look_at(family, member, arrival);
 	} else if (is_running(pid)) {
 		family->why_left_out = failure;
-		family->left_out++;
+		note_left_out(family, pid, true);
 	}
 }
 
@@ -154,7 +171,6 @@ static int search(struct family *family, enum arrival arrival, struct error *err
 	int result = descendants_list(family->root, &found, error);
 
 	family->searches_due--;
-	family->left_out = 0;
 	for (size_t index = 0; result == 0 && index < found.count; index++)
 		add_descendant(family, found.items[index], arrival);
 	free(found.items);
@@ -186,6 +202,7 @@ void family_free(struct family *family)
 		return;
 	process_set_release(&family->processes);
 	process_events_free(family->events);
+	free(family->left_out.items);
 	free(family);
 }
 
@@ -243,10 +260,10 @@ static int has_covered(struct family *family, struct error *error)
 
 static int report_missed(struct family *family, struct error *error)
 {
-	if (family->left_out && !(family->searches_due && family->root)) {
+	if (family->left_out.count && !(family->searches_due && family->root)) {
 		warn_once(family, &family->why_left_out);
-		family->missed += family->left_out;
-		family->left_out = 0;
+		family->missed += family->left_out.count;
+		family->left_out.count = 0;
 	}
 	for (family->missed += family->events->type->take_lost(family->events, MARK);
 	     family->missed; family->missed--)

@@ -86,7 +86,10 @@ void spanbpf_report_calls(struct thread *thread, struct arena_node *node)
 
 	if (now < thread->next_trap_cycles)
 		return;
-	if (!probe_is_on(thread, PROBE_COUNT) && (thread->terms.word & WORD_EVENTS)) {
+	/* A reader whose lease has run out may have BPF, and would miss a report to nobody. */
+	if (!probe_is_on(thread, PROBE_COUNT) &&
+	    ((thread->terms.word & WORD_EVENTS) ||
+	     thread->terms.readers != thread->arena.audience)) {
 		thread->next_trap_cycles = now + spanbpf_runtime.trap_cycles_max;
 		return;
 	}
