@@ -158,6 +158,10 @@ static void add_descendant(struct family *family, pid_t pid, enum arrival arriva
 	member = process_set_add(&family->processes, pid, &failure);
 	if (member) {
 		note_left_out(family, pid, false);
+		/* A scan of /proc may not yet have seen a child that inherited the lease. */
+		member->is_explained = arrival == ARRIVAL_EXEC &&
+				       !session_uses_bpf(family->session) &&
+				       process_events_record_of(family->events, family->root).cover;
 		look_at(family, member, arrival);
 	} else if (is_running(pid)) {
 		family->why_left_out = failure;
