@@ -106,7 +106,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
-	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens)
+	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens planted)
 
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 

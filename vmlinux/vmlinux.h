@@ -43,6 +43,9 @@ enum {
 };
 
 #define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
+#define PF_USER_WORKER 0x4000
+#define PF_KTHREAD 0x200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #if defined(__TARGET_ARCH_x86)
@@ -91,8 +94,23 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct cfs_bandwidth {
+	__s64 period;
+	uint64_t quota;
+};
+
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
+};
+
+struct cfs_rq {
+	int throttle_count;
+};
+
 struct sched_entity {
-	uint64_t sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
+	uint64_t sum_exec_runtime, prev_sum_exec_runtime;
 };
 
 struct task_struct {
@@ -104,6 +122,8 @@ struct task_struct {
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct task_group *sched_task_group;
+	char comm[16];
 	struct thread_struct thread;
 };
 #pragma clang attribute pop
@@ -118,6 +138,10 @@ struct pt_regs {
 #define SYSCALL_ARGUMENT(registers) ((registers)->di)
 #define SYSCALL_FUTEX 202
 #define SYSCALL_EXIT 60
+/* write, writev, sendto, sendmsg or sendmmsg */
+#define SYSCALL_SENDS(number) \
+	((number) == 1 || (number) == 20 || (number) == 44 || (number) == 46 || (number) == 307)
+#define SYSCALL_SLEEPS(number) ((number) == 35 || (number) == 230)
 #else
 struct user_pt_regs {
 	__u64 regs[31];
@@ -132,6 +156,9 @@ struct pt_regs {
 #define SYSCALL_ARGUMENT(registers) ((registers)->orig_x0)
 #define SYSCALL_FUTEX 98
 #define SYSCALL_EXIT 93
+#define SYSCALL_SENDS(number) \
+	((number) == 64 || (number) == 66 || (number) == 206 || (number) == 211 || (number) == 269)
+#define SYSCALL_SLEEPS(number) ((number) == 101 || (number) == 115)
 #endif
 
 struct bpf_perf_event_data {

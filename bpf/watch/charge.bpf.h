@@ -151,7 +151,8 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 
 /*
  * Returns NULL if the process is not watched, or if the thread is exiting and would leave its
- * entry.
+ * entry. A worker that the kernel runs in the process, as for io_uring, has the thread pointer of
+ * the thread that started it but is in none of its spans, so it is not watched either.
  */
 static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
 {
@@ -160,6 +161,8 @@ static __always_inline struct watched_thread *watch_thread(const struct task_str
 		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
 	uint32_t tid = tid_of(task);
 
+	if (task->flags & (PF_IO_WORKER | PF_USER_WORKER))
+		return 0;
 	if (!process)
 		return thread;
 	blank.process = *process;

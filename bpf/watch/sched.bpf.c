@@ -4,6 +4,7 @@
  * blocked until it is woken, and then waits on a run queue. The loader is also told who woke the
  * thread, and what the waker had been doing.
  */
+#include "run_queue.bpf.h"
 #include "stack.bpf.h"
 
 /* Without --slow, a shorter wait for a CPU sends no event, and is blamed as running time. */
@@ -53,7 +54,8 @@ static __always_inline void make_up_waking(struct task_struct *task, struct watc
 	ring_send(&wait, sizeof(wait));
 }
 
-static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago)
+static __noinline void end_absence(struct task_struct *task, struct task_struct *last,
+				   uint64_t nanos_ago)
 {
 	struct watched_thread *thread = thread_of(task);
 	uint64_t since = thread ? thread->absent_since : 0, end;
@@ -83,7 +85,7 @@ static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago)
 	else
 		__sync_fetch_and_add(&charges->amounts[CHARGE_INVOLUNTARY_SWITCHES], 1);
 	if (globals.syscalls_are_events || event.end - event.start > RUN_QUEUE_EVENT_NANOS)
-		ring_send(&event, sizeof(event));
+		send_run_queue(task, last, thread, &event);
 }
 
 /* Not inline, so that other processes' events save no registers. */
@@ -95,7 +97,7 @@ static __noinline void begin_absence(struct task_struct *task, int blocked)
 		return;
 	/* A kernel can fail to report a switch. The CPU time used since then gives its moment. */
 	if (thread->absent_since && thread->cpu_nanos)
-		end_absence(task, task->se.sum_exec_runtime - thread->cpu_nanos);
+		end_absence(task, task, task->se.sum_exec_runtime - thread->cpu_nanos);
 	thread->cpu_nanos = task->se.sum_exec_runtime;
 	if (!thread->syscall_since)
 		thread->key = find_charge_key(task, thread, 1);
@@ -109,6 +111,7 @@ static __noinline void begin_absence(struct task_struct *task, int blocked)
 		thread->futex = number == SYSCALL_FUTEX ? SYSCALL_ARGUMENT(registers) : 0;
 	}
 	thread->blocked = blocked;
+	thread->is_throttled = !blocked && is_throttled(task);
 	thread->woken_at = 0;
 	thread->absent_since = bpf_ktime_get_ns();
 	if (blocked && settings.stacks)
@@ -124,7 +127,7 @@ int on_switch(uint64_t *arguments)
 	if (may_be_watched(pid_of(leaving)))
 		begin_absence(leaving, !(__u8)arguments[0] && (uint32_t)arguments[3]);
 	if (may_be_watched(pid_of(coming)))
-		end_absence(coming, 0);
+		end_absence(coming, leaving, 0);
 	return 0;
 }
 
@@ -196,7 +199,7 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 		return 0;
 	wake->event.kind = EVENT_WOKEN;
 	wake->waker_pid = process->owner;
-	wake->waker_tid = tid_of(waker);
+	identify_waker(wake, waker);
 	if (settings.kernel_keeps_spans)
 		describe_functions(wake, waker);
 	if (settings.kernel_keeps_spans || !process->top_offset)
@@ -215,6 +218,27 @@ static __always_inline int describe_waker(struct wake_event *wake, struct task_s
 			break;
 	}
 	send_long_calls(thread, read_word(THREAD_POINTER(waker) + process->long_calls_offset));
+	return 1;
+}
+
+/*
+ * A packet to a local socket is delivered in a soft interrupt, which has a stack of its own. So a
+ * process that is sending counts as the waker too, of any thread that is not waiting for a timer.
+ */
+static __always_inline int describe_outsider(struct wake_event *wake, struct task_struct *waker,
+					     const void *on_stack)
+{
+	struct pt_regs *registers = (void *)bpf_task_pt_regs(waker);
+	int number = SYSCALL_NUMBER(registers), waits_in = (int)wake->event.syscall - 1;
+
+	if ((waker->flags & PF_KTHREAD) || !waker->pid)
+		return 0;
+	if (!is_own_doing(waker, on_stack) &&
+	    !(SYSCALL_SENDS(number) && waits_in >= 0 && waits_in != SYSCALL_FUTEX &&
+	      !SYSCALL_SLEEPS(waits_in)))
+		return 0;
+	wake->event.kind = EVENT_WOKEN_FROM_OUTSIDE;
+	identify_waker(wake, waker);
 	return 1;
 }
 
@@ -238,8 +262,10 @@ static __noinline void end_blocking(struct task_struct *task, const void *on_sta
 	thread->woken_at = wake.event.end > wake.event.start ? wake.event.end : wake.event.start;
 	if (settings.stacks)
 		send_saved_stack(&wake.event);
-	if (may_be_watched(pid_of(waker)) && is_own_doing(waker, on_stack) &&
-	    describe_waker(&wake, waker))
+	thread->is_throttled = is_throttled(task);
+	if (may_be_watched(pid_of(waker)) && process_of(waker)
+		    ? is_own_doing(waker, on_stack) && describe_waker(&wake, waker)
+		    : describe_outsider(&wake, waker, on_stack))
 		ring_send(&wake, sizeof(wake));
 	else
 		ring_send(&wake.event, sizeof(wake.event));

@@ -81,10 +81,11 @@ struct watched_thread {
 	uint64_t syscall_since; /* 0 outside a system call, or if those are not watched */
 	uint64_t futex;		/* the address that it is blocked on, or 0 */
 	uint64_t long_calls_sent;
-	uint16_t blocked;    /* whether this absence began blocked, or on a run queue */
-	uint16_t woke_early; /* it was woken before it had quite left its CPU */
-	uint32_t syscall;    /* the system call's number plus 1, or 0 */
-	uint64_t cpu_nanos;  /* the scheduler's count, when it last left a CPU; 0 if not known */
+	uint16_t blocked;      /* whether this absence began blocked, or on a run queue */
+	uint16_t woke_early;   /* it was woken before it had quite left its CPU */
+	uint32_t syscall;      /* the system call's number plus 1, or 0 */
+	uint64_t cpu_nanos;    /* the scheduler's count, when it last left a CPU; 0 if not known */
+	uint64_t is_throttled; /* its cgroup had used up its quota when it became ready to run */
 };
 
 /* The programs' global variables, which the loader maps. */

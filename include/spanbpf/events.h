@@ -7,11 +7,15 @@
 
 #define EVENT_RING_BYTES (8U << 20)
 #define WAKER_FRAMES 4
+#define COMMAND_BYTES 16
 
 enum event_kind {
 	EVENT_BLOCKED,
-	EVENT_WOKEN, /* blocked, until a watched thread woke it: struct wake_event */
+	EVENT_WOKEN,		  /* blocked, until a watched thread woke it: struct wake_event */
+	EVENT_WOKEN_FROM_OUTSIDE, /* the same, by a process that is not watched */
 	EVENT_RUN_QUEUE,
+	EVENT_CPU_TAKEN, /* on a run queue; the "waker" is the thread that had the CPU last */
+	EVENT_THROTTLED, /* on a run queue, held by a quota: struct throttle_event */
 	EVENT_SYSCALL,
 	EVENT_LONG_CALL, /* in cycles, unless its span address is a function's */
 	EVENT_SLOW_CALL, /* struct slow_event */
@@ -33,11 +37,19 @@ struct event {
 struct wake_event {
 	struct event event;
 	uint64_t futex;
-	uint32_t waker_pid, waker_tid;
+	uint64_t turn_nanos;	       /* for EVENT_CPU_TAKEN, how long the waker had had the CPU */
+	uint32_t waker_pid, waker_tid; /* the PID is 0 unless the waker is watched */
+	uint32_t waker_own_pid;
+	char waker_command[COMMAND_BYTES];
 	/* The waker's open spans, from the innermost. An idle thread has one, with no start. */
 	struct waker_frame {
 		uint64_t address, start; /* in cycles, unless the address is a function's */
 	} frames[WAKER_FRAMES];
+};
+
+struct throttle_event {
+	struct event event;
+	uint64_t quota_nanos, period_nanos;
 };
 
 #define STACK_BYTES_MAX 32768

@@ -7,7 +7,7 @@ BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $
 BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced compact shared baseline uftrace) \
 	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BENCH_DIR)/busy_paths $(BENCH_DIR)/curves $(BENCH_DIR)/hard_shapes \
 	$(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/gated $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked) \
-	$(BUILD)/examples/sqlite_workload
+	$(BUILD)/examples/sqlite_workload $(BUILD)/tests/planted
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
 $(BENCH_DIR)/spans_clock: VARIANT := -DUSE_CLOCK

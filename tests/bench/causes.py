@@ -27,6 +27,7 @@ from common import (
 )
 
 PLAIN, NOISE = "plain attach", "plain again (noise)"
+LIGHT = "--why=light"
 OPTIONS: dict[str, list[str]] = {
     PLAIN: [],
     NOISE: [],
@@ -34,6 +35,7 @@ OPTIONS: dict[str, list[str]] = {
     "--syscalls": ["--syscalls"],
     "--slow 10ms": ["--slow", "10ms"],
     "--why": ["--why"],
+    LIGHT: [LIGHT],
     "--faults": ["--faults"],
     "--counters": ["--counters"],
     "--alloc": ["--alloc"],
@@ -58,7 +60,7 @@ def verdict(name: str, percents: Sequence[float], noise: Sequence[float], limit:
     return Verdict(name, statistics.median(percents), limit, "%", noise=(high - low) / 2)
 
 
-def elsewhere() -> tuple[Verdict, float]:
+def elsewhere() -> tuple[list[Verdict], float]:
     """Also returns what the programs of --sched add to a context switch of another process."""
     pairs: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     for line in output_of(PROGRAMS / "neighbour").splitlines():
@@ -76,7 +78,9 @@ def elsewhere() -> tuple[Verdict, float]:
     print_table("Slowdown of a process that is not profiled: median, and quartiles", table)
     ours, noise = (percents[label]["ping-pong"] for label in ("--sched", "nothing (noise)"))
     result = verdict("--sched, ping-pong elsewhere", ours, noise, 3)
-    return result, result.measured / 100 * usual["ping-pong"] / 2
+    ours, noise = (percents[label]["getppid"] for label in ("--sched", "nothing (noise)"))
+    light = verdict(f"{LIGHT}, getppid elsewhere", ours, noise, 2)
+    return [result, light], result.measured / 100 * usual["ping-pong"] / 2
 
 
 def start_inside(stack: contextlib.ExitStack, *preloads: str) -> Process:
@@ -92,7 +96,7 @@ def time_of(program: Process, operation: str) -> float:
     return float(read_line(program))
 
 
-def inside() -> None:
+def inside() -> Verdict:
     best: dict[str, list[list[float]]] = defaultdict(list)
     with contextlib.ExitStack() as stack:
         program = start_inside(stack)
@@ -106,6 +110,14 @@ def inside() -> None:
         [option, *(f"{min(each):.0f}" for each in zip(*rows))] for option, rows in best.items()
     ]
     print_table("Nanoseconds for an operation of the profiled program, at best", table)
+    light, plain, again = (
+        min(row[OPERATIONS.index("getppid")] for row in best[option])
+        for option in (LIGHT, PLAIN, NOISE)
+    )
+    noise = abs(100 * (again / plain - 1))
+    return Verdict(
+        f"{LIGHT}, getppid in the target", 100 * (light / plain - 1), 2, "%", noise=noise
+    )
 
 
 def start_under_uprobes(stack: contextlib.ExitStack) -> Process:
@@ -180,21 +192,24 @@ def sqlite_round(option: str, switch_nanos: float) -> float:
     return 100 * (nanos[option] / nanos[PLAIN] - 1)
 
 
-def sqlite(switch_nanos: float) -> Verdict:
+def sqlite(switch_nanos: float) -> list[Verdict]:
     percents = {
         option: [
-            sqlite_round(option, switch_nanos if option == "--sched" else 0)
+            sqlite_round(option, switch_nanos if option in ("--sched", LIGHT) else 0)
             for _ in range(SQLITE_ROUNDS)
         ]
-        for option in (NOISE, "--sched", "--why", "--alloc")
+        for option in (NOISE, "--sched", LIGHT, "--why", "--alloc")
     }
     table = [list(percents), [spread(each) for each in percents.values()]]
     print_table("The SQLite example's CPU time over a plain attach: median, and quartiles", table)
-    return verdict("--sched, SQLite example", percents["--sched"], percents[NOISE], 2)
+    return [
+        verdict(f"{option}, SQLite example", percents[option], percents[NOISE], limit)
+        for option, limit in (("--sched", 2), (LIGHT, 5))
+    ]
 
 
 def run() -> list[Verdict]:
-    ping_pong, switch_nanos = elsewhere()
-    inside()
+    verdicts, switch_nanos = elsewhere()
+    verdicts.append(inside())
     allocations()
-    return [ping_pong, sqlite(switch_nanos)]
+    return [*verdicts, *sqlite(switch_nanos)]

@@ -12,6 +12,7 @@ import attaching
 import estimates
 import families
 import formats
+import gains
 import gate
 import hard
 import causes
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "families": families.run,
     "postgres": postgres.run,
     "causes": causes.run,
+    "gains": gains.run,
     "unmarked": unmarked.run,
     "sqlite": sqlite.run,
     "agent": agent.run,

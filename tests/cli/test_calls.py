@@ -135,6 +135,31 @@ def test_calls_as_text():
     ]
 
 
+def test_a_flood_of_one_paths_slow_calls_leaves_anothers_in_the_page():
+    call = {"pid": 1, "tid": 2, "steps": []}
+    waits = [
+        {
+            **call,
+            "path": ["queued"],
+            "spanId": 1,
+            "startUnixNanos": START,
+            "durationNanos": 10**9 + n,
+        }
+        for n in range(3000)
+    ]
+    real = {**call, "path": ["GET"], "spanId": 2, "startUnixNanos": START, "durationNanos": 7654321}
+    paths = {"queued": (3000, 0, {"kind": "record"}), "GET": (1, 7654321)}
+    slow = [*waits, {**real, "id": 987123456}]
+    assert "987123456" in convert(lines(window(paths, slowCalls=slow)), "-f", "html")
+
+
+def test_a_tail_too_small_to_matter_is_no_finding():
+    profile = json.loads(TEXT)
+    del profile["spans"][2]
+    profile["spans"][0].update(totalNanos=10**10, onCpuNanos=10**10 - 8 * MILLI)
+    assert "1. Nothing stands out" in convert(lines(profile), "-f", "tree", "--why")
+
+
 def test_findings_are_largest_first_and_go_where_they_do_not_spoil_the_data():
     findings = convert(TEXT, "-f", "tree", "--why").split("largest first:\n")[1].splitlines()
     assert findings[0].startswith("1. stuck: a call has been open for 1.00s")

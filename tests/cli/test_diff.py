@@ -217,6 +217,15 @@ def test_the_spread_between_runs_is_noise_however_steady_their_windows(diff):
     assert "each side is one run" in done.stderr
 
 
+def test_runs_that_were_made_in_turn_are_compared_in_pairs(diff):
+    machine = [1000, 2500, 1200, 3000, 900, 1800, 2600, 1000, 1500, 2200, 1100, 2900]
+    slower = [1.2 * nanos for nanos in machine]
+    slower[3] *= 9
+    done = diff(runs_of(*machine), runs_of(*slower), "--fail-above", "10%", status=1)
+    assert paths_of(done)["p0"]["perCallChangePercent"] == pytest.approx(20, abs=0.1)
+    assert diff(runs_of(*machine), runs_of(*machine[:-1], 50_000), "--fail-above", "10%")
+
+
 def test_a_slow_spell_of_the_machine_is_noise(diff):
     def run(means):
         return lines(*(window({"a": (1, mean)}, index) for index, mean in enumerate(means)))

@@ -16,7 +16,8 @@ struct session_options {
 	bool sampled;	/* hot, short paths are timed on only some of their calls */
 	struct text_list watched; /* patterns of the paths that are always timed in full */
 	bool sched, syscalls, faults, alloc, counters;
-	bool why; /* a call is also slow if it is unusually long for its path */
+	enum why why; /* with either kind, a call is also slow if it is unusually long for its path
+		       */
 	struct slow_rule_list slow;
 	struct function_choice functions;
 	double stack_hertz;	/* 0 for no stack samples */

@@ -13,7 +13,7 @@ struct explanation {
 	double on_cpu_nanos;
 	struct blame_list absences; /* where they were off their CPUs */
 	struct blame_list held_up;  /* the part of that which another thread ended */
-	struct blame_list behind, spans;
+	struct blame_list behind, cpu_taken_by, spans;
 };
 
 int explanation_add(struct explanation *explanation, const struct slow_call *slow,

@@ -25,6 +25,16 @@ int parse_switch(const char *text, void *result, struct error *error)
 	return 0;
 }
 
+int parse_why(const char *text, void *result, struct error *error)
+{
+	*(enum why *)result = text ? WHY_LIGHT : WHY_FULL;
+	return !text || strcmp(text, "light") == 0
+		       ? 0
+		       : error_set(error,
+				   "there is no kind '%s'; write --why alone, or --why=light",
+				   text);
+}
+
 int parse_timing(const char *text, void *result, struct error *error)
 {
 	*(bool *)result = strcmp(text, "sampled") == 0;

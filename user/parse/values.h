@@ -41,4 +41,13 @@ value_parser parse_statistic; /* int */
 
 void slow_rule_list_release(struct slow_rule_list *list);
 
+enum why {
+	WHY_OFF,
+	WHY_FULL,
+	WHY_LIGHT /* with no program on the tracepoints of system calls */
+};
+
+/* Fills an enum why. The text is NULL for the option alone. */
+value_parser parse_why;
+
 #endif

@@ -15,7 +15,10 @@ const char *const activity_names[ACTIVITY_KINDS] = { "running", "runQueue", "blo
 static bool is_same(const struct blame *first, const struct blame *second)
 {
 	return first->activity == second->activity && words_equal(first->path, second->path) &&
-	       strcmp(first->syscall, second->syscall) == 0;
+	       strcmp(first->syscall, second->syscall) == 0 &&
+	       first->is_outsider == second->is_outsider &&
+	       first->quota_nanos == second->quota_nanos &&
+	       first->period_nanos == second->period_nanos;
 }
 
 static void move_into_order(struct blame_list *list, size_t index)
@@ -31,8 +34,11 @@ static void move_into_order(struct blame_list *list, size_t index)
 
 static int add(struct blame_list *list, const struct blame *blame, struct error *error)
 {
+	struct culprit culprit = blame->culprit;
 	size_t index = 0;
 
+	if (culprit.nanos <= 0)
+		culprit.nanos = blame->nanos;
 	while (index < list->count && !is_same(&list->items[index], blame))
 		index++;
 	if (index < list->count) {
@@ -43,6 +49,9 @@ static int add(struct blame_list *list, const struct blame *blame, struct error 
 		list->items[list->count++] = *blame;
 		words_hold(blame->path);
 	}
+	if (blame->culprit.pid && blame->nanos > 0 &&
+	    culprit.nanos >= list->items[index].culprit.nanos)
+		list->items[index].culprit = culprit;
 	move_into_order(list, index);
 	if (list->items[list->count - 1].nanos < NANOS_MIN)
 		words_drop(list->items[--list->count].path);
@@ -92,8 +101,27 @@ struct blame_text blame_spell(const struct blame *blame)
 	static const char *const doings[ACTIVITY_KINDS] = { "", " waiting for a CPU", " blocked" };
 	struct blame_text result;
 
-	snprintf(result.text, sizeof(result.text), "%s%s%s",
+	if (blame->period_nanos) {
+		snprintf(result.text, sizeof(result.text), "its cgroup's quota of %s in every %s",
+			 quantity_time(blame->quota_nanos).text,
+			 quantity_time(blame->period_nanos).text);
+		return result;
+	}
+	snprintf(result.text, sizeof(result.text), "%s%s%s%s", blame->is_outsider ? "process " : "",
 		 blame->path ? words_spell(blame->path).text : "[no span]",
 		 blame->syscall[0] ? " in " : doings[blame->activity], blame->syscall);
+	return result;
+}
+
+struct blame_text blame_spell_with_culprit(const struct blame *blame)
+{
+	struct blame_text result = blame_spell(blame);
+	size_t length = strlen(result.text);
+
+	if (blame->culprit.pid)
+		snprintf(result.text + length, sizeof(result.text) - length,
+			 blame->culprit.tid == blame->culprit.pid ? " (PID %u)"
+								  : " (PID %u, thread %u)",
+			 blame->culprit.pid, blame->culprit.tid);
 	return result;
 }

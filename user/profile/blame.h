@@ -22,8 +22,18 @@ enum activity {
 
 extern const char *const activity_names[ACTIVITY_KINDS];
 
+/* Of the threads that an item stands for, the one that held it up longest. */
+struct culprit {
+	uint32_t pid, tid; /* 0 if not known */
+	double nanos;
+};
+
 struct blame {
-	struct words *path; /* the other thread's open spans; NULL if it had none */
+	/* The other thread's open spans, or NULL if it had none. For an outsider, its command. */
+	struct words *path;
+	bool is_outsider;		   /* the other thread's process is not profiled */
+	int64_t quota_nanos, period_nanos; /* unless 0, the cause is this quota, and no thread */
+	struct culprit culprit;
 	enum activity activity;
 	char syscall[SYSCALL_NAME_BYTES]; /* the call that the other thread was blocked in, or "" */
 	double nanos;
@@ -43,10 +53,12 @@ int blame_merge(struct blame_list *into, const struct blame_list *from, double f
 void blame_release(struct blame_list *list);
 
 struct blame_text {
-	char text[sizeof(struct words_text) + 64];
+	char text[sizeof(struct words_text) + 128];
 };
 
-/* Describes the blame, as in "PUT > flush in fsync". */
+/* Describes the blame, as in "PUT > flush in fsync" or "process backup". */
 struct blame_text blame_spell(const struct blame *blame);
+/* The same, followed by the culprit's ids. */
+struct blame_text blame_spell_with_culprit(const struct blame *blame);
 
 #endif

@@ -145,55 +145,91 @@ static size_t count_steps(const struct profile *profile)
 	return steps;
 }
 
-/*
- * Drops the slow calls that are shorter than the threshold. Of those that equal it, `ties` are
- * kept. Returns the number dropped.
- */
-static size_t drop_below(struct profile *profile, int64_t threshold_nanos, size_t ties)
+/* The most calls that each path can have, if all of them together are to be at most `most`. */
+static size_t fair_share(const size_t *counts, size_t path_count, size_t most)
+{
+	size_t low = 0, high = most;
+
+	while (low < high) {
+		size_t middle = high - (high - low) / 2, sum = 0;
+
+		for (size_t path = 0; path < path_count; path++)
+			sum += counts[path] < middle ? counts[path] : middle;
+		if (sum <= most)
+			low = middle;
+		else
+			high = middle - 1;
+	}
+	return low;
+}
+
+int call_list_limit(struct call_list *list, const struct profile *profile, size_t most,
+		    struct error *error)
+{
+	size_t *counts, share, spare = most, kept = 0;
+
+	if (list->count <= most)
+		return 0;
+	counts = calloc(profile->path_count, sizeof(*counts));
+	if (!counts)
+		return error_no_memory(error);
+	for (size_t index = 0; index < list->count; index++)
+		counts[list->items[index].path]++;
+	share = fair_share(counts, profile->path_count, most);
+	for (size_t path = 0; path < profile->path_count; path++) {
+		counts[path] = counts[path] < share ? counts[path] : share;
+		spare -= counts[path];
+	}
+	for (size_t index = 0; index < list->count; index++) {
+		size_t *room =
+			counts[list->items[index].path] ? &counts[list->items[index].path] : &spare;
+
+		if (*room) {
+			--*room;
+			list->items[kept++] = list->items[index];
+		}
+	}
+	list->count = kept;
+	free(counts);
+	return 0;
+}
+
+/* The list must be of the profile's recorded calls. Returns the number dropped. */
+static size_t keep_only(struct profile *profile, struct call_list *list)
 {
 	size_t dropped = 0;
 
+	if (list->count)
+		qsort(list->items, list->count, sizeof(*list->items), compare_starts);
+	for (size_t index = 0; index < list->count; index++)
+		((struct slow_call *)list->items[index].slow)->references++;
 	for (size_t index = 1; index < profile->path_count; index++) {
 		struct notes *notes = profile->paths[index].notes;
-		size_t kept = 0;
 
-		if (!notes)
-			continue;
-		for (size_t item = 0; item < notes->slow_count; item++) {
-			struct slow_call *slow = notes->slow_calls[item];
-			bool tied = slow->call.duration_nanos == threshold_nanos && ties;
-
-			ties -= tied;
-			if (tied || slow->call.duration_nanos > threshold_nanos)
-				notes->slow_calls[kept++] = slow;
-			else
-				slow_call_drop(slow);
-		}
-		dropped += notes->slow_count - kept;
-		notes->slow_count = kept;
+		for (; notes && notes->slow_count; dropped++)
+			slow_call_drop(notes->slow_calls[--notes->slow_count]);
 	}
-	return dropped;
+	for (size_t index = 0; index < list->count; index++) {
+		struct notes *notes = profile->paths[list->items[index].path].notes;
+
+		notes->slow_calls[notes->slow_count++] =
+			(struct slow_call *)list->items[index].slow;
+	}
+	return dropped - list->count;
 }
 
 int call_list_trim(struct profile *profile, struct error *error)
 {
-	while (count_steps(profile) > SLOW_STEPS_MAX) {
-		struct call_list list;
-		int result = call_list_build(&list, profile, CALLS_RECORDED, error);
-		int64_t threshold_nanos;
-		size_t ties = 0;
+	int result = 0;
 
-		if (result || !list.count) {
-			free(list.items);
-			return result;
-		}
-		threshold_nanos = list.items[list.count / 2].call->duration_nanos;
-		for (size_t index = 0; index < list.count / 2; index++)
-			ties += list.items[index].call->duration_nanos == threshold_nanos;
+	while (result == 0 && count_steps(profile) > SLOW_STEPS_MAX) {
+		struct call_list list;
+
+		result = call_list_build(&list, profile, CALLS_RECORDED, error) ||
+			 call_list_limit(&list, profile, list.count / 2, error) ||
+			 profile_add_loss(profile, loss_name(LOSS_SLOW_CALLS),
+					  keep_only(profile, &list), error);
 		free(list.items);
-		if (profile_add_loss(profile, loss_name(LOSS_SLOW_CALLS),
-				     drop_below(profile, threshold_nanos, ties), error))
-			return -1;
 	}
-	return 0;
+	return result ? -1 : 0;
 }

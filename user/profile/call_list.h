@@ -35,8 +35,14 @@ int call_list_build(struct call_list *list, const struct profile *profile, unsig
 		    struct error *error);
 /* Removes each recorded call that ran inside another, since the outer call's steps include it. */
 void call_list_keep_outermost(struct call_list *list, const struct profile *profile);
+/*
+ * Cuts the list to `most` calls. Each path keeps its longest, up to an equal share, so that the
+ * calls of one path cannot crowd out another's.
+ */
+int call_list_limit(struct call_list *list, const struct profile *profile, size_t most,
+		    struct error *error);
 
-/* Drops the faster half of the slow calls until they fit in SLOW_STEPS_MAX, and counts the loss. */
+/* Drops half of the slow calls until they fit in SLOW_STEPS_MAX, and counts the loss. */
 int call_list_trim(struct profile *profile, struct error *error);
 
 #endif

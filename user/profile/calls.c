@@ -46,6 +46,7 @@ void slow_call_drop(struct slow_call *slow)
 	for (size_t index = 0; index < slow->step_count; index++)
 		words_drop(slow->steps[index].path);
 	blame_release(&slow->blocked_by);
+	blame_release(&slow->cpu_taken_by);
 	words_drop(slow->path);
 	words_drop(slow->labels);
 	free(slow->steps);

@@ -15,6 +15,7 @@ struct call {
 	int64_t duration_nanos; /* for an open call, the time so far */
 	uint64_t id;
 	uint32_t pid, tid;
+	uint32_t holder_tid; /* for an open call that waits for a mutex, its owner; or 0 */
 	bool has_id;
 };
 
@@ -57,7 +58,7 @@ struct slow_call {
 	bool has_split;
 	bool partial; /* its earliest steps are missing */
 	int64_t blocked_nanos, run_queue_nanos;
-	struct blame_list blocked_by;
+	struct blame_list blocked_by, cpu_taken_by;
 	struct step *steps; /* in order of time */
 	size_t step_count, step_capacity;
 };

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "profile/compare.h"
 
+#include "profile/pairs.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +22,10 @@ const char *const verdict_names[VERDICTS] = { "same",  "slower",  "faster",
 struct judge {
 	struct comparison *comparison;
 	struct uncertainty (*uncertainties)[SIDES]; /* by path */
-	double runs[SIDES];			    /* what each side's statistic is divided by */
-	double quantiles[FREEDOM_MAX + 1];	    /* by degrees of freedom; 0 until computed */
+	uint32_t (*sources)[SIDES]; /* by path, its index in each side's own profile */
+	const struct spread *spreads;
+	double runs[SIDES];		   /* what each side's statistic is divided by */
+	double quantiles[FREEDOM_MAX + 1]; /* by degrees of freedom; 0 until computed */
 };
 
 double percent_change(quantity old, quantity new)
@@ -48,6 +52,7 @@ static int join(struct judge *judge, enum side side, const struct profile *profi
 			result = -1;
 		else
 			result = path_add(&sides[side]->paths[joined], path, error);
+		judge->sources[joined][side] = index;
 		judge->uncertainties[joined][side] = spread_of(spread, profile, index);
 		judge->uncertainties[joined][side].variance /= pow(judge->runs[side], 2);
 	}
@@ -115,7 +120,15 @@ static void judge_path(struct judge *judge, uint32_t index)
 	struct change *change = &comparison->changes[index];
 	double difference = change->values[NEW] - change->values[OLD];
 	double noise = noise_of_spread(judge, index);
+	struct paired_change paired;
 
+	if (statistic_is_time(comparison->statistic) && change->values[OLD] > 0 &&
+	    pairs_compare(&judge->spreads[OLD], judge->sources[index][OLD], &judge->spreads[NEW],
+			  judge->sources[index][NEW], &paired)) {
+		difference = change->values[OLD] * expm1(paired.log_ratio);
+		noise = change->values[OLD] * expm1(sqrt(paired.uncertainty.variance) *
+						    quantile(judge, paired.uncertainty.freedom));
+	}
 	if (comparison->statistic.kind > STATISTIC_MEAN) {
 		double direction = difference > 0 ? 1 : -1;
 
@@ -123,7 +136,7 @@ static void judge_path(struct judge *judge, uint32_t index)
 		noise = fmax(noise, noise_of_rank(judge, OLD, index, direction) +
 					    noise_of_rank(judge, NEW, index, -direction));
 	}
-	change->percent = percent_change(change->values[OLD], change->values[NEW]);
+	change->percent = percent_change(change->values[OLD], change->values[OLD] + difference);
 	change->noise_percent = change->values[OLD] > 0 ? 100 * noise / change->values[OLD] : NAN;
 	change->verdict = fabs(difference) <= noise ? VERDICT_SAME
 			  : difference > 0	    ? VERDICT_SLOWER
@@ -186,14 +199,16 @@ int comparison_build(struct comparison *comparison, struct profile *const profil
 {
 	size_t most = profiles[OLD]->path_count + profiles[NEW]->path_count;
 	struct judge judge = { .comparison = comparison,
+			       .spreads = spreads,
+			       .sources = calloc(most, sizeof(*judge.sources)),
 			       .uncertainties = calloc(most, sizeof(*judge.uncertainties)) };
 	int result = 0;
 
 	comparison->sides[OLD] = profile_new(error);
 	comparison->sides[NEW] = profile_new(error);
 	comparison->changes = calloc(most, sizeof(*comparison->changes));
-	if (!judge.uncertainties || !comparison->sides[OLD] || !comparison->sides[NEW] ||
-	    !comparison->changes)
+	if (!judge.uncertainties || !judge.sources || !comparison->sides[OLD] ||
+	    !comparison->sides[NEW] || !comparison->changes)
 		result = error_no_memory(error);
 	for (int side = 0; result == 0 && side < SIDES; side++) {
 		judge.runs[side] = comparison->is_per_run ? (double)spreads[side].runs : 1;
@@ -205,6 +220,7 @@ int comparison_build(struct comparison *comparison, struct profile *const profil
 		judge_all(&judge);
 	}
 	free(judge.uncertainties);
+	free(judge.sources);
 	return result;
 }
 

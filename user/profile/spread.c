@@ -29,7 +29,9 @@ struct path_spread {
 	struct moments windows, ended_runs;
 	struct products neighbours; /* of each window and the one before it */
 	struct sample last_window, this_run;
-	size_t run; /* the number of `this_run`, from 1 */
+	size_t run;    /* the number of `this_run`, from 1 */
+	float *by_run; /* the statistic in each earlier run, or 0 */
+	size_t run_capacity;
 };
 
 static void add_products(struct products *sums, struct sample first, struct sample second)
@@ -98,6 +100,24 @@ static struct sample sample_of(const struct path *path, struct statistic statist
 				calls };
 }
 
+static float ratio_of(struct sample sample)
+{
+	return sample.weight > 0 ? (float)(sample.amount / sample.weight) : 0;
+}
+
+static int begin_run(const struct spread *spread, struct path_spread *path, struct error *error)
+{
+	if (path->run && path->run <= PAIRS_MAX) {
+		if (array_reserve(path->by_run, path->run_capacity, path->run, error))
+			return -1;
+		path->by_run[path->run - 1] = ratio_of(path->this_run);
+	}
+	add_run(&path->ended_runs, spread, path);
+	path->this_run = (struct sample){ 0 };
+	path->run = spread->runs;
+	return 0;
+}
+
 int spread_add(struct spread *spread, const struct profile *window, const uint32_t *sum_indexes,
 	       quantity units, struct error *error)
 {
@@ -117,11 +137,8 @@ int spread_add(struct spread *spread, const struct profile *window, const uint32
 		add_sample(&path->windows, sample);
 		add_products(&path->neighbours, path->last_window, sample);
 		path->last_window = sample;
-		if (path->run != spread->runs) {
-			add_run(&path->ended_runs, spread, path);
-			path->this_run = (struct sample){ 0 };
-			path->run = spread->runs;
-		}
+		if (path->run != spread->runs && begin_run(spread, path, error))
+			return -1;
 		path->this_run.amount = sample.amount + (is_level ? 0 : path->this_run.amount);
 		path->this_run.weight += sample.weight;
 	}
@@ -227,8 +244,19 @@ struct uncertainty spread_of(const struct spread *spread, const struct profile *
 	return (struct uncertainty){ 0 };
 }
 
+double spread_in_run(const struct spread *spread, uint32_t index, size_t run)
+{
+	const struct path_spread *path = index < spread->capacity ? &spread->by_path[index] : NULL;
+
+	if (path && run + 1 == path->run)
+		return ratio_of(path->this_run);
+	return path && run < path->run_capacity ? path->by_run[run] : 0;
+}
+
 void spread_release(struct spread *spread)
 {
+	for (size_t index = 0; index < spread->capacity; index++)
+		free(spread->by_path[index].by_run);
 	free(spread->by_path);
 	free(spread->units_by_run);
 	*spread = (struct spread){ 0 };

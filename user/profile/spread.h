@@ -8,6 +8,8 @@
 
 #include "profile/statistic.h"
 
+#define PAIRS_MAX 1000
+
 /* Start with all zeros, and set `statistic`. */
 struct spread {
 	struct statistic statistic;
@@ -39,6 +41,8 @@ int spread_add(struct spread *spread, const struct profile *window, const uint32
  */
 struct uncertainty spread_of(const struct spread *spread, const struct profile *merged,
 			     uint32_t index);
+/* The statistic of one call in one of the first PAIRS_MAX runs; 0 if the path had no call there. */
+double spread_in_run(const struct spread *spread, uint32_t index, size_t run);
 void spread_release(struct spread *spread);
 
 /* Returns the value that Student's t distribution exceeds with probability `tail`. */

@@ -55,6 +55,19 @@ static int read_switch(const char *text, void *member, struct error *error)
 	return error_set(error, "'%s' is neither true nor false; write one of those", text);
 }
 
+static int read_why(const char *text, void *member, struct error *error)
+{
+	bool is_on;
+
+	if (strcmp(text, "light") == 0)
+		return parse_why(text, member, error);
+	if (read_switch(text, &is_on, error))
+		return error_set(error, "'%s' is not true, false or light; write one of those",
+				 text);
+	*(enum why *)member = is_on ? WHY_FULL : WHY_OFF;
+	return 0;
+}
+
 static int read_version(const char *text, void *member, struct error *error)
 {
 	*(int64_t *)member = 1;
@@ -202,6 +215,7 @@ const struct value_kind kind_contents = { .read = read_contents, .is_path = true
 const struct value_kind kind_secret_file = { .read = read_secret_file, .is_path = true };
 
 const struct value_kind kind_switch = { .read = read_switch, .bytes = sizeof(bool) };
+const struct value_kind kind_why = { .read = read_why, .bytes = sizeof(enum why) };
 const struct value_kind kind_timing = { .read = parse_timing, .bytes = sizeof(bool) };
 const struct value_kind kind_version = { .read = read_version, .bytes = sizeof(int64_t) };
 const struct value_kind kind_pid = { .read = parse_pid, .bytes = sizeof(pid_t) };

@@ -16,7 +16,7 @@ struct value_kind {
 		       */
 };
 
-extern const struct value_kind kind_text, kind_name, kind_path, kind_switch, kind_version,
+extern const struct value_kind kind_text, kind_name, kind_path, kind_switch, kind_version, kind_why,
 	kind_timing, kind_pid, kind_count, kind_size, kind_time, kind_period, kind_percent,
 	kind_hertz, kind_slow, kind_clock, kind_duty, kind_header, kind_tag, kind_contents,
 	kind_secret_file, kind_secret_variable, kind_bare_secret;

@@ -66,7 +66,7 @@ const struct section schema_collect = FIELDS(
 	ONE("faults", faults, switch),
 	ONE("alloc", alloc, switch),
 	ONE("counters", counters, switch),
-	ONE("why", why, switch),
+	ONE("why", why, why),
 	LIST("slow", slow, slow),
 	ONE("stacks", stack_hertz, hertz),
 	DERIVED(watched, .shape = SHAPE_LIST, .section = &schema_text),

@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "parse/values.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -28,7 +29,8 @@ struct pair_list {
 };
 
 struct collect_settings {
-	bool sampled, sched, syscalls, faults, alloc, counters, why;
+	bool sampled, sched, syscalls, faults, alloc, counters;
+	enum why why;
 	struct text_list slow;
 	double stack_hertz;
 	struct text_list

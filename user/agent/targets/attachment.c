@@ -42,7 +42,7 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		.follow_forks = true,
 		.series = series,
 		.sched = collect->sched || collect->why || collect->slow.count,
-		.syscalls = collect->syscalls || collect->why,
+		.syscalls = collect->syscalls || collect->why == WHY_FULL,
 		.faults = collect->faults,
 		.alloc = collect->alloc,
 		.counters = collect->counters,

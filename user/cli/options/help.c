@@ -12,8 +12,9 @@ void help_print(const struct command *command)
 
 		if (!(info->commands & command->bit))
 			continue;
-		snprintf(spelling, sizeof(spelling), "%c%c%c --%s %s", info->letter ? '-' : ' ',
+		snprintf(spelling, sizeof(spelling), "%c%c%c --%s%s%s", info->letter ? '-' : ' ',
 			 info->letter ? info->letter : ' ', info->letter ? ',' : ' ', info->name,
+			 option_needs_argument(info) ? " " : "",
 			 info->argument ? info->argument : "");
 		printf("  %-*s %s\n", command->bit == COMMAND_AGENT ? 32 : 29, spelling,
 		       info->help);

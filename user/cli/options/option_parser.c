@@ -36,8 +36,11 @@ static void build_tables(struct getopt_tables *tables, const struct command *com
 	for (const struct option_info *info = option_table; info->name; info++) {
 		if (!(info->commands & command->bit))
 			continue;
-		*name++ =
-			(struct option){ info->name, info->argument != NULL, NULL, code_of(info) };
+		*name++ = (struct option){ info->name,
+					   option_needs_argument(info) ? required_argument
+					   : info->argument	       ? optional_argument
+								       : no_argument,
+					   NULL, code_of(info) };
 		if (info->letter)
 			*letter++ = (char)info->letter;
 		if (info->letter && info->argument)
@@ -76,7 +79,7 @@ static void imply_collection(struct options *options)
 	unsigned int column = METRIC_BIT(options->selection.metric);
 
 	session->sched |= (column & METRICS_SCHED) || session->why || session->slow.count;
-	session->syscalls |= session->why;
+	session->syscalls |= session->why == WHY_FULL;
 	session->faults |= (column & METRICS_FAULTS) != 0;
 	session->alloc |= (column & METRICS_ALLOC) != 0;
 	if (options->selection.metric == METRIC_SAMPLES && session->stack_hertz <= 0)

@@ -5,14 +5,17 @@
 
 #include "parse/values.h"
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define OPTIONS_MAX 128
 
 struct option_info {
 	const char *name; /* NULL ends the table */
 	int letter;
-	const char *argument; /* the argument's name in --help; NULL if it takes none */
+	/* The argument's name in --help; NULL if it takes none. An optional one is "[=NAME]". */
+	const char *argument;
 	/* The command_bit of each command that takes the option. */
 	unsigned int commands;
 	value_parser *parse; /* NULL if the option only overrides a setting */
@@ -23,5 +26,10 @@ struct option_info {
 };
 
 extern const struct option_info option_table[];
+
+static inline bool option_needs_argument(const struct option_info *info)
+{
+	return info->argument && strncmp(info->argument, "[=", 2) != 0;
+}
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "collect/causes/charges.h"
 #include "collect/causes/events.h"
+#include "collect/causes/mutex_owners.h"
 #include "collect/causes/samples.h"
 #include "collect/causes/sleepers.h"
 #include "collect/causes/slow_calls.h"
@@ -35,11 +36,13 @@ struct watcher_request causes_request(const struct session_options *options)
 	bool slow = options->slow.count || options->why, stacks = options->stack_hertz > 0;
 
 	return (struct watcher_request){
-		.watches = (options->sched ? WATCH_SCHED : 0) |
-			   (options->syscalls || slow ? WATCH_SYSCALLS : 0) |
-			   (options->faults ? WATCH_FAULTS : 0) |
-			   (options->counters ? WATCH_COUNTERS : 0) | (slow ? WATCH_SLOW : 0) |
-			   (stacks ? WATCH_STACKS : 0),
+		.watches =
+			(options->sched ? WATCH_SCHED : 0) |
+			(options->syscalls || (slow && options->why != WHY_LIGHT) ? WATCH_SYSCALLS
+										  : 0) |
+			(options->faults ? WATCH_FAULTS : 0) |
+			(options->counters ? WATCH_COUNTERS : 0) | (slow ? WATCH_SLOW : 0) |
+			(stacks ? WATCH_STACKS : 0),
 		.syscalls_are_leaves = options->syscalls,
 		.sample_nanos =
 			stacks ? (uint64_t)llrint(NANOS_PER_SECOND / options->stack_hertz) : 0
@@ -158,6 +161,7 @@ int causes_apply(struct causes *causes, const struct snapshot *snapshot, struct 
 		    (books->samples && !is_baseline &&
 		     samples_add_waiting(books->samples, causes->reading, error)))
 			return -1;
+		mutex_owners_note(tracee, causes->reading);
 	}
 	return 0;
 }
@@ -186,7 +190,7 @@ int causes_take_event(struct causes *causes, const struct event *event, struct e
 		return take_slow_call(causes, books, event, error);
 	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_BLOCKED_STACK)
 		return samples_add(books->samples, (const void *)event, error);
-	if (event->kind == EVENT_WOKEN)
+	if (event->kind == EVENT_WOKEN || event->kind == EVENT_CPU_TAKEN)
 		waking = find_books(causes, (pid_t)((const struct wake_event *)event)->waker_pid);
 	return events_add(&books->tracee, waking ? &waking->tracee : NULL, event, error);
 }

@@ -13,6 +13,7 @@ struct search {
 	const struct sched_history *history;
 	struct accumulator *accumulator;
 	struct blame_list *list;
+	struct culprit culprit; /* the thread that the search has reached */
 	int links, steps;
 	struct error *error;
 };
@@ -36,7 +37,9 @@ static int64_t later(int64_t first, int64_t second)
 static int add(struct search *search, uint32_t path, enum activity activity, uint32_t syscall,
 	       int64_t nanos)
 {
-	struct blame blame = { .activity = activity, .nanos = (double)nanos };
+	struct blame blame = { .activity = activity,
+			       .culprit = search->culprit,
+			       .nanos = (double)nanos };
 
 	search->steps++;
 	syscall_name(syscall, blame.syscall);
@@ -103,7 +106,8 @@ static int follow_wait(struct search *search, const struct interval *wait, int64
 static int blame_absence(struct search *search, const struct interval *absence, int64_t from,
 			 int64_t to)
 {
-	if (absence->waker.tid && search->links < LINKS_MAX && search->steps < STEPS_MAX)
+	if (absence->blocked && absence->waker.kind == WAKER_WATCHED && search->links < LINKS_MAX &&
+	    search->steps < STEPS_MAX)
 		return follow_wait(search, absence, from, to);
 	if (absence->blocked)
 		return add(search, absence->path, ACTIVITY_BLOCKED, absence->syscall, to - from);
@@ -115,8 +119,10 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 	const struct track *absences =
 		sched_history_track(search->history, waker->tid, TRACK_ABSENCES);
 	size_t next = track_ended_by(absences, to);
+	const struct culprit culprit = { .pid = waker->pid, .tid = waker->tid };
 	struct rewinder rewinder;
 
+	search->culprit = culprit;
 	start_rewinder(&rewinder, search->history, waker);
 	from = later(from, absences->forgotten_until);
 	if (next < absences->count)
@@ -132,6 +138,7 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 		if (blame_running(search, &rewinder, absence->end, to) ||
 		    blame_absence(search, absence, start, absence->end < to ? absence->end : to))
 			return -1;
+		search->culprit = culprit;
 		to = start;
 	}
 	return blame_running(search, &rewinder, from, to);
@@ -168,6 +175,29 @@ static int follow_wait(struct search *search, const struct interval *wait, int64
 }
 /* NOLINTEND(misc-no-recursion) */
 
+/* Blames the waker itself, with no look at its history. */
+static int add_waker(struct search *search, const struct waker *waker, int64_t nanos)
+{
+	struct blame blame = { .culprit = { .pid = waker->pid, .tid = waker->tid },
+			       .nanos = (double)nanos };
+	int result = 0;
+
+	search->culprit = blame.culprit;
+	if (waker->kind == WAKER_WATCHED)
+		return add(search, waker->paths[0], ACTIVITY_RUNNING, 0, nanos);
+	if (waker->kind == WAKER_QUOTA) {
+		blame.quota_nanos = waker->quota_nanos;
+		blame.period_nanos = waker->period_nanos;
+	} else {
+		blame.is_outsider = true;
+		result = words_append(&blame.path, waker->command,
+				      strnlen(waker->command, COMMAND_BYTES), search->error);
+	}
+	result = result ? result : blame_add(search->list, &blame, search->error);
+	words_drop(blame.path);
+	return result;
+}
+
 int chain_blame(const struct sched_history *history, struct accumulator *accumulator,
 		const struct interval *wait, int64_t from, struct blame_list *list,
 		struct error *error)
@@ -176,8 +206,13 @@ int chain_blame(const struct sched_history *history, struct accumulator *accumul
 		.history = history, .accumulator = accumulator, .list = list, .error = error
 	};
 
-	if (!wait->waker.tid || !wait->path ||
+	if (wait->waker.kind == WAKER_NONE || !wait->path ||
 	    accumulator_window(accumulator)->paths[wait->path].kind == PATH_WAIT)
 		return 0;
-	return follow_wait(&search, wait, later(from, wait->start), wait->end);
+	from = later(from, wait->start);
+	if (!wait->blocked)
+		from = later(from, wait->waker.nanos);
+	if (!wait->blocked || wait->waker.kind != WAKER_WATCHED)
+		return add_waker(&search, &wait->waker, wait->end - from);
+	return follow_wait(&search, wait, from, wait->end);
 }

@@ -12,11 +12,18 @@ static int64_t to_nanos(const struct watched_tracee *tracee, uint64_t span_addre
 						     : watched_tracee_nanos(tracee, moment);
 }
 
+/* `tracee` is the waker's, or NULL if it is an outsider. */
 static struct waker waker_of(const struct watched_tracee *tracee, const struct wake_event *wake)
 {
-	const struct profile *window = accumulator_window(tracee->context->accumulator);
-	struct waker waker = { .nanos = (int64_t)wake->event.end, .tid = wake->waker_tid };
+	struct waker waker = { .nanos = (int64_t)wake->event.end,
+			       .kind = tracee ? WAKER_WATCHED : WAKER_OUTSIDER,
+			       .pid = wake->waker_own_pid,
+			       .tid = wake->waker_tid };
 
+	if (!tracee) {
+		memcpy(waker.command, wake->waker_command, sizeof(waker.command));
+		return waker;
+	}
 	for (int level = 0; level < WAKER_FRAMES; level++) {
 		const struct waker_frame *frame = &wake->frames[level];
 
@@ -24,7 +31,9 @@ static struct waker waker_of(const struct watched_tracee *tracee, const struct w
 		waker.starts[level] =
 			frame->start ? to_nanos(tracee, frame->address, frame->start) : INT64_MIN;
 	}
-	waker.paths[WAKER_FRAMES] = window->paths[waker.paths[WAKER_FRAMES - 1]].parent;
+	waker.paths[WAKER_FRAMES] = accumulator_window(tracee->context->accumulator)
+					    ->paths[waker.paths[WAKER_FRAMES - 1]]
+					    .parent;
 	return waker;
 }
 
@@ -50,15 +59,24 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 				     .path = engine_path_at(tracee->spans, event->address),
 				     .syscall = (uint16_t)event->syscall,
 				     .blocked = event->kind == EVENT_BLOCKED ||
-						event->kind == EVENT_WOKEN };
+						event->kind == EVENT_WOKEN ||
+						event->kind == EVENT_WOKEN_FROM_OUTSIDE };
 
 	if (event->kind == EVENT_LONG_CALL) {
 		track = TRACK_LONG_CALLS;
 		interval.start = to_nanos(tracee, event->address, event->start);
 		interval.end = to_nanos(tracee, event->address, event->end);
-	} else if (event->kind == EVENT_WOKEN) {
-		if (waking)
-			interval.waker = waker_of(waking, wake);
+	} else if (event->kind == EVENT_THROTTLED) {
+		const struct throttle_event *throttle = (const void *)event;
+
+		interval.waker = (struct waker){ .kind = WAKER_QUOTA,
+						 .quota_nanos = (int64_t)throttle->quota_nanos,
+						 .period_nanos = (int64_t)throttle->period_nanos };
+	} else if (event->kind == EVENT_CPU_TAKEN) {
+		interval.waker = waker_of(waking, wake);
+		interval.waker.nanos -= (int64_t)wake->turn_nanos;
+	} else if (event->kind == EVENT_WOKEN || event->kind == EVENT_WOKEN_FROM_OUTSIDE) {
+		interval.waker = waker_of(waking, wake);
 		interval.futex = wake->futex ? path_key(wake->futex, event->pid) >> 1 : 0;
 		if (interval.path && blame_wait(tracee, &interval, error))
 			return -1;

@@ -5,7 +5,7 @@
 
 #define TRACK_FIRST_INTERVALES 16
 #define TRACK_INTERVALES_MAX 16384
-#define ALL_INTERVALS_MAX 400000 /* about 36 MiB */
+#define ALL_INTERVALS_MAX 360000 /* about 36 MiB */
 #define FUTEXES 256
 /* The wake-up that ends a join comes after the exit. */
 #define EXIT_GRACE_NANOS NANOS_PER_SECOND
@@ -94,7 +94,9 @@ int sched_history_add(struct sched_history *history, uint32_t tid, enum track_ki
 	if (make_room(history, track, error))
 		return -1;
 	track->ring[(track->first + track->count++) % track->capacity] = *interval;
-	return interval->futex && interval->waker.tid ? note_wake(history, interval, error) : 0;
+	return interval->futex && interval->waker.kind == WAKER_WATCHED
+		       ? note_wake(history, interval, error)
+		       : 0;
 }
 
 void sched_history_note_exit(struct sched_history *history, uint32_t tid, int64_t nanos)

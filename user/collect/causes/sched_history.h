@@ -12,13 +12,28 @@
 
 #include <spanbpf/events.h>
 
-/* A thread at the moment that it woke another. */
+enum waker_kind {
+	WAKER_NONE,
+	WAKER_WATCHED,
+	WAKER_OUTSIDER,
+	WAKER_QUOTA
+};
+
+/* What ended a wait: the thread that woke the waiter or left it a CPU, or a quota.
+ */
 struct waker {
-	int64_t nanos;
-	uint32_t tid; /* 0: none */
+	int64_t nanos; /* when it woke the waiter, or when it took the CPU; 0 for a quota */
+	enum waker_kind kind;
+	uint32_t pid, tid;
 	/* The waker's open spans, innermost first. The last is taken to have been open for ever. */
 	uint32_t paths[WAKER_FRAMES + 1];
-	int64_t starts[WAKER_FRAMES];
+	union {
+		int64_t starts[WAKER_FRAMES];
+		char command[COMMAND_BYTES]; /* of an outsider */
+		struct {
+			int64_t quota_nanos, period_nanos;
+		};
+	};
 };
 
 struct interval {

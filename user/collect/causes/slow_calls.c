@@ -80,7 +80,7 @@ static int add_interval(struct account *account, enum track_kind kind,
 	struct step step = { .kind = kind == TRACK_SYSCALLS ? STEP_SYSCALL
 				     : interval->blocked    ? STEP_BLOCKED
 							    : STEP_RUN_QUEUE,
-			     .held_up = interval->waker.tid != 0,
+			     .held_up = interval->blocked && interval->waker.kind != WAKER_NONE,
 			     .offset_nanos = start - account->start,
 			     .duration_nanos = end - start,
 			     .count = 1 };
@@ -95,7 +95,8 @@ static int add_interval(struct account *account, enum track_kind kind,
 	if (add_step(account, interval->path, &step))
 		return -1;
 	return chain_blame(account->tracee->history, account->accumulator, interval, start,
-			   &slow->blocked_by, account->error);
+			   interval->blocked ? &slow->blocked_by : &slow->cpu_taken_by,
+			   account->error);
 }
 
 static int add_track(struct account *account, enum track_kind kind)
@@ -127,12 +128,12 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	words_hold(slow->path);
 	if (account->end - account->start - waited <= threshold_nanos)
 		return 0;
-	slow->call = (struct call){ start > 0 ? start : 0,
-				    account->end - account->start,
-				    report->id,
-				    account->event->own_pid,
-				    report->tid,
-				    report->flags & SLOW_HAS_ID };
+	slow->call = (struct call){ .start_unix_nanos = start > 0 ? start : 0,
+				    .duration_nanos = account->end - account->start,
+				    .id = report->id,
+				    .pid = account->event->own_pid,
+				    .tid = report->tid,
+				    .has_id = report->flags & SLOW_HAS_ID };
 	slow->labels = words_hold(accumulator_window(accumulator)->paths[path].labels);
 	slow->threshold_nanos = threshold_nanos;
 	slow->partial = report->flags & SLOW_PARTIAL;

@@ -84,8 +84,9 @@ int html_calls_write(struct json_writer *json, const struct profile *profile,
 		json_put_string(json, NULL, findings->items[index].text.text);
 	json_close_array(json);
 	json_put_unsigned(json, "callCount", list.count);
+	result = result ? result : call_list_limit(&list, profile, CALLS_MAX, error);
 	json_open_array(json, "calls");
-	for (size_t index = 0; result == 0 && index < list.count && index < CALLS_MAX; index++) {
+	for (size_t index = 0; result == 0 && index < list.count; index++) {
 		if (index)
 			json_break_line(json);
 		result = write_call(json, profile, &list.items[index], error);

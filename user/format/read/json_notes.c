@@ -97,16 +97,39 @@ static int read_syscall(const struct json_node *object, char name[SYSCALL_NAME_B
 	return 0;
 }
 
-static int read_blame(const struct json_node *items, struct blame_list *list, struct error *error)
+static int read_culprit(const struct json_node *item, struct blame *blame, struct error *error)
 {
-	if (check_objects(items, "blockedBy", error))
+	const struct json_node *process = json_member(item, "process");
+	int64_t pid, tid;
+
+	if (process && !json_text(process))
+		return json_field_wrong_type(process, "process", "a string", error);
+	if ((process && words_append(&blame->path, process->text, process->length, error)) ||
+	    json_field_whole(item, "pid", JSON_OPTIONAL, UINT32_MAX, &pid, error) ||
+	    json_field_whole(item, "tid", JSON_OPTIONAL, UINT32_MAX, &tid, error) ||
+	    json_field_whole(item, "quotaNanos", JSON_OPTIONAL, NANOS_MAX, &blame->quota_nanos,
+			     error) ||
+	    json_field_whole(item, "periodNanos", JSON_OPTIONAL, NANOS_MAX, &blame->period_nanos,
+			     error))
+		return -1;
+	blame->is_outsider = process != NULL;
+	blame->culprit = (struct culprit){ .pid = (uint32_t)pid, .tid = (uint32_t)tid };
+	return 0;
+}
+
+static int read_blame(const struct json_node *object, const char *field, struct blame_list *list,
+		      struct error *error)
+{
+	const struct json_node *items = json_member(object, field);
+
+	if (check_objects(items, field, error))
 		return -1;
 	json_for_each(item, items) {
 		struct blame blame = { 0 };
 		quantity nanos = 0;
 		int activity = 0, result;
 
-		result = read_path(item, &blame.path, error) ||
+		result = read_path(item, &blame.path, error) || read_culprit(item, &blame, error) ||
 			 read_choice(item, "state", activity_names, ACTIVITY_KINDS, &activity,
 				     error) ||
 			 read_syscall(item, blame.syscall, error) ||
@@ -147,9 +170,10 @@ static int read_id(const struct json_node *object, struct call *call, struct err
 static int read_call(const struct json_node *object, const char *duration, struct call *call,
 		     struct error *error)
 {
-	int64_t pid, tid;
+	int64_t pid, tid, holder_tid;
 
-	if (json_field_whole(object, "startUnixNanos", 0, 2 * NANOS_MAX, &call->start_unix_nanos,
+	if (json_field_whole(object, "holderTid", JSON_OPTIONAL, UINT32_MAX, &holder_tid, error) ||
+	    json_field_whole(object, "startUnixNanos", 0, 2 * NANOS_MAX, &call->start_unix_nanos,
 			     error) ||
 	    json_field_whole(object, duration, 0, NANOS_MAX, &call->duration_nanos, error) ||
 	    json_field_whole(object, "pid", JSON_OPTIONAL, UINT32_MAX, &pid, error) ||
@@ -157,6 +181,7 @@ static int read_call(const struct json_node *object, const char *duration, struc
 		return -1;
 	call->pid = (uint32_t)pid;
 	call->tid = (uint32_t)tid;
+	call->holder_tid = (uint32_t)holder_tid;
 	return read_id(object, call, error);
 }
 
@@ -186,7 +211,7 @@ int json_read_notes(const struct json_node *span, struct notes **notes, const ch
 	    read_ranking(span, *field = "slowest", "durationNanos", &(*notes)->slowest, error) ||
 	    read_ranking(span, *field = "openCalls", "ageNanos", &(*notes)->open, error))
 		return -1;
-	return read_blame(json_member(span, *field = "blockedBy"), &(*notes)->blocked_by, error);
+	return read_blame(span, *field = "blockedBy", &(*notes)->blocked_by, error);
 }
 
 static int read_steps(const struct json_node *steps, struct slow_call *slow, struct error *error)
@@ -231,7 +256,8 @@ int json_read_slow_call(const struct json_node *object, struct slow_call *slow, 
 			     error) ||
 	    json_field_whole(object, "runQueueNanos", JSON_OPTIONAL, NANOS_MAX,
 			     &slow->run_queue_nanos, error) ||
-	    read_blame(json_member(object, "blockedBy"), &slow->blocked_by, error))
+	    read_blame(object, "blockedBy", &slow->blocked_by, error) ||
+	    read_blame(object, "cpuTakenBy", &slow->cpu_taken_by, error))
 		return -1;
 	return read_steps(json_member(object, "steps"), slow, error);
 }

@@ -31,16 +31,26 @@ static void write_path(struct json_writer *json, const struct words *path)
 	json_close_array(json);
 }
 
-void json_write_blame(struct json_writer *json, const struct blame_list *list)
+static void write_blame(struct json_writer *json, const char *key, const struct blame_list *list)
 {
 	if (!list->count)
 		return;
-	json_open_array(json, "blockedBy");
+	json_open_array(json, key);
 	for (size_t index = 0; index < list->count; index++) {
 		const struct blame *blame = &list->items[index];
 
 		json_open_object(json, NULL);
-		write_path(json, blame->path);
+		write_path(json, blame->is_outsider ? NULL : blame->path);
+		if (blame->is_outsider)
+			json_put_string(json, "process", words_last(blame->path));
+		if (blame->culprit.pid) {
+			json_put_number(json, "pid", blame->culprit.pid);
+			json_put_number(json, "tid", blame->culprit.tid);
+		}
+		if (blame->period_nanos) {
+			json_put_number(json, "quotaNanos", blame->quota_nanos);
+			json_put_number(json, "periodNanos", blame->period_nanos);
+		}
 		json_put_string(json, "state", activity_names[blame->activity]);
 		if (blame->syscall[0])
 			json_put_string(json, "syscall", blame->syscall);
@@ -48,6 +58,11 @@ void json_write_blame(struct json_writer *json, const struct blame_list *list)
 		json_close_object(json);
 	}
 	json_close_array(json);
+}
+
+void json_write_blame(struct json_writer *json, const struct blame_list *list)
+{
+	write_blame(json, "blockedBy", list);
 }
 
 void json_write_id(struct json_writer *json, const struct call *call)
@@ -74,6 +89,8 @@ static void write_call(struct json_writer *json, const struct call *call, const 
 		json_put_number(json, "pid", call->pid);
 	json_put_number(json, "tid", call->tid);
 	json_write_id(json, call);
+	if (call->holder_tid)
+		json_put_number(json, "holderTid", call->holder_tid);
 }
 
 static void write_ranking(struct json_writer *json, const struct profile *profile, const char *key,
@@ -132,6 +149,7 @@ void json_write_slow_call(struct json_writer *json, const struct slow_call *slow
 		json_put_number(json, "runQueueNanos", slow->run_queue_nanos);
 	}
 	json_write_blame(json, &slow->blocked_by);
+	write_blame(json, "cpuTakenBy", &slow->cpu_taken_by);
 	if (slow->partial)
 		json_put_bool(json, "partial", true);
 	json_open_array(json, "steps");

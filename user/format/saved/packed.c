@@ -148,6 +148,7 @@ static void pass_call(struct codec *codec, struct call *call)
 	PASS(codec, call->duration_nanos);
 	PASS(codec, call->pid);
 	PASS(codec, call->tid);
+	PASS(codec, call->holder_tid);
 	PASS(codec, call->has_id);
 	if (call->has_id)
 		PASS(codec, call->id);
@@ -167,6 +168,11 @@ static void pass_blame(struct codec *codec, struct blame_list *list)
 	PASS_LENGTH(codec, list->items, list->count, list->capacity);
 	for (size_t index = 0; index < list->count; index++) {
 		pass_words(codec, &list->items[index].path);
+		PASS(codec, list->items[index].is_outsider);
+		PASS(codec, list->items[index].quota_nanos);
+		PASS(codec, list->items[index].period_nanos);
+		PASS(codec, list->items[index].culprit.pid);
+		PASS(codec, list->items[index].culprit.tid);
 		PASS(codec, list->items[index].activity);
 		require(codec, list->items[index].activity < ACTIVITY_KINDS);
 		pass_syscall(codec, list->items[index].syscall);
@@ -185,6 +191,7 @@ static void pass_slow_call(struct codec *codec, struct slow_call *slow)
 	PASS(codec, slow->blocked_nanos);
 	PASS(codec, slow->run_queue_nanos);
 	pass_blame(codec, &slow->blocked_by);
+	pass_blame(codec, &slow->cpu_taken_by);
 	PASS_LENGTH(codec, slow->steps, slow->step_count, slow->step_capacity);
 	for (size_t index = 0; index < slow->step_count; index++) {
 		struct step *step = &slow->steps[index];

@@ -48,15 +48,19 @@ size_t calls_step_depth(const struct slow_call *slow, const struct step *step)
 	return depth < INDENT_LEVELS_MAX ? depth : INDENT_LEVELS_MAX;
 }
 
-static void write_account(FILE *out, const struct slow_call *slow)
+static void write_causes(FILE *out, const char *link, const struct blame_list *list)
 {
-	for (size_t index = 0; index < slow->blocked_by.count; index++) {
-		const struct blame *blame = &slow->blocked_by.items[index];
-
-		fprintf(out, "%19s  behind ", quantity_time(blame->nanos).text);
-		text_write_visible(out, blame_spell(blame).text, "");
+	for (size_t index = 0; index < list->count; index++) {
+		fprintf(out, "%19s  %s ", quantity_time(list->items[index].nanos).text, link);
+		text_write_visible(out, blame_spell_with_culprit(&list->items[index]).text, "");
 		putc('\n', out);
 	}
+}
+
+static void write_account(FILE *out, const struct slow_call *slow)
+{
+	write_causes(out, "behind", &slow->blocked_by);
+	write_causes(out, "kept from a CPU by", &slow->cpu_taken_by);
 	if (slow->partial)
 		fprintf(out, "%21s(its earliest steps were not kept)\n", "");
 	for (size_t index = 0; index < slow->step_count; index++) {

@@ -206,7 +206,7 @@ static int apply_slowest(struct function_tree *tree, size_t index, struct path *
 			     0,
 			     0,
 			     node->max_tid,
-			     false };
+			     .has_id = false };
 
 	if (!node->max_nanos ||
 	    (int64_t)(node->max_start + node->max_nanos) > tree->calls_read_nanos)
@@ -249,7 +249,7 @@ static int apply_path(const struct function_tree *tree, const struct node_record
 			     0,
 			     0,
 			     node->open_tid,
-			     false };
+			     .has_id = false };
 	bool has_age = open == 1 && node->open_since && call.duration_nanos >= 0;
 
 	path->values[METRIC_COUNT] += unbinned;

@@ -44,7 +44,8 @@ static int fit_options(struct session_options *options, struct error *error)
 		return error_set(
 			error,
 			"--slow and --alloc are kept by the runtime, which cannot see the functions of --func; mark them with SPANBPF_FUNC, or build with -finstrument-functions");
-	options->sampled = options->every_event = options->why = false;
+	options->sampled = options->every_event = false;
+	options->why = WHY_OFF;
 	return 0;
 }
 
