@@ -255,8 +255,15 @@ SPANBPF_INLINE_ struct spanbpf_frame **spanbpf_own_top_(void)
 }
 #define SPANBPF_TOP_ (*spanbpf_own_top_())
 #define SPANBPF_SET_TOP_(frame) (SPANBPF_TOP_ = (frame))
-#elif SPANBPF_TOP_BY_OFFSET_ && defined(__SEG_FS) && (defined(__clang__) || !defined(__cplusplus))
+/* gcc has __seg_fs only in GNU C, and its sanitizers take such a pointer for a plain one. */
+#elif SPANBPF_TOP_BY_OFFSET_ && defined(__SEG_FS) &&                                 \
+	(defined(__clang__) || !(defined(__cplusplus) || defined(__STRICT_ANSI__) || \
+				 defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)))
+#ifdef __cplusplus
+#define SPANBPF_TOP_ (*reinterpret_cast<struct spanbpf_frame * __seg_fs *>(spanbpf_top_offset_))
+#else
 #define SPANBPF_TOP_ (*(struct spanbpf_frame * __seg_fs *)spanbpf_top_offset_)
+#endif
 #define SPANBPF_SET_TOP_(frame) (SPANBPF_TOP_ = (frame))
 #elif SPANBPF_TOP_BY_OFFSET_
 #define SPANBPF_TOP_BY_ASM_

@@ -98,3 +98,12 @@ def test_the_runtime_builds_and_runs(folder, compiler, tmp_path):
     words = [f"-I{ROOT}/include", "-O2", PROGRAMS / "language.c", BUILD / "libspanbpf.a"]
     command(folder + compiler, *words, "-pthread", "-o", tmp_path / "program")
     command(tmp_path / "program")
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_position_independent_code_runs_under_gccs_sanitizers(sanitizer, tmp_path):
+    source = '#include <spanbpf.h>\nint main(void) { SPANBPF_SPAN("main"); return 0; }\n'
+    words = ["gcc", f"-I{ROOT}/include", "-O2", "-fPIC", f"-fsanitize={sanitizer}", "-pthread"]
+    files = ["-x", "c", "-", "-x", "none", BUILD / "libspanbpf.a", "-o", tmp_path / "marked"]
+    command(*words, *files, input=source)
+    assert not command("setarch", "-R", tmp_path / "marked").stderr

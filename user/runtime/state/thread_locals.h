@@ -46,9 +46,10 @@ ALWAYS_INLINE struct spanbpf_frame **top_address(void)
 
 /*
  * The address of the calling thread's spanbpf_top for the fast path, or NULL if its offset is not
- * fixed. On x86-64 it is the offset itself, in the thread's segment.
+ * fixed. On x86-64 it is the offset itself, in the thread's segment, which gcc's sanitizers
+ * would take for an address.
  */
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 typedef struct spanbpf_frame *__seg_fs *top_pointer;
 #define fast_top_pointer() ((top_pointer)spanbpf_top_offset_)
 #else
