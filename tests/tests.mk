@@ -101,6 +101,10 @@ $(BUILD)/tests/own_profile: tests/e2e/programs/own_profile.c $(BUILD)/libspanbpf
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) $^ -pthread -lm -o $@
 
+$(BUILD)/tests/planted: $(wildcard tests/e2e/programs/planted/*) $(BUILD)/libspanbpf.a
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) $(filter %.c %.a,$^) -pthread -o $@
+
 $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@

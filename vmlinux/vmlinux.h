@@ -44,8 +44,10 @@ enum {
 
 #define PF_EXITING 0x4
 #define PF_IO_WORKER 0x10
+#define PF_MEMALLOC 0x800
 #define PF_USER_WORKER 0x4000
 #define PF_KTHREAD 0x200000
+#define TASK_UNINTERRUPTIBLE 0x2
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #if defined(__TARGET_ARCH_x86)
@@ -119,6 +121,8 @@ struct task_struct {
 	struct signal_struct *signal;
 	void *stack;
 	unsigned int flags;
+	unsigned int in_iowait : 1, in_memstall : 1;
+	unsigned long min_flt, maj_flt;
 	int pid, tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
@@ -136,6 +140,7 @@ struct pt_regs {
 /* The number is negative in an interrupt or a fault. */
 #define SYSCALL_NUMBER(registers) ((int)(registers)->orig_ax)
 #define SYSCALL_ARGUMENT(registers) ((registers)->di)
+#define IS_IN_KERNEL(sampled) (!((sampled).cs & 3))
 #define SYSCALL_FUTEX 202
 #define SYSCALL_EXIT 60
 /* write, writev, sendto, sendmsg or sendmmsg */
@@ -154,6 +159,7 @@ struct pt_regs {
 };
 #define SYSCALL_NUMBER(registers) ((registers)->syscallno)
 #define SYSCALL_ARGUMENT(registers) ((registers)->orig_x0)
+#define IS_IN_KERNEL(sampled) ((sampled).pstate & 0xf)
 #define SYSCALL_FUTEX 98
 #define SYSCALL_EXIT 93
 #define SYSCALL_SENDS(number) \

@@ -150,10 +150,15 @@ static __always_inline void *find_or_add(void *map, const void *key, const void 
 }
 
 /*
- * Returns NULL if the process is not watched, or if the thread is exiting and would leave its
- * entry. A worker that the kernel runs in the process, as for io_uring, has the thread pointer of
- * the thread that started it but is in none of its spans, so it is not watched either.
+ * A worker that the kernel runs in the process, as for io_uring, has the thread pointer of the
+ * thread that started it, but is in none of its spans.
  */
+static __always_inline int is_kernel_worker(const struct task_struct *task)
+{
+	return (task->flags & (PF_IO_WORKER | PF_USER_WORKER)) != 0;
+}
+
+/* Returns NULL for those, for an unwatched process, and for a thread that is exiting. */
 static __always_inline struct watched_thread *watch_thread(const struct task_struct *task)
 {
 	struct watched_thread *thread = thread_of(task), blank = { 0 };
@@ -161,7 +166,7 @@ static __always_inline struct watched_thread *watch_thread(const struct task_str
 		thread || (task->flags & PF_EXITING) ? 0 : process_of(task);
 	uint32_t tid = tid_of(task);
 
-	if (task->flags & (PF_IO_WORKER | PF_USER_WORKER))
+	if (is_kernel_worker(task))
 		return 0;
 	if (!process)
 		return thread;

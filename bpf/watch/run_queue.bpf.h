@@ -3,7 +3,7 @@
 #ifndef RUN_QUEUE_BPF_H
 #define RUN_QUEUE_BPF_H
 
-#include "ring.bpf.h"
+#include "waker.bpf.h"
 
 /* A shorter wait is mostly the time that a CPU takes to wake, and is given no cause. */
 #define CAUSED_WAIT_NANOS 100000
@@ -48,38 +48,29 @@ static __noinline void send_throttled(struct task_struct *task, const struct eve
 	ring_send(&throttle, sizeof(throttle));
 }
 
-static __always_inline void identify_waker(struct wake_event *wake, struct task_struct *waker)
-{
-	wake->waker_own_pid = pid_of(waker);
-	wake->waker_tid = tid_of(waker);
-	BPF_CORE_READ_INTO(&wake->waker_command, waker, group_leader, comm);
-}
-
-/* `last` is leaving the CPU, so if it is watched, its entry has the span that it was in. */
+/* `last` is the running task, which is leaving the CPU. */
 static __noinline void send_cpu_taken(struct task_struct *last, const struct event *wait)
 {
-	const struct watched_thread *thread = thread_of(last);
+	struct watched_thread *thread = thread_of(last);
 	struct wake_event taken = { .event = *wait };
 
 	taken.event.kind = EVENT_CPU_TAKEN;
 	taken.turn_nanos = last->se.sum_exec_runtime - last->se.prev_sum_exec_runtime;
-	identify_waker(&taken, last);
-	if (thread) {
-		taken.waker_pid = thread->key.pid;
-		taken.frames[0].address = thread->key.address;
-	}
+	if (thread)
+		describe_watched(&taken, last, thread, &thread->process);
+	else
+		describe_outsider(&taken, last);
 	ring_send(&taken, sizeof(taken));
 }
 
-/* `last` had the CPU before `task`. It is `task` itself if that is not known. */
 static __always_inline void send_run_queue(struct task_struct *task, struct task_struct *last,
-					   const struct watched_thread *thread, struct event *wait)
+					   struct event *wait)
 {
-	int is_long = wait->end - wait->start > CAUSED_WAIT_NANOS;
+	const struct watched_thread *thread = thread_of(task);
 
-	if (is_long && thread->is_throttled)
+	if (thread && thread->is_throttled)
 		send_throttled(task, wait);
-	else if (is_long && last->pid && last->pid != task->pid)
+	else if (last->pid)
 		send_cpu_taken(last, wait);
 	else
 		ring_send(wait, sizeof(*wait));

@@ -25,6 +25,14 @@
 #define FRAME_MARK_OFFSET 8
 #define FRAME_NODE_OFFSET 24
 #define NODE_START_OFFSET 8
+#define NODE_ID_OFFSET 328
+
+/* What a thread can do in the kernel besides a system call. These are used as a call's code is. */
+enum kernel_work {
+	KERNEL_MINOR_FAULT = 0xff00,
+	KERNEL_MAJOR_FAULT,
+	KERNEL_RECLAIM, /* it frees memory, or waits until some is free */
+};
 
 enum charge {
 	CHARGE_BLOCKED_NANOS,
@@ -85,7 +93,9 @@ struct watched_thread {
 	uint16_t woke_early;   /* it was woken before it had quite left its CPU */
 	uint32_t syscall;      /* the system call's number plus 1, or 0 */
 	uint64_t cpu_nanos;    /* the scheduler's count, when it last left a CPU; 0 if not known */
-	uint64_t is_throttled; /* its cgroup had used up its quota when it became ready to run */
+	uint32_t is_throttled; /* its cgroup had used up its quota when it became ready to run */
+	uint32_t kernel_work;  /* enum kernel_work, if it blocked in that; or 0 */
+	uint32_t minor_faults, major_faults; /* the kernel's counts at its last sample */
 };
 
 /* The programs' global variables, which the loader maps. */

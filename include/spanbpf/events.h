@@ -17,8 +17,9 @@ enum event_kind {
 	EVENT_CPU_TAKEN, /* on a run queue; the "waker" is the thread that had the CPU last */
 	EVENT_THROTTLED, /* on a run queue, held by a quota: struct throttle_event */
 	EVENT_SYSCALL,
-	EVENT_LONG_CALL, /* in cycles, unless its span address is a function's */
-	EVENT_SLOW_CALL, /* struct slow_event */
+	EVENT_LONG_CALL,	 /* in cycles, unless its span address is a function's */
+	EVENT_LONG_CALL_WITH_ID, /* struct long_call_event */
+	EVENT_SLOW_CALL,	 /* struct slow_event */
 	EVENT_EXIT,
 	EVENT_SAMPLE,	      /* struct stack_event: on a CPU */
 	EVENT_BLOCKED_STACK,  /* the same, from start to end */
@@ -40,11 +41,18 @@ struct wake_event {
 	uint64_t turn_nanos;	       /* for EVENT_CPU_TAKEN, how long the waker had had the CPU */
 	uint32_t waker_pid, waker_tid; /* the PID is 0 unless the waker is watched */
 	uint32_t waker_own_pid;
-	char waker_command[COMMAND_BYTES];
+	char waker_command[COMMAND_BYTES]; /* a watched thread's name, or an outsider's command */
+	uint64_t id,
+		id_start; /* the waker's SPANBPF_ID, and the start of the span that has it, or 0 */
 	/* The waker's open spans, from the innermost. An idle thread has one, with no start. */
 	struct waker_frame {
 		uint64_t address, start; /* in cycles, unless the address is a function's */
 	} frames[WAKER_FRAMES];
+};
+
+struct long_call_event {
+	struct event event;
+	uint64_t id;
 };
 
 struct throttle_event {
@@ -60,7 +68,8 @@ struct stack_event {
 	struct event event;
 	uint64_t registers[STACK_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
 	uint32_t bytes;
-	uint32_t is_cut;			     /* the stack was longer than the copy */
+	uint16_t is_cut;    /* the stack was longer than the copy */
+	uint16_t in_kernel; /* for a sample: a system call's code, an enum kernel_work, or 0 */
 	unsigned char stack[STACK_BYTES_MAX + 4096]; /* the verifier needs room for a page more */
 };
 

@@ -157,7 +157,7 @@ def test_a_tail_too_small_to_matter_is_no_finding():
     profile = json.loads(TEXT)
     del profile["spans"][2]
     profile["spans"][0].update(totalNanos=10**10, onCpuNanos=10**10 - 8 * MILLI)
-    assert "1. Nothing stands out" in convert(lines(profile), "-f", "tree", "--why")
+    assert "\nnothing stands out" in convert(lines(profile), "-f", "tree", "--why")
 
 
 def test_findings_are_largest_first_and_go_where_they_do_not_spoil_the_data():

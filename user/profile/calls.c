@@ -16,6 +16,8 @@
 const char *const step_kind_names[STEP_KINDS] = { "span",    "wait",	"record",
 						  "syscall", "blocked", "runQueue" };
 
+const char *const own_list_names[OWN_LISTS] = { "blockedIn", "cpuTakenBy", "consumerIn" };
+
 void call_rank(struct call_ranking *ranking, const struct call *call)
 {
 	size_t rank = ranking->count;
@@ -47,6 +49,7 @@ void slow_call_drop(struct slow_call *slow)
 		words_drop(slow->steps[index].path);
 	blame_release(&slow->blocked_by);
 	blame_release(&slow->cpu_taken_by);
+	blame_release(&slow->ran);
 	words_drop(slow->path);
 	words_drop(slow->labels);
 	free(slow->steps);
@@ -151,7 +154,25 @@ int notes_merge(struct notes **into, const struct notes *from, struct error *err
 	for (size_t index = 0; index < from->slow_count; index++)
 		if (notes_add_slow_call(into, from->slow_calls[index], error))
 			return -1;
+	for (int list = 0; list < OWN_LISTS; list++)
+		if (blame_merge(&(*into)->own[list], &from->own[list], 1, error))
+			return -1;
+	if (stuck_merge(&(*into)->stuck, &from->stuck, error))
+		return -1;
 	return blame_merge(&(*into)->blocked_by, &from->blocked_by, 1, error);
+}
+
+static void divide(struct blame_list *list, double divisor)
+{
+	for (size_t index = 0; index < list->count; index++)
+		list->items[index].nanos /= divisor;
+}
+
+void notes_divide(struct notes *notes, double divisor)
+{
+	divide(&notes->blocked_by, divisor);
+	for (int list = 0; list < OWN_LISTS; list++)
+		divide(&notes->own[list], divisor);
 }
 
 void notes_free(struct notes *notes)
@@ -161,6 +182,9 @@ void notes_free(struct notes *notes)
 	while (notes->slow_count)
 		slow_call_drop(notes->slow_calls[--notes->slow_count]);
 	blame_release(&notes->blocked_by);
+	for (int list = 0; list < OWN_LISTS; list++)
+		blame_release(&notes->own[list]);
+	stuck_release(&notes->stuck);
 	free(notes->slow_calls);
 	free(notes);
 }

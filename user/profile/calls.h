@@ -6,7 +6,7 @@
 #ifndef SPANBPF_PROFILE_CALLS_H
 #define SPANBPF_PROFILE_CALLS_H
 
-#include "profile/blame.h"
+#include "profile/stuck.h"
 
 #define CALLS_KEPT 3
 
@@ -15,7 +15,6 @@ struct call {
 	int64_t duration_nanos; /* for an open call, the time so far */
 	uint64_t id;
 	uint32_t pid, tid;
-	uint32_t holder_tid; /* for an open call that waits for a mutex, its owner; or 0 */
 	bool has_id;
 };
 
@@ -59,15 +58,28 @@ struct slow_call {
 	bool partial; /* its earliest steps are missing */
 	int64_t blocked_nanos, run_queue_nanos;
 	struct blame_list blocked_by, cpu_taken_by;
-	struct step *steps; /* in order of time */
+	struct blame_list ran; /* from the samples that fell in it */
+	struct step *steps;    /* in order of time */
 	size_t step_count, step_capacity;
 };
+
+/* What --why keeps of all of a path's calls. Unlike blame, these leave out its children. */
+enum own_list {
+	OWN_BLOCKED_IN, /* by system call */
+	OWN_CPU_TAKEN_BY,
+	OWN_CONSUMER_IN, /* for a record, what its thread did during the longer waits */
+	OWN_LISTS
+};
+
+extern const char *const own_list_names[OWN_LISTS];
 
 /* The parts of a path that are not numeric columns: its single calls and its blame. */
 struct notes {
 	struct call_ranking slowest, open;
 	struct blame_list blocked_by; /* includes the blame of the path's children */
-	void **slow_calls;	      /* each is a reference to a struct slow_call */
+	struct blame_list own[OWN_LISTS];
+	struct stuck_chain stuck;
+	void **slow_calls; /* each is a reference to a struct slow_call */
 	size_t slow_count, slow_capacity;
 };
 
@@ -85,6 +97,7 @@ int slow_call_tidy(struct slow_call *slow, struct error *error);
 struct notes *notes_make(struct notes **notes, struct error *error);
 int notes_add_slow_call(struct notes **notes, struct slow_call *slow, struct error *error);
 int notes_merge(struct notes **into, const struct notes *from, struct error *error);
+void notes_divide(struct notes *notes, double divisor);
 void notes_free(struct notes *notes);
 
 #endif

@@ -134,6 +134,7 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 		sum->metrics |= window->metrics;
 	sum->waits_nanos += window->waits_nanos;
 	sum->has_histograms |= window->has_histograms;
+	sum->has_findings |= window->has_findings;
 	sum->window.merged += window->window.merged;
 	average_calibration(merger, &window->calibration);
 	for (size_t index = 0; index < window->loss_count; index++)

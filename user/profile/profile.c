@@ -92,6 +92,7 @@ int profile_copy_metadata(struct profile *into, const struct profile *from, stru
 {
 	into->metrics = from->metrics;
 	into->has_histograms = from->has_histograms;
+	into->has_findings = from->has_findings;
 	into->pid = from->pid;
 	into->window = from->window;
 	into->calibration = from->calibration;
@@ -144,8 +145,8 @@ void profile_divide(struct profile *profile, quantity divisor)
 				path->values[metric] /= divisor;
 		for (size_t bin = 0; bin < path->histogram.count; bin++)
 			path->histogram.bins[bin].calls /= (double)divisor;
-		for (size_t item = 0; path->notes && item < path->notes->blocked_by.count; item++)
-			path->notes->blocked_by.items[item].nanos /= (double)divisor;
+		if (path->notes)
+			notes_divide(path->notes, (double)divisor);
 	}
 	profile->waits_nanos /= divisor;
 	profile->divisor *= divisor;

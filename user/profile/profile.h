@@ -82,8 +82,10 @@ struct profile {
 	struct key_table by_key;
 	unsigned int metrics; /* METRIC_BIT of each column that it has */
 	bool has_histograms;
-	int64_t pid;   /* 0 if unknown or several */
-	char *command; /* NULL if unknown or several */
+	bool has_findings; /* it was collected with --why; the findings themselves are made afresh
+			    */
+	int64_t pid;	   /* 0 if unknown or several */
+	char *command;	   /* NULL if unknown or several */
 	struct window window;
 	struct calibration calibration;
 	struct loss *losses;

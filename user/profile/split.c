@@ -26,6 +26,26 @@ static void split_total(quantity *values, struct split_carry *carry)
 	values[METRIC_ON_CPU] = values[METRIC_TOTAL] - values[METRIC_OFF_CPU];
 }
 
+/* An estimated total is no bound on what the kernel has timed in full. */
+void split_fit_syscalls(struct profile *profile, struct split_carry *carries_by_path)
+{
+	for (uint32_t index = 1; index < profile->path_count; index++) {
+		quantity room = profile->paths[index].values[METRIC_TOTAL];
+
+		if (profile->paths[index].values[METRIC_UNTIMED] > 0)
+			continue;
+		profile_for_each_child(child, profile, index) {
+			quantity *values = profile->paths[child].values;
+
+			if (profile->paths[child].kind != PATH_SYSCALL)
+				continue;
+			values[METRIC_TOTAL] = fit(values[METRIC_TOTAL], floorl(room),
+						   &carries_by_path[child].syscall_nanos);
+			room -= values[METRIC_TOTAL];
+		}
+	}
+}
+
 /* Adds `factor` times a path's amounts to its parent's. */
 static int pass_up(struct profile *profile, size_t index, unsigned int columns, int factor,
 		   struct error *error)

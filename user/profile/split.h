@@ -5,10 +5,14 @@
 
 #include "profile/profile.h"
 
-/* Time off the CPU that did not fit in its path's total, and is carried into the next window. */
+/* Time from the kernel that did not fit in its path's total, and is carried into the next window.
+ */
 struct split_carry {
-	double blocked_nanos, run_queue_nanos;
+	double blocked_nanos, run_queue_nanos, syscall_nanos;
 };
+
+/* Cuts the leaves of system calls to fit in the totals of their spans. */
+void split_fit_syscalls(struct profile *profile, struct split_carry *carries_by_path);
 
 /*
  * The optional columns and the blame are collected as each path's own amounts. This makes them

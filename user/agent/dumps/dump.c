@@ -4,7 +4,7 @@
 #include "agent/dumps/rotation.h"
 #include "agent/dumps/suspect.h"
 #include "agent/system/child.h"
-#include "explain/findings.h"
+#include "explain/findings/findings.h"
 #include "format/read/read.h"
 #include "format/saved/json_write.h"
 #include "format/saved/packed.h"
@@ -57,6 +57,17 @@ static int write_file(struct writing *writing, const char *name,
 	return result;
 }
 
+static int write_window(FILE *out, struct profile *window, struct error *error)
+{
+	struct findings findings;
+
+	if (!window->has_findings)
+		return json_write(out, window, NULL, error);
+	return findings_make(&findings, window, error)
+		       ? -1
+		       : json_write(out, window, &(struct view){ .findings = &findings }, error);
+}
+
 static int fill_before(struct writing *writing, FILE *out)
 {
 	const struct dump *dump = writing->dump;
@@ -67,7 +78,7 @@ static int fill_before(struct writing *writing, FILE *out)
 
 		if (window && index + WINDOWS_CONSIDERED >= dump->window_count)
 			suspect_consider(&writing->suspect, window);
-		result = window ? json_write(out, window, NULL, writing->error) : -1;
+		result = window ? write_window(out, window, writing->error) : -1;
 		profile_free(window);
 	}
 	return result;
@@ -93,6 +104,10 @@ static int study_burst(struct profile *window, void *context, struct error *erro
 		return -1;
 	for (size_t index = 0; index < findings.count; index++)
 		json_array_append_new(texts, json_string(findings.items[index].text.text));
+	if (!findings.count)
+		json_array_append_new(texts, json_string(findings_verdict(&findings)));
+	if (findings.blocked.text[0])
+		json_array_append_new(texts, json_string(findings.blocked.text));
 	if (findings.running.text[0])
 		json_array_append_new(texts, json_string(findings.running.text));
 	return 0;

@@ -122,7 +122,7 @@ int sink_finish(struct sink *sink, struct error *error)
 	sum = renderer_sum(renderer, error);
 	if (!sum || (!sink->streams && write_profile(sink, sum, error)))
 		return -1;
-	if (!renderer->view.findings || !(renderer->format->traits & FORMAT_PROSE))
+	if (!renderer->why || !(renderer->format->traits & FORMAT_PROSE))
 		return 0;
 	out = output_stream(&sink->output, error);
 	if (!out)
@@ -136,7 +136,7 @@ void sink_report_findings(const struct sink *sink)
 {
 	const struct renderer *renderer = &sink->renderer;
 
-	if (!renderer->view.findings ||
+	if (!renderer->why || !renderer->sum ||
 	    ((renderer->format->traits & FORMAT_PROSE) && !sink->options->output_path))
 		return;
 	fputs("spanbpf: ", stderr);

@@ -2,7 +2,7 @@
 #include "cli/top/top_draw.h"
 
 #include "base/text.h"
-#include "explain/explain.h"
+#include "explain/tail/explain.h"
 #include "format/text/calls.h"
 #include "format/text/table.h"
 #include "profile/estimate.h"

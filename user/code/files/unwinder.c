@@ -169,7 +169,7 @@ int unwinder_run(struct unwinder *unwinder, stack_visitor *visit, void *context,
 			table ? (const void *)(table + received) : &innermost.stack;
 
 		innermost.space[1] = copy->registers[REGISTER_PROGRAM_COUNTER];
-		result = visit(context, &copy->event, stack, error);
+		result = visit(context, copy, stack, error);
 		sent += stack_copy_bytes(copy);
 		received += stack_bytes(stack);
 	}

@@ -10,7 +10,7 @@
 
 struct unwinder;
 
-typedef int stack_visitor(void *context, const struct event *event,
+typedef int stack_visitor(void *context, const struct stack_event *copy,
 			  const struct unwound_stack *stack, struct error *error);
 
 /* The modules must outlive the unwinder. */

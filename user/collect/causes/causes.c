@@ -2,11 +2,12 @@
 #include "collect/causes/causes.h"
 
 #include "collect/causes/charges.h"
+#include "collect/causes/consumers.h"
 #include "collect/causes/events.h"
-#include "collect/causes/mutex_owners.h"
 #include "collect/causes/samples.h"
 #include "collect/causes/sleepers.h"
 #include "collect/causes/slow_calls.h"
+#include "collect/causes/stuck_threads.h"
 #include "profile/call_list.h"
 
 #include <math.h>
@@ -14,12 +15,15 @@
 
 /* The window's slow calls are cut back to their limit each time that this many more have come. */
 #define TRIM_CALLS 4096
+/* The rate of the samples for --why, unless --stacks gives one. */
+#define WHY_HERTZ 997
 
 struct books {
 	struct books *next;
 	struct watched_tracee tracee;
 	struct charge_book charges;
-	struct sample_book *samples; /* NULL without --stacks */
+	struct sample_book *samples; /* NULL without --stacks or --why */
+	struct call_samples call_samples;
 };
 
 struct causes {
@@ -42,10 +46,12 @@ struct watcher_request causes_request(const struct session_options *options)
 										  : 0) |
 			(options->faults ? WATCH_FAULTS : 0) |
 			(options->counters ? WATCH_COUNTERS : 0) | (slow ? WATCH_SLOW : 0) |
-			(stacks ? WATCH_STACKS : 0),
+			(stacks		? WATCH_STACKS
+			 : options->why ? WATCH_CALL_SAMPLES
+					: 0),
 		.syscalls_are_leaves = options->syscalls,
-		.sample_nanos =
-			stacks ? (uint64_t)llrint(NANOS_PER_SECOND / options->stack_hertz) : 0
+		.sample_nanos = (uint64_t)llrint(NANOS_PER_SECOND /
+						 (stacks ? options->stack_hertz : WHY_HERTZ))
 	};
 }
 
@@ -88,10 +94,12 @@ static struct books *add_books(struct causes *causes, const struct engine_tracee
 	*books = (struct books){ .next = causes->first,
 				 .tracee = { .context = causes->context,
 					     .history = &causes->history,
+					     .call_samples = &books->call_samples,
 					     .spans = spans,
 					     .pid = tracee_pid(spans->tracee) } };
 	causes->first = books;
-	if (causes->context->options->stack_hertz <= 0)
+	books->call_samples.period_nanos = (int64_t)causes->watcher->sample_nanos;
+	if (!(causes->watcher->watches & WATCHES_WITH_SAMPLES))
 		return books;
 	books->samples = samples_new(&books->tracee, error);
 	return books->samples ? books : NULL;
@@ -129,6 +137,7 @@ void causes_forget(struct causes *causes, const struct tracee *tracee)
 	*link = books->next;
 	causes->watcher->type->drop_process(causes->watcher, books->tracee.pid);
 	samples_free(books->samples);
+	call_samples_release(&books->call_samples);
 	charges_release(&books->charges);
 	free(books);
 }
@@ -151,6 +160,7 @@ int causes_apply(struct causes *causes, const struct snapshot *snapshot, struct 
 
 	for (struct books *books = causes->first; books; books = books->next) {
 		struct watched_tracee *tracee = &books->tracee;
+		int64_t last_nanos = (int64_t)tracee->captured_nanos;
 
 		if (!snapshot_includes(snapshot, tracee->spans->tracee))
 			continue;
@@ -161,7 +171,9 @@ int causes_apply(struct causes *causes, const struct snapshot *snapshot, struct 
 		    (books->samples && !is_baseline &&
 		     samples_add_waiting(books->samples, causes->reading, error)))
 			return -1;
-		mutex_owners_note(tracee, causes->reading);
+		if (!is_baseline && (stuck_threads_note(tracee, causes->reading, error) ||
+				     consumers_note_slowest(tracee, last_nanos, error)))
+			return -1;
 	}
 	return 0;
 }
@@ -169,6 +181,8 @@ int causes_apply(struct causes *causes, const struct snapshot *snapshot, struct 
 static int take_slow_call(struct causes *causes, const struct books *books,
 			  const struct event *event, struct error *error)
 {
+	if (books->samples && causes->context->options->why && samples_flush(books->samples, error))
+		return -1;
 	if (slow_calls_add(&books->tracee, (const void *)event, error))
 		return -1;
 	return ++causes->slow_events % TRIM_CALLS

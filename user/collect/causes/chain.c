@@ -3,6 +3,8 @@
 
 #include "collect/counters/syscall_names.h"
 
+#include <stdio.h>
+
 /* Past either limit, the blame goes to the thread that the search has reached. */
 #define LINKS_MAX 64
 #define STEPS_MAX 20000
@@ -13,19 +15,20 @@ struct search {
 	const struct sched_history *history;
 	struct accumulator *accumulator;
 	struct blame_list *list;
-	struct culprit culprit; /* the thread that the search has reached */
 	int links, steps;
 	struct error *error;
 };
 
 /* Goes back in time through one thread's spans. */
 struct rewinder {
+	const struct waker *waker;
 	const struct track *calls;
 	size_t unseen; /* how many long calls ended before the moment reached */
 	size_t depth;
 	struct {
 		uint32_t path;
 		int64_t start;
+		struct request_id request;
 	} open[NESTING_MAX];
 };
 
@@ -34,37 +37,58 @@ static int64_t later(int64_t first, int64_t second)
 	return first > second ? first : second;
 }
 
-static int add(struct search *search, uint32_t path, enum activity activity, uint32_t syscall,
-	       int64_t nanos)
+/* The innermost id among the spans that were open just before `moment`. */
+static struct request_id request_at(const struct rewinder *rewinder, int64_t moment)
 {
+	for (size_t level = rewinder->depth; level-- > 0;)
+		if (rewinder->open[level].request.since)
+			return rewinder->open[level].request;
+	return rewinder->waker->request.since < moment ? rewinder->waker->request
+						       : (struct request_id){ 0 };
+}
+
+/* Blames the rewinder's thread, which has been rewound to the end of `doing`. */
+static int add(struct search *search, const struct rewinder *rewinder, const struct interval *doing,
+	       enum activity activity)
+{
+	const struct waker *waker = rewinder->waker;
+	struct request_id request = request_at(rewinder, doing->end);
 	struct blame blame = { .activity = activity,
-			       .culprit = search->culprit,
-			       .nanos = (double)nanos };
+			       .culprit = { waker->pid, waker->tid, request.id,
+					    request.since != 0 },
+			       .nanos = (double)(doing->end - doing->start) };
 
 	search->steps++;
-	syscall_name(syscall, blame.syscall);
-	if (accumulator_spell(search->accumulator, path, &blame.path, search->error))
+	syscall_name(activity == ACTIVITY_BLOCKED ? doing->syscall : 0, blame.syscall);
+	if (!doing->path)
+		snprintf(blame.culprit.thread, sizeof(blame.culprit.thread), "%.*s",
+			 COMMAND_BYTES - 1, waker->command);
+	if (accumulator_spell(search->accumulator, doing->path, &blame.path, search->error))
 		return -1;
 	return blame_add(search->list, &blame, search->error);
 }
 
-static void push(struct rewinder *rewinder, uint32_t path, int64_t start)
+static void push(struct rewinder *rewinder, uint32_t path, int64_t start, struct request_id request)
 {
 	if (rewinder->depth == NESTING_MAX)
 		return;
 	rewinder->open[rewinder->depth].path = path;
+	rewinder->open[rewinder->depth].request = request;
 	rewinder->open[rewinder->depth++].start = start;
 }
 
 static void start_rewinder(struct rewinder *rewinder, const struct sched_history *history,
 			   const struct waker *waker)
 {
+	const struct request_id none = { 0 };
+
+	rewinder->waker = waker;
 	rewinder->calls = sched_history_track(history, waker->tid, TRACK_LONG_CALLS);
 	rewinder->unseen = track_ended_by(rewinder->calls, waker->nanos);
 	rewinder->depth = 0;
-	push(rewinder, waker->paths[WAKER_FRAMES], INT64_MIN);
+	push(rewinder, waker->paths[WAKER_FRAMES], INT64_MIN, none);
 	for (int level = WAKER_FRAMES - 1; level >= 0; level--)
-		push(rewinder, waker->paths[level], waker->starts[level]);
+		push(rewinder, waker->paths[level], waker->starts[level], none);
 }
 
 /*
@@ -81,7 +105,7 @@ static int64_t rewind_to(struct rewinder *rewinder, int64_t moment)
 		if (!call || call->end < moment)
 			return later(rewinder->open[rewinder->depth - 1].start,
 				     call ? call->end : INT64_MIN);
-		push(rewinder, call->path, call->start);
+		push(rewinder, call->path, call->start, call->waker.request);
 		rewinder->unseen--;
 	}
 }
@@ -89,12 +113,13 @@ static int64_t rewind_to(struct rewinder *rewinder, int64_t moment)
 static int blame_running(struct search *search, struct rewinder *rewinder, int64_t from, int64_t to)
 {
 	while (to > from) {
-		int64_t since = later(from, rewind_to(rewinder, to));
+		struct interval running = { .start = later(from, rewind_to(rewinder, to)),
+					    .end = to };
 
-		if (add(search, rewinder->open[rewinder->depth - 1].path, ACTIVITY_RUNNING, 0,
-			to - since))
+		running.path = rewinder->open[rewinder->depth - 1].path;
+		if (add(search, rewinder, &running, ACTIVITY_RUNNING))
 			return -1;
-		to = since;
+		to = running.start;
 	}
 	return 0;
 }
@@ -103,15 +128,17 @@ static int blame_running(struct search *search, struct rewinder *rewinder, int64
 static int follow_wait(struct search *search, const struct interval *wait, int64_t from,
 		       int64_t to);
 
-static int blame_absence(struct search *search, const struct interval *absence, int64_t from,
-			 int64_t to)
+static int blame_absence(struct search *search, struct rewinder *rewinder,
+			 const struct interval *absence, int64_t from, int64_t to)
 {
+	struct interval part = { from, to, absence->path, .syscall = absence->syscall };
+
 	if (absence->blocked && absence->waker.kind == WAKER_WATCHED && search->links < LINKS_MAX &&
 	    search->steps < STEPS_MAX)
 		return follow_wait(search, absence, from, to);
-	if (absence->blocked)
-		return add(search, absence->path, ACTIVITY_BLOCKED, absence->syscall, to - from);
-	return add(search, absence->path, ACTIVITY_RUN_QUEUE, 0, to - from);
+	rewind_to(rewinder, to);
+	return add(search, rewinder, &part,
+		   absence->blocked ? ACTIVITY_BLOCKED : ACTIVITY_RUN_QUEUE);
 }
 
 static int follow_waker(struct search *search, const struct waker *waker, int64_t from, int64_t to)
@@ -119,10 +146,8 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 	const struct track *absences =
 		sched_history_track(search->history, waker->tid, TRACK_ABSENCES);
 	size_t next = track_ended_by(absences, to);
-	const struct culprit culprit = { .pid = waker->pid, .tid = waker->tid };
 	struct rewinder rewinder;
 
-	search->culprit = culprit;
 	start_rewinder(&rewinder, search->history, waker);
 	from = later(from, absences->forgotten_until);
 	if (next < absences->count)
@@ -136,9 +161,9 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 		if (start >= to)
 			continue;
 		if (blame_running(search, &rewinder, absence->end, to) ||
-		    blame_absence(search, absence, start, absence->end < to ? absence->end : to))
+		    blame_absence(search, &rewinder, absence, start,
+				  absence->end < to ? absence->end : to))
 			return -1;
-		search->culprit = culprit;
 		to = start;
 	}
 	return blame_running(search, &rewinder, from, to);
@@ -175,16 +200,13 @@ static int follow_wait(struct search *search, const struct interval *wait, int64
 }
 /* NOLINTEND(misc-no-recursion) */
 
-/* Blames the waker itself, with no look at its history. */
+/* A quota or an outsider has no history to look at. */
 static int add_waker(struct search *search, const struct waker *waker, int64_t nanos)
 {
 	struct blame blame = { .culprit = { .pid = waker->pid, .tid = waker->tid },
 			       .nanos = (double)nanos };
 	int result = 0;
 
-	search->culprit = blame.culprit;
-	if (waker->kind == WAKER_WATCHED)
-		return add(search, waker->paths[0], ACTIVITY_RUNNING, 0, nanos);
 	if (waker->kind == WAKER_QUOTA) {
 		blame.quota_nanos = waker->quota_nanos;
 		blame.period_nanos = waker->period_nanos;
@@ -210,9 +232,14 @@ int chain_blame(const struct sched_history *history, struct accumulator *accumul
 	    accumulator_window(accumulator)->paths[wait->path].kind == PATH_WAIT)
 		return 0;
 	from = later(from, wait->start);
-	if (!wait->blocked)
-		from = later(from, wait->waker.nanos);
-	if (!wait->blocked || wait->waker.kind != WAKER_WATCHED)
+	/* Who had the CPU before the last turn is not known. */
+	if (!wait->blocked && wait->turn_start > from && from < wait->end) {
+		if (blame_add_other(list, (double)(wait->turn_start - from), error))
+			return -1;
+		from = wait->turn_start;
+	}
+	if (wait->waker.kind != WAKER_WATCHED)
 		return add_waker(&search, &wait->waker, wait->end - from);
-	return follow_wait(&search, wait, from, wait->end);
+	return wait->blocked ? follow_wait(&search, wait, from, wait->end)
+			     : follow_waker(&search, &wait->waker, from, wait->end);
 }

@@ -2,6 +2,7 @@
 #include "collect/causes/events.h"
 
 #include "collect/causes/chain.h"
+#include "collect/counters/syscall_names.h"
 
 #include <spanbpf/functions.h>
 
@@ -20,10 +21,12 @@ static struct waker waker_of(const struct watched_tracee *tracee, const struct w
 			       .pid = wake->waker_own_pid,
 			       .tid = wake->waker_tid };
 
-	if (!tracee) {
-		memcpy(waker.command, wake->waker_command, sizeof(waker.command));
+	memcpy(waker.command, wake->waker_command, sizeof(waker.command));
+	if (!tracee)
 		return waker;
-	}
+	if (wake->id_start)
+		waker.request = (struct request_id){ wake->id,
+						     watched_tracee_nanos(tracee, wake->id_start) };
 	for (int level = 0; level < WAKER_FRAMES; level++) {
 		const struct waker_frame *frame = &wake->frames[level];
 
@@ -37,16 +40,31 @@ static struct waker waker_of(const struct watched_tracee *tracee, const struct w
 	return waker;
 }
 
-static int blame_wait(const struct watched_tracee *tracee, const struct interval *wait,
-		      struct error *error)
+/* Adds an absence to its path's lists. */
+static int note_absence(const struct watched_tracee *tracee, const struct interval *wait,
+			struct error *error)
 {
 	struct accumulator *accumulator = tracee->context->accumulator;
-	struct notes *notes =
-		notes_make(&accumulator_window(accumulator)->paths[wait->path].notes, error);
+	struct path *path = &accumulator_window(accumulator)->paths[wait->path];
+	int64_t from = (int64_t)tracee->baseline_nanos;
+	bool explains = tracee->context->options->why && path->kind != PATH_WAIT;
+	bool has_name = explains && wait->blocked && wait->syscall && wait->end > from;
+	bool has_waker = wait->waker.kind != WAKER_NONE && (wait->blocked || explains);
+	struct blame name = { .activity = ACTIVITY_BLOCKED,
+			      .nanos = (double)(wait->end -
+						(wait->start > from ? wait->start : from)) };
 
-	return notes ? chain_blame(tracee->history, accumulator, wait,
-				   (int64_t)tracee->baseline_nanos, &notes->blocked_by, error)
-		     : -1;
+	if (!wait->path || !(has_name || has_waker))
+		return 0;
+	if (!notes_make(&path->notes, error))
+		return -1;
+	syscall_name(has_name ? wait->syscall : 0, name.syscall);
+	if (has_name && blame_add(&path->notes->own[OWN_BLOCKED_IN], &name, error))
+		return -1;
+	return chain_blame(tracee->history, accumulator, wait, from,
+			   wait->blocked ? &path->notes->blocked_by
+					 : &path->notes->own[OWN_CPU_TAKEN_BY],
+			   error);
 }
 
 int events_add(const struct watched_tracee *tracee, const struct watched_tracee *waking,
@@ -62,10 +80,14 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 						event->kind == EVENT_WOKEN ||
 						event->kind == EVENT_WOKEN_FROM_OUTSIDE };
 
-	if (event->kind == EVENT_LONG_CALL) {
+	if (event->kind == EVENT_LONG_CALL || event->kind == EVENT_LONG_CALL_WITH_ID) {
 		track = TRACK_LONG_CALLS;
 		interval.start = to_nanos(tracee, event->address, event->start);
 		interval.end = to_nanos(tracee, event->address, event->end);
+		if (event->kind == EVENT_LONG_CALL_WITH_ID)
+			interval.waker.request =
+				(struct request_id){ ((const struct long_call_event *)event)->id,
+						     interval.start };
 	} else if (event->kind == EVENT_THROTTLED) {
 		const struct throttle_event *throttle = (const void *)event;
 
@@ -74,12 +96,12 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 						 .period_nanos = (int64_t)throttle->period_nanos };
 	} else if (event->kind == EVENT_CPU_TAKEN) {
 		interval.waker = waker_of(waking, wake);
-		interval.waker.nanos -= (int64_t)wake->turn_nanos;
+		interval.turn_start = interval.end - (int64_t)wake->turn_nanos;
 	} else if (event->kind == EVENT_WOKEN || event->kind == EVENT_WOKEN_FROM_OUTSIDE) {
 		interval.waker = waker_of(waking, wake);
 		interval.futex = wake->futex ? path_key(wake->futex, event->pid) >> 1 : 0;
-		if (interval.path && blame_wait(tracee, &interval, error))
-			return -1;
 	}
+	if (track == TRACK_ABSENCES && note_absence(tracee, &interval, error))
+		return -1;
 	return sched_history_add(tracee->history, event->tid, track, &interval, error);
 }

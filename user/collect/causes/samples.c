@@ -2,17 +2,20 @@
 #include "collect/causes/samples.h"
 
 #include "code/files/unwinder.h"
+#include "code/probes/spin_loop.h"
 #include "collect/arena/threads.h"
 #include "collect/counters/syscall_names.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #define CUT_NAME "[truncated]"
 
 struct frame_name {
 	char *text;
 	bool is_runtime;
+	bool was_decoded, is_spin_loop;
 };
 
 /* A wait that was given time at a snapshot, before it had ended. */
@@ -27,6 +30,7 @@ struct sample_book {
 	struct modules *modules;
 	struct unwinder *unwinder;
 	uint64_t period_nanos;
+	bool adds_frames;		      /* false if the samples are only for slow calls */
 	KEYED_ARRAY(struct frame_name) names; /* by address */
 	uint64_t names_version;		      /* of the modules, when the names were looked up */
 	KEYED_ARRAY(struct long_wait) waits;  /* by thread */
@@ -44,6 +48,7 @@ struct sample_book *samples_new(const struct watched_tracee *tracee, struct erro
 	book->accumulator = tracee->context->accumulator;
 	book->modules = tracee_modules(tracee->spans->tracee);
 	book->period_nanos = tracee->context->watcher->sample_nanos;
+	book->adds_frames = tracee->context->options->stack_hertz > 0;
 	book->unwinder = unwinder_new(book->modules, error);
 	if (book->unwinder)
 		return book;
@@ -68,16 +73,16 @@ void samples_free(struct sample_book *book)
 	free(book);
 }
 
-static const struct frame_name *name_at(struct sample_book *book, uint64_t address,
-					struct error *error)
+static struct frame_name *name_at(struct sample_book *book, uint64_t address, struct error *error)
 {
 	struct frame_name *name = keyed_array_at(&book->names, address, error);
 
 	if (name && !name->text) {
 		struct code_name found = modules_name(book->modules, address);
 
-		*name = (struct frame_name){ strdup(found.text),
-					     found.symbol && found.symbol->is_runtime };
+		*name = (struct frame_name){ .text = strdup(found.text),
+					     .is_runtime =
+						     found.symbol && found.symbol->is_runtime };
 	}
 	if (name && !name->text)
 		(void)error_no_memory(error);
@@ -144,13 +149,63 @@ static void give_blocked_time(struct sample_book *book, uint32_t path, uint64_t 
 			(double)(to - from);
 }
 
-static int take_sample(void *context, const struct event *event, const struct unwound_stack *stack,
-		       struct error *error)
+static bool is_spin_loop(const struct sample_book *book, struct frame_name *name, uint64_t address)
+{
+	uint8_t code[2 * SPIN_LOOP_REACH];
+	ssize_t length = name->was_decoded
+				 ? 0
+				 : process_read(tracee_process(book->tracee->spans->tracee),
+						address - SPIN_LOOP_REACH, code, sizeof(code));
+
+	if (length > 0) {
+		name->was_decoded = true;
+		name->is_spin_loop = spin_loop_is_at(code, (size_t)length, SPIN_LOOP_REACH);
+	}
+	return name->is_spin_loop;
+}
+
+static int keep_for_slow_calls(struct sample_book *book, const struct stack_event *copy,
+			       const struct unwound_stack *stack, struct error *error)
+{
+	struct call_sample sample = { .nanos = (int64_t)copy->event.end,
+				      .tid = copy->event.tid,
+				      .path = engine_path_at(book->tracee->spans,
+							     copy->event.address),
+				      .in_kernel = copy->in_kernel };
+	const char *span = accumulator_window(book->accumulator)->paths[sample.path].name;
+	const char *functions[CALL_SAMPLE_FUNCTIONS_MAX];
+	struct frame_name *name = NULL;
+	size_t count = 0;
+
+	for (size_t frame = stack->count; sample.path && frame-- > 0;) {
+		name = name_at(book, stack->addresses[frame], error);
+		if (!name || name->is_runtime)
+			return name ? 0 : -1;
+		/* A name is not repeated, whether by recursion or because the span has it. */
+		if (count < CALL_SAMPLE_FUNCTIONS_MAX &&
+		    strcmp(name->text, count ? functions[count - 1] : span) != 0)
+			functions[count++] = name->text;
+	}
+	if (!name)
+		return 0;
+	sample.is_spinning = copy->in_kernel ? copy->in_kernel == SYS_sched_yield + 1
+					     : is_spin_loop(book, name, stack->addresses[0]);
+	return call_samples_add(book->tracee->call_samples, sample, functions, count, error);
+}
+
+static int take_sample(void *context, const struct stack_event *copy,
+		       const struct unwound_stack *stack, struct error *error)
 {
 	struct sample_book *book = context;
+	const struct event *event = &copy->event;
 	uint64_t period = book->period_nanos;
 	uint32_t path;
 
+	if (event->kind == EVENT_SAMPLE && book->tracee->context->options->why &&
+	    keep_for_slow_calls(book, copy, stack, error))
+		return -1;
+	if (!book->adds_frames)
+		return 0;
 	if (find_path(book, event, stack, &path, error))
 		return -1;
 	if (event->kind == EVENT_BLOCKED_STACK) {
@@ -197,7 +252,8 @@ int samples_add(struct sample_book *book, const struct stack_event *copy, struct
 					       ? find_wait(book, event->tid, event->start)
 					       : NULL;
 
-	if (event->end < book->tracee->baseline_nanos)
+	if (event->end < book->tracee->baseline_nanos ||
+	    (!book->adds_frames && !engine_path_at(book->tracee->spans, event->address)))
 		return 0;
 	if (wait) {
 		give_blocked_time(book, wait->path, wait->given_until, event->end);
@@ -214,10 +270,11 @@ static void extend_wait(struct sample_book *book, struct long_wait *wait)
 	wait->given_until = book->tracee->captured_nanos;
 }
 
-static int take_new_wait(void *context, const struct event *event,
+static int take_new_wait(void *context, const struct stack_event *copy,
 			 const struct unwound_stack *stack, struct error *error)
 {
 	struct sample_book *book = context;
+	const struct event *event = &copy->event;
 	struct long_wait *wait = keyed_array_at(&book->waits, event->tid, error);
 	uint64_t baseline = book->tracee->baseline_nanos;
 
@@ -252,6 +309,8 @@ static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, s
 int samples_add_waiting(struct sample_book *book, const struct watcher_reading *reading,
 			struct error *error)
 {
+	if (!book->adds_frames)
+		return 0;
 	for (size_t index = 0; index < reading->thread_count; index++) {
 		const struct watched_thread *thread = &reading->threads[index];
 

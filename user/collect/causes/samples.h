@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* --stacks: has one tracee's sampled stacks unwound, and puts their frames under their spans. */
+/* Has one tracee's sampled stacks unwound. For --stacks it puts their frames under their spans, and
+ * for --why it keeps them for slow calls. */
 #ifndef SPANBPF_COLLECT_CAUSES_SAMPLES_H
 #define SPANBPF_COLLECT_CAUSES_SAMPLES_H
 

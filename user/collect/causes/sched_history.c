@@ -3,9 +3,9 @@
 
 #include "base/quantity.h"
 
-#define TRACK_FIRST_INTERVALES 16
-#define TRACK_INTERVALES_MAX 16384
-#define ALL_INTERVALS_MAX 360000 /* about 36 MiB */
+#define TRACK_FIRST_INTERVALS 16
+#define TRACK_INTERVALS_MAX 16384
+#define ALL_INTERVALS_MAX 300000 /* about 36 MiB */
 #define FUTEXES 256
 /* The wake-up that ends a join comes after the exit. */
 #define EXIT_GRACE_NANOS NANOS_PER_SECOND
@@ -40,12 +40,12 @@ size_t track_ended_by(const struct track *track, int64_t nanos)
 /* A ring that can still grow has not wrapped, so its items keep their order. */
 static int make_room(struct sched_history *history, struct track *track, struct error *error)
 {
-	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_INTERVALES;
+	size_t capacity = track->capacity ? 2 * track->capacity : TRACK_FIRST_INTERVALS;
 	struct interval *ring;
 
 	if (track->count < track->capacity)
 		return 0;
-	if (track->capacity && (track->forgotten_until || capacity > TRACK_INTERVALES_MAX ||
+	if (track->capacity && (track->forgotten_until || capacity > TRACK_INTERVALS_MAX ||
 				history->intervals + capacity > ALL_INTERVALS_MAX)) {
 		track->forgotten_until = track_at(track, 0)->end;
 		track->first = (track->first + 1) % track->capacity;
@@ -94,7 +94,7 @@ int sched_history_add(struct sched_history *history, uint32_t tid, enum track_ki
 	if (make_room(history, track, error))
 		return -1;
 	track->ring[(track->first + track->count++) % track->capacity] = *interval;
-	return interval->futex && interval->waker.kind == WAKER_WATCHED
+	return interval->blocked && interval->futex && interval->waker.kind == WAKER_WATCHED
 		       ? note_wake(history, interval, error)
 		       : 0;
 }

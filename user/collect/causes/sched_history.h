@@ -19,21 +19,24 @@ enum waker_kind {
 	WAKER_QUOTA
 };
 
-/* What ended a wait: the thread that woke the waiter or left it a CPU, or a quota.
- */
+/* What ended a wait: the thread that woke the waiter or left it a CPU, or a quota. */
 struct waker {
-	int64_t nanos; /* when it woke the waiter, or when it took the CPU; 0 for a quota */
+	int64_t nanos; /* when it did so */
 	enum waker_kind kind;
 	uint32_t pid, tid;
 	/* The waker's open spans, innermost first. The last is taken to have been open for ever. */
 	uint32_t paths[WAKER_FRAMES + 1];
 	union {
 		int64_t starts[WAKER_FRAMES];
-		char command[COMMAND_BYTES]; /* of an outsider */
 		struct {
 			int64_t quota_nanos, period_nanos;
 		};
 	};
+	char command[COMMAND_BYTES]; /* a watched thread's name, or an outsider's command */
+	struct request_id {
+		uint64_t id;
+		int64_t since; /* the start of the span that has the id, or 0 if none has */
+	} request;
 };
 
 struct interval {
@@ -41,8 +44,12 @@ struct interval {
 	uint32_t path;
 	uint16_t syscall; /* the system call's number plus 1, or 0 */
 	bool blocked;	  /* for time off a CPU: false if it was on a run queue */
-	uint64_t futex;	  /* what it was blocked on, as a key that includes the process; or 0 */
-	struct waker waker;
+	union {
+		uint64_t futex; /* what it was blocked on, as a key that includes the process; or 0
+				 */
+		int64_t turn_start; /* on a run queue: since when the waker had had the CPU */
+	};
+	struct waker waker; /* of a long call, only `request` is set */
 };
 
 enum track_kind {

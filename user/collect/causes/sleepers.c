@@ -10,7 +10,8 @@
 _Static_assert(sizeof(struct spanbpf_frame) == FRAME_BYTES &&
 		       offsetof(struct spanbpf_frame, node) == FRAME_NODE_OFFSET &&
 		       offsetof(struct spanbpf_frame, mark) == FRAME_MARK_OFFSET &&
-		       offsetof(struct arena_node, start_cycles) == NODE_START_OFFSET,
+		       offsetof(struct arena_node, start_cycles) == NODE_START_OFFSET &&
+		       offsetof(struct arena_node, id) == NODE_ID_OFFSET,
 	       "BPF reads frames and nodes");
 
 struct seeding {

@@ -2,6 +2,7 @@
 #include "collect/causes/slow_calls.h"
 
 #include "collect/causes/chain.h"
+#include "collect/causes/consumers.h"
 #include "collect/counters/syscall_names.h"
 #include "collect/runtimes/common/slow_rules.h"
 
@@ -139,6 +140,12 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	slow->partial = report->flags & SLOW_PARTIAL;
 	slow->has_split = on_thread && (accumulator_window(accumulator)->metrics & METRICS_SCHED);
 	if (on_thread && (add_track(account, TRACK_SYSCALLS) || add_track(account, TRACK_ABSENCES)))
+		return -1;
+	if (on_thread ? call_samples_list(account->tracee->call_samples, accumulator,
+					  account->event->event.tid, account->start, account->end,
+					  &slow->ran, account->error)
+		      : consumers_note_wait(account->tracee, path, account->event->event.tid,
+					    account->start, account->end, account->error))
 		return -1;
 	if (slow_call_tidy(slow, account->error) ||
 	    accumulator_lose(accumulator, LOSS_SLOW_STEPS, slow->partial, account->error))

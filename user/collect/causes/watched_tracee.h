@@ -3,6 +3,7 @@
 #ifndef SPANBPF_COLLECT_CAUSES_WATCHED_TRACEE_H
 #define SPANBPF_COLLECT_CAUSES_WATCHED_TRACEE_H
 
+#include "collect/causes/call_samples.h"
 #include "collect/causes/sched_history.h"
 #include "collect/counters/accumulator.h"
 #include "collect/engines/engine.h"
@@ -10,7 +11,8 @@
 
 struct watched_tracee {
 	struct session_context *context;
-	struct sched_history *history; /* shared by all the tracees of the session */
+	struct sched_history *history;	   /* shared by all the tracees of the session */
+	struct call_samples *call_samples; /* empty without --why */
 	const struct engine_tracee *spans;
 	pid_t pid;
 	/* When its baseline and its last snapshot were taken, on CLOCK_MONOTONIC. */

@@ -283,6 +283,7 @@ int accumulator_finish_window(struct accumulator *accumulator, struct error *err
 	for (size_t index = 1; index < accumulator->window->path_count; index++)
 		accumulator->measured_nanos[index] +=
 			(double)accumulator->extras[index].hidden_calls * calibration->narrow_nanos;
+	split_fit_syscalls(accumulator->window, accumulator->carries);
 	if (overhead_subtract(accumulator->window, accumulator->measured_nanos, error))
 		return -1;
 	if (split_finish(accumulator->window, accumulator->carries, error))

@@ -6,7 +6,8 @@
 #include "collect/counters/accumulator.h"
 
 /*
- * `code` is the system call's number plus 1, as in BPF. An unknown one is named like "syscall_451".
+ * `code` is the system call's number plus 1, as in BPF, or an enum kernel_work. An unknown one is
+ * named like "syscall_451".
  */
 void syscall_name(uint32_t code, char name[SYSCALL_NAME_BYTES]);
 /* Moves `*path` down to the leaf for that system call, unless the path or the code is 0. */

@@ -22,7 +22,14 @@ const struct perf_counter perf_counters[PERF_COUNTERS] = {
 	  PERF_COUNT_SW_CPU_CLOCK, 1003001 },
 	{ WATCH_STACKS, METRIC_SAMPLES, CHARGE_KINDS, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK,
 	  0 },
+	{ WATCH_CALL_SAMPLES, METRIC_KINDS, CHARGE_KINDS, PERF_TYPE_SOFTWARE,
+	  PERF_COUNT_SW_CPU_CLOCK, 0 },
 };
+
+unsigned int perf_counter_columns(const struct perf_counter *counter)
+{
+	return counter->metric < METRIC_KINDS ? METRIC_BIT(counter->metric) : 0;
+}
 
 void perf_counters_warn(enum watch watch, unsigned int working_metrics, struct warnings *warnings)
 {
@@ -31,7 +38,7 @@ void perf_counters_warn(enum watch watch, unsigned int working_metrics, struct w
 
 	for (const struct perf_counter *each = perf_counters; each < perf_counters + PERF_COUNTERS;
 	     each++)
-		if (each->watch == watch && !(working_metrics & METRIC_BIT(each->metric)))
+		if (each->watch == watch && (perf_counter_columns(each) & ~working_metrics))
 			snprintf(missing + strlen(missing), sizeof(missing) - strlen(missing),
 				 "%s%s", missing[0] ? ", " : "", metrics[each->metric].option_name);
 	error_format(&warning,

@@ -21,7 +21,10 @@ enum watch {
 	WATCH_SLOW = 16,
 	WATCH_ENGINE = 32,
 	WATCH_STACKS = 64,
+	WATCH_CALL_SAMPLES = 128, /* samples in spans, for slow calls; WATCH_STACKS includes them */
 };
+
+#define WATCHES_WITH_SAMPLES (WATCH_STACKS | WATCH_CALL_SAMPLES)
 
 struct watcher_request {
 	unsigned int watches;

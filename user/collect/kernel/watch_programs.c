@@ -44,6 +44,7 @@ static const struct watch_info watch_table[] = {
 	{ WATCH_SLOW, "--slow", "the BPF ring buffer", { "on_slow" }, 0 },
 	{ WATCH_ENGINE, NULL, "its BPF programs", { NULL }, 0 },
 	{ WATCH_STACKS, "--stacks", "BPF on perf events", { "on_sample" }, 0 },
+	{ WATCH_CALL_SAMPLES, "what slow calls ran", "BPF on perf events", { "on_sample" }, 0 },
 };
 
 static struct bpf_program *program_named(const struct watch_programs *programs, const char *name)
@@ -99,9 +100,21 @@ static void configure(struct watch_programs *programs, unsigned int watches)
 		programs->engine->configure(skeleton->obj);
 	if (!(watches & WATCH_SYSCALLS))
 		bpf_map__set_max_entries(skeleton->maps.syscalls, 1);
-	if (watches & WATCH_STACKS)
+	if (watches & WATCHES_WITH_SAMPLES)
 		bpf_map__set_max_entries(skeleton->maps.stack_scratch,
 					 (uint32_t)libbpf_num_possible_cpus());
+}
+
+static void choose_programs(struct watch_programs *programs, unsigned int watches, bool are_loaded)
+{
+	for (const struct watch_info *info = watch_table;
+	     info < watch_table + ARRAY_LENGTH(watch_table); info++)
+		for (size_t index = 0;
+		     (watches & info->watch) && index < ARRAY_LENGTH(info->programs) &&
+		     info->programs[index];
+		     index++)
+			bpf_program__set_autoload(program_named(programs, info->programs[index]),
+						  are_loaded);
 }
 
 static bool start(struct watch_programs *programs, unsigned int watches)
@@ -113,12 +126,8 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 	programs->skeleton = watch_bpf__open();
 	if (!programs->skeleton)
 		return false;
-	for (const struct watch_info *info = watch_table;
-	     info < watch_table + ARRAY_LENGTH(watch_table); info++)
-		for (size_t index = 0;
-		     index < ARRAY_LENGTH(info->programs) && info->programs[index]; index++)
-			bpf_program__set_autoload(program_named(programs, info->programs[index]),
-						  watches & info->watch);
+	choose_programs(programs, ~watches, false);
+	choose_programs(programs, watches, true);
 	configure(programs, watches);
 	if (watch_bpf__load(programs->skeleton) != 0)
 		return false;
@@ -143,9 +152,9 @@ static bool attach_on_each_cpu(struct watch_programs *programs, const struct per
 					      .pinned = info->type == PERF_TYPE_HARDWARE,
 					      .exclude_idle = info->type == PERF_TYPE_SOFTWARE };
 	const struct bpf_program *program =
-		info->watch == WATCH_FAULTS   ? programs->skeleton->progs.on_fault
-		: info->watch == WATCH_STACKS ? programs->skeleton->progs.on_sample
-					      : programs->skeleton->progs.on_counter;
+		info->watch == WATCH_FAULTS	     ? programs->skeleton->progs.on_fault
+		: info->watch & WATCHES_WITH_SAMPLES ? programs->skeleton->progs.on_sample
+						     : programs->skeleton->progs.on_counter;
 	size_t before = programs->link_count;
 
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
@@ -178,7 +187,7 @@ static void attach_perf_events(struct watch_programs *programs, enum watch watch
 	for (const struct perf_counter *each = perf_counters; each < perf_counters + PERF_COUNTERS;
 	     each++)
 		if (each->watch == watch && attach_on_each_cpu(programs, each))
-			programs->metrics |= METRIC_BIT(each->metric);
+			programs->metrics |= perf_counter_columns(each);
 	perf_counters_warn(watch, programs->metrics, warnings);
 }
 
@@ -219,6 +228,7 @@ int watch_programs_start(struct watch_programs *programs, unsigned int watches,
 	attach_perf_events(programs, WATCH_FAULTS, warnings);
 	attach_perf_events(programs, WATCH_COUNTERS, warnings);
 	attach_perf_events(programs, WATCH_STACKS, warnings);
+	attach_perf_events(programs, WATCH_CALL_SAMPLES, warnings);
 	return 0;
 }
 

@@ -28,7 +28,7 @@ bool perf_plan_add(struct perf_plan *plan, const struct perf_counter *counter,
 	attributes.type = counter->type;
 	attributes.config = counter->config;
 	attributes.sample_period = counter->period ? counter->period : sample_nanos;
-	if (counter->watch == WATCH_STACKS)
+	if (counter->watch & WATCHES_WITH_SAMPLES)
 		perf_samples_ask(&attributes);
 	if (counter->watch == WATCH_FAULTS)
 		attributes.sample_type |= PERF_SAMPLE_ADDR;

@@ -41,7 +41,7 @@ static int take_sample(struct perf_state *state, const struct perf_thread *threa
 	struct charge_key key = { span.address, thread->watched.key.pid, 0, 0 };
 	struct charges *charges;
 
-	if (counter->watch == WATCH_STACKS && span.address)
+	if ((counter->watch & WATCHES_WITH_SAMPLES) && span.address)
 		return perf_samples_queue(record,
 					  &(struct event){ EVENT_SAMPLE, key.pid, record->tid, 0,
 							   key.address, 0, record->nanos },

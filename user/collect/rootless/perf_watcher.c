@@ -10,7 +10,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#define WATCHES_OF_PERF (WATCH_SCHED | WATCH_FAULTS | WATCH_COUNTERS | WATCH_STACKS)
+#define WATCHES_OF_PERF (WATCH_SCHED | WATCH_FAULTS | WATCH_COUNTERS | WATCHES_WITH_SAMPLES)
 #define RING_BYTES (512UL << 10)
 #define RING_BYTES_FOR_STACKS (2UL << 20)
 /* The journals are read often enough to be about this full, within these gaps. */
@@ -269,7 +269,7 @@ static void start_perf(struct perf_watcher *watcher, unsigned int watches,
 	struct error warning;
 
 	if (perf_rings_open(&watcher->rings,
-			    watches & WATCH_STACKS ? RING_BYTES_FOR_STACKS : RING_BYTES,
+			    watches & WATCHES_WITH_SAMPLES ? RING_BYTES_FOR_STACKS : RING_BYTES,
 			    base->descriptor)) {
 		error_format(
 			&warning,
@@ -288,7 +288,7 @@ static void start_perf(struct perf_watcher *watcher, unsigned int watches,
 		    !perf_plan_add(&watcher->plan, each, base->sample_nanos))
 			continue;
 		base->watches |= each->watch;
-		base->metrics |= METRIC_BIT(each->metric);
+		base->metrics |= perf_counter_columns(each);
 	}
 	for (unsigned int left = watches & ~WATCH_SCHED; left; left &= left - 1)
 		perf_counters_warn(left & -left, base->metrics, warnings);

@@ -28,6 +28,7 @@ static int start_watcher(struct session_parts *parts, const struct engine_type *
 		return error_set(error, "%s",
 				 context->warnings.items[context->warnings.count - 1].message);
 	accumulator_window(context->accumulator)->metrics |= context->watcher->metrics;
+	accumulator_window(context->accumulator)->has_findings = context->options->why;
 	parts->causes = causes_new(context, error);
 	return parts->causes ? 0 : -1;
 }

@@ -95,7 +95,7 @@ void session_free(struct session *session)
 
 static enum code_need code_need_of(const struct session *session, struct tracee *tracee)
 {
-	if (session_reads_code(&session->options))
+	if (session_reads_code(&session->options) || session->options.why)
 		return CODE_FOLLOWED;
 	return tracee_family(tracee) && (tracee_runtime(tracee)->flags & ARENA_FORKED) &&
 			       session_programs_seen(session)

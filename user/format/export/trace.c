@@ -7,7 +7,7 @@
 #include "format/export/trace.h"
 
 #include "base/array.h"
-#include "explain/explain.h"
+#include "explain/tail/explain.h"
 #include "format/saved/json_notes.h"
 #include "format/text/calls.h"
 #include "profile/lookup.h"

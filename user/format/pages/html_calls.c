@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/pages/html_calls.h"
 
-#include "explain/explain.h"
+#include "explain/tail/explain.h"
 #include "format/text/calls.h"
 
 /* The page lists only the longest calls, and says how many there were in all. */
@@ -83,6 +83,7 @@ int html_calls_write(struct json_writer *json, const struct profile *profile,
 	for (size_t index = 0; findings && index < findings->count; index++)
 		json_put_string(json, NULL, findings->items[index].text.text);
 	json_close_array(json);
+	json_put_string(json, "verdict", findings ? findings_verdict(findings) : "");
 	json_put_unsigned(json, "callCount", list.count);
 	result = result ? result : call_list_limit(&list, profile, CALLS_MAX, error);
 	json_open_array(json, "calls");

@@ -3,7 +3,7 @@
 #ifndef SPANBPF_FORMAT_PAGES_HTML_CALLS_H
 #define SPANBPF_FORMAT_PAGES_HTML_CALLS_H
 
-#include "explain/findings.h"
+#include "explain/findings/findings.h"
 #include "json/writer.h"
 
 /* Adds members to the open object. `findings` may be NULL. */

@@ -100,6 +100,15 @@ static int read_divisor(const struct json_node *value, struct profile *profile, 
 	return profile->divisor > 0 ? 0 : error_set(error, "\"%s\" is 0; remove it", value->key);
 }
 
+/* Findings follow from the rest of a window, so they are made again when it is written. */
+static int read_findings(const struct json_node *value, struct profile *profile,
+			 struct error *error)
+{
+	(void)error;
+	profile->has_findings = value->type == JSON_NODE_ARRAY;
+	return 0;
+}
+
 #define VERSION_INDEX 0
 
 static const struct {
@@ -114,6 +123,7 @@ static const struct {
 	{ "calibration", read_calibration, true },
 	{ "losses", read_losses, true },
 	{ "normalizedBy", read_divisor, false },
+	{ "findings", read_findings, false },
 };
 
 /* Returns JSON_METADATA_FIELDS for any other key. */

@@ -64,7 +64,8 @@ struct profile *renderer_sum(struct renderer *renderer, struct error *error)
 {
 	struct profile *sum = merger_sum(renderer->merger);
 
-	if (renderer->why) {
+	renderer->sum = sum;
+	if (renderer->why || sum->has_findings) {
 		if (findings_make(&renderer->findings, sum, error))
 			return NULL;
 		renderer->view.findings = &renderer->findings;
@@ -85,12 +86,26 @@ static int write_whole(struct renderer *renderer, FILE *out, struct profile *pro
 	return renderer->format->write(out, profile, &renderer->view, error);
 }
 
+/* Each window of JSON carries its own findings. The sum has its findings already. */
+static int find_in_window(struct renderer *renderer, struct profile *profile, struct error *error)
+{
+	if (profile == renderer->sum)
+		return 0;
+	renderer->view.findings = NULL;
+	if (renderer->format != format_named("json") || !(renderer->why || profile->has_findings))
+		return 0;
+	renderer->view.findings = &renderer->findings;
+	return findings_make(&renderer->findings, profile, error);
+}
+
 int renderer_write(struct renderer *renderer, FILE *out, struct profile *profile,
 		   struct error *error)
 {
 	struct pruning pruning;
 	int result;
 
+	if (find_in_window(renderer, profile, error))
+		return -1;
 	if (selection_is_empty(renderer->selection))
 		return write_whole(renderer, out, profile, error);
 	result = pruning_build(&pruning, renderer->selection, profile, error);

@@ -3,7 +3,7 @@
 #ifndef SPANBPF_FORMAT_RENDER_RENDERER_H
 #define SPANBPF_FORMAT_RENDER_RENDERER_H
 
-#include "explain/findings.h"
+#include "explain/findings/findings.h"
 #include "format/render/formats.h"
 #include "profile/merge.h"
 #include "profile/regroup.h"
@@ -20,6 +20,7 @@ struct renderer {
 
 	struct merger *merger;	   /* NULL unless it keeps a sum */
 	struct timeline *timeline; /* NULL unless the format wants one */
+	const struct profile *sum; /* NULL until renderer_sum */
 	struct findings findings;
 	bool label_matched;
 };

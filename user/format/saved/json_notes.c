@@ -23,12 +23,36 @@ void json_write_kind_and_labels(struct json_writer *json, const struct path *pat
 	json_write_labels(json, path->labels);
 }
 
-static void write_path(struct json_writer *json, const struct words *path)
+static void write_words(struct json_writer *json, const char *key, const struct words *words)
 {
-	json_open_array(json, "path");
-	words_for_each(name, path)
-		json_put_string(json, NULL, name);
+	json_open_array(json, key);
+	words_for_each(word, words)
+		json_put_string(json, NULL, word);
 	json_close_array(json);
+}
+
+static void write_id(struct json_writer *json, uint64_t id)
+{
+	char digits[24];
+
+	if (id < ID_AS_STRING_MIN) {
+		json_put_number(json, "id", id);
+		return;
+	}
+	snprintf(digits, sizeof(digits), "%llu", (unsigned long long)id);
+	json_put_string(json, "id", digits);
+}
+
+void json_write_culprit(struct json_writer *json, const struct culprit *culprit)
+{
+	if (!culprit->pid)
+		return;
+	json_put_number(json, "pid", culprit->pid);
+	json_put_number(json, "tid", culprit->tid);
+	if (culprit->thread[0])
+		json_put_string(json, "thread", culprit->thread);
+	if (culprit->has_id)
+		write_id(json, culprit->id);
 }
 
 static void write_blame(struct json_writer *json, const char *key, const struct blame_list *list)
@@ -40,12 +64,13 @@ static void write_blame(struct json_writer *json, const char *key, const struct 
 		const struct blame *blame = &list->items[index];
 
 		json_open_object(json, NULL);
-		write_path(json, blame->is_outsider ? NULL : blame->path);
+		write_words(json, "path", blame->is_outsider ? NULL : blame->path);
 		if (blame->is_outsider)
 			json_put_string(json, "process", words_last(blame->path));
-		if (blame->culprit.pid) {
-			json_put_number(json, "pid", blame->culprit.pid);
-			json_put_number(json, "tid", blame->culprit.tid);
+		json_write_culprit(json, &blame->culprit);
+		if (blame->functions) {
+			write_words(json, "functions", blame->functions);
+			json_put_number(json, "usualFunctions", blame->usual_functions);
 		}
 		if (blame->period_nanos) {
 			json_put_number(json, "quotaNanos", blame->quota_nanos);
@@ -67,16 +92,8 @@ void json_write_blame(struct json_writer *json, const struct blame_list *list)
 
 void json_write_id(struct json_writer *json, const struct call *call)
 {
-	char digits[24];
-
-	if (!call->has_id)
-		return;
-	if (call->id < ID_AS_STRING_MIN) {
-		json_put_number(json, "id", call->id);
-		return;
-	}
-	snprintf(digits, sizeof(digits), "%llu", (unsigned long long)call->id);
-	json_put_string(json, "id", digits);
+	if (call->has_id)
+		write_id(json, call->id);
 }
 
 /* Leaves out the call's PID if it is `usual_pid`. */
@@ -89,8 +106,6 @@ static void write_call(struct json_writer *json, const struct call *call, const 
 		json_put_number(json, "pid", call->pid);
 	json_put_number(json, "tid", call->tid);
 	json_write_id(json, call);
-	if (call->holder_tid)
-		json_put_number(json, "holderTid", call->holder_tid);
 }
 
 static void write_ranking(struct json_writer *json, const struct profile *profile, const char *key,
@@ -107,12 +122,34 @@ static void write_ranking(struct json_writer *json, const struct profile *profil
 	json_close_array(json);
 }
 
+static void write_stuck(struct json_writer *json, const struct stuck_chain *chain)
+{
+	if (!chain->count)
+		return;
+	json_open_object(json, "stuck");
+	json_put_number(json, "unixNanos", chain->unix_nanos);
+	json_open_array(json, "threads");
+	for (size_t index = 0; index < chain->count; index++) {
+		json_open_object(json, NULL);
+		json_put_number(json, "tid", chain->threads[index].tid);
+		write_words(json, "path", chain->threads[index].path);
+		if (chain->threads[index].syscall[0])
+			json_put_string(json, "syscall", chain->threads[index].syscall);
+		json_close_object(json);
+	}
+	json_close_array(json);
+	json_close_object(json);
+}
+
 void json_write_notes(struct json_writer *json, const struct profile *profile,
 		      const struct notes *notes)
 {
 	if (!notes)
 		return;
 	json_write_blame(json, &notes->blocked_by);
+	for (int list = 0; list < OWN_LISTS; list++)
+		write_blame(json, own_list_names[list], &notes->own[list]);
+	write_stuck(json, &notes->stuck);
 	write_ranking(json, profile, "slowest", "durationNanos", &notes->slowest);
 	write_ranking(json, profile, "openCalls", "ageNanos", &notes->open);
 }
@@ -120,7 +157,7 @@ void json_write_notes(struct json_writer *json, const struct profile *profile,
 static void write_step(struct json_writer *json, const struct step *step)
 {
 	json_open_object(json, NULL);
-	write_path(json, step->path);
+	write_words(json, "path", step->path);
 	json_put_string(json, "kind", step_kind_names[step->kind]);
 	if (step->syscall[0])
 		json_put_string(json, "syscall", step->syscall);
@@ -138,7 +175,7 @@ void json_write_slow_call(struct json_writer *json, const struct slow_call *slow
 		(quantity)slow->call.duration_nanos - slow->blocked_nanos - slow->run_queue_nanos;
 
 	json_open_object(json, NULL);
-	write_path(json, slow->path);
+	write_words(json, "path", slow->path);
 	json_put_number(json, "spanId", span_id);
 	write_call(json, &slow->call, "durationNanos", 0);
 	json_write_labels(json, slow->labels);
@@ -150,6 +187,7 @@ void json_write_slow_call(struct json_writer *json, const struct slow_call *slow
 	}
 	json_write_blame(json, &slow->blocked_by);
 	write_blame(json, "cpuTakenBy", &slow->cpu_taken_by);
+	write_blame(json, "ran", &slow->ran);
 	if (slow->partial)
 		json_put_bool(json, "partial", true);
 	json_open_array(json, "steps");

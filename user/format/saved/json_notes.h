@@ -10,6 +10,7 @@
 void json_write_kind_and_labels(struct json_writer *json, const struct path *path);
 void json_write_labels(struct json_writer *json, const struct words *labels);
 void json_write_blame(struct json_writer *json, const struct blame_list *list);
+void json_write_culprit(struct json_writer *json, const struct culprit *culprit);
 void json_write_id(struct json_writer *json, const struct call *call);
 /* Writes all of a path's notes except its slow calls, which have an array of their own. */
 void json_write_notes(struct json_writer *json, const struct profile *profile,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "format/saved/json_write.h"
 
+#include "explain/findings/findings.h"
 #include "format/saved/json_notes.h"
 #include "profile/estimate.h"
 #include "profile/overhead.h"
@@ -106,12 +107,40 @@ static void write_slow_calls(struct json_writer *json, const struct profile *pro
 		json_close_array(json);
 }
 
+static void write_finding(struct json_writer *json, const struct finding *finding)
+{
+	json_open_object(json, NULL);
+	json_put_string(json, "span", finding->span.text);
+	json_put_string(json, "cause", finding->cause);
+	json_put_number(json, "nanos", quantity_round(finding->nanos));
+	json_put_fixed(json, "share", finding->share, 3);
+	json_put_fixed(json, "unexplainedShare", finding->unexplained_share, 3);
+	json_write_culprit(json, &finding->culprit);
+	if (finding->gain.now_nanos > 0) {
+		json_open_object(json, "gain");
+		json_put_string(json, "percentile", percentiles[finding->gain.percentile].name);
+		json_put_number(json, "nowNanos", quantity_round(finding->gain.now_nanos));
+		json_put_number(json, "predictedNanos",
+				quantity_round(finding->gain.predicted_nanos));
+		json_close_object(json);
+	}
+	json_put_string(json, "text", finding->text.text);
+	json_close_object(json);
+}
+
+static void write_findings(struct json_writer *json, const struct findings *findings)
+{
+	json_open_array(json, "findings");
+	for (size_t index = 0; index < findings->count; index++)
+		write_finding(json, &findings->items[index]);
+	json_close_array(json);
+}
+
 int json_write(FILE *out, const struct profile *profile, const struct view *view,
 	       struct error *error)
 {
 	struct json_writer json = { .out = out };
 
-	(void)view;
 	(void)error;
 	json_open_object(&json, NULL);
 	write_metadata(&json, profile);
@@ -121,6 +150,8 @@ int json_write(FILE *out, const struct profile *profile, const struct view *view
 			write_span(&json, profile, index);
 	json_close_array(&json);
 	write_slow_calls(&json, profile);
+	if (view && view->findings)
+		write_findings(&json, view->findings);
 	json_close_object(&json);
 	putc('\n', out);
 	return 0;

@@ -148,7 +148,6 @@ static void pass_call(struct codec *codec, struct call *call)
 	PASS(codec, call->duration_nanos);
 	PASS(codec, call->pid);
 	PASS(codec, call->tid);
-	PASS(codec, call->holder_tid);
 	PASS(codec, call->has_id);
 	if (call->has_id)
 		PASS(codec, call->id);
@@ -163,20 +162,47 @@ static void pass_ranking(struct codec *codec, struct call_ranking *ranking)
 		pass_call(codec, &ranking->calls[index]);
 }
 
+static void pass_culprit(struct codec *codec, struct culprit *culprit)
+{
+	const char *thread = pass_text(codec, culprit->thread);
+
+	if (!codec->out)
+		snprintf(culprit->thread, sizeof(culprit->thread), "%s", thread);
+	PASS(codec, culprit->pid);
+	PASS(codec, culprit->tid);
+	PASS(codec, culprit->has_id);
+	PASS(codec, culprit->id);
+}
+
 static void pass_blame(struct codec *codec, struct blame_list *list)
 {
 	PASS_LENGTH(codec, list->items, list->count, list->capacity);
 	for (size_t index = 0; index < list->count; index++) {
-		pass_words(codec, &list->items[index].path);
-		PASS(codec, list->items[index].is_outsider);
-		PASS(codec, list->items[index].quota_nanos);
-		PASS(codec, list->items[index].period_nanos);
-		PASS(codec, list->items[index].culprit.pid);
-		PASS(codec, list->items[index].culprit.tid);
-		PASS(codec, list->items[index].activity);
-		require(codec, list->items[index].activity < ACTIVITY_KINDS);
-		pass_syscall(codec, list->items[index].syscall);
-		pass_bytes(codec, &list->items[index].nanos, sizeof(double));
+		struct blame *blame = &list->items[index];
+
+		pass_words(codec, &blame->path);
+		pass_words(codec, &blame->functions);
+		PASS(codec, blame->usual_functions);
+		PASS(codec, blame->is_outsider);
+		PASS(codec, blame->quota_nanos);
+		PASS(codec, blame->period_nanos);
+		pass_culprit(codec, &blame->culprit);
+		PASS(codec, blame->activity);
+		require(codec, blame->activity < ACTIVITY_KINDS);
+		pass_syscall(codec, blame->syscall);
+		pass_bytes(codec, &blame->nanos, sizeof(double));
+	}
+}
+
+static void pass_stuck(struct codec *codec, struct stuck_chain *chain)
+{
+	PASS_LENGTH(codec, chain->threads, chain->count, chain->capacity);
+	if (chain->count)
+		PASS(codec, chain->unix_nanos);
+	for (size_t index = 0; index < chain->count; index++) {
+		PASS(codec, chain->threads[index].tid);
+		pass_words(codec, &chain->threads[index].path);
+		pass_syscall(codec, chain->threads[index].syscall);
 	}
 }
 
@@ -192,6 +218,7 @@ static void pass_slow_call(struct codec *codec, struct slow_call *slow)
 	PASS(codec, slow->run_queue_nanos);
 	pass_blame(codec, &slow->blocked_by);
 	pass_blame(codec, &slow->cpu_taken_by);
+	pass_blame(codec, &slow->ran);
 	PASS_LENGTH(codec, slow->steps, slow->step_count, slow->step_capacity);
 	for (size_t index = 0; index < slow->step_count; index++) {
 		struct step *step = &slow->steps[index];
@@ -217,6 +244,9 @@ static void pass_notes(struct codec *codec, struct notes **member)
 	pass_ranking(codec, &notes->slowest);
 	pass_ranking(codec, &notes->open);
 	pass_blame(codec, &notes->blocked_by);
+	for (int list = 0; list < OWN_LISTS; list++)
+		pass_blame(codec, &notes->own[list]);
+	pass_stuck(codec, &notes->stuck);
 	PASS_LENGTH(codec, notes->slow_calls, notes->slow_count, notes->slow_capacity);
 	for (size_t index = 0; index < notes->slow_count && !codec->failed; index++) {
 		if (!codec->out)
@@ -262,6 +292,7 @@ static void pass_metadata(struct codec *codec, struct profile *profile)
 		check(codec, profile_set_command(profile, command, codec->error));
 	PASS(codec, profile->metrics);
 	PASS(codec, profile->has_histograms);
+	PASS(codec, profile->has_findings);
 	PASS(codec, profile->pid);
 	pass_bytes(codec, &profile->window, sizeof(profile->window));
 	pass_bytes(codec, &profile->calibration, sizeof(profile->calibration));

@@ -2,10 +2,11 @@
 #include "format/text/calls.h"
 
 #include "base/text.h"
-#include "explain/explain.h"
+#include "explain/tail/explain.h"
 #include "profile/lookup.h"
 
 #define INDENT_LEVELS_MAX 24
+#define STACKS_MAX 3
 
 struct caption calls_describe(const struct profile *profile, const struct listed_call *item)
 {
@@ -57,10 +58,22 @@ static void write_causes(FILE *out, const char *link, const struct blame_list *l
 	}
 }
 
+static void write_samples(FILE *out, const struct blame_list *list)
+{
+	for (size_t index = 0; index < list->count && index < STACKS_MAX; index++) {
+		fprintf(out, "%19s  sampled in ", quantity_time(list->items[index].nanos).text);
+		text_write_visible(out, blame_spell(&list->items[index]).text, "");
+		fputs(list->items[index].functions ? ", at " : "", out);
+		text_write_visible(out, words_spell(list->items[index].functions).text, "");
+		putc('\n', out);
+	}
+}
+
 static void write_account(FILE *out, const struct slow_call *slow)
 {
 	write_causes(out, "behind", &slow->blocked_by);
 	write_causes(out, "kept from a CPU by", &slow->cpu_taken_by);
+	write_samples(out, &slow->ran);
 	if (slow->partial)
 		fprintf(out, "%21s(its earliest steps were not kept)\n", "");
 	for (size_t index = 0; index < slow->step_count; index++) {

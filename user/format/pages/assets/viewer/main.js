@@ -30,7 +30,7 @@ class Viewer {
   }
 
   /** @param {Data} data */
-  static describe({ title, calibration, losses, findings, waitsNanos, estimates }) {
+  static describe({ title, calibration, losses, findings, verdict, waitsNanos, estimates }) {
     document.title = element("title").textContent = visible(title) || "spanbpf profile";
     element("facts").textContent = calibration.cyclesPerSecond
       ? `Net time leaves out the profiler's cost: ${showTime(calibration.narrowNanos)} a span ` +
@@ -41,6 +41,7 @@ class Viewer {
     if (waitsNanos)
       element("facts").append(` ${showTime(waitsNanos)} of waiting for work is left out.`);
     element("findings").append(...findings.map((finding) => textElement("li", visible(finding))));
+    element("verdict").textContent = verdict ? `Findings: ${verdict}` : "";
     element("losses").append(...losses.map((loss) => textElement("li", `Lost: ${visible(loss)}`)));
   }
 

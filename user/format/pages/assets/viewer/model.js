@@ -33,6 +33,7 @@
  * @property {number} waitsNanos
  * @property {Record<string, Blame[]>} blockedBy by path, over all slices
  * @property {string[]} findings
+ * @property {string} verdict why there are none, if they were looked for
  * @property {number} callCount
  * @property {Call[]} calls
  */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-#include "explain/findings.h"
+#include "explain/findings/findings.h"
 
 #include "base/text.h"
-#include "explain/finder.h"
+#include "explain/findings/finder.h"
 #include "profile/lookup.h"
 #include "profile/regroup.h"
 #include "profile/split.h"
@@ -15,8 +15,11 @@ static int find_all(struct finder *finder)
 {
 	struct profile *profile = finder->profile;
 
-	if (waits_leave_out(profile, finder->error) || tails_find(finder) || queues_find(finder))
+	if (waits_leave_out(profile, finder->error) || tails_find(finder))
 		return -1;
+	for (uint32_t index = 1; index < profile->path_count; index++)
+		if (profile->paths[index].kind == PATH_RECORD)
+			queues_find(finder, index);
 	finder->whole_nanos = profile_total(profile, METRIC_TOTAL);
 	if (split_to_own(profile, finder->error))
 		return -1;
@@ -25,11 +28,19 @@ static int find_all(struct finder *finder)
 		    profile->paths[index].kind != PATH_FRAME)
 			continue;
 		hangs_find(finder, index);
-		bulk_find(finder, index);
+		steady_find(finder, index);
 	}
 	return 0;
 }
 
+static void join_parts(struct caption *text, const char *start, const struct findings *parts)
+{
+	for (size_t index = 0; index < parts->count; index++)
+		caption_append(text, ", ", "%s%s", index ? "" : start,
+			       parts->items[index].text.text);
+}
+
+/* A path that is held up in all its calls comes after those that have a tail. */
 int findings_make(struct findings *findings, struct profile *profile, struct error *error)
 {
 	struct finder finder = { .profile = regroup(
@@ -38,23 +49,26 @@ int findings_make(struct findings *findings, struct profile *profile, struct err
 	int result = finder.profile ? find_all(&finder) : -1;
 
 	*findings = finder.tails;
-	for (size_t index = 0; index < finder.others.count; index++)
-		finder_rank(findings, FINDINGS_MAX, &finder.others.items[index]);
-	for (size_t index = 0; index < finder.running.count; index++)
-		caption_append(&findings->running, ", ", "%s%s",
-			       index ? "" : "On a CPU, of all time in spans: ",
-			       finder.running.items[index].text.text);
-	if (!findings->count) {
-		findings->count = 1;
-		caption_append(
-			&findings->items[0].text, "", "%s",
-			profile->metrics & METRICS_SCHED
-				? "Nothing stands out: slow calls were too few to matter, and no path was blocked or short of a CPU for long."
-				: "The profile has nothing from the kernel; collect it with --why.");
-	}
-	blame_release(&finder.explained);
+	for (size_t index = 0; index < finder.hangs_and_queues.count; index++)
+		finder_rank(findings, FINDINGS_MAX, &finder.hangs_and_queues.items[index]);
+	for (size_t index = 0; index < finder.steady.count && findings->count < FINDINGS_MAX;
+	     index++)
+		findings->items[findings->count++] = finder.steady.items[index];
+	findings->has_kernel_facts = profile->metrics & METRICS_SCHED;
+	join_parts(&findings->blocked, "Blocked, of all time in spans: ", &finder.blocked);
+	join_parts(&findings->running, "On a CPU, of all time in spans: ", &finder.running);
+	blame_release(&finder.in_slow_calls);
 	profile_free(finder.profile);
 	return result;
+}
+
+const char *findings_verdict(const struct findings *findings)
+{
+	if (findings->count)
+		return "";
+	return findings->has_kernel_facts
+		       ? "nothing stands out: slow calls were too few to matter, and no path was held up for long."
+		       : "the profile has nothing from the kernel; collect it with --why.";
 }
 
 static void write_wrapped(FILE *out, const char *text, size_t indent, size_t columns)
@@ -79,11 +93,15 @@ static void write_wrapped(FILE *out, const char *text, size_t indent, size_t col
 
 void findings_write(FILE *out, const struct findings *findings, size_t columns)
 {
-	fputs("findings, largest first:\n", out);
+	fputs(findings->count ? "findings, largest first:\n" : "findings:\n", out);
+	if (!findings->count)
+		write_wrapped(out, findings_verdict(findings), 0, columns);
 	for (size_t index = 0; index < findings->count; index++) {
 		fprintf(out, "%zu. ", index + 1);
 		write_wrapped(out, findings->items[index].text.text, strlen("1. "), columns);
 	}
+	if (findings->blocked.text[0])
+		write_wrapped(out, findings->blocked.text, 0, columns);
 	if (findings->running.text[0])
 		write_wrapped(out, findings->running.text, 0, columns);
 }

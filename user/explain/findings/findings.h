@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* --why: what most needs explaining in a profile, in a few sentences. */
-#ifndef SPANBPF_EXPLAIN_FINDINGS_H
-#define SPANBPF_EXPLAIN_FINDINGS_H
+#ifndef SPANBPF_EXPLAIN_FINDINGS_FINDINGS_H
+#define SPANBPF_EXPLAIN_FINDINGS_FINDINGS_H
 
-#include "explain/caption.h"
-
-#define FINDINGS_MAX 6
-
-/* The largest is first. */
-struct findings {
-	struct finding {
-		quantity nanos; /* the time that it accounts for */
-		struct caption text;
-	} items[FINDINGS_MAX];
-	size_t count;
-	struct caption running; /* where the CPU time goes, or empty; this is not a fault */
-};
+#include "explain/findings/finding.h"
 
 /* Ignores labels and time spent waiting for work. The profile is left unchanged. */
 int findings_make(struct findings *findings, struct profile *profile, struct error *error);
+/* Says why there is no finding, or returns "" if there is one. */
+const char *findings_verdict(const struct findings *findings);
 /* A numbered list, wrapped if `columns` is not 0. */
 void findings_write(FILE *out, const struct findings *findings, size_t columns);
 
