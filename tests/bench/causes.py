@@ -40,7 +40,7 @@ OPTIONS: dict[str, list[str]] = {
     "--counters": ["--counters"],
     "--alloc": ["--alloc"],
 }
-OPERATIONS = ("span", "label", "record", "ping-pong", "getppid", "page fault")
+OPERATIONS = ("span", "label", "record", "ping-pong", "100 getppids", "page fault")
 INTERPOSER = str(BUILD / "libspanbpf_alloc.so")
 INSIDE_ROUNDS = 5
 SQLITE_ROUNDS = 9
@@ -60,8 +60,8 @@ def verdict(name: str, percents: Sequence[float], noise: Sequence[float], limit:
     return Verdict(name, statistics.median(percents), limit, "%", noise=(high - low) / 2)
 
 
-def elsewhere() -> tuple[list[Verdict], float]:
-    """Also returns what the programs of --sched add to a context switch of another process."""
+def elsewhere() -> tuple[list[Verdict], float, float]:
+    """Also returns what --why=light adds to a context switch of another process, and to its time."""
     pairs: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     for line in output_of(PROGRAMS / "neighbour").splitlines():
         label, operation, without, with_them = line.split("\t")
@@ -78,9 +78,13 @@ def elsewhere() -> tuple[list[Verdict], float]:
     print_table("Slowdown of a process that is not profiled: median, and quartiles", table)
     ours, noise = (percents[label]["ping-pong"] for label in ("--sched", "nothing (noise)"))
     result = verdict("--sched, ping-pong elsewhere", ours, noise, 3)
-    ours, noise = (percents[label]["getppid"] for label in ("--sched", "nothing (noise)"))
+    ours, noise = (percents[label]["100 getppids"] for label in (LIGHT, "nothing (noise)"))
     light = verdict(f"{LIGHT}, getppid elsewhere", ours, noise, 2)
-    return [result, light], result.measured / 100 * usual["ping-pong"] / 2
+    return (
+        [result, light],
+        result.measured / 100 * usual["ping-pong"] / 2,
+        max(0, light.measured / 100),
+    )
 
 
 def start_inside(stack: contextlib.ExitStack, *preloads: str) -> Process:
@@ -111,7 +115,7 @@ def inside() -> Verdict:
     ]
     print_table("Nanoseconds for an operation of the profiled program, at best", table)
     light, plain, again = (
-        min(row[OPERATIONS.index("getppid")] for row in best[option])
+        min(row[OPERATIONS.index("100 getppids")] for row in best[option])
         for option in (LIGHT, PLAIN, NOISE)
     )
     noise = abs(100 * (again / plain - 1))
@@ -165,7 +169,7 @@ class Example:
         os.kill(self.pid, signal.SIGSTOP)
 
     def totals(self) -> tuple[int, int, int]:
-        """CPU time with the loader's, writes (a fixed share of its work) and context switches."""
+        """CPU time with the loader's and its helpers', writes (a fixed share of its work) and context switches."""
         process = pathlib.Path(f"/proc/{self.pid}")
         switches = sum(
             int(line.split()[1])
@@ -174,11 +178,13 @@ class Example:
             if "ctxt_switches" in line
         )
         writes = int((process / "io").read_text().split("syscw: ")[1].split()[0])
-        return cpu_nanos(self.pid) + cpu_nanos(self.loader), writes, switches
+        helpers = pathlib.Path(f"/proc/{self.loader}/task/{self.loader}/children").read_text()
+        pids = (self.pid, self.loader, *map(int, helpers.split()))
+        return sum(map(cpu_nanos, pids)), writes, switches
 
 
-def sqlite_round(option: str, switch_nanos: float) -> float:
-    """The plain copy also pays for the programs of --sched, which is taken off its time."""
+def sqlite_round(option: str, switch_nanos: float, timer_share: float) -> float:
+    """The plain copy also pays for the other's programs and timer, which is taken off its time."""
     with contextlib.ExitStack() as stack:
         pair = {name: Example(stack, OPTIONS[name]) for name in random.sample([PLAIN, option], 2)}
         before = {name: example.totals() for name, example in pair.items()}
@@ -188,14 +194,20 @@ def sqlite_round(option: str, switch_nanos: float) -> float:
         nanos = {}
         for name, example in pair.items():
             cpu, writes, switches = (new - old for new, old in zip(example.totals(), before[name]))
-            nanos[name] = (cpu - (switches * switch_nanos if name == PLAIN else 0)) / writes
+            nanos[name] = (
+                cpu - (switches * switch_nanos + cpu * timer_share if name == PLAIN else 0)
+            ) / writes
     return 100 * (nanos[option] / nanos[PLAIN] - 1)
 
 
-def sqlite(switch_nanos: float) -> list[Verdict]:
+def sqlite(switch_nanos: float, timer_share: float) -> list[Verdict]:
     percents = {
         option: [
-            sqlite_round(option, switch_nanos if option in ("--sched", LIGHT) else 0)
+            sqlite_round(
+                option,
+                switch_nanos if option in ("--sched", LIGHT) else 0,
+                timer_share if "--why" in option else 0,
+            )
             for _ in range(SQLITE_ROUNDS)
         ]
         for option in (NOISE, "--sched", LIGHT, "--why", "--alloc")
@@ -209,7 +221,7 @@ def sqlite(switch_nanos: float) -> list[Verdict]:
 
 
 def run() -> list[Verdict]:
-    verdicts, switch_nanos = elsewhere()
+    verdicts, switch_nanos, timer_share = elsewhere()
     verdicts.append(inside())
     allocations()
-    return [*verdicts, *sqlite(switch_nanos)]
+    return [*verdicts, *sqlite(switch_nanos, timer_share)]

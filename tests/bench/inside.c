@@ -46,13 +46,10 @@ int main(void)
 		const char *name;
 		void (*run)(void);
 	} operations[] = {
-		{ "span\n", span },
-		{ "label\n", label },
-		{ "record\n", record },
-		{ "ping-pong\n", round_trip },
-		{ "getppid\n", system_call },
-		{ "page fault\n", fault },
-		{ "malloc and free\n", allocation },
+		{ "span\n", span },	      { "label\n", label },
+		{ "record\n", record },	      { "ping-pong\n", round_trip },
+		{ "getppid\n", system_call }, { "100 getppids\n", system_calls },
+		{ "page fault\n", fault },    { "malloc and free\n", allocation },
 	};
 	pthread_t thread;
 	char line[64];

@@ -17,16 +17,17 @@
 
 #define ROUNDS 61
 #define BATCHES 20
-#define HOOKS_MAX 4
+#define HOOKS_MAX 5
+#define WHY_SAMPLE_NANOS 1003009
 
 static struct watch_bpf *watch;
 
-static int on_faults(const struct bpf_program *program)
+static int on_event(const struct bpf_program *program, uint64_t config, uint64_t period)
 {
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .size = sizeof(attributes),
-					      .config = PERF_COUNT_SW_PAGE_FAULTS_MIN,
-					      .sample_period = 1 };
+					      .config = config,
+					      .sample_period = period };
 	int event = (int)syscall(SYS_perf_event_open, &attributes, -1, 0, -1, 0);
 
 	return ioctl(event, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) == 0 ? event : -1;
@@ -43,7 +44,9 @@ static int hook(const char *name)
 	if (!empty)
 		empty = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", nothing, 2, NULL);
 	if (ours == watch->progs.on_fault)
-		return on_faults(ours);
+		return on_event(ours, PERF_COUNT_SW_PAGE_FAULTS_MIN, 1);
+	if (ours == watch->progs.on_sample)
+		return on_event(ours, PERF_COUNT_SW_CPU_CLOCK, WHY_SAMPLE_NANOS);
 	return ours ? bpf_raw_tracepoint_open(NULL, bpf_program__fd(ours))
 		    : bpf_raw_tracepoint_open(name, empty);
 }
@@ -76,8 +79,10 @@ int main(void)
 		{ "and on sched_waking", { "sched_switch", "sched_waking" } },
 		{ "--sched", { "on_switch", "on_waking" } },
 		{ "--syscalls", { "on_syscall_enter", "on_syscall_exit" } },
-		{ "--slow, --why",
-		  { "on_switch", "on_waking", "on_syscall_enter", "on_syscall_exit" } },
+		{ "--why=light", { "on_switch", "on_waking", "on_sample" } },
+		{ "--why",
+		  { "on_switch", "on_waking", "on_sample", "on_syscall_enter",
+		    "on_syscall_exit" } },
 		{ "--faults", { "on_fault" } },
 	};
 
@@ -89,7 +94,8 @@ int main(void)
 	for (int round = 0; watch && round < ROUNDS; round++) {
 		for (size_t index = 0; index < sizeof(cases) / sizeof(*cases); index++) {
 			measure(cases[index].label, cases[index].hooks, "ping-pong", round_trip);
-			measure(cases[index].label, cases[index].hooks, "getppid", system_call);
+			measure(cases[index].label, cases[index].hooks, "100 getppids",
+				system_calls);
 			measure(cases[index].label, cases[index].hooks, "page fault", fault);
 		}
 	}

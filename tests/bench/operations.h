@@ -53,6 +53,13 @@ static inline void system_call(void)
 	syscall(SYS_getppid);
 }
 
+/* A batch of these is too long to fit between two ticks of a sampler. */
+static inline void system_calls(void)
+{
+	for (int done = 0; done < 100; done++)
+		system_call();
+}
+
 /* The fastest of many short batches is the one that nothing else disturbed. */
 static inline double best_nanos(void (*operation)(void), int batches)
 {
