@@ -181,9 +181,7 @@ int causes_apply(struct causes *causes, const struct snapshot *snapshot, struct 
 static int take_slow_call(struct causes *causes, const struct books *books,
 			  const struct event *event, struct error *error)
 {
-	if (books->samples && causes->context->options->why && samples_flush(books->samples, error))
-		return -1;
-	if (slow_calls_add(&books->tracee, (const void *)event, error))
+	if (slow_calls_add(&books->tracee, books->samples, (const void *)event, error))
 		return -1;
 	return ++causes->slow_events % TRIM_CALLS
 		       ? 0

@@ -164,20 +164,16 @@ static bool is_spin_loop(const struct sample_book *book, struct frame_name *name
 	return name->is_spin_loop;
 }
 
-static int keep_for_slow_calls(struct sample_book *book, const struct stack_event *copy,
-			       const struct unwound_stack *stack, struct error *error)
+static int name_call_sample(struct sample_book *book, const struct stack_event *copy,
+			    const struct unwound_stack *stack, struct error *error)
 {
-	struct call_sample sample = { .nanos = (int64_t)copy->event.end,
-				      .tid = copy->event.tid,
-				      .path = engine_path_at(book->tracee->spans,
-							     copy->event.address),
-				      .in_kernel = copy->in_kernel };
-	const char *span = accumulator_window(book->accumulator)->paths[sample.path].name;
+	uint32_t path = engine_path_at(book->tracee->spans, copy->event.address);
+	const char *span = accumulator_window(book->accumulator)->paths[path].name;
 	const char *functions[CALL_SAMPLE_FUNCTIONS_MAX];
 	struct frame_name *name = NULL;
 	size_t count = 0;
 
-	for (size_t frame = stack->count; sample.path && frame-- > 0;) {
+	for (size_t frame = stack->count; path && frame-- > 0;) {
 		name = name_at(book, stack->addresses[frame], error);
 		if (!name || name->is_runtime)
 			return name ? 0 : -1;
@@ -188,9 +184,10 @@ static int keep_for_slow_calls(struct sample_book *book, const struct stack_even
 	}
 	if (!name)
 		return 0;
-	sample.is_spinning = copy->in_kernel ? copy->in_kernel == SYS_sched_yield + 1
-					     : is_spin_loop(book, name, stack->addresses[0]);
-	return call_samples_add(book->tracee->call_samples, sample, functions, count, error);
+	return call_samples_name(book->tracee->call_samples, &copy->event,
+				 copy->in_kernel ? copy->in_kernel == SYS_sched_yield + 1
+						 : is_spin_loop(book, name, stack->addresses[0]),
+				 functions, count, error);
 }
 
 static int take_sample(void *context, const struct stack_event *copy,
@@ -202,7 +199,7 @@ static int take_sample(void *context, const struct stack_event *copy,
 	uint32_t path;
 
 	if (event->kind == EVENT_SAMPLE && book->tracee->context->options->why &&
-	    keep_for_slow_calls(book, copy, stack, error))
+	    name_call_sample(book, copy, stack, error))
 		return -1;
 	if (!book->adds_frames)
 		return 0;
@@ -236,6 +233,26 @@ int samples_flush(struct sample_book *book, struct error *error)
 	return unwind_queue(book, take_sample, error);
 }
 
+static int queue_copy(void *context, const struct stack_event *copy, struct error *error)
+{
+	struct sample_book *book = context;
+
+	if (unwinder_queue(book->unwinder, copy, error))
+		return -1;
+	return unwinder_is_full(book->unwinder) ? samples_flush(book, error) : 0;
+}
+
+int samples_list_call(struct sample_book *book, struct stretch call, struct blame_list *list,
+		      struct error *error)
+{
+	struct call_samples *samples = book->tracee->call_samples;
+
+	if (call_samples_take_copies(samples, call, queue_copy, book, error) ||
+	    samples_flush(book, error))
+		return -1;
+	return call_samples_list(samples, book->accumulator, call, list, error);
+}
+
 static struct long_wait *find_wait(const struct sample_book *book, uint32_t tid, uint64_t since)
 {
 	uint32_t number = key_table_find(&book->waits.by_key, tid);
@@ -251,17 +268,21 @@ int samples_add(struct sample_book *book, const struct stack_event *copy, struct
 	const struct long_wait *wait = event->kind == EVENT_BLOCKED_STACK
 					       ? find_wait(book, event->tid, event->start)
 					       : NULL;
+	uint32_t path = event->kind == EVENT_SAMPLE && book->tracee->context->options->why
+				? engine_path_at(book->tracee->spans, event->address)
+				: 0;
+	int is_due = book->adds_frames;
 
-	if (event->end < book->tracee->baseline_nanos ||
-	    (!book->adds_frames && !engine_path_at(book->tracee->spans, event->address)))
+	if (event->end < book->tracee->baseline_nanos)
 		return 0;
 	if (wait) {
 		give_blocked_time(book, wait->path, wait->given_until, event->end);
 		return 0;
 	}
-	if (unwinder_queue(book->unwinder, copy, error))
-		return -1;
-	return unwinder_is_full(book->unwinder) ? samples_flush(book, error) : 0;
+	if (path)
+		is_due = call_samples_add(book->tracee->call_samples, copy, path, book->adds_frames,
+					  error);
+	return is_due > 0 ? queue_copy(book, copy, error) : is_due;
 }
 
 static void extend_wait(struct sample_book *book, struct long_wait *wait)

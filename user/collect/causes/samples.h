@@ -15,6 +15,9 @@ void samples_free(struct sample_book *book);
 /* The stack may wait in a queue until samples_flush. */
 int samples_add(struct sample_book *book, const struct stack_event *copy, struct error *error);
 int samples_flush(struct sample_book *book, struct error *error);
+/* Lists what a slow call ran. */
+int samples_list_call(struct sample_book *book, struct stretch call, struct blame_list *list,
+		      struct error *error);
 /* Gives each thread that is still blocked, and has been for a while, its time up to the capture. */
 int samples_add_waiting(struct sample_book *book, const struct watcher_reading *reading,
 			struct error *error);

@@ -10,6 +10,7 @@
 
 struct account {
 	const struct watched_tracee *tracee;
+	struct sample_book *samples;
 	struct accumulator *accumulator;
 	const struct slow_event *event;
 	struct slow_call *slow;
@@ -115,6 +116,23 @@ static int add_track(struct account *account, enum track_kind kind)
 	return 0;
 }
 
+/* A call that was slow for its waits alone ran only what ordinary calls do. */
+static int add_samples(struct account *account)
+{
+	struct slow_call *slow = account->slow;
+	int64_t on_cpu_nanos =
+		slow->call.duration_nanos - slow->blocked_nanos - slow->run_queue_nanos;
+
+	if (!account->samples || !account->tracee->context->options->why ||
+	    (2 * on_cpu_nanos < slow->threshold_nanos &&
+	     4 * on_cpu_nanos < slow->call.duration_nanos))
+		return 0;
+	return samples_list_call(
+		account->samples,
+		(struct stretch){ account->event->event.tid, account->start, account->end },
+		&slow->ran, account->error);
+}
+
 static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 {
 	const struct slow_report *report = &account->event->report;
@@ -141,9 +159,7 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	slow->has_split = on_thread && (accumulator_window(accumulator)->metrics & METRICS_SCHED);
 	if (on_thread && (add_track(account, TRACK_SYSCALLS) || add_track(account, TRACK_ABSENCES)))
 		return -1;
-	if (on_thread ? call_samples_list(account->tracee->call_samples, accumulator,
-					  account->event->event.tid, account->start, account->end,
-					  &slow->ran, account->error)
+	if (on_thread ? add_samples(account)
 		      : consumers_note_wait(account->tracee, path, account->event->event.tid,
 					    account->start, account->end, account->error))
 		return -1;
@@ -154,10 +170,11 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 				   account->error);
 }
 
-int slow_calls_add(const struct watched_tracee *tracee, const struct slow_event *event,
-		   struct error *error)
+int slow_calls_add(const struct watched_tracee *tracee, struct sample_book *samples,
+		   const struct slow_event *event, struct error *error)
 {
 	struct account account = { .tracee = tracee,
+				   .samples = samples,
 				   .accumulator = tracee->context->accumulator,
 				   .event = event,
 				   .error = error };

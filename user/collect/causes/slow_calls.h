@@ -3,10 +3,11 @@
 #ifndef SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 #define SPANBPF_COLLECT_CAUSES_SLOW_CALLS_H
 
-#include "collect/causes/watched_tracee.h"
+#include "collect/causes/samples.h"
 
 /* Adds the call to the window, if this loader's own rules say that it is slow. */
-int slow_calls_add(const struct watched_tracee *tracee, const struct slow_event *event,
-		   struct error *error);
+/* `samples` may be NULL. */
+int slow_calls_add(const struct watched_tracee *tracee, struct sample_book *samples,
+		   const struct slow_event *event, struct error *error);
 
 #endif
