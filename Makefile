@@ -128,6 +128,7 @@ $(addprefix $(BUILD)/collect/kernel/,ledger_programs.o bpf_process_events.o bpf_
 $(BUILD)/base/installed.o: $(BUILD)/libdir
 $(BUILD)/collect/counters/syscall_names.o: $(BUILD)/proto/syscall_names.inc
 $(BUILD)/collect/kernel/calibrate.o: override CFLAGS += -O2
+$(BUILD)/parse/preset.o: $(wildcard presets/*)
 $(BUILD)/format/pages/flame.o: user/format/pages/assets/flame.js
 $(BUILD)/format/pages/html.o: $(wildcard user/format/pages/assets/viewer/*)
 $(BUILD)/format/export/pprof.o: $(BUILD)/proto/pprof.pb-c.h

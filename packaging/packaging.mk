@@ -31,6 +31,7 @@ install: all install-manual
 		$(FILL) "packaging/$${file##*/}.in" | $(PUT) "$(DESTDIR)$(LIBDIR)/$$file"; done
 	sed 's|/usr/local/bin|$(BINDIR)|' deploy/spanbpf-agent.service | $(PUT) "$(DESTDIR)$(UNIT)"
 	install -Dm644 -t "$(DESTDIR)$(DATADIR)/spanbpf" deploy/agent.yaml deploy/dashboard.json
+	install -Dm644 -t "$(DESTDIR)$(DATADIR)/spanbpf/presets" $(wildcard presets/*)
 	install -Dm644 packaging/spanbpf.bash "$(DESTDIR)$(BASH_COMPLETION)"
 	install -Dm644 packaging/spanbpf.zsh "$(DESTDIR)$(ZSH_COMPLETION)"
 
@@ -56,6 +57,7 @@ uninstall:
 	for file in libspanbpf.a libspanbpf_self.a libspanbpf.so $(notdir $(PRELOADS)) $(SONAME) spanbpf-net $(TEMPLATES); do \
 		rm -f "$(DESTDIR)$(LIBDIR)/$$file"; done
 	rm -f "$(DESTDIR)$(DATADIR)/spanbpf/agent.yaml" "$(DESTDIR)$(DATADIR)/spanbpf/dashboard.json"
+	for file in $(wildcard presets/*); do rm -f "$(DESTDIR)$(DATADIR)/spanbpf/$$file"; done
 	for file in LICENSE $(notdir $(wildcard docs/*)); do rm -f "$(DESTDIR)$(DOCDIR)/$$file"; done
 
 deb: all

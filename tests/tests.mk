@@ -105,12 +105,17 @@ $(BUILD)/tests/planted: $(wildcard tests/e2e/programs/planted/*) $(BUILD)/libspa
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) $(filter %.c %.a,$^) -pthread -o $@
 
+$(BUILD)/tests/probed_unmarked: tests/e2e/programs/probed.c tests/e2e/programs/subject.h
+	@mkdir -p $(@D)
+	$(CC) $(BASE_FLAGS) $(CFLAGS) -DSPANBPF_DISABLE $< -pthread -o $@
+
 $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) -Iuser $(CFLAGS) -MMD -MP $< $(BUILD)/libspanbpf.a -pthread -o $@
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
-	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens planted)
+	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens planted \
+	probed probed_unmarked)
 
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 

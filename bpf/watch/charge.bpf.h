@@ -11,23 +11,37 @@
 #include <bpf/bpf_tracing.h>
 #include <spanbpf/charges.h>
 #include <spanbpf/key.h>
+#include <spanbpf/sql_text.h>
 
 __weak struct watch_globals globals;
 __weak const volatile struct watch_settings settings;
 
 struct function_frame {
-	uint64_t stack_pointer; /* at the entry; a span has that of the function around it */
+	uint64_t stack_pointer; /* at the entry; a span or a pair has that of the function around it
+				 */
 	uint64_t start;
-	uint64_t identity; /* a function's return address, or a span's path key */
+	uint64_t identity; /* a function's return address, a span's path key, or a pair's stack
+			      pointer */
 	uint32_t node;
-	uint32_t roles; /* of the entry; 0 for a span */
+	uint32_t roles;	 /* of the entry; 0 for a span */
+	uint32_t source; /* the number of its function or pair */
+	uint16_t recipe; /* a pair's, which tells its sites apart */
+	uint16_t pair;
 };
 
 /* Frame 0 stands for the root. */
 struct function_stack {
 	uint64_t depth;
 	uint32_t is_throwing, is_in_other;
+	uint64_t generation, cpu_nanos; /* as of its last probe */
+	/* As bits, the pairs that it has started, and those of which it has taken one to be dead.
+	 */
+	uint64_t started_pairs, presumed_pairs;
+	uint64_t frameless_pairs; /* how many are open beyond a limit */
 	struct function_frame frames[PATH_DEPTH_MAX + 1];
+	/* A uprobe's program can be preempted, so its working memory must be the thread's own. */
+	struct made_name name;
+	struct sql_reader sql;
 };
 
 /* The stacks, by thread id. A stack is too large for the task storage of some kernels. */

@@ -61,6 +61,7 @@ int on_fork(uint64_t *arguments)
 	if (!process || !process->passes_to_children)
 		return 0;
 	heir = *process;
+	heir.owner = process->heirs_owner ? (uint32_t)process->heirs_owner : process->owner;
 	heir.forked_nanos = bpf_ktime_get_ns();
 	if (bpf_map_update_elem(&processes, &pid, &heir, BPF_NOEXIST))
 		lose_event();

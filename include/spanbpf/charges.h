@@ -10,6 +10,11 @@
 
 #include <spanbpf/functions.h>
 
+/* To --why, a call is slow if it takes this long, and so many times its path's median. The minimum
+ * keeps the cost of recording a call to about 1% of it. */
+#define UNUSUAL_NANOS_MIN 200000
+#define UNUSUAL_TIMES_MEDIAN 4
+
 /* The span address of every thread in a program that has no runtime. */
 #define SPAN_ADDRESS_NONE 1
 
@@ -76,6 +81,8 @@ struct watched_process {
 	uint64_t top_offset, long_calls_offset;
 	uint32_t owner;
 	uint32_t passes_to_children;
+	uint64_t
+		heirs_owner; /* unless 0, its children get this owner, whose uprobes they inherit */
 	uint64_t forked_nanos; /* for an heir */
 	uint64_t family;       /* tells its threads' ids from those of another PID namespace */
 };
@@ -105,9 +112,16 @@ struct watch_globals {
 	uint32_t per_thread;
 	uint64_t long_call_nanos; /* 0 without --sched */
 	uint64_t sample_nanos;
+	/* For the spans that BPF keeps: the lowest time of --slow, and the least of --why. 0 for
+	 * none. */
+	uint64_t slow_nanos, unusual_nanos;
+	uint64_t recursive_pairs; /* those that have been seen to recur, as bits */
+	uint64_t generation;	  /* grows when the probes are put in afresh */
 	uint64_t nanos_per_mebicycle;
 	uint64_t function_nodes __attribute__((aligned(64))); /* claimed, apart from the root */
 	uint64_t function_losses[FUNCTION_LOSS_KINDS];
+	uint32_t made_names[COUNTED_RULES];
+	uint64_t probed_cpu_nanos __attribute__((aligned(64))); /* of the threads that hit probes */
 	uint64_t lost_events __attribute__((aligned(64)));
 	uint64_t lost_slow_calls;
 	uint64_t ring_bytes; /* sent so far, roughly */

@@ -5,6 +5,7 @@
 #include "cli/io/report.h"
 #include "cli/options/help.h"
 #include "cli/options/option_parser.h"
+#include "code/helper/protocol.h"
 #include "elf_helper/serve.h"
 
 #include <fcntl.h>

@@ -3,8 +3,7 @@
 #ifndef SPANBPF_COLLECT_OPTIONS_H
 #define SPANBPF_COLLECT_OPTIONS_H
 
-#include "code/probes/choice.h"
-#include "parse/values.h"
+#include "parse/probe_rules.h"
 
 struct session_options {
 	bool no_bpf; /* use nothing that needs root */
@@ -19,7 +18,7 @@ struct session_options {
 	enum why why; /* with either kind, a call is also slow if it is unusually long for its path
 		       */
 	struct slow_rule_list slow;
-	struct function_choice functions;
+	struct probe_choice probes;
 	double stack_hertz;	/* 0 for no stack samples */
 	int64_t overhead_nanos; /* replaces the calibrated cost of a span, unless it is negative */
 };

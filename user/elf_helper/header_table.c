@@ -17,6 +17,8 @@ static void read_sections(Elf *elf, struct header_table *table)
 			table->flags |= FILE_HAS_SYMBOL_TABLE;
 		if (name && strcmp(name, GO_SECTION) == 0 && header.sh_size)
 			table->flags |= FILE_IS_GO;
+		if (name && strcmp(name, ".fini") == 0)
+			table->exit_address = header.sh_addr;
 		if (name && strcmp(name, RUNTIME_SECTION) == 0 && !table->runtime_bytes) {
 			table->runtime_address = header.sh_addr;
 			table->runtime_bytes = header.sh_size;

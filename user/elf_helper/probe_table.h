@@ -5,6 +5,7 @@
 
 #include "elf_helper/answer.h"
 
-table_writer probe_table_write;
+/* The first has the runtime's own probes, and the second all the others. */
+table_writer probe_table_write, usdt_table_write;
 
 #endif

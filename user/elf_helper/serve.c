@@ -23,7 +23,8 @@ struct request {
 static table_writer *const table_writers[REQUEST_KINDS] = {
 	[REQUEST_HEADERS] = header_table_write, [REQUEST_PROBES] = probe_table_write,
 	[REQUEST_REMAPPING] = remapping_write,	[REQUEST_SITES] = site_table_write,
-	[REQUEST_SYMBOLS] = symbol_table_write,
+	[REQUEST_SYMBOLS] = symbol_table_write, [REQUEST_VARIABLES] = variable_table_write,
+	[REQUEST_USDT] = usdt_table_write,
 };
 
 static bool receive(struct request *request)

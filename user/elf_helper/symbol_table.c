@@ -8,29 +8,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct function {
+struct named_record {
 	struct symbol_record record;
 	const char *name; /* libdw owns it */
 };
 
-struct function_list {
-	struct function *items;
+struct symbol_list {
+	struct named_record *items;
 	size_t count, capacity;
 	size_t name_bytes; /* with their NULs */
 	bool is_stripped;
 };
 
 /*
- * Orders by address. Of several names for one address, the best known comes first: a global one,
- * then the one with the fewest leading underscores, then the shortest.
+ * Orders by address. Of several names for one address, the best known comes first: one that is not
+ * indirect, then a global one, then the one with the fewest leading underscores, then the shortest.
  */
-static int compare_functions(const void *first, const void *second)
+static int compare_symbols(const void *first, const void *second)
 {
-	const struct function *left = first, *right = second;
+	const struct named_record *left = first, *right = second;
 	size_t left_rank = strspn(left->name, "_"), right_rank = strspn(right->name, "_");
 
 	if (left->record.address != right->record.address)
 		return left->record.address < right->record.address ? -1 : 1;
+	if (left->record.is_indirect != right->record.is_indirect)
+		return left->record.is_indirect ? 1 : -1;
 	if (left->record.is_global != right->record.is_global)
 		return left->record.is_global ? -1 : 1;
 	if (left_rank == right_rank) {
@@ -91,7 +93,14 @@ static bool ends_in_table(struct name_table *table, Elf *elf, const char *name, 
 	return offset < table->bytes && memchr(name, '\0', table->bytes - offset);
 }
 
-static bool list_functions(struct function_list *list, Dwfl_Module *module)
+static bool is_wanted(const GElf_Sym *entry, bool of_variables)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+
+	return of_variables ? type == STT_OBJECT : type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+static bool list_symbols(struct symbol_list *list, Dwfl_Module *module, bool of_variables)
 {
 	int count = dwfl_module_getsymtab(module);
 	struct name_table table = { 0 };
@@ -108,8 +117,8 @@ static bool list_functions(struct function_list *list, Dwfl_Module *module)
 							   &section, &elf, NULL);
 		bool is_global;
 
-		if (!name || !name[0] || GELF_ST_TYPE(entry.st_info) != STT_FUNC ||
-		    section == SHN_UNDEF || !ends_in_table(&table, elf, name, entry.st_name))
+		if (!name || !name[0] || !is_wanted(&entry, of_variables) || section == SHN_UNDEF ||
+		    !ends_in_table(&table, elf, name, entry.st_name))
 			continue;
 		is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL;
 		list->is_stripped &= is_global;
@@ -118,16 +127,18 @@ static bool list_functions(struct function_list *list, Dwfl_Module *module)
 		if (array_reserve(list->items, list->capacity, list->count + 1, &ignored))
 			return false;
 		list->items[list->count++] =
-			(struct function){ { address, entry.st_size, is_global }, name };
+			(struct named_record){ { address, entry.st_size, is_global,
+						 GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC },
+					       name };
 		list->name_bytes += strlen(name) + 1;
 	}
 	if (list->count)
-		qsort(list->items, list->count, sizeof(*list->items), compare_functions);
+		qsort(list->items, list->count, sizeof(*list->items), compare_symbols);
 	return true;
 }
 
 /* The names go straight from libdw to the socket, so the helper never holds them twice. */
-static void write_functions(const struct function_list *list, FILE *out)
+static void write_symbols(const struct symbol_list *list, FILE *out)
 {
 	struct symbol_table table = { list->count, list->is_stripped };
 
@@ -140,18 +151,29 @@ static void write_functions(const struct function_list *list, FILE *out)
 		fwrite(list->items[index].name, 1, strlen(list->items[index].name) + 1, out);
 }
 
-enum answer_status symbol_table_write(const struct elf_file *file, FILE *out)
+static enum answer_status write_table(const struct elf_file *file, bool of_variables, FILE *out)
 {
-	struct function_list list = { .is_stripped = true };
+	struct symbol_list list = { .is_stripped = true };
 	Dwfl *dwfl = dwfl_file_begin(FOR_SYMBOLS);
 	Dwfl_Module *module = dwfl ? dwfl_file_report(dwfl, file, 0) : NULL;
 	bool fits;
 
 	errno = 0;
-	fits = module && dwfl_report_end(dwfl, NULL, NULL) == 0 && list_functions(&list, module);
+	fits = module && dwfl_report_end(dwfl, NULL, NULL) == 0 &&
+	       list_symbols(&list, module, of_variables);
 	if (fits)
-		write_functions(&list, out);
+		write_symbols(&list, out);
 	free(list.items);
 	dwfl_end(dwfl);
 	return fits ? ANSWER_OK : ANSWER_TOO_LARGE;
+}
+
+enum answer_status symbol_table_write(const struct elf_file *file, FILE *out)
+{
+	return write_table(file, false, out);
+}
+
+enum answer_status variable_table_write(const struct elf_file *file, FILE *out)
+{
+	return write_table(file, true, out);
 }

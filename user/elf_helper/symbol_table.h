@@ -5,6 +5,6 @@
 
 #include "elf_helper/answer.h"
 
-table_writer symbol_table_write;
+table_writer symbol_table_write, variable_table_write;
 
 #endif

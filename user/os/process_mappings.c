@@ -80,3 +80,14 @@ void mapping_list_release(struct mapping_list *list)
 	free(list->text);
 	*list = (struct mapping_list){ 0 };
 }
+
+int mapping_list_check_width(const struct mapping_list *list, const struct process_handle *process,
+			     struct error *error)
+{
+	if (!list->count || list->items[list->count - 1].start > UINT32_MAX)
+		return 0;
+	return error_set(
+		error,
+		"process %d (%s) is a 32-bit program, which spanbpf cannot profile; build it for 64 bits",
+		process->pid, process->command);
+}

@@ -31,6 +31,9 @@ int mapping_list_read(struct mapping_list *list, const struct process_handle *pr
 /* The same, but a program that went away is a failure too. Returns 0 or -1. */
 int mapping_list_require(struct mapping_list *list, const struct process_handle *process,
 			 struct error *error);
+/* Fails if the process is a 32-bit program, all of whose addresses are below 4 GiB. */
+int mapping_list_check_width(const struct mapping_list *list, const struct process_handle *process,
+			     struct error *error);
 void mapping_list_release(struct mapping_list *list);
 
 #endif

@@ -232,3 +232,16 @@ int parse_statistic(const char *text, void *result, struct error *error)
 			 "there is no statistic '%s'; choose mean, p50, p90, p99, p999 or calls",
 			 text);
 }
+
+int parse_yes_or_no(const char *text, void *result, struct error *error)
+{
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
+
+	for (size_t index = 0; index < ARRAY_LENGTH(words); index++) {
+		if (strcasecmp(text, words[index]) == 0) {
+			*(bool *)result = index % 2;
+			return 0;
+		}
+	}
+	return error_set(error, "'%s' is neither true nor false; write one of those", text);
+}

@@ -21,6 +21,7 @@ struct slow_rule_list {
 typedef int value_parser(const char *text, void *result, struct error *error);
 
 value_parser parse_switch;    /* bool */
+value_parser parse_yes_or_no; /* bool */
 value_parser parse_timing;    /* bool: whether it is sampled */
 value_parser parse_text;      /* const char * */
 value_parser parse_list;      /* struct text_list */

@@ -17,6 +17,7 @@ static bool is_same(const struct blame *first, const struct blame *second)
 {
 	return first->activity == second->activity && words_equal(first->path, second->path) &&
 	       strcmp(first->syscall, second->syscall) == 0 &&
+	       words_equal(first->after, second->after) &&
 	       words_equal(first->functions, second->functions) &&
 	       first->usual_functions == second->usual_functions &&
 	       first->is_outsider == second->is_outsider &&
@@ -39,6 +40,7 @@ static void drop_last(struct blame_list *list)
 {
 	words_drop(list->items[--list->count].path);
 	words_drop(list->items[list->count].functions);
+	words_drop(list->items[list->count].after);
 }
 
 static int add(struct blame_list *list, const struct blame *blame, struct error *error)
@@ -58,6 +60,7 @@ static int add(struct blame_list *list, const struct blame *blame, struct error 
 		list->items[list->count++] = *blame;
 		words_hold(blame->path);
 		words_hold(blame->functions);
+		words_hold(blame->after);
 	}
 	if (blame->culprit.pid && blame->nanos > 0 &&
 	    culprit.nanos >= list->items[index].culprit.nanos)
@@ -151,6 +154,10 @@ struct blame_text blame_spell_with_culprit(const struct blame *blame)
 	size_t length = strlen(result.text);
 	char thread[THREAD_NAME_BYTES + 32] = "", id[32] = "";
 
+	if (blame->after)
+		snprintf(result.text + length, sizeof(result.text) - length, " after %s",
+			 words_spell(blame->after).text);
+	length = strlen(result.text);
 	if (!blame->is_outsider || culprit->tid != culprit->pid)
 		snprintf(thread, sizeof(thread), ", thread %u%s%s", culprit->tid,
 			 culprit->thread[0] ? " named " : "", culprit->thread);

@@ -41,6 +41,8 @@ struct culprit {
 struct blame {
 	/* The other thread's open spans, or NULL if it had none. For an outsider, its command. */
 	struct words *path;
+	struct words
+		*after; /* if it had none, the outermost span that it had last ended; or NULL */
 	/* For a sample, its stack from the outermost, and how many of those ordinary calls run too.
 	 */
 	struct words *functions;

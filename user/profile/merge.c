@@ -135,6 +135,7 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 	sum->waits_nanos += window->waits_nanos;
 	sum->has_histograms |= window->has_histograms;
 	sum->has_findings |= window->has_findings;
+	sum->has_only_marked_waits |= window->has_only_marked_waits;
 	sum->window.merged += window->window.merged;
 	average_calibration(merger, &window->calibration);
 	for (size_t index = 0; index < window->loss_count; index++)

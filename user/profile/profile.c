@@ -93,6 +93,7 @@ int profile_copy_metadata(struct profile *into, const struct profile *from, stru
 	into->metrics = from->metrics;
 	into->has_histograms = from->has_histograms;
 	into->has_findings = from->has_findings;
+	into->has_only_marked_waits = from->has_only_marked_waits;
 	into->pid = from->pid;
 	into->window = from->window;
 	into->calibration = from->calibration;

@@ -84,8 +84,11 @@ struct profile {
 	bool has_histograms;
 	bool has_findings; /* it was collected with --why; the findings themselves are made afresh
 			    */
-	int64_t pid;	   /* 0 if unknown or several */
-	char *command;	   /* NULL if unknown or several */
+	/* No system call is taken for a wait for work, as the program may wait for locks in the
+	 * same. */
+	bool has_only_marked_waits;
+	int64_t pid;   /* 0 if unknown or several */
+	char *command; /* NULL if unknown or several */
 	struct window window;
 	struct calibration calibration;
 	struct loss *losses;

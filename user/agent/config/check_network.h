@@ -3,8 +3,8 @@
 #ifndef SPANBPF_AGENT_CONFIG_CHECK_NETWORK_H
 #define SPANBPF_AGENT_CONFIG_CHECK_NETWORK_H
 
-#include "agent/config/origins.h"
 #include "agent/settings/settings.h"
+#include "parse/origins.h"
 
 int check_network(struct settings *settings, struct origins *origins, struct error *error);
 

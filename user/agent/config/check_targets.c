@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/config/check_targets.h"
 
+#include "agent/config/probe_settings.h"
 #include "agent/config/trigger_parse.h"
 #include "agent/settings/schema.h"
 #include "os/process_threads.h"
@@ -76,6 +77,21 @@ static int check_schedule(const struct schedule_settings *schedule, const char *
 	return 0;
 }
 
+static int check_probes(const struct collect_settings *collect, size_t index,
+			struct origins *origins, struct error *error)
+{
+	struct dotted_key key = { "" },
+			  own = dotted_key_in(dotted_key_at("targets", index).text, "collect");
+	struct probe_choice choice = { 0 };
+	int result = probe_settings_choose(collect, &choice, &key, error);
+	bool is_own = json_object_get(origins->by_key, dotted_key_in(own.text, key.text).text);
+
+	probe_choice_release(&choice);
+	return result ? origins_blame(origins, error, "%s.%s", is_own ? own.text : "collect",
+				      key.text)
+		      : 0;
+}
+
 static int check_target(struct settings *settings, size_t index, const struct settings *previous,
 			struct origins *origins, struct error *error)
 {
@@ -98,7 +114,9 @@ static int check_target(struct settings *settings, size_t index, const struct se
 		if (target->collect && settings->collect)
 			*target->collect = *settings->collect;
 	}
-	return target->name && target->collect ? 0 : -1;
+	return target->name && target->collect
+		       ? check_probes(target->collect, index, origins, error)
+		       : -1;
 }
 
 static int check_trigger(struct settings *settings, size_t index, struct origins *origins,

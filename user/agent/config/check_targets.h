@@ -6,8 +6,8 @@
 #ifndef SPANBPF_AGENT_CONFIG_CHECK_TARGETS_H
 #define SPANBPF_AGENT_CONFIG_CHECK_TARGETS_H
 
-#include "agent/config/origins.h"
 #include "agent/settings/settings.h"
+#include "parse/origins.h"
 
 /* `previous` has the settings from before a reload, or is NULL. */
 int check_targets(struct settings *settings, const struct settings *previous,

@@ -4,8 +4,8 @@
 #include "agent/config/check_network.h"
 #include "agent/config/check_targets.h"
 #include "agent/config/fill.h"
-#include "agent/config/yaml_tree.h"
 #include "agent/system/account.h"
+#include "parse/yaml_tree.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/config/fill.h"
 
-#include "agent/config/yaml_tree.h"
 #include "base/text.h"
+#include "parse/yaml_tree.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,8 +3,8 @@
 #ifndef SPANBPF_AGENT_CONFIG_FILL_H
 #define SPANBPF_AGENT_CONFIG_FILL_H
 
-#include "agent/config/origins.h"
 #include "agent/settings/schema.h"
+#include "parse/origins.h"
 
 /* An error names the line or the flag at fault. */
 int fill_settings(struct settings *settings, const struct section *schema, json_t *tree,

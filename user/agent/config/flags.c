@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/config/flags.h"
 
-#include "agent/config/yaml_tree.h"
+#include "parse/yaml_tree.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -46,6 +46,17 @@ static json_t *flag_item(const struct field *field, const char *rest, const char
 	return item && has_keys(field) ? json_pack("{so}", rest + 1, item) : item;
 }
 
+/* A key such as "spans[<].as" sets a member of the item that an earlier flag has added. */
+static int add_to_last(const json_t *list, const char *key, const char *value, struct error *error)
+{
+	json_t *last = json_array_get(list, json_array_size(list) - 1);
+
+	if (!json_is_object(last) || json_object_get(last, key))
+		return error_set(error,
+				 "it has nothing to name; put one after each --usdt or --func");
+	return json_object_set_new(last, key, flag_text(value, error));
+}
+
 static json_t *origin_for(const struct flag *flag)
 {
 	return flag->name ? json_sprintf("--%s", flag->name) : json_string("the URL");
@@ -73,6 +84,10 @@ static int apply_flag(struct origins *origins, json_t *tree, const struct sectio
 			json_decref(old);
 			return json_object_set_new(
 				tree, key, flag_text(flag->value ? flag->value : "true", error));
+		}
+		if (strncmp(rest, "[<].", 4) == 0) {
+			json_decref(old);
+			return add_to_last(old, rest + 4, flag->value, error);
 		}
 		if (*rest == '[') {
 			old = json_is_array(old)	  ? old

@@ -3,8 +3,8 @@
 #ifndef SPANBPF_AGENT_CONFIG_FLAGS_H
 #define SPANBPF_AGENT_CONFIG_FLAGS_H
 
-#include "agent/config/origins.h"
 #include "agent/settings/schema.h"
+#include "parse/origins.h"
 
 /*
  * A flag and the setting that it stands for. `key` is a dotted key, in which `[]` adds an item to a

@@ -42,26 +42,13 @@ static int read_name(const char *text, void *member, struct error *error)
 			 NAME_LENGTH_MAX);
 }
 
-static int read_switch(const char *text, void *member, struct error *error)
-{
-	static const char *const words[] = { "false", "true", "no", "yes", "off", "on" };
-
-	for (size_t index = 0; index < ARRAY_LENGTH(words); index++) {
-		if (strcasecmp(text, words[index]) == 0) {
-			*(bool *)member = index % 2;
-			return 0;
-		}
-	}
-	return error_set(error, "'%s' is neither true nor false; write one of those", text);
-}
-
 static int read_why(const char *text, void *member, struct error *error)
 {
 	bool is_on;
 
 	if (strcmp(text, "light") == 0)
 		return parse_why(text, member, error);
-	if (read_switch(text, &is_on, error))
+	if (parse_yes_or_no(text, &is_on, error))
 		return error_set(error, "'%s' is not true, false or light; write one of those",
 				 text);
 	*(enum why *)member = is_on ? WHY_FULL : WHY_OFF;
@@ -214,7 +201,7 @@ const struct value_kind kind_path = { .read = read_text, .is_path = true };
 const struct value_kind kind_contents = { .read = read_contents, .is_path = true };
 const struct value_kind kind_secret_file = { .read = read_secret_file, .is_path = true };
 
-const struct value_kind kind_switch = { .read = read_switch, .bytes = sizeof(bool) };
+const struct value_kind kind_switch = { .read = parse_yes_or_no, .bytes = sizeof(bool) };
 const struct value_kind kind_why = { .read = read_why, .bytes = sizeof(enum why) };
 const struct value_kind kind_timing = { .read = parse_timing, .bytes = sizeof(bool) };
 const struct value_kind kind_version = { .read = read_version, .bytes = sizeof(int64_t) };

@@ -58,6 +58,14 @@ static const struct section schema_pair = FIELDS(
 );
 #undef OF
 
+#define OF struct span_settings
+static const struct section schema_span = FIELDS(
+	ONE("func", func, text),
+	ONE("usdt", usdt, text),
+	ONE("as", as, text),
+);
+#undef OF
+
 #define OF struct collect_settings
 const struct section schema_collect = FIELDS(
 	ONE_OR("timing", sampled, timing, "sampled"),
@@ -69,6 +77,11 @@ const struct section schema_collect = FIELDS(
 	ONE("why", why, why),
 	LIST("slow", slow, slow),
 	ONE("stacks", stack_hertz, hertz),
+	SECTIONS("spans", spans, span),
+	LIST("presets", presets, text),
+	LIST("exclude", excluded, text),
+	LIST("idle", idle, text),
+	ONE("budget", budget_percent, percent),
 	DERIVED(watched, .shape = SHAPE_LIST, .section = &schema_text),
 );
 #undef OF

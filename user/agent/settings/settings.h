@@ -28,11 +28,21 @@ struct pair_list {
 	size_t count;
 };
 
+struct span_settings {
+	const char *func, *usdt, *as;
+};
+
 struct collect_settings {
 	bool sampled, sched, syscalls, faults, alloc, counters;
 	enum why why;
 	struct text_list slow;
 	double stack_hertz;
+	struct span_list {
+		struct span_settings *items;
+		size_t count;
+	} spans;
+	struct text_list presets, excluded, idle;
+	double budget_percent; /* or SETTING_UNSET */
 	struct text_list
 		watched; /* the spans of the target's triggers, whose every call is timed */
 };

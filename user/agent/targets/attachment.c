@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "agent/targets/attachment.h"
 
+#include "agent/config/probe_settings.h"
 #include "base/now.h"
 #include "parse/values.h"
 
@@ -17,6 +18,7 @@ static void *destroy(void *context)
 
 	session_free(attachment->session);
 	slow_rule_list_release(&attachment->options.slow);
+	probe_choice_release(&attachment->options.probes);
 	settings_drop(attachment->settings);
 	free(attachment);
 	malloc_trim(0);
@@ -31,7 +33,8 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 				  struct error *error)
 {
 	struct attachment *attachment = calloc(1, sizeof(*attachment));
-	int result = 0;
+	struct dotted_key ignored;
+	int result;
 
 	if (!attachment) {
 		(void)error_no_memory(error);
@@ -52,6 +55,7 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		.watched = collect->watched,
 		.overhead_nanos = -1,
 	};
+	result = probe_settings_choose(collect, &attachment->options.probes, &ignored, error);
 	for (size_t index = 0; result == 0 && index < collect->slow.count; index++)
 		result = parse_slow(collect->slow.items[index], &attachment->options.slow, error);
 	attachment->settings = settings_hold(settings);

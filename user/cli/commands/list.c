@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "base/text.h"
 #include "cli/commands/list_functions.h"
+#include "cli/commands/list_probes.h"
 #include "cli/io/report.h"
 #include "cli/io/sink.h"
 #include "code/files/sites.h"
@@ -10,17 +11,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#define REMEDY "mark code with SPANBPF_SPAN, and build it without -DSPANBPF_DISABLE"
+#define REMEDY \
+	"mark code with SPANBPF_SPAN, and build it without -DSPANBPF_DISABLE; it has no USDT probes either, so try --func"
 #define NAME_COLUMNS_MAX 40
 
+/* These two leave in `error` what to say if nothing at all is found. */
 static int find_in_process(pid_t pid, struct site_list *list, struct error *error)
 {
 	struct process_handle process;
 	int result = process_open(&process, pid, error) || sites_add_process(list, &process, error);
 
-	if (result == 0 && !list->count)
-		result = error_set(error, "process %d (%s) has no spans; " REMEDY, pid,
-				   process.command);
+	if (result == 0)
+		error_format(error, "process %d (%s) has no spans; " REMEDY, pid, process.command);
 	process_close(&process);
 	return result;
 }
@@ -36,7 +38,8 @@ static int find_in_file(const char *path, struct site_list *list, struct error *
 	close(descriptor);
 	if (result)
 		return error_prefix(error, "%s", path);
-	return list->count ? 0 : error_set(error, "%s has no spans; " REMEDY, path);
+	error_format(error, "%s has no spans; " REMEDY, path);
+	return 0;
 }
 
 /* The object is named only if there is more than one. */
@@ -80,11 +83,13 @@ static void write_json(FILE *out, const struct site_list *list)
 static int list_sites(const struct options *options, bool json, struct site_list *list,
 		      struct output *output, struct error *error)
 {
+	struct error failure;
 	FILE *out;
+	int probes;
 
 	if (output_open(output, options->output_path, error))
 		return -1;
-	if (options->session.functions.probed.count) {
+	if (options->session.probes.rule_count) {
 		out = output_stream(output, error);
 		return !out || list_functions(options, json, out, error)
 			       ? -1
@@ -97,7 +102,13 @@ static int list_sites(const struct options *options, bool json, struct site_list
 	out = output_stream(output, error);
 	if (!out)
 		return -1;
-	(json ? write_json : write_text)(out, list);
+	if (list->count)
+		(json ? write_json : write_text)(out, list);
+	probes = list_probes(options, json, !list->count, out, &failure);
+	if (probes < 0)
+		*error = failure;
+	if (probes < 0 || (!probes && !list->count))
+		return -1;
 	return output_flush(output, error);
 }
 
@@ -125,11 +136,11 @@ static int run(const struct options *options)
 const struct command list_command = {
 	.name = "list",
 	.bit = COMMAND_LIST,
-	.summary = "show the span sites of a file or process",
+	.summary = "show the span sites and USDT probes of a file or process",
 	.usage = "list [--func GLOB] FILE\n       spanbpf list [--func GLOB] -p PID",
 	.description =
-		"Shows each span site with its file and line, or the functions that --func would probe.\n"
-		"With -p, those of a process and its libraries.",
+		"Shows each span site with its file and line, and each USDT probe with its arguments;\n"
+		"or the functions that --func would probe. With -p, those of a process and its libraries.",
 	.example = "spanbpf list ./server",
 	.run = run,
 };

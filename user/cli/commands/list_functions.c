@@ -3,12 +3,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/commands/list_modules.h"
 #include "code/files/demangle.h"
 #include "code/probes/function_search.h"
 #include "code/probes/plan.h"
 #include "json/writer.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 struct listing {
@@ -34,15 +34,17 @@ static void write_json(FILE *out, const struct module *module, const struct symb
 	putc('\n', out);
 }
 
-static int write_function(const struct module *module, const struct symbol *symbol, void *context,
-			  struct error *error)
+static int write_function(const struct module *module, const struct symbol *symbol, size_t rule,
+			  void *context, struct error *error)
 {
 	const struct listing *listing = context;
 	struct plan plan = { .file = &module->file, .symbols = &module->symbols };
-	int planned = plan_function(&plan, symbol, ROLE_ENTRY, 1, error);
+	int planned = plan_function(
+		&plan, symbol, (struct function_probe){ .name = 1, .roles = ROLE_ENTRY }, error);
 	char *name = listing->json || strchr(symbol->raw, '.') ? demangle_short(symbol->raw)
 							       : demangle_whole(symbol->raw);
 
+	(void)rule;
 	plan_release(&plan);
 	if (planned >= 0 && !name)
 		planned = error_no_memory(error);
@@ -58,44 +60,17 @@ static int write_function(const struct module *module, const struct symbol *symb
 	return planned < 0 ? -1 : 0;
 }
 
-static int open_modules(const struct options *options, struct modules *modules, struct error *error)
-{
-	struct mapping_list mappings = { 0 };
-	struct process_handle process;
-	int result;
-
-	if (!options->pid) {
-		result = open(options->operands[0], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-		return result < 0 ? error_from_errno(error, "read %s", options->operands[0])
-				  : modules_add_file(modules, result, options->operands[0], error);
-	}
-	process_allow_many_descriptors();
-	result = process_open(&process, options->pid, error) ||
-				 mapping_list_require(&mappings, &process, error)
-			 ? -1
-			 : modules_refresh(modules, &process, &mappings, error);
-	mapping_list_release(&mappings);
-	process_close(&process);
-	return result == 0
-		       ? error_set(
-				 error,
-				 "no permission to read the code of process %d; run as root, with sudo",
-				 options->pid)
-	       : result < 0 ? -1
-			    : 0;
-}
-
 int list_functions(const struct options *options, bool json, FILE *out, struct error *error)
 {
-	const struct function_choice *choice = &options->session.functions;
-	bool *matched = calloc(choice->probed.count, sizeof(*matched));
+	const struct probe_choice *choice = &options->session.probes;
+	bool *matched = calloc(choice->rule_count, sizeof(*matched));
 	struct listing listing = { out, json };
 	struct warnings warnings = { 0 };
 	struct modules modules;
 	int result;
 
 	modules_init(&modules, &warnings);
-	result = matched ? open_modules(options, &modules, error) : error_no_memory(error);
+	result = matched ? list_open_modules(options, &modules, error) : error_no_memory(error);
 	for (struct module *module = modules.first; result == 0 && module; module = module->next)
 		result = function_search(choice, &modules, module, matched, write_function,
 					 &listing, error);

@@ -177,7 +177,7 @@ static void report_ending(struct recording *recording)
 		log_line("process %d has ended", target->pid);
 	if (recording->options->output_path && isatty(STDERR_FILENO))
 		log_line("wrote %s", recording->options->output_path);
-	if (!collected->why && !collected->slow.count && session_could_record_slow_calls(collected))
+	if (!collected->why && !collected->slow.count)
 		hint = findings_hint(merger_sum(recording->sink.renderer.merger));
 	if (hint.text[0])
 		log_line("hint: %s", hint.text);

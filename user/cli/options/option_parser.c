@@ -79,6 +79,7 @@ static void imply_collection(struct options *options)
 	unsigned int column = METRIC_BIT(options->selection.metric);
 
 	session->sched |= (column & METRICS_SCHED) || session->why || session->slow.count;
+	session->follow_forks |= session->probes.follows_forks;
 	session->syscalls |= session->why == WHY_FULL;
 	session->faults |= (column & METRICS_FAULTS) != 0;
 	session->alloc |= (column & METRICS_ALLOC) != 0;
@@ -137,9 +138,7 @@ void options_release(struct options *options)
 {
 	slow_rule_list_release(&options->session.slow);
 	free(options->flags.items);
-	free(options->session.functions.probed.items);
-	free(options->session.functions.included.items);
-	free(options->session.functions.excluded.items);
+	probe_choice_release(&options->session.probes);
 	free(options->grouping.filters.items);
 	free(options->grouping.keys.items);
 	free(options->inputs.items);

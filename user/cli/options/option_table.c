@@ -2,6 +2,7 @@
 #include "cli/options/option_table.h"
 
 #include "cli/options/options.h"
+#include "parse/preset.h"
 
 #define FIELD(name) offsetof(struct options, name), NULL
 #define FIELD_OR(name, key) offsetof(struct options, name), key
@@ -121,14 +122,31 @@ const struct option_info option_table[] = {
 	{ "counters", 0, NULL, COMMANDS_DEEP, parse_switch,
 	  FIELD_OR(session.counters, "collect.counters"),
 	  "sample cycles, instructions, cache and branch misses" },
-	{ "func", 0, "[LIB:]GLOB", COMMANDS_WATCH, parse_list, FIELD(session.functions.probed),
+	{ "func", 0, "[LIB:]GLOB", COMMANDS_DEEP, parse_func,
+	  FIELD_OR(session.probes, "collect.spans[].func"),
 	  "make spans of unmodified functions; repeatable" },
-	{ "func", 0, "[LIB:]GLOB", COMMAND_LIST, parse_list, FIELD(session.functions.probed),
+	{ "func", 0, "[LIB:]GLOB", COMMAND_LIST, parse_func, FIELD(session.probes),
 	  "show the functions that would be probed; repeatable" },
-	{ "include", 0, "GLOB", COMMANDS_WATCH, parse_list, FIELD(session.functions.included),
+	{ "usdt", 0, "START,END", COMMANDS_DEEP, parse_usdt,
+	  FIELD_OR(session.probes, "collect.spans[].usdt"),
+	  "make a span between two provider:probe; repeatable" },
+	{ "as", 0, "TEMPLATE", COMMANDS_DEEP, parse_as,
+	  FIELD_OR(session.probes, "collect.spans[<].as"),
+	  "name that span, with {arg0}, {arg0:str} or {arg0:sql}" },
+	{ "preset", 0, "NAME|FILE", COMMANDS_DEEP, parse_preset,
+	  FIELD_OR(session.probes, "collect.presets[]"),
+	  "the spans of postgresql, python or redis; repeatable" },
+	{ "budget", 0, "P%", COMMANDS_DEEP, parse_budget,
+	  FIELD_OR(session.probes, "collect.budget"),
+	  "take out the busiest probes if they slow it by over P%" },
+	{ "idle", 0, "GLOB", COMMANDS_DEEP, parse_list,
+	  FIELD_OR(session.probes.idle, "collect.idle[]"),
+	  "these spans or functions wait for work; repeatable" },
+	{ "include", 0, "GLOB", COMMANDS_WATCH, parse_list, FIELD(session.probes.included),
 	  "show only these instrumented functions; repeatable" },
-	{ "exclude", 0, "GLOB", COMMANDS_WATCH | COMMAND_LIST, parse_list,
-	  FIELD(session.functions.excluded), "leave these functions out; repeatable" },
+	{ "exclude", 0, "GLOB", COMMANDS_DEEP | COMMAND_LIST, parse_list,
+	  FIELD_OR(session.probes.excluded, "collect.exclude[]"),
+	  "leave these functions out; repeatable" },
 	{ "stacks", 0, "HZ", COMMANDS_DEEP, parse_hertz,
 	  FIELD_OR(session.stack_hertz, "collect.stacks"),
 	  "sample native stacks, under the open span if any" },

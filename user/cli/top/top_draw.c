@@ -174,7 +174,7 @@ static void draw_call(const struct top_view *view, int *row, const struct listed
 		       item->open ? "open" : "    ", calls_describe(view->window, item).text);
 	draw_text((*row)++, line.text);
 	if (item->slow)
-		explain_call(item->slow, &why, &ignored);
+		explain_call(view->window, item->slow, &why, &ignored);
 	line.text[0] = '\0';
 	caption_append(&line, "", "%14s%s", "", why.text);
 	if (why.text[0] && *row < LINES - 1)

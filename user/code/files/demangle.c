@@ -18,6 +18,7 @@
 #include <libiberty/demangle.h>
 
 #define KEYWORD "operator"
+#define COROUTINE_FRAME ".Frame"
 
 static bool is_mangled(const char *symbol)
 {
@@ -32,10 +33,23 @@ static void drop_abi_tags(char *text)
 		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
+/*
+ * Returns where the compiler's suffix or the version starts, or else the end. g++ names a
+ * coroutine's body after the type of its frame, which has a dot of its own.
+ */
+static const char *suffix_of(const char *symbol)
+{
+	const char *frame = is_mangled(symbol) ? strstr(symbol, COROUTINE_FRAME) : NULL;
+	const char *from = frame ? frame + strlen(COROUTINE_FRAME) : symbol;
+
+	return from + strcspn(from, ".@");
+}
+
 /* The result has no suffix and no version. A symbol that libiberty refuses is returned as it is. */
 static char *demangle(const char *symbol, int options)
 {
-	char *bare = strndup(symbol, strcspn(symbol, is_mangled(symbol) ? ".@" : "@"));
+	char *bare = strndup(symbol, is_mangled(symbol) ? (size_t)(suffix_of(symbol) - symbol)
+							: strcspn(symbol, "@"));
 	char *name = bare && is_mangled(bare) ? cplus_demangle_v3(bare, options) : NULL;
 
 	if (!name)
@@ -71,7 +85,7 @@ static void drop_parameters(char *name)
 
 char *demangle_short(const char *symbol)
 {
-	const char *suffix = symbol + strcspn(symbol, ".@");
+	const char *suffix = suffix_of(symbol);
 	char *name = demangle(symbol, DMGL_NO_OPTS), *longer;
 
 	if (name && is_named_after_function(symbol))
@@ -193,7 +207,7 @@ bool demangle_matches(const char *glob, const char *symbol)
 	bool matches = name && (fnmatch(glob, name, 0) == 0 || strcmp(glob, symbol) == 0);
 
 	if (name && !matches) {
-		const char *suffix = symbol + strcspn(symbol, ".@");
+		const char *suffix = suffix_of(symbol);
 
 		/* The compiler's copies of a function, such as "f.isra.0", are that function. */
 		name[strlen(name) - strcspn(suffix, "@")] = '\0';

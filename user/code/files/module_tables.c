@@ -56,14 +56,15 @@ bool module_has_headers(struct modules *modules, struct module *module)
 	return module->file.headers != NULL;
 }
 
-static int read_symbols(struct modules *modules, struct module *module, struct error *error)
+static int read_symbols(struct modules *modules, struct module *module, enum request_kind kind,
+			struct symbols *symbols, struct error *error)
 {
 	int debug_file = module->file.headers->flags & FILE_HAS_SYMBOL_TABLE
 				 ? -1
 				 : debug_file_open(&module->file, module->path, modules->root,
 						   &modules->helper);
 	struct helper_request request = {
-		.kind = REQUEST_SYMBOLS,
+		.kind = kind,
 		.file = debug_file >= 0 ? debug_file : module->file.descriptor,
 		.answer_bytes_max = ((size_t)HELPER_TABLES_MIB << 20) - modules->table_bytes
 	};
@@ -74,8 +75,8 @@ static int read_symbols(struct modules *modules, struct module *module, struct e
 		close(debug_file);
 	if (result)
 		return -1;
-	result = symbols_take_table(&module->symbols, &module->file, answer, error);
-	modules->table_bytes += module->symbols.table_bytes;
+	result = symbols_take_table(symbols, &module->file, answer, error);
+	modules->table_bytes += kind == REQUEST_SYMBOLS ? symbols->table_bytes : 0;
 	return result > 0 ? 0 : result < 0 ? -1 : helper_reject(&modules->helper, error);
 }
 
@@ -84,10 +85,16 @@ const struct symbols *module_symbols(struct modules *modules, struct module *mod
 	struct error cause;
 
 	if (!module->tried_symbols && module_has_headers(modules, module) &&
-	    read_symbols(modules, module, &cause))
+	    read_symbols(modules, module, REQUEST_SYMBOLS, &module->symbols, &cause))
 		warn(modules, module, &cause);
 	module->tried_symbols = true;
 	return module->symbols.table ? &module->symbols : NULL;
+}
+
+int module_read_variables(struct modules *modules, struct module *module, struct symbols *variables,
+			  struct error *error)
+{
+	return read_symbols(modules, module, REQUEST_VARIABLES, variables, error);
 }
 
 struct code_name modules_name(struct modules *modules, uint64_t address)

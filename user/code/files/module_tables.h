@@ -12,6 +12,9 @@
 bool module_has_headers(struct modules *modules, struct module *module);
 /* Returns NULL if the symbols cannot be read. */
 const struct symbols *module_symbols(struct modules *modules, struct module *module);
+/* The module must have its headers. The caller releases the table. */
+int module_read_variables(struct modules *modules, struct module *module, struct symbols *variables,
+			  struct error *error);
 
 struct code_name {
 	const struct module *module; /* NULL if the address is in no module */

@@ -17,10 +17,14 @@ static bool read_records(struct symbols *symbols, const struct header_table *hea
 		if (!nul || nul == name || !record->size ||
 		    (index && record->address < record[-1].address))
 			return false;
-		symbols->items[symbols->count++] = (struct symbol){
-			record->address, record->size, name, record->is_global != 0,
-			record->address - headers->runtime_address < headers->runtime_bytes
-		};
+		symbols->items[symbols->count++] =
+			(struct symbol){ record->address,
+					 record->size,
+					 name,
+					 record->is_global != 0,
+					 record->address - headers->runtime_address <
+						 headers->runtime_bytes,
+					 record->is_indirect != 0 };
 		name = nul + 1;
 	}
 	return name == end;

@@ -9,7 +9,8 @@ struct symbol {
 	uint64_t address, size;
 	const char *raw; /* the name as the linker has it, which may be mangled */
 	bool is_global;
-	bool is_runtime; /* it is part of spanbpf's own runtime */
+	bool is_runtime;  /* it is part of spanbpf's own runtime */
+	bool is_indirect; /* its code only chooses which of several versions is to be called */
 };
 
 /* In order of address. Of several names for one address, the best known comes first. */

@@ -35,9 +35,12 @@ enum request_kind {
 	REQUEST_PROBES,	 /* a file; struct probe_offsets, or nothing if it has no runtime */
 	REQUEST_SITES,	 /* a file; for each site a uint32_t line, its name, and its source file */
 	REQUEST_SYMBOLS, /* a file; struct symbol_table */
-	REQUEST_REMAPPING,  /* a file; one byte if it may put a copy in place of code, else nothing
-			     */
-	REQUEST_ADD_MODULE, /* a file to unwind through, and its uint64_t bias; nothing */
+	REQUEST_VARIABLES, /* a file; struct symbol_table */
+	REQUEST_USDT,	   /* a file; for each site a struct usdt_record, and its provider, name and
+			      operands */
+	REQUEST_REMAPPING, /* a file; one byte if it may put a copy in place of code, else nothing
+			    */
+	REQUEST_ADD_MODULE,	/* a file to unwind through, and its uint64_t bias; nothing */
 	REQUEST_FORGET_MODULES, /* nothing; nothing */
 	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
 	REQUEST_KINDS
@@ -68,6 +71,7 @@ enum file_flag {
 
 struct header_table {
 	uint64_t runtime_address, runtime_bytes; /* the code of spanbpf's own runtime, if any */
+	uint64_t exit_address; /* of code that runs only as the program exits, or 0 */
 	uint32_t flags;
 	uint32_t build_id_bytes;
 	unsigned char build_id[BUILD_ID_BYTES_MAX];
@@ -83,7 +87,12 @@ struct probe_offsets {
 
 struct symbol_record {
 	uint64_t address, size;
-	uint64_t is_global;
+	uint32_t is_global, is_indirect;
+};
+
+/* Addresses in the file. The semaphore is 0 if the probe has none. */
+struct usdt_record {
+	uint64_t address, semaphore;
 };
 
 /* The records are in order of address. Their names follow, in the same order, each with its NUL. */

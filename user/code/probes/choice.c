@@ -41,7 +41,7 @@ static bool names_file(const char *pattern, const char *path)
 
 static bool is_function(const struct symbol *symbol)
 {
-	return !symbol->is_runtime && !symbol_is_cold_part(symbol);
+	return !symbol->is_runtime && !symbol_is_cold_part(symbol) && !symbol->is_indirect;
 }
 
 static bool has_match(const struct symbols *symbols, const char *glob)
@@ -50,6 +50,24 @@ static bool has_match(const struct symbols *symbols, const char *glob)
 		if (is_function(&symbols->items[index]) &&
 		    demangle_matches(glob, symbols->items[index].raw))
 			return true;
+	return false;
+}
+
+bool choice_is_indirect(const char *pattern, const struct choice_file *file, struct error *why)
+{
+	for (size_t index = 0; file->symbols && index < file->symbols->count; index++) {
+		const struct symbol *symbol = &file->symbols->items[index];
+		int length = (int)strcspn(symbol->raw, "@");
+
+		if (!symbol->is_indirect || !demangle_matches(glob_of(pattern), symbol->raw))
+			continue;
+		error_format(
+			why,
+			"%.*s in %.300s is an indirect function (ifunc), for which the dynamic linker picks one of several versions; install the file's debug symbols, and probe those, as in --func '%.*s*%.*s_*'",
+			length, symbol->raw, file->path, (int)(glob_of(pattern) - pattern), pattern,
+			length, symbol->raw);
+		return true;
+	}
 	return false;
 }
 
@@ -70,7 +88,7 @@ static bool any_matches(const struct text_list *patterns, const char *path, cons
 	return false;
 }
 
-bool choice_probes(const struct function_choice *choice, const char *pattern,
+bool choice_probes(const struct probe_choice *choice, const char *pattern,
 		   const struct choice_file *file, const struct symbol *symbol)
 {
 	const struct symbol *end = file->symbols->items + file->symbols->count;
@@ -84,7 +102,7 @@ bool choice_probes(const struct function_choice *choice, const char *pattern,
 	return true;
 }
 
-bool choice_shows(const struct function_choice *choice, const char *path, const char *symbol)
+bool choice_shows(const struct probe_choice *choice, const char *path, const char *symbol)
 {
 	return (!choice->included.count || any_matches(&choice->included, path, symbol)) &&
 	       !any_matches(&choice->excluded, path, symbol);
@@ -145,7 +163,7 @@ static int suggest(const char *pattern, const struct choice_file *files, size_t 
 		pattern, list);
 }
 
-int choice_explain(const struct function_choice *choice, const char *pattern,
+int choice_explain(const struct probe_choice *choice, const char *pattern,
 		   const struct choice_file *files, size_t count, struct error *error)
 {
 	const struct choice_file *named = NULL;
@@ -154,6 +172,8 @@ int choice_explain(const struct function_choice *choice, const char *pattern,
 		if (!names_file(pattern, file->path))
 			continue;
 		named = named ? named : file;
+		if (choice_is_indirect(pattern, file, error))
+			return -1;
 		if (choice->excluded.count && has_match(file->symbols, glob_of(pattern)))
 			return error_set(
 				error,

@@ -1,70 +1,143 @@
 /* SPDX-License-Identifier: MIT */
 #include "code/probes/function_search.h"
 
+#include "code/files/demangle.h"
+
 #include <stdlib.h>
+#include <string.h>
 
-static int search(const struct function_choice *choice, const bool *applies,
-		  const struct choice_file *file, const struct module *module, bool *matched,
-		  function_visitor *visit, void *context, struct error *error)
+/* "open", "__open" and "open64" are names for one function, and not functions that were folded. */
+static bool are_kin(const char *one, const char *other)
 {
+	return strstr(one, other + strspn(other, "_")) || strstr(other, one + strspn(one, "_"));
+}
+
+/* A linker may fold functions whose code is the same. Only their names tell them from aliases. */
+static void warn_if_folded(const struct choice_file *file, const struct symbol *symbol,
+			   struct warnings *warnings)
+{
+	const struct symbol *end = file->symbols->items + file->symbols->count;
+	const struct symbol *alias = symbols_find(file->symbols, symbol->address);
+
+	for (; alias && alias < end && alias->address == symbol->address; alias++) {
+		char *own = alias == symbol ? NULL : demangle_short(symbol->raw),
+		     *other = own ? demangle_short(alias->raw) : NULL;
+		bool is_folded =
+			other && !are_kin(own, other) && !(other[0] == '_' && !file->is_executable);
+		struct error warning;
+
+		if (is_folded)
+			error_format(
+				&warning,
+				"%.200s shares its code with %.200s, so the calls of both are counted as one; if the linker has folded them, link without --icf",
+				own, other);
+		free(own);
+		free(other);
+		if (is_folded) {
+			warnings_add(warnings, &warning);
+			return;
+		}
+	}
+}
+
+struct search {
+	const struct probe_choice *choice;
+	const bool *applies;
+	bool *matched;
+	struct choice_file file;
+	struct warnings *warnings;
+};
+
+/* Returns the last rule that chooses the function, plus 1; or 0. */
+static size_t choose(const struct search *search, const struct symbol *symbol)
+{
+	size_t chosen = 0;
+
+	for (size_t rule = 0; rule < search->choice->rule_count; rule++) {
+		if (!search->applies[rule] ||
+		    !choice_probes(search->choice, search->choice->rules[rule].text, &search->file,
+				   symbol))
+			continue;
+		search->matched[rule] = true;
+		chosen = rule + 1;
+	}
+	return chosen;
+}
+
+static int search_file(const struct search *search, const struct module *module,
+		       function_visitor *visit, void *context, struct error *error)
+{
+	const struct symbols *symbols = search->file.symbols;
+	unsigned int warnings_before = search->warnings->count;
 	const struct symbol *last = NULL;
+	struct error warning;
 
-	for (size_t index = 0; index < file->symbols->count; index++) {
-		const struct symbol *symbol = &file->symbols->items[index];
-		bool chosen = false;
+	for (const struct symbol *symbol = symbols->items; symbol < symbols->items + symbols->count;
+	     symbol++) {
+		size_t chosen = choose(search, symbol);
 
-		for (size_t pattern = 0; pattern < choice->probed.count; pattern++)
-			if (applies[pattern] &&
-			    choice_probes(choice, choice->probed.items[pattern], file, symbol))
-				chosen = matched[pattern] = true;
 		if (!chosen || (last && last->address == symbol->address))
 			continue;
-		if (file->symbols->is_go)
+		if (symbols->is_go)
 			return error_set(
 				error,
 				"%s is a Go program, whose stacks move, so --func cannot tell when its calls end; use --stacks",
-				file->path);
+				search->file.path);
+		if (search->warnings->count == warnings_before)
+			warn_if_folded(&search->file, symbol, search->warnings);
 		last = symbol;
-		if (visit(module, symbol, context, error))
+		if (visit(module, symbol, chosen - 1, context, error))
 			return -1;
 	}
+	for (size_t rule = 0; rule < search->choice->rule_count; rule++)
+		if (search->applies[rule] && search->matched[rule] &&
+		    choice_is_indirect(search->choice->rules[rule].text, &search->file, &warning))
+			warnings_add(search->warnings, &warning);
 	return 0;
 }
 
-int function_search(const struct function_choice *choice, struct modules *modules,
+int function_search(const struct probe_choice *choice, struct modules *modules,
 		    struct module *module, bool *matched, function_visitor *visit, void *context,
 		    struct error *error)
 {
-	const struct symbols *executable =
-		modules->first->is_executable ? module_symbols(modules, modules->first) : NULL;
-	struct choice_file file = { module->path, NULL, module->is_executable };
-	bool *applies = calloc(choice->probed.count + 1, sizeof(*applies));
+	bool *applies = calloc(choice->rule_count + 1, sizeof(*applies));
+	struct search search = { choice,
+				 applies,
+				 matched,
+				 { module->path, NULL, module->is_executable },
+				 modules->warnings };
 	int result = applies ? 0 : error_no_memory(error);
 
 	/* The vDSO is not a file, so it cannot have a uprobe. */
-	for (size_t pattern = 0;
-	     result == 0 && module->path[0] != '[' && pattern < choice->probed.count; pattern++) {
-		applies[pattern] = choice_may_search(choice->probed.items[pattern], module->path,
-						     module->is_executable, executable);
-		if (applies[pattern])
-			file.symbols = module_symbols(modules, module);
+	for (size_t rule = 0; result == 0 && module->path[0] != '[' && rule < choice->rule_count;
+	     rule++) {
+		applies[rule] = !choice->rules[rule].is_pair &&
+				choice_may_search(choice->rules[rule].text, module->path,
+						  module->is_executable,
+						  modules->first->is_executable
+							  ? module_symbols(modules, modules->first)
+							  : NULL);
+		if (applies[rule])
+			search.file.symbols = module_symbols(modules, module);
 	}
-	if (file.symbols)
-		result = search(choice, applies, &file, module, matched, visit, context, error);
+	if (search.file.symbols)
+		result = search_file(&search, module, visit, context, error);
 	free(applies);
 	return result;
 }
 
-int function_search_explain(const struct function_choice *choice, struct modules *modules,
+int function_search_explain(const struct probe_choice *choice, struct modules *modules,
 			    const bool *matched, struct error *error)
 {
 	struct choice_file *files = NULL;
 	size_t pattern = 0, count = 0, capacity = 0;
 	int result = 0;
 
-	while (pattern < choice->probed.count && matched[pattern])
+	while (pattern < choice->rule_count &&
+	       (matched[pattern] || choice->rules[pattern].is_pair ||
+		choice->rules[pattern].is_optional))
 		pattern++;
-	if (pattern == choice->probed.count)
+	if (pattern == choice->rule_count)
 		return 0;
 	for (struct module *module = modules->first; result == 0 && module; module = module->next) {
 		result = array_reserve(files, capacity, count + 1, error);
@@ -76,7 +149,7 @@ int function_search_explain(const struct function_choice *choice, struct modules
 			};
 	}
 	if (result == 0)
-		choice_explain(choice, choice->probed.items[pattern], files, count, error);
+		choice_explain(choice, choice->rules[pattern].text, files, count, error);
 	free(files);
 	return -1;
 }

@@ -25,7 +25,7 @@ struct instruction {
 	int64_t stack_change;
 	enum flow flow;
 	uint8_t length;
-	bool can_be_probed;
+	bool can_be_probed, is_conditional, does_nothing;
 	bool is_emulated;    /* otherwise the kernel single-steps it */
 	bool adds_registers; /* such an addition comes before the jump of a switch */
 };

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define WORD_BYTES 4
+#define WORD_NOP 0xd503201f
 
 /* A signed count of words, in `bits` bits from bit `first`. */
 static uint64_t target_of(uint32_t word, int first, int bits, uint64_t address)
@@ -29,6 +30,8 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 					     .length = WORD_BYTES,
 					     .flow = FLOW_JUMP,
 					     .can_be_probed = true,
+					     .is_conditional = (word & 0x7c000000) != 0x14000000,
+					     .does_nothing = word == WORD_NOP,
 					     .is_emulated = true };
 	if ((word & 0x7c000000) == 0x14000000) { /* b, bl */
 		instruction->flow = word >> 31 ? FLOW_CALL : FLOW_JUMP;

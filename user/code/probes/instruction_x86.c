@@ -95,6 +95,9 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 	*instruction = (struct instruction){
 		.address = address,
 		.length = decoded.length,
+		.is_conditional = decoded.meta.category == ZYDIS_CATEGORY_COND_BR,
+		.does_nothing = decoded.mnemonic == ZYDIS_MNEMONIC_NOP ||
+				decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
 		.can_be_probed = decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
 				 !(decoded.attributes & BAD_PREFIXES),
 	};

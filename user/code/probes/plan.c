@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #define SCAN_BYTES (1 << 20)
+/* A function with more indirect jumps is an interpreter, whose jumps stay inside it. */
+#define INDIRECT_JUMPS_MAX 4
 #define WORD_BYTES sizeof(uint64_t)
 
 struct call_site {
@@ -55,10 +57,25 @@ static int add_site(struct plan *plan, const struct call_site *site, struct erro
 			(struct function_probe){ .roles = RETURN_IS_SEEN }, error);
 }
 
+/* The arguments may be gone after any instruction but the mark of a branch's target, or a nop. */
+static const struct instruction *first_with_arguments(const struct body *body)
+{
+	for (size_t index = 0; index < body->count; index++) {
+		const struct instruction *next = &body->instructions[index];
+
+		if (!next->does_nothing || next->is_emulated || index + 1 == body->count ||
+		    key_table_find(&body->targets, next[1].address))
+			return next->can_be_probed ? next : NULL;
+	}
+	return NULL;
+}
+
 static int add_body(struct plan *plan, const struct body *body, struct function_probe probe,
 		    struct error *error)
 {
-	const struct instruction *entry = body_settle(body, 0, &probe.stack_offset);
+	const struct instruction *entry = probe.entry_recipe
+						  ? first_with_arguments(body)
+						  : body_settle(body, 0, &probe.stack_offset);
 	struct planned_function *function;
 
 	if (!entry) {
@@ -85,14 +102,14 @@ static int add_body(struct plan *plan, const struct body *body, struct function_
 	return add_probe(plan, entry, probe, error) ? -1 : 1;
 }
 
-int plan_function(struct plan *plan, const struct symbol *symbol, uint32_t role, uint32_t name,
+int plan_function(struct plan *plan, const struct symbol *symbol, struct function_probe probe,
 		  struct error *error)
 {
 	struct body body = { 0 };
 	int result = body_read(&body, plan->file, plan->symbols, symbol, error);
 
 	if (result == 0 && body.is_sound)
-		result = add_body(plan, &body, (struct function_probe){ name, role, 0 }, error);
+		result = add_body(plan, &body, probe, error);
 	else if (result == 0)
 		error_format(error, "it is not plain machine code throughout");
 	body_release(&body);
@@ -210,16 +227,39 @@ static int note_calls_in(struct plan *plan, const struct symbol *symbol, struct 
 	return result;
 }
 
-static int add_returns(struct plan *plan, const struct symbol *symbol, struct error *error)
+static bool is_jump_out(const struct plan *plan, const struct body *body,
+			const struct instruction *jump, size_t indirect_jumps)
 {
-	struct body body = { 0 };
-	int result = body_read(&body, plan->file, plan->symbols, symbol, error);
+	if (jump->flow == FLOW_JUMP_INDIRECT)
+		return indirect_jumps <= INDIRECT_JUMPS_MAX;
+	return jump->flow == FLOW_JUMP && !jump->is_conditional &&
+	       !body_holds(body, jump->target) && !function_at(plan, jump->target);
+}
 
-	for (size_t index = 0; result == 0 && index < body.count; index++)
-		if (body.instructions[index].flow == FLOW_RETURN &&
-		    body.instructions[index].can_be_probed)
-			result = add_probe(plan, &body.instructions[index],
-					   (struct function_probe){ .roles = ROLE_RETURN }, error);
+/* A function that has unknown callers needs a probe on each of its ways out. */
+static int add_returns(struct plan *plan, const struct planned_function *function,
+		       struct error *error)
+{
+	bool has_unknown_callers =
+		function->needs_own_returns || function->site_count != function->guessed_calls;
+	struct body body = { 0 };
+	int result = body_read(&body, plan->file, plan->symbols, function->symbol, error);
+	size_t indirect_jumps = 0;
+
+	for (size_t index = 0; index < body.count; index++)
+		indirect_jumps += body.instructions[index].flow == FLOW_JUMP_INDIRECT;
+	for (size_t index = 0; result == 0 && index < body.count; index++) {
+		const struct instruction *next = &body.instructions[index];
+		uint32_t role =
+			next->flow == FLOW_RETURN ? ROLE_RETURN
+			: has_unknown_callers && is_jump_out(plan, &body, next, indirect_jumps)
+				? ROLE_JUMP_OUT
+				: 0;
+
+		if (role && next->can_be_probed)
+			result = add_probe(plan, next, (struct function_probe){ .roles = role },
+					   error);
+	}
 	body_release(&body);
 	return result;
 }
@@ -239,7 +279,7 @@ static int add_ends(struct plan *plan, const struct planned_function *function, 
 	return ends_in_caller
 		       ? add_role(plan, function->entry,
 				  (struct function_probe){ .roles = ENTRY_ENDS_IN_CALLER }, error)
-		       : add_returns(plan, function->symbol, error);
+		       : add_returns(plan, function, error);
 }
 
 int plan_ends(struct plan *plan, struct error *error)
@@ -272,6 +312,40 @@ int plan_return_address(struct plan *plan, uint64_t address, struct error *error
 		result = add_site(plan, &(struct call_site){ address, *probed }, error);
 	body_release(&body);
 	return result;
+}
+
+static int add_site_if(struct plan *plan, struct planned_probe site, bool must_be_nop,
+		       struct error *error)
+{
+	struct body body = { 0 };
+	int result = body_read_start(&body, plan->file, site.address, error);
+	const struct instruction *probed = NULL;
+
+	if (result == 0 && !must_be_nop)
+		probed = body_settle(&body, 0, NULL);
+	else if (result == 0 && body.count && body.instructions[0].does_nothing)
+		probed = body.instructions;
+	if (probed)
+		result = add_probe(plan, probed, site.probe, error);
+	if (probed && result == 0 && site.semaphore_offset)
+		plan->probes.items[key_table_find(&plan->probes.by_key, probed->address) - 1]
+			.semaphore_offset = site.semaphore_offset;
+	body_release(&body);
+	return result ? -1 : probed != NULL;
+}
+
+int plan_site(struct plan *plan, struct planned_probe site, struct error *error)
+{
+	return add_site_if(plan, site, true, error);
+}
+
+int plan_semaphore(struct plan *plan, uint64_t semaphore_offset, struct error *error)
+{
+	struct planned_probe site = { plan->file->headers->exit_address,
+				      semaphore_offset,
+				      { .roles = ROLE_PAIR } };
+
+	return site.address ? add_site_if(plan, site, false, error) : 0;
 }
 
 void plan_release(struct plan *plan)

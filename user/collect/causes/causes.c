@@ -110,7 +110,8 @@ int causes_watch(struct causes *causes, const struct engine_tracee *spans, struc
 	const struct runtime_facts *runtime = tracee_runtime(spans->tracee);
 	struct books *books = find_books(causes, tracee_pid(spans->tracee));
 	struct watched_process offsets = { .owner = (uint32_t)tracee_pid(spans->tracee),
-					   .passes_to_children = spans->covers_children };
+					   .passes_to_children = spans->covers_children,
+					   .heirs_owner = (uint64_t)spans->heirs_owner };
 
 	if (runtime) {
 		offsets.family = runtime->semaphores_address;

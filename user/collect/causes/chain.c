@@ -47,6 +47,17 @@ static struct request_id request_at(const struct rewinder *rewinder, int64_t mom
 						       : (struct request_id){ 0 };
 }
 
+/* For --why: a session that is idle in a transaction holds the locks of its last statement. */
+static uint32_t last_outermost(const struct search *search, const struct rewinder *rewinder)
+{
+	const struct profile *window = accumulator_window(search->accumulator);
+	uint32_t path = rewinder->unseen && window->has_findings
+				? track_at(rewinder->calls, rewinder->unseen - 1)->path
+				: 0;
+
+	return window->paths[path].depth == 1 && window->paths[path].kind == PATH_SPAN ? path : 0;
+}
+
 /* Blames the rewinder's thread, which has been rewound to the end of `doing`. */
 static int add(struct search *search, const struct rewinder *rewinder, const struct interval *doing,
 	       enum activity activity)
@@ -63,7 +74,10 @@ static int add(struct search *search, const struct rewinder *rewinder, const str
 	if (!doing->path)
 		snprintf(blame.culprit.thread, sizeof(blame.culprit.thread), "%.*s",
 			 COMMAND_BYTES - 1, waker->command);
-	if (accumulator_spell(search->accumulator, doing->path, &blame.path, search->error))
+	if (accumulator_spell(search->accumulator, doing->path, &blame.path, search->error) ||
+	    accumulator_spell(search->accumulator,
+			      doing->path ? 0 : last_outermost(search, rewinder), &blame.after,
+			      search->error))
 		return -1;
 	return blame_add(search->list, &blame, search->error);
 }

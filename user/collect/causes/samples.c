@@ -14,7 +14,7 @@
 
 struct frame_name {
 	char *text;
-	bool is_runtime;
+	bool is_runtime, is_idle;
 	bool was_decoded, is_spin_loop;
 };
 
@@ -81,8 +81,10 @@ static struct frame_name *name_at(struct sample_book *book, uint64_t address, st
 		struct code_name found = modules_name(book->modules, address);
 
 		*name = (struct frame_name){ .text = strdup(found.text),
-					     .is_runtime =
-						     found.symbol && found.symbol->is_runtime };
+					     .is_runtime = found.symbol && found.symbol->is_runtime,
+					     .is_idle = accumulator_is_idle(book->accumulator,
+									    found.text,
+									    strlen(found.text)) };
 	}
 	if (name && !name->text)
 		(void)error_no_memory(error);
@@ -109,7 +111,8 @@ static int find_host(const struct sample_book *book, const struct event *event, 
 	return *host ? 0 : -1;
 }
 
-/* Sets `*path` to 0 for a stack inside the runtime, whose time is no part of any net time. */
+/* Sets `*path` to 0 for a stack inside the runtime, whose time is no part of any net time, and for
+ * one that waits in a function of --idle. */
 static int find_path(struct sample_book *book, const struct event *event,
 		     const struct unwound_stack *stack, uint32_t *path, struct error *error)
 {
@@ -120,7 +123,8 @@ static int find_path(struct sample_book *book, const struct event *event,
 	*path = 0;
 	for (size_t frame = 0; frame < stack->count; frame++) {
 		name = name_at(book, stack->addresses[frame], error);
-		if (!name || name->is_runtime)
+		if (!name || name->is_runtime ||
+		    (name->is_idle && event->kind == EVENT_BLOCKED_STACK))
 			return name ? 0 : -1;
 	}
 	if (find_host(book, event, &span, path, error) ||

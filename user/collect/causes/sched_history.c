@@ -78,6 +78,13 @@ static int note_wake(struct sched_history *history, const struct interval *inter
 	return 0;
 }
 
+/* One probe can end several calls at the same moment, from the innermost. */
+static bool is_repeated(const struct interval *call, const struct interval *last)
+{
+	return call->end < last->end || (call->end == last->end && call->start > last->start) ||
+	       (call->end == last->end && call->path == last->path);
+}
+
 int sched_history_add(struct sched_history *history, uint32_t tid, enum track_kind kind,
 		      const struct interval *interval, struct error *error)
 {
@@ -89,7 +96,7 @@ int sched_history_add(struct sched_history *history, uint32_t tid, enum track_ki
 	thread->tid = tid;
 	/* An exiting thread's long calls are sent again with each wake-up. */
 	if (kind == TRACK_LONG_CALLS && track->count &&
-	    interval->end <= track_at(track, track->count - 1)->end)
+	    is_repeated(interval, track_at(track, track->count - 1)))
 		return 0;
 	if (make_room(history, track, error))
 		return -1;

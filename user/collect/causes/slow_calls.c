@@ -14,14 +14,24 @@ struct account {
 	struct accumulator *accumulator;
 	const struct slow_event *event;
 	struct slow_call *slow;
-	int64_t start, end; /* CLOCK_MONOTONIC */
+	int64_t start, end;   /* CLOCK_MONOTONIC */
+	int64_t waited_nanos; /* for work */
 	struct error *error;
 };
 
+/* Such a call is timed in nanoseconds, and comes without the calls inside it. */
+static bool is_kept_by_kernel(const struct slow_event *event)
+{
+	return event->event.address & SPAN_ADDRESS_IN_KERNEL;
+}
+
 static int64_t to_nanos(const struct account *account, uint64_t cycles)
 {
-	double rate = account->tracee->context->timebase
-			      .cycles_per_nano[tracee_clock(account->tracee->spans->tracee)];
+	double rate =
+		is_kept_by_kernel(account->event)
+			? 1
+			: account->tracee->context->timebase
+				  .cycles_per_nano[tracee_clock(account->tracee->spans->tracee)];
 
 	return llrint(fmin((double)cycles, (double)ARENA_CALL_CYCLES_MAX) / rate);
 }
@@ -31,6 +41,8 @@ static uint32_t path_of_node(const struct watched_tracee *tracee, const struct s
 {
 	const struct engine_tracee *spans = tracee->spans;
 
+	if (is_kept_by_kernel(event))
+		return engine_path_at(spans, event->event.address);
 	return spans->addresses_are_nodes
 		       ? engine_path_at(spans, spans->engine->type->node_address(
 						       spans, event->report.slot, node))
@@ -44,33 +56,53 @@ static int add_step(struct account *account, uint32_t path, struct step *step)
 	return slow_call_add_step(account->slow, step, account->error);
 }
 
-/* Returns the time spent waiting for work, or -1. */
-static int64_t add_children(struct account *account)
+static int add_child(struct account *account, uint32_t path, struct step step)
 {
 	static const enum step_kind kinds[PATH_KINDS] = {
 		[PATH_WAIT] = STEP_WAIT, [PATH_RECORD] = STEP_RECORD
 	};
+
+	step.kind = kinds[accumulator_window(account->accumulator)->paths[path].kind];
+	if (step.kind == STEP_WAIT && account->waited_nanos < account->end - account->start)
+		account->waited_nanos += step.duration_nanos;
+	/* A record's place on the trail is the moment at which it was made. */
+	if (step.kind == STEP_RECORD && step.count == 1 && !is_kept_by_kernel(account->event))
+		step.offset_nanos -= step.duration_nanos;
+	return path ? add_step(account, path, &step) : 0;
+}
+
+static int add_trail(struct account *account)
+{
 	const struct slow_event *event = account->event;
-	int64_t waited = 0;
 
 	for (const struct trail_call *call = event->inside; call < event->inside + event->count;
-	     call++) {
-		uint32_t path = path_of_node(account->tracee, event, call->node);
-		struct step step = {
-			.kind = kinds[accumulator_window(account->accumulator)->paths[path].kind],
-			.offset_nanos = to_nanos(account, call->start - event->report.start),
-			.duration_nanos = to_nanos(account, call->cycles),
-			.count = call->calls
-		};
+	     call++)
+		if (add_child(account, path_of_node(account->tracee, event, call->node),
+			      (struct step){ .offset_nanos = to_nanos(
+						     account, call->start - event->report.start),
+					     .duration_nanos = to_nanos(account, call->cycles),
+					     .count = call->calls }))
+			return -1;
+	return 0;
+}
 
-		if (step.kind == STEP_RECORD && step.count == 1)
-			step.offset_nanos -= step.duration_nanos;
-		if (step.kind == STEP_WAIT && waited < account->end - account->start)
-			waited += step.duration_nanos;
-		if (path && add_step(account, path, &step))
+static int add_long_calls(struct account *account, uint32_t path)
+{
+	const struct track *track = sched_history_track(
+		account->tracee->history, account->event->event.tid, TRACK_LONG_CALLS);
+	const struct path *paths = accumulator_window(account->accumulator)->paths;
+
+	for (size_t index = track_ended_by(track, account->start); index < track->count; index++) {
+		const struct interval *call = track_at(track, index);
+
+		if (call->end <= account->end && paths[call->path].depth > paths[path].depth &&
+		    add_child(account, call->path,
+			      (struct step){ .offset_nanos = call->start - account->start,
+					     .duration_nanos = call->end - call->start,
+					     .count = 1 }))
 			return -1;
 	}
-	return waited;
+	return 0;
 }
 
 static int add_interval(struct account *account, enum track_kind kind,
@@ -139,13 +171,14 @@ static int fill(struct account *account, uint32_t path, int64_t threshold_nanos)
 	struct accumulator *accumulator = account->accumulator;
 	struct slow_call *slow = account->slow;
 	bool on_thread = accumulator_window(accumulator)->paths[path].kind != PATH_RECORD;
-	int64_t waited = add_children(account),
-		start = account->start + account->tracee->context->timebase.unix_offset_nanos;
+	int64_t start = account->start + account->tracee->context->timebase.unix_offset_nanos;
 
-	if (waited < 0 || accumulator_spell(accumulator, path, &slow->path, account->error))
+	if ((is_kept_by_kernel(account->event) ? add_long_calls(account, path)
+					       : add_trail(account)) ||
+	    accumulator_spell(accumulator, path, &slow->path, account->error))
 		return -1;
 	words_hold(slow->path);
-	if (account->end - account->start - waited <= threshold_nanos)
+	if (account->end - account->start - account->waited_nanos <= threshold_nanos)
 		return 0;
 	slow->call = (struct call){ .start_unix_nanos = start > 0 ? start : 0,
 				    .duration_nanos = account->end - account->start,
@@ -185,11 +218,13 @@ int slow_calls_add(const struct watched_tracee *tracee, struct sample_book *samp
 		     : -1;
 	int result;
 
-	if (!path)
+	if (!path || accumulator_window(account.accumulator)->paths[path].kind == PATH_WAIT)
 		return 0;
 	if (threshold_nanos < 0 && tracee->context->options->why && event->report.unusual_cycles)
 		threshold_nanos = to_nanos(&account, event->report.unusual_cycles);
-	account.start = watched_tracee_nanos(tracee, event->report.start);
+	account.start = is_kept_by_kernel(event)
+				? (int64_t)event->report.start
+				: watched_tracee_nanos(tracee, event->report.start);
 	account.end = account.start + to_nanos(&account, event->report.cycles);
 	if (threshold_nanos < 0 || account.end < (int64_t)tracee->baseline_nanos)
 		return 0;

@@ -7,8 +7,10 @@
 #include "profile/split.h"
 #include "profile/walk.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <spanbpf/arena.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define CALIBRATION_ROUNDS_MIN 3
@@ -24,6 +26,7 @@ struct path_extra {
 
 struct accumulator {
 	struct profile *window;
+	const struct text_list *idle; /* or NULL */
 	bool per_thread, overhead_is_fixed;
 	/* These four arrays are indexed by path. */
 	struct path_extra *extras;
@@ -100,11 +103,32 @@ struct key_table *accumulator_thread_paths(struct accumulator *accumulator)
 	return &accumulator->thread_paths;
 }
 
+void accumulator_set_idle(struct accumulator *accumulator, const struct text_list *globs)
+{
+	accumulator->idle = globs->count ? globs : NULL;
+}
+
+bool accumulator_is_idle(const struct accumulator *accumulator, const char *bytes, size_t length)
+{
+	char name[2 * (NAME_BYTES_MAX + 1)];
+
+	if (!accumulator->idle)
+		return false;
+	snprintf(name, sizeof(name), "%.*s", (int)length, bytes);
+	for (size_t index = 0; index < accumulator->idle->count; index++)
+		if (fnmatch(accumulator->idle->items[index], name, 0) == 0)
+			return true;
+	return false;
+}
+
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
 			      struct path_identity identity, struct error *error)
 {
 	if (reserve(accumulator, accumulator->window->path_count + 1, error))
 		return 0;
+	if (identity.kind == PATH_SPAN &&
+	    accumulator_is_idle(accumulator, identity.bytes, identity.length))
+		identity.kind = PATH_WAIT;
 	return profile_child_as(accumulator->window, parent, identity, error);
 }
 

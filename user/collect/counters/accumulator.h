@@ -8,6 +8,7 @@
 #ifndef SPANBPF_COLLECT_COUNTERS_ACCUMULATOR_H
 #define SPANBPF_COLLECT_COUNTERS_ACCUMULATOR_H
 
+#include "base/array.h"
 #include "profile/frames.h"
 #include "profile/loss.h"
 
@@ -36,6 +37,10 @@ void accumulator_free(struct accumulator *accumulator);
  */
 struct profile *accumulator_window(const struct accumulator *accumulator);
 bool accumulator_is_per_thread(const struct accumulator *accumulator);
+/* --idle: a span whose name matches one of these becomes a wait. The list must outlive the
+ * accumulator. */
+void accumulator_set_idle(struct accumulator *accumulator, const struct text_list *globs);
+bool accumulator_is_idle(const struct accumulator *accumulator, const char *bytes, size_t length);
 
 /*
  * These two find or add a child, and return 0 on failure. The first gives it its parent's labels.

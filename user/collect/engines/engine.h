@@ -31,6 +31,7 @@ struct engine_tracee {
 				     runtime */
 	/* What its children do is in the profile, with no tracee for any of them. */
 	bool covers_children;
+	pid_t heirs_owner; /* unless 0, its children count as those of this other tracee */
 };
 
 /* A function whose comment starts with "Optional" may be NULL. */
@@ -38,8 +39,9 @@ struct engine_type {
 	bool (*is_chosen)(const struct session_options *options);
 	/* Turns off the options that add nothing here, and refuses those that cannot work. */
 	int (*fit_options)(struct session_options *options, struct error *error);
+	/* Optional. Whether a child that lives long needs a tracee, to have probes of its own. */
+	bool (*adopts_heirs)(const struct session_options *options);
 	bool reads_code;			/* it can profile a program that has no runtime */
-	bool records_slow_calls;		/* --slow and --why can show single calls */
 	const struct engine_programs *programs; /* NULL unless BPF keeps the spans */
 
 	/* Loads what the engine needs, and calibrates. The context outlives the engine. */

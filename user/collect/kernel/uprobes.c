@@ -16,7 +16,7 @@
 
 struct uprobe_group {
 	int link;
-	struct tracefs_event event; /* if the link is one of its perf events */
+	struct tracefs_event event; /* if the link is to one of its perf events */
 };
 
 /* The part of union bpf_attr that Debian's headers and libbpf are too old for. */
@@ -83,7 +83,8 @@ bool uprobes_have_multi_links(void)
 
 /* Returns 1 if the probes are attached, 0 if the kernel refused an instruction, or -1. */
 static int try_group(struct uprobes *uprobes, const struct uprobe_target *target,
-		     const uint64_t *offsets, size_t count, struct error *error)
+		     const uint64_t *offsets, const uint64_t *semaphores, size_t count,
+		     struct error *error)
 {
 	struct uprobe_group group = { 0 };
 	char path[32];
@@ -91,13 +92,14 @@ static int try_group(struct uprobes *uprobes, const struct uprobe_target *target
 	if (array_reserve(uprobes->groups, uprobes->capacity, uprobes->count + 1, error))
 		return -1;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", target->file);
-	if (target->multi_program >= 0 && target->tid == target->pid)
+	if (target->multi_program >= 0 && target->tid == target->pid && !target->is_inherited)
 		group.link = uprobes_link_many(target->multi_program, path, target->pid, offsets,
-					       NULL, count);
-	else if (tracefs_define(&group.event, path, offsets, count, error))
+					       semaphores, count);
+	else if (tracefs_define(&group.event, path, offsets, semaphores, count, error))
 		return -1;
 	else
-		group.link = tracefs_open(&group.event, target->tid, target->program);
+		group.link = tracefs_open(&group.event, target->pid, target->tid, target->program,
+					  target->is_inherited);
 	if (group.link < 0) {
 		int number = errno;
 
@@ -115,9 +117,9 @@ static int try_group(struct uprobes *uprobes, const struct uprobe_target *target
 
 /* NOLINTNEXTLINE(misc-no-recursion): it halves the group each time */
 int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uint64_t *offsets,
-		size_t count, struct error *error)
+		const uint64_t *semaphores, size_t count, struct error *error)
 {
-	int result = count ? try_group(uprobes, target, offsets, count, error) : 1;
+	int result = count ? try_group(uprobes, target, offsets, semaphores, count, error) : 1;
 
 	if (result)
 		return result < 0 ? -1 : 0;
@@ -125,9 +127,10 @@ int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uin
 		offsets[0] = 0;
 		return 0;
 	}
-	if (uprobes_add(uprobes, target, offsets, count / 2, error))
+	if (uprobes_add(uprobes, target, offsets, semaphores, count / 2, error))
 		return -1;
-	return uprobes_add(uprobes, target, offsets + count / 2, count - count / 2, error);
+	return uprobes_add(uprobes, target, offsets + count / 2,
+			   semaphores ? semaphores + count / 2 : NULL, count - count / 2, error);
 }
 
 static void close_group(void *item)

@@ -30,6 +30,8 @@ struct uprobe_target {
 	int file;	   /* a descriptor */
 	int multi_program; /* negative if the kernel has no such links */
 	int program;
+	/* The process's later children get the probes too. See tracefs_can_be_inherited. */
+	bool is_inherited;
 };
 
 /* Start with all zeros. */
@@ -38,9 +40,12 @@ struct uprobes {
 	size_t count, capacity;
 };
 
-/* Adds a group. Zeroes the offset of each probe that the kernel refused. */
+/*
+ * Adds a group. Zeroes the offset of each probe that the kernel refused. `semaphores` may be NULL,
+ * and has 0 for a probe with none.
+ */
 int uprobes_add(struct uprobes *uprobes, const struct uprobe_target *target, uint64_t *offsets,
-		size_t count, struct error *error);
+		const uint64_t *semaphores, size_t count, struct error *error);
 /*
  * Moves all of `from` into `to`. Uprobes that are released together wait for the kernel together.
  */

@@ -46,6 +46,9 @@ int session_parts_start(struct session_parts *parts, const struct engine_type *t
 	context->closer = context->probe_cache ? closer_new(error) : NULL;
 	if (!context->closer || start_watcher(parts, type, error))
 		return -1;
+	accumulator_set_idle(context->accumulator, &options->probes.idle);
+	accumulator_window(context->accumulator)->has_only_marked_waits =
+		probe_choice_has_pairs(&options->probes);
 	if (options->overhead_nanos >= 0)
 		accumulator_fix_overhead(context->accumulator, (double)options->overhead_nanos);
 	parts->engine = type->start(context, error);

@@ -7,8 +7,8 @@
 
 static const char *option_that_needs_bpf(const struct session_options *options)
 {
-	if (options->functions.probed.count)
-		return "--func";
+	if (options->probes.rule_count)
+		return probe_choice_has_pairs(&options->probes) ? "--usdt" : "--func";
 	return options->every_event ? "--every-event" : NULL;
 }
 

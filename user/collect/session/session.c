@@ -13,7 +13,8 @@
 
 /* The last window waits at most this many milliseconds for the engine to settle. */
 #define SETTLE_TRIES 50
-/* Under --stacks, an heir of this age becomes a tracee. One check spends only so long on that. */
+/* Under --stacks or --func, an heir of this age becomes a tracee. One check spends only so long on
+ * that. */
 #define HEIR_NANOS NANOS_PER_SECOND
 #define ADOPTING_NANOS (20 * NANOS_PER_MILLI)
 
@@ -39,11 +40,6 @@ int session_check_options(const struct session_options *options, struct error *e
 bool session_reads_code(const struct session_options *options)
 {
 	return engine_table_choose(options)->reads_code || options->stack_hertz > 0;
-}
-
-bool session_could_record_slow_calls(const struct session_options *options)
-{
-	return engine_table_choose(options)->records_slow_calls;
 }
 
 /* Every function that may add to the window calls this first. */
@@ -312,6 +308,14 @@ int session_descriptor(const struct session *session)
 	return collector_descriptor(session->collector);
 }
 
+static bool adopts_old_heirs(const struct session *session)
+{
+	const struct engine_type *type = session->parts.engine->type;
+
+	return session->options.stack_hertz > 0 ||
+	       (type->adopts_heirs && type->adopts_heirs(&session->options));
+}
+
 /*
  * An heir needs a tracee of its own once its owner has ended. So does one that lives long enough to
  * load code that its owner lacks.
@@ -332,9 +336,8 @@ static int adopt_heirs(struct session *session, struct error *error)
 			heir->owner != (uint32_t)pid && !session_has(session, (pid_t)heir->owner);
 		struct error ignored; /* it may have ended, and is reported below if it has not */
 
-		if (!is_orphan &&
-		    (heir->owner == (uint32_t)pid || !session_reads_code(&session->options) ||
-		     start - (int64_t)heir->forked_nanos < HEIR_NANOS))
+		if (!is_orphan && (heir->owner == (uint32_t)pid || !adopts_old_heirs(session) ||
+				   start - (int64_t)heir->forked_nanos < HEIR_NANOS))
 			continue;
 		if (session_add_pid(session, pid, ARRIVAL_HEIR, &ignored) <= NOT_ADDED && is_orphan)
 			watcher->type->drop_process(watcher, pid);

@@ -18,8 +18,6 @@ struct session;
 int session_check_options(const struct session_options *options, struct error *error);
 /* Whether a session with these options can profile a program that has no runtime. */
 bool session_reads_code(const struct session_options *options);
-/* Whether --slow or --why, added to these options, would show single calls. */
-bool session_could_record_slow_calls(const struct session_options *options);
 
 /*
  * Checks the machine, loads BPF and calibrates. The first window starts now, or again when a

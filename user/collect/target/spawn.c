@@ -113,7 +113,8 @@ static int prepare_environment(const struct session_options *options, struct err
 	return options->alloc ? preload("libspanbpf_alloc.so", error) : 0;
 }
 
-static bool is_static(pid_t pid)
+/* A 32-bit program cannot load the preloaded library either. Its entries are half as wide. */
+static bool is_unable_to_announce(pid_t pid)
 {
 	uint64_t entry[2] = { 0 };
 	char path[32];
@@ -121,24 +122,28 @@ static bool is_static(pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/auxv", pid);
 	vector = fopen(path, "re");
-	while (vector && entry[0] != AT_BASE && fread(entry, sizeof(entry), 1, vector) == 1)
+	while (vector && entry[0] != AT_BASE && entry[0] <= UINT32_MAX &&
+	       fread(entry, sizeof(entry), 1, vector) == 1)
 		;
 	if (vector)
 		fclose(vector);
-	return entry[0] == AT_BASE && !entry[1];
+	return entry[0] > UINT32_MAX || (entry[0] == AT_BASE && !entry[1]);
 }
 
 /* A child that is being traced stops at its exec. */
 static void release_after_exec(pid_t pid, struct session *session)
 {
 	siginfo_t stop = { 0 };
-	struct error ignored;
+	struct error failure;
 
 	if (waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT) != 0 ||
 	    stop.si_code != CLD_TRAPPED)
 		return;
-	if (is_static(pid) && session_add_pid(session, pid, ARRIVAL_ANNOUNCED, &ignored) < 0)
-		(void)session_lose(session, LOSS_MISSED_PROCESSES, &ignored);
+	if (is_unable_to_announce(pid) &&
+	    session_add_pid(session, pid, ARRIVAL_ANNOUNCED, &failure) < 0) {
+		warnings_add(session_warnings(session), &failure);
+		(void)session_lose(session, LOSS_MISSED_PROCESSES, &failure);
+	}
 	ptrace(PTRACE_DETACH, pid, NULL, stop.si_status == SIGTRAP ? 0L : (long)stop.si_status);
 }
 

@@ -79,6 +79,7 @@ struct tracee *tracee_open(const struct process_id *id, struct session_context *
 	modules_init(&tracee->modules, &context->warnings);
 	if (process_open_id(&tracee->process, id, error) ||
 	    mapping_list_require(&tracee->mappings, &tracee->process, error) ||
+	    mapping_list_check_width(&tracee->mappings, &tracee->process, error) ||
 	    find_runtime_in(tracee, &tracee->mappings, error) < 0) {
 		tracee_drop(tracee);
 		return NULL;

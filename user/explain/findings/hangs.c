@@ -61,7 +61,7 @@ static bool is_hung(const struct profile *profile, uint32_t index, const struct 
 		     2 * notes->open.calls[0].duration_nanos > call->duration_nanos))
 			return false;
 	}
-	return !tail_is_wait_for_work(*syscall) &&
+	return !tail_is_wait_for_work(profile, *syscall) &&
 	       (path->values[METRIC_COUNT] > 0 ||
 		path->values[METRIC_VOLUNTARY_SWITCHES] <= LOOP_SYSCALLS);
 }

@@ -125,7 +125,8 @@ static void find_blocked(struct finder *finder, uint32_t index, struct amount am
 	const struct memory_cause *memory = memory_cause_of(amount.syscall);
 	struct finding finding;
 
-	if (tail_is_wait_for_work(amount.syscall) || is_loop(finder->profile, index) ||
+	if (tail_is_wait_for_work(finder->profile, amount.syscall) ||
+	    is_loop(finder->profile, index) ||
 	    is_in_tail(finder, index, ACTIVITY_BLOCKED, amount.nanos))
 		return;
 	add_to_caption(finder, &finder->blocked, index, amount);

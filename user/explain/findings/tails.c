@@ -61,7 +61,7 @@ static struct finding start_finding(const struct subject *subject, const char *c
 	double busy_nanos = 0, left_nanos = tail->nanos;
 
 	for (size_t call = 0; call < tail->count; call++)
-		busy_nanos += tail_busy_nanos(tail->calls[call]);
+		busy_nanos += tail_busy_nanos(tail, tail->calls[call]);
 	for (const struct tail_cause *each = tail->causes; each < tail->causes + tail->cause_count;
 	     each++)
 		left_nanos -=
@@ -94,7 +94,7 @@ static void add_finding(const struct subject *subject, struct tail_cause *cause,
 	caption_append(&finding.text, "", ".");
 	for (size_t call = 0; call < tail->count; call++)
 		cause->nanos_by_call[call] =
-			tail_busy_nanos(tail->calls[call]) - cause->nanos_by_call[call];
+			tail_busy_nanos(tail, tail->calls[call]) - cause->nanos_by_call[call];
 	finding.gain = gain_of_slow_calls(path, subject->calls, cause->nanos_by_call, tail->count);
 	gain_describe(&finding.text, path, finding.gain);
 	finder_rank(&subject->finder->tails, TAILS_MAX, &finding);
@@ -167,7 +167,7 @@ static int find_in_path(struct finder *finder, uint32_t index, const struct slow
 				   index,
 				   (double)(path->values[METRIC_COUNT] * finder->profile->divisor),
 				   (double)(path->values[METRIC_TOTAL] * finder->profile->divisor),
-				   { .calls = calls, .count = count } };
+				   { .profile = finder->profile, .calls = calls, .count = count } };
 	int result;
 
 	subject.tail.usual_cpu_nanos = usual_cpu_nanos(&subject);

@@ -19,7 +19,8 @@ static int list_places(const struct tail *tail, struct blame_list *places, struc
 					       .activity = ACTIVITY_BLOCKED,
 					       .nanos = (double)step->duration_nanos };
 
-			if (step->kind != STEP_BLOCKED || tail_is_wait_for_work(step->syscall))
+			if (step->kind != STEP_BLOCKED ||
+			    tail_is_wait_for_work(tail->profile, step->syscall))
 				continue;
 			memcpy(place.syscall, step->syscall, sizeof(place.syscall));
 			if (blame_add(places, &place, error))

@@ -20,7 +20,8 @@ static int largest_first(const void *first, const void *second)
 int explain_tail(struct tail *tail, struct error *error)
 {
 	for (size_t call = 0; call < tail->count; call++)
-		tail->nanos += fmax(0, tail_busy_nanos(tail->calls[call]) - tail->usual_cpu_nanos);
+		tail->nanos +=
+			fmax(0, tail_busy_nanos(tail, tail->calls[call]) - tail->usual_cpu_nanos);
 	if (tail->nanos <= 0)
 		return 0;
 	if (blocked_find(tail, error) || cpu_waits_find(tail, error) || running_find(tail, error))
@@ -42,9 +43,10 @@ void explain_rest(struct caption *text, const char *separator, double share)
 		caption_append(text, separator, "%.0f%% unexplained", 100 * share);
 }
 
-int explain_call(const struct slow_call *slow, struct caption *text, struct error *error)
+int explain_call(const struct profile *profile, const struct slow_call *slow, struct caption *text,
+		 struct error *error)
 {
-	struct tail tail = { .calls = &slow, .count = 1 };
+	struct tail tail = { .profile = profile, .calls = &slow, .count = 1 };
 	int result = explain_tail(&tail, error);
 	double left_nanos = tail.nanos;
 

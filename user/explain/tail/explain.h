@@ -17,6 +17,7 @@ void explain_cause(struct caption *text, const char *separator, const struct tai
 void explain_rest(struct caption *text, const char *separator, double share);
 
 /* Says in a sentence where one call's time went. The text is empty if nothing is known. */
-int explain_call(const struct slow_call *slow, struct caption *text, struct error *error);
+int explain_call(const struct profile *profile, const struct slow_call *slow, struct caption *text,
+		 struct error *error);
 
 #endif

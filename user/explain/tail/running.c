@@ -161,7 +161,7 @@ static int describe_by_spans(struct tail_cause *cause, const struct tail *tail, 
 
 		if (cause->nanos_by_call[call] <= 0)
 			continue;
-		enough += tail_busy_nanos(slow) - tail->usual_cpu_nanos;
+		enough += tail_busy_nanos(tail, slow) - tail->usual_cpu_nanos;
 		for (size_t index = 0; result == 0 && index < slow->step_count; index++)
 			if (slow->steps[index].kind == STEP_SPAN)
 				result = blame_add(

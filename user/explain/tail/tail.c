@@ -8,19 +8,20 @@
 
 #define WAKING_NANOS_MAX 100000
 
-bool tail_is_wait_for_work(const char *syscall)
+bool tail_is_wait_for_work(const struct profile *profile, const char *syscall)
 {
 	static const char *const waits[] = { "epoll_wait",    "epoll_pwait",	"epoll_pwait2",
 					     "accept",	      "accept4",	"pause",
 					     "rt_sigsuspend", "rt_sigtimedwait" };
 
-	for (size_t index = 0; index < ARRAY_LENGTH(waits); index++)
+	for (size_t index = 0; !profile->has_only_marked_waits && index < ARRAY_LENGTH(waits);
+	     index++)
 		if (strcmp(syscall, waits[index]) == 0)
 			return true;
 	return false;
 }
 
-double tail_busy_nanos(const struct slow_call *slow)
+double tail_busy_nanos(const struct tail *tail, const struct slow_call *slow)
 {
 	double nanos = (double)slow->call.duration_nanos;
 
@@ -28,7 +29,8 @@ double tail_busy_nanos(const struct slow_call *slow)
 		const struct step *step = &slow->steps[index];
 
 		if (step->kind == STEP_WAIT ||
-		    (step->kind == STEP_BLOCKED && tail_is_wait_for_work(step->syscall)))
+		    (step->kind == STEP_BLOCKED &&
+		     tail_is_wait_for_work(tail->profile, step->syscall)))
 			nanos -= (double)step->duration_nanos;
 	}
 	return fmax(0, nanos);
@@ -60,8 +62,9 @@ double tail_extra_cpu_nanos(const struct tail *tail, const struct slow_call *slo
 	double nanos = (double)slow->call.duration_nanos - (double)slow->blocked_nanos -
 		       (double)slow->run_queue_nanos;
 
-	return slow->has_split ? fmax(0, fmin(nanos, tail_busy_nanos(slow)) - tail->usual_cpu_nanos)
-			       : 0;
+	return slow->has_split
+		       ? fmax(0, fmin(nanos, tail_busy_nanos(tail, slow)) - tail->usual_cpu_nanos)
+		       : 0;
 }
 
 struct tail_cause *tail_add_cause(struct tail *tail, const char *kind, struct error *error)

@@ -22,8 +22,9 @@ struct tail_cause {
 	double *nanos_by_call;
 };
 
-/* The caller sets the first three members, and zeroes the rest. */
+/* The caller sets the first four members, and zeroes the rest. */
 struct tail {
+	const struct profile *profile;
 	const struct slow_call *const *calls;
 	size_t count;
 	double usual_cpu_nanos; /* what an ordinary call of the path spends on a CPU */
@@ -34,9 +35,9 @@ struct tail {
 };
 
 /* Some system calls only ever wait for work, as a SPANBPF_WAIT does. */
-bool tail_is_wait_for_work(const char *syscall);
+bool tail_is_wait_for_work(const struct profile *profile, const char *syscall);
 /* A call's time, less its waits for work. */
-double tail_busy_nanos(const struct slow_call *slow);
+double tail_busy_nanos(const struct tail *tail, const struct slow_call *slow);
 /* A call's time on a run queue, and the part of it that only a CPU's waking after a block took. */
 double tail_run_queue_nanos(const struct slow_call *slow);
 double tail_waking_nanos(const struct slow_call *slow);

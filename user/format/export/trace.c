@@ -156,7 +156,7 @@ static int write_arguments(struct tracer *tracer, const struct listed_call *item
 	struct json_writer *json = &tracer->json;
 	struct caption why;
 
-	if (item->slow && explain_call(item->slow, &why, error))
+	if (item->slow && explain_call(tracer->profile, item->slow, &why, error))
 		return -1;
 	json_open_object(json, "args");
 	json_put_string(json, "path", lookup_title(tracer->profile, item->path).text);

@@ -38,7 +38,7 @@ static int write_call(struct json_writer *json, const struct profile *profile,
 {
 	struct caption why = { "" };
 
-	if (item->slow && explain_call(item->slow, &why, error))
+	if (item->slow && explain_call(profile, item->slow, &why, error))
 		return -1;
 	json_open_object(json, NULL);
 	json_put_number(json, "nanos", item->call->duration_nanos);

@@ -109,6 +109,14 @@ static int read_findings(const struct json_node *value, struct profile *profile,
 	return 0;
 }
 
+static int read_only_marked_waits(const struct json_node *value, struct profile *profile,
+				  struct error *error)
+{
+	(void)error;
+	profile->has_only_marked_waits = value->type == JSON_NODE_TRUE;
+	return 0;
+}
+
 #define VERSION_INDEX 0
 
 static const struct {
@@ -124,6 +132,7 @@ static const struct {
 	{ "losses", read_losses, true },
 	{ "normalizedBy", read_divisor, false },
 	{ "findings", read_findings, false },
+	{ "onlyMarkedWaits", read_only_marked_waits, false },
 };
 
 /* Returns JSON_METADATA_FIELDS for any other key. */

@@ -144,6 +144,7 @@ static int read_subject(const struct json_node *item, struct blame *blame, struc
 	if (process && !json_text(process))
 		return json_field_wrong_type(process, "process", "a string", error);
 	if ((process && words_append(&blame->path, process->text, process->length, error)) ||
+	    (json_member(item, "after") && read_words(item, "after", &blame->after, error)) ||
 	    (json_member(item, "functions") &&
 	     read_words(item, "functions", &blame->functions, error)) ||
 	    json_field_whole(item, "usualFunctions", JSON_OPTIONAL, UINT32_MAX, &usual, error) ||
@@ -180,6 +181,7 @@ static int read_blame(const struct json_node *object, const char *field, struct 
 		result = result || blame_add(list, &blame, error);
 		words_drop(blame.path);
 		words_drop(blame.functions);
+		words_drop(blame.after);
 		if (result)
 			return -1;
 	}

@@ -68,6 +68,8 @@ static void write_blame(struct json_writer *json, const char *key, const struct 
 		if (blame->is_outsider)
 			json_put_string(json, "process", words_last(blame->path));
 		json_write_culprit(json, &blame->culprit);
+		if (blame->after)
+			write_words(json, "after", blame->after);
 		if (blame->functions) {
 			write_words(json, "functions", blame->functions);
 			json_put_number(json, "usualFunctions", blame->usual_functions);

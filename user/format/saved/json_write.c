@@ -43,6 +43,8 @@ static void write_metadata(struct json_writer *json, const struct profile *profi
 	}
 	if (profile->divisor != 1)
 		json_put_number(json, "normalizedBy", profile->divisor);
+	if (profile->has_only_marked_waits)
+		json_put_bool(json, "onlyMarkedWaits", true);
 	json_open_object(json, "losses");
 	for (size_t index = 0; index < profile->loss_count; index++)
 		json_put_number(json, profile->losses[index].cause, profile->losses[index].count);

@@ -182,6 +182,7 @@ static void pass_blame(struct codec *codec, struct blame_list *list)
 
 		pass_words(codec, &blame->path);
 		pass_words(codec, &blame->functions);
+		pass_words(codec, &blame->after);
 		PASS(codec, blame->usual_functions);
 		PASS(codec, blame->is_outsider);
 		PASS(codec, blame->quota_nanos);
@@ -293,6 +294,7 @@ static void pass_metadata(struct codec *codec, struct profile *profile)
 	PASS(codec, profile->metrics);
 	PASS(codec, profile->has_histograms);
 	PASS(codec, profile->has_findings);
+	PASS(codec, profile->has_only_marked_waits);
 	PASS(codec, profile->pid);
 	pass_bytes(codec, &profile->window, sizeof(profile->window));
 	pass_bytes(codec, &profile->calibration, sizeof(profile->calibration));

@@ -98,7 +98,7 @@ static int write_call(FILE *out, const struct profile *profile, const struct lis
 	caption_write(out, "", calls_describe(profile, item));
 	if (!item->slow)
 		return 0;
-	if (explain_call(item->slow, &why, error))
+	if (explain_call(profile, item->slow, &why, error))
 		return -1;
 	caption_write(out, "          ", why);
 	if (whole)

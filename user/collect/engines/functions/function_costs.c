@@ -71,7 +71,8 @@ static int probe_own_code(const struct watcher *watcher, int own_file, struct up
 	for (size_t index = 0; index < ARRAY_LENGTH(probes); index++) {
 		struct function_probe_key key = { (uintptr_t)probes[index].code,
 						  (uint64_t)getpid() };
-		struct function_probe probe = { FUNCTION_NAME_CALIBRATION, probes[index].roles, 0 };
+		struct function_probe probe = { .name = FUNCTION_NAME_CALIBRATION,
+						.roles = probes[index].roles };
 
 		offsets[index] = own_code_offset(key.address);
 		if (bpf_map_update_elem(watcher_map(watcher, "function_probes"), &key, &probe,
@@ -79,7 +80,7 @@ static int probe_own_code(const struct watcher *watcher, int own_file, struct up
 			return error_from_errno(error, "write a BPF map");
 	}
 	target = function_programs_target(watcher, getpid(), getpid(), own_file);
-	return uprobes_add(uprobes, &target, offsets, ARRAY_LENGTH(offsets), error);
+	return uprobes_add(uprobes, &target, offsets, NULL, ARRAY_LENGTH(offsets), error);
 }
 
 int function_costs_measure(const struct watcher *watcher, double trap_nanos[2], struct error *error)

@@ -3,27 +3,47 @@
 
 #include "code/files/demangle.h"
 #include "code/probes/function_search.h"
+#include "collect/engines/functions/recipes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct planning {
 	struct plan *plan;
-	struct function_tree *tree;
+	struct recipe_maker maker;
 	int functions, skipped;
 	struct error first_reason;
 };
 
-static int plan_one(const struct module *module, const struct symbol *symbol, void *context,
-		    struct error *error)
+/* Returns as plan_function does. */
+static int plan_named(struct planning *planning, const struct symbol *symbol, size_t rule,
+		      uint32_t number, struct error *error)
+{
+	struct function_probe probe = { .name = number, .roles = ROLE_ENTRY };
+
+	if (planning->maker.names->choice->rules[rule].name) {
+		probe.entry_recipe = recipe_make(
+			&planning->maker, (struct recipe){ .rule = (uint32_t)rule }, NULL, error);
+		if (!probe.entry_recipe)
+			return -1;
+	}
+	return plan_function(planning->plan, symbol, probe, error);
+}
+
+static int plan_one(const struct module *module, const struct symbol *symbol, size_t rule,
+		    void *context, struct error *error)
 {
 	struct planning *planning = context;
 	char *name = demangle_short(symbol->raw);
-	uint32_t number = name ? function_tree_name(planning->tree, name, error) : 0;
-	int result = number ? plan_function(planning->plan, symbol, ROLE_ENTRY, number, error)
-		     : name ? -1
-			    : error_no_memory(error);
+	uint32_t number = name ? span_names_number(planning->maker.names, name, error) : 0;
+	int result = name ? -1 : error_no_memory(error);
 
+	if (number && span_names_is_dropped(planning->maker.names, number)) {
+		free(name);
+		return 0;
+	}
+	if (number)
+		result = plan_named(planning, symbol, rule, number, error);
 	(void)module;
 	if (result == 0 && !planning->skipped++)
 		error_format(&planning->first_reason, "%.200s: %.200s", name, error->message);
@@ -35,12 +55,16 @@ static int plan_one(const struct module *module, const struct symbol *symbol, vo
 int function_plan_chosen(struct plan *plan, const struct function_planner *planner,
 			 struct modules *modules, struct module *module, struct error *error)
 {
-	struct planning planning = { .plan = plan, .tree = planner->tree };
+	struct planning planning = {
+		.plan = plan,
+		.maker = { .names = planner->names, .modules = modules, .module = module }
+	};
 	struct error warning;
+	int result = function_search(planner->names->choice, modules, module, planner->matched,
+				     plan_one, &planning, error);
 
-	if (function_search(&planner->context->options->functions, modules, module,
-			    planner->matched, plan_one, &planning, error) ||
-	    plan_ends(plan, error))
+	recipe_maker_release(&planning.maker);
+	if (result || plan_ends(plan, error))
 		return -1;
 	if (planning.skipped) {
 		error_format(
@@ -67,7 +91,8 @@ int function_plan_exceptions(struct plan *plan, struct modules *modules, struct 
 				: strcmp(symbol->raw, "_Unwind_RaiseException") == 0 ? ROLE_THROW
 										     : 0;
 
-		if (role && plan_function(plan, symbol, role, 0, error) < 0)
+		if (role && plan_function(plan, symbol, (struct function_probe){ .roles = role },
+					  error) < 0)
 			return -1;
 	}
 	return 0;

@@ -6,13 +6,14 @@
 #include "code/files/modules.h"
 #include "code/probes/plan.h"
 #include "collect/context.h"
-#include "collect/engines/functions/function_tree.h"
+#include "collect/engines/functions/span_names.h"
 
 /* What all the tracees of a session plan with. */
 struct function_planner {
 	struct session_context *context;
-	struct function_tree *tree;
-	bool *matched; /* for each pattern of --func, whether any function has matched it */
+	struct span_names *names;
+	bool *matched;		    /* for each rule, whether it has been found in any program */
+	unsigned int *found_probes; /* for each rule of --usdt, which of its probes have, as bits */
 };
 
 static inline struct plan function_plan_for(const struct module *module)

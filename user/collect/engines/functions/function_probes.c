@@ -2,6 +2,7 @@
 #include "collect/engines/functions/function_probes.h"
 
 #include "base/now.h"
+#include "collect/engines/functions/pair_plans.h"
 #include "collect/tracee/copied_code.h"
 
 #include <bpf/bpf.h>
@@ -20,6 +21,12 @@
 static const struct watcher *watcher_of(const struct function_probes *probes)
 {
 	return probes->planner->context->watcher;
+}
+
+static struct probed_process process_of(const struct function_probes *probes, bool is_inherited)
+{
+	return (struct probed_process){ tracee_process(probes->tracee), watcher_of(probes),
+					is_inherited };
 }
 
 static struct module_probes *find_probes(const struct function_probes *probes,
@@ -44,9 +51,8 @@ static struct module_probes *add_probes(struct function_probes *probes, const st
 
 /* Returns how many of the plan's probes the kernel refused, or -1. */
 static int install(struct function_probes *probes, const struct plan *plan,
-		   const struct module *module, struct error *error)
+		   const struct module *module, bool is_inherited, struct error *error)
 {
-	const struct process_handle *process = tracee_process(probes->tracee);
 	struct module_probes *own = find_probes(probes, module);
 
 	if (!plan->probes.count)
@@ -55,7 +61,8 @@ static int install(struct function_probes *probes, const struct plan *plan,
 		return -1;
 	if (!own)
 		own = add_probes(probes, module, error);
-	return own ? module_probes_install(own, plan, module, process, watcher_of(probes), error)
+	return own ? module_probes_install(own, plan, module, process_of(probes, is_inherited),
+					   error)
 		   : -1;
 }
 
@@ -89,9 +96,9 @@ static int copy_module(struct function_probes *probes, const struct function_pro
 		return 0;
 	own = add_probes(probes, module, error);
 	probes->functions = model->functions;
+	probes->sites = model->sites;
 	return !own || module_probes_copy(own, theirs, find_in_model(model, module),
-					  tracee_process(probes->tracee), watcher_of(probes),
-					  error) < 0
+					  process_of(probes, probes->is_inherited), error) < 0
 		       ? -1
 		       : 0;
 }
@@ -104,13 +111,19 @@ static int probe_module(struct function_probes *probes, struct module *module, b
 	int functions =
 		exceptions ? function_plan_exceptions(&plan, modules, module, error)
 			   : function_plan_chosen(&plan, probes->planner, modules, module, error);
-	int refused = functions < 0 ? -1 : install(probes, &plan, module, error);
+	int sites = functions < 0 || exceptions
+			    ? 0
+			    : pair_plan_chosen(&plan, probes->planner, modules, module, error);
+	int refused = functions < 0 || sites < 0
+			      ? -1
+			      : install(probes, &plan, module, probes->is_inherited, error);
 	struct error warning;
 
 	plan_release(&plan);
 	if (refused < 0)
 		return -1;
 	probes->functions += (size_t)functions;
+	probes->sites += (size_t)sites;
 	if (refused) {
 		error_format(
 			&warning,
@@ -173,7 +186,7 @@ int function_probes_update(struct function_probes *probes, const struct function
 	if (probes->functions_serial == modules->last_serial &&
 	    probes->seen_removals == modules->removals)
 		return 0;
-	before = probes->functions;
+	before = probes->functions + probes->sites;
 	drop_unloaded(probes, modules);
 	for (struct module *module = modules->first; module; module = module->next)
 		if (module->serial > probes->functions_serial && !module->is_unloaded &&
@@ -189,7 +202,7 @@ int function_probes_update(struct function_probes *probes, const struct function
 	probes->functions_serial = modules->last_serial;
 	probes->exceptions_serial = probes->functions ? modules->last_serial : 0;
 	probes->seen_removals = modules->removals;
-	return (int)(probes->functions - before);
+	return (int)(probes->functions + probes->sites - before);
 }
 
 int function_probes_ask(struct function_probes *probes, uint64_t return_address,
@@ -212,8 +225,11 @@ static int answer_in(struct function_probes *probes, struct module *module, stru
 		    module_has_headers(modules, module))
 			result = plan_return_address(&plan, probes->asked[index] - module->bias,
 						     error);
+	for (size_t index = 0; index < plan.probes.count; index++)
+		if (plan.probes.items[index].probe.roles & RETURN_IS_SEEN)
+			plan.probes.items[index].probe.roles |= RETURN_IS_LEARNED;
 	if (result == 0)
-		result = install(probes, &plan, module, error);
+		result = install(probes, &plan, module, false, error);
 	plan_release(&plan);
 	return result < 0 ? -1 : 0;
 }
@@ -264,6 +280,8 @@ void function_probes_release(struct function_probes *probes)
 			&(struct function_probe_key){ probes->asked[index], (uint64_t)pid });
 	free(probes->modules);
 	free(probes->asked);
-	*probes = (struct function_probes){ .planner = probes->planner, .tracee = probes->tracee };
+	*probes = (struct function_probes){ .planner = probes->planner,
+					    .tracee = probes->tracee,
+					    .is_inherited = probes->is_inherited };
 	probes->module_count = 0; /* clang-tidy 14 does not see that the line above clears it */
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps the uprobes of --func in one tracee up to date, as its modules come and go. */
+/* Keeps the uprobes of --func and --usdt in one tracee up to date, as its modules come and go. */
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROBES_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROBES_H
 
@@ -7,10 +7,11 @@
 #include "collect/engines/functions/module_probes.h"
 #include "collect/tracee/tracee.h"
 
-/* The caller sets the first two fields, and zeroes the rest. */
+/* The caller sets the first three fields, and zeroes the rest. */
 struct function_probes {
 	const struct function_planner *planner;
 	struct tracee *tracee;
+	bool is_inherited; /* its later children get the probes too */
 
 	pid_t tid; /* the thread that the uprobes were put in through, or 0 */
 	struct module_probes *modules;
@@ -21,7 +22,7 @@ struct function_probes {
 	uint64_t functions_serial, exceptions_serial;
 	uint64_t copying_serial; /* for copied_code_check */
 	uint64_t seen_removals;
-	size_t functions;
+	size_t functions, sites;
 
 	/*
 	 * The return addresses that BPF has asked for. Those from `answered` on have no probe yet.
@@ -31,7 +32,7 @@ struct function_probes {
 	int64_t next_answer_nanos;
 };
 
-/* Probes the modules that are new. Returns how many functions that adds, or -1. */
+/* Probes the modules that are new. Returns how many functions and sites that adds, or -1. */
 int function_probes_update(struct function_probes *probes, const struct function_probes *model,
 			   struct error *error);
 /*

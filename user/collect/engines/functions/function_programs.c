@@ -17,7 +17,9 @@ static void configure(struct bpf_object *object)
 		     { "function_nodes", FUNCTION_NODES_MAX },
 		     { "function_children", FUNCTION_NODES_MAX },
 		     { "function_stacks", FUNCTION_THREADS_MAX },
-		     { "function_buckets", FUNCTION_BUCKETS_MAX } };
+		     { "function_buckets", FUNCTION_BUCKETS_MAX },
+		     { "recipes", RECIPES_MAX },
+		     { "made_names", MADE_NAMES_MAX } };
 	struct bpf_program *among_many =
 		bpf_object__find_program_by_name(object, "on_function_among_many");
 
@@ -33,7 +35,7 @@ static void configure(struct bpf_object *object)
 	bpf_program__set_expected_attach_type(among_many, ATTACH_UPROBE_MULTI);
 }
 
-const struct engine_programs function_programs = { "--func", configure };
+const struct engine_programs function_programs = { "--func or --usdt", configure };
 
 struct probe_programs function_programs_for_runtime(const struct watcher *watcher)
 {
@@ -49,8 +51,11 @@ struct uprobe_target function_programs_target(const struct watcher *watcher, pid
 {
 	const struct bpf_program *among_many = watcher_program(watcher, "on_function_among_many");
 
-	return (struct uprobe_target){
-		pid, tid, file, among_many ? bpf_program__fd(among_many) : -1,
-		bpf_program__fd(watcher_program(watcher, "on_function_alone"))
-	};
+	return (struct uprobe_target){ pid,
+				       tid,
+				       file,
+				       among_many ? bpf_program__fd(among_many) : -1,
+				       bpf_program__fd(
+					       watcher_program(watcher, "on_function_alone")),
+				       false };
 }

@@ -13,7 +13,6 @@
 #define TIME_MASK (UINT64_MAX >> FUNCTION_OPEN_BITS)
 #define OPEN_MASK ((1U << FUNCTION_OPEN_BITS) - 1)
 #define NODES_BYTES (FUNCTION_NODES_MAX * sizeof(struct function_node))
-#define COSTLY_SHARE 0.1
 
 enum node_state {
 	NODE_UNSEEN,
@@ -26,7 +25,7 @@ struct node_record {
 	struct function_node now, shown; /* `shown` has its time in plain nanoseconds */
 	enum node_state state;
 	uint32_t path;
-	uint64_t all_calls;
+	uint64_t calls_in_load;
 	bool has_new_calls;
 };
 
@@ -35,18 +34,20 @@ struct function_tree {
 	struct function_node *nodes;
 	struct map_listing buckets;
 	KEYED_ARRAY(struct bucket_totals) shown_buckets;
-	KEYED_ARRAY(char *) names; /* by their hashes */
+	const struct span_names *names;
 	struct node_record *records;
 	size_t count, capacity, unseen;
 	uint64_t losses[FUNCTION_LOSS_KINDS];
-	int64_t first_nanos, calls_read_nanos, now_nanos;
-	double trap_nanos[2], all_trap_nanos;
+	int64_t load_since_nanos, calls_read_nanos, now_nanos;
+	double trap_nanos[2];
+	struct probe_load load; /* its CPU time is the total at its start */
 };
 
-struct function_tree *function_tree_new(const struct watcher *watcher, const double trap_nanos[2],
+struct function_tree *function_tree_new(const struct span_names *names, const double trap_nanos[2],
 					struct error *error)
 {
 	struct function_tree *tree = calloc(1, sizeof(*tree));
+	const struct watcher *watcher = names->watcher;
 
 	if (!tree) {
 		(void)error_no_memory(error);
@@ -56,7 +57,8 @@ struct function_tree *function_tree_new(const struct watcher *watcher, const dou
 	tree->buckets = (struct map_listing){ .map = watcher_map(watcher, "function_buckets"),
 					      .key_bytes = sizeof(uint64_t),
 					      .value_bytes = sizeof(struct bucket_totals) };
-	tree->first_nanos = clock_nanos(CLOCK_MONOTONIC);
+	tree->names = names;
+	tree->load_since_nanos = clock_nanos(CLOCK_MONOTONIC);
 	memcpy(tree->trap_nanos, trap_nanos, sizeof(tree->trap_nanos));
 	tree->nodes = mmap(NULL, NODES_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
 			   watcher_map(watcher, "function_nodes"), 0);
@@ -78,25 +80,11 @@ void function_tree_free(struct function_tree *tree)
 {
 	if (!tree)
 		return;
-	for (size_t index = 0; index < tree->names.count; index++)
-		free(tree->names.items[index]);
-	keyed_array_release(&tree->names);
 	keyed_array_release(&tree->shown_buckets);
 	map_listing_release(&tree->buckets);
 	munmap(tree->nodes, NODES_BYTES);
 	free(tree->records);
 	free(tree);
-}
-
-uint32_t function_tree_name(struct function_tree *tree, const char *name, struct error *error)
-{
-	char **slot = keyed_array_at(&tree->names, name_hash(name, strlen(name)), error);
-
-	if (slot && !*slot)
-		*slot = strdup(name);
-	if (slot && !*slot)
-		(void)error_no_memory(error);
-	return slot && *slot ? (uint32_t)(slot - tree->names.items) + 1 : 0;
 }
 
 int function_tree_read_calls(struct function_tree *tree, struct error *error)
@@ -136,10 +124,6 @@ static int adopt(struct function_tree *tree, struct node_record *record,
 		 struct error *error)
 {
 	const struct node_record *parent = &tree->records[record->now.parent];
-	struct path_identity identity = {
-		NAME_OTHER, 0, PATH_SPAN,
-		accumulator_window(accumulator)->paths[parent->path].labels
-	};
 	uint64_t name = record->now.name;
 	bool is_span = name >> 63;
 	uint32_t span_path = 0;
@@ -152,16 +136,25 @@ static int adopt(struct function_tree *tree, struct node_record *record,
 		record->path = parent->path;
 		return 0;
 	}
-	if (is_span)
-		identity = path_identity(&accumulator_window(spans->accumulator)->paths[span_path]);
-	else if (name <= tree->names.count)
-		identity.bytes = tree->names.items[name - 1];
-	identity.length = strlen(identity.bytes);
 	record->state = !is_span && (name & FUNCTION_NAME_THREAD) ? NODE_THREAD : NODE_PATH;
-	record->path = record->state == NODE_THREAD
-			       ? thread_path_of(accumulator, (uint32_t)name, error)
-			       : accumulator_child_as(accumulator, parent->path, identity, error);
+	if (is_span)
+		record->path = accumulator_child_as(
+			accumulator, parent->path,
+			path_identity(&accumulator_window(spans->accumulator)->paths[span_path]),
+			error);
+	else if (record->state == NODE_THREAD)
+		record->path = thread_path_of(accumulator, (uint32_t)name, error);
+	else
+		record->path = span_names_path(tree->names, accumulator, parent->path, &record->now,
+					       error);
 	return record->path ? 0 : -1;
+}
+
+/* A call that was open when its probes were taken out would seem to go on for ever. */
+static bool is_shown(const struct function_tree *tree, const struct node_record *record)
+{
+	return record->state == NODE_PATH &&
+	       !span_names_is_dropped(tree->names, record->now.source);
 }
 
 static int apply_buckets(struct function_tree *tree, struct accumulator *accumulator, bool baseline,
@@ -181,9 +174,9 @@ static int apply_buckets(struct function_tree *tree, struct accumulator *accumul
 		shown = keyed_array_at(&tree->shown_buckets, key, error);
 		if (!shown)
 			return -1;
-		path = record->state == NODE_PATH && !baseline ? record->path : 0;
+		path = is_shown(tree, record) && !baseline ? record->path : 0;
 		record->has_new_calls |= totals->calls > shown->calls;
-		record->all_calls += path ? totals->calls - shown->calls : 0;
+		record->calls_in_load += path ? totals->calls - shown->calls : 0;
 		accumulator_count_calls(accumulator, path ? totals->calls - shown->calls : 0);
 		if (buckets_add(accumulator, path, shown, totals, error))
 			return -1;
@@ -264,17 +257,20 @@ static int apply_node(struct function_tree *tree, size_t index, struct accumulat
 		      int64_t unix_offset_nanos, bool baseline, struct error *error)
 {
 	struct node_record *record = &tree->records[index];
-	struct path *path = record->state == NODE_PATH && !baseline
+	struct path *path = is_shown(tree, record) && !baseline
 				    ? &accumulator_window(accumulator)->paths[record->path]
 				    : NULL;
 	uint64_t nanos = take_nanos(tree, record), time = record->shown.time;
 	double trap_nanos = 0;
 
 	for (int kind = 0; kind < 2 && !baseline && record->now.name != FUNCTION_NAME_CALIBRATION;
-	     kind++)
-		trap_nanos += (double)(record->now.traps[kind] - record->shown.traps[kind]) *
-			      tree->trap_nanos[kind];
-	tree->all_trap_nanos += trap_nanos;
+	     kind++) {
+		double traps = (double)(record->now.traps[kind] - record->shown.traps[kind]);
+
+		tree->load.traps += traps;
+		trap_nanos += traps * tree->trap_nanos[kind];
+	}
+	tree->load.trap_nanos += trap_nanos;
 	if (record->state != NODE_THREAD && !accumulator_overhead_is_fixed(accumulator))
 		accumulator_add_overhead(accumulator, record->path, trap_nanos);
 	if (path)
@@ -291,9 +287,10 @@ static int apply_node(struct function_tree *tree, size_t index, struct accumulat
 static int apply_losses(struct function_tree *tree, struct accumulator *accumulator, bool baseline,
 			struct error *error)
 {
-	static const enum loss_cause causes[FUNCTION_LOSS_KINDS] = { LOSS_PATHS, LOSS_DEPTH,
-								     LOSS_THREADS, LOSS_UNBALANCED,
-								     LOSS_TAIL_CALLS };
+	static const enum loss_cause causes[FUNCTION_LOSS_KINDS] = {
+		LOSS_PATHS,	 LOSS_DEPTH, LOSS_THREADS,    LOSS_UNBALANCED,
+		LOSS_TAIL_CALLS, LOSS_NAMES, LOSS_UNREADABLE, LOSS_UNOPENED
+	};
 
 	for (int cause = 0; cause < FUNCTION_LOSS_KINDS; cause++) {
 		uint64_t lost =
@@ -306,11 +303,19 @@ static int apply_losses(struct function_tree *tree, struct accumulator *accumula
 	return 0;
 }
 
+static void start_load(struct function_tree *tree)
+{
+	tree->load_since_nanos = tree->now_nanos;
+	tree->load = (struct probe_load){ .cpu_nanos = (double)SHARED_READ(
+						  tree->globals->probed_cpu_nanos) };
+}
+
 int function_tree_apply(struct function_tree *tree, struct accumulator *accumulator,
 			const struct runtime_plan *spans, const struct timebase *timebase,
 			bool baseline, struct error *error)
 {
-	tree->first_nanos = baseline ? tree->now_nanos : tree->first_nanos;
+	if (baseline)
+		start_load(tree);
 	tree->records[0].state = NODE_LEFT_OUT;
 	tree->unseen = 0;
 	for (size_t index = 1; index < tree->count; index++) {
@@ -347,23 +352,19 @@ uint32_t function_tree_path(const struct function_tree *tree, uint64_t node)
 		       : 0;
 }
 
-bool function_tree_is_costly(const struct function_tree *tree,
-			     const struct accumulator *accumulator, struct error *warning)
+struct probe_load function_tree_take_load(struct function_tree *tree, uint64_t *calls)
 {
-	double share = tree->all_trap_nanos / (double)(tree->now_nanos - tree->first_nanos + 1);
-	const struct node_record *busiest = tree->records;
+	struct probe_load load = tree->load;
 
-	if (share <= COSTLY_SHARE)
-		return false;
-	for (size_t index = 1; index < tree->count; index++)
-		busiest = tree->records[index].all_calls > busiest->all_calls
-				  ? &tree->records[index]
-				  : busiest;
-	error_format(
-		warning,
-		"the probes have slowed the program: they took %.0f%% of a CPU, and the most calls are of %.200s; leave such functions out with --exclude, or use --stacks",
-		100 * share,
-		busiest->path ? accumulator_window(accumulator)->paths[busiest->path].name
-			      : "functions that never returned");
-	return true;
+	load.wall_nanos = (double)(tree->now_nanos - tree->load_since_nanos);
+	start_load(tree);
+	load.cpu_nanos = tree->load.cpu_nanos - load.cpu_nanos;
+	for (size_t index = 1; index < tree->count; index++) {
+		struct node_record *record = &tree->records[index];
+
+		if (record->now.source <= tree->names->fixed.count)
+			calls[record->now.source] += record->calls_in_load;
+		record->calls_in_load = 0;
+	}
+	return load;
 }

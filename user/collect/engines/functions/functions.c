@@ -3,24 +3,27 @@
 
 #include "base/now.h"
 #include "code/probes/function_search.h"
+#include "collect/engines/functions/budget.h"
 #include "collect/engines/functions/function_costs.h"
 #include "collect/engines/functions/function_probes.h"
 #include "collect/engines/functions/function_programs.h"
+#include "collect/engines/functions/pair_plans.h"
+#include "collect/kernel/tracefs.h"
 #include "collect/runtimes/runtime_set.h"
 
+#include <bpf/bpf.h>
 #include <stdlib.h>
-
-/* How often the cost of the probes is looked at, until there has been a warning about it. */
-#define COST_CHECK_NANOS NANOS_PER_SECOND
 
 struct functions {
 	struct engine engine;
 	struct session_context *context;
+	struct span_names names;
+	struct function_tree *tree;
 	struct function_planner planner;
+	struct budget budget;
 	/* The runtimes' trees go to an accumulator of their own, which is used only for names. */
 	struct runtime_set runtimes;
 	struct functions_tracee *tracees;
-	int64_t next_cost_check_nanos;
 	struct error unmatched; /* why a pattern matched nothing in the latest tracee */
 	struct error refusal;	/* why a program that `run` started could not be probed */
 };
@@ -34,19 +37,27 @@ struct functions_tracee {
 
 static bool is_chosen(const struct session_options *options)
 {
-	return options->functions.probed.count != 0;
+	return options->probes.rule_count != 0;
 }
 
-/* BPF sees and times every call as it is, and it keeps no single calls for --why. */
+/* BPF sees and times every call as it is. */
 static int fit_options(struct session_options *options, struct error *error)
 {
-	if (options->slow.count || options->alloc)
+	if (options->alloc)
 		return error_set(
 			error,
-			"--slow and --alloc are kept by the runtime, which cannot see the functions of --func; mark them with SPANBPF_FUNC, or build with -finstrument-functions");
+			"--alloc is kept by the runtime, which cannot see the spans of --func or --usdt; mark them with SPANBPF_FUNC, or build with -finstrument-functions");
 	options->sampled = options->every_event = false;
-	options->why = WHY_OFF;
 	return 0;
+}
+
+/* A child may load a library that a pattern matches, or return from a tail call in a new place. */
+static bool adopts_heirs(const struct session_options *options)
+{
+	for (size_t rule = 0; rule < options->probes.rule_count; rule++)
+		if (!options->probes.rules[rule].is_optional)
+			return true;
+	return false;
 }
 
 static void stop(struct engine *engine)
@@ -54,11 +65,25 @@ static void stop(struct engine *engine)
 	struct functions *functions = (struct functions *)engine;
 
 	runtime_set_release(&functions->runtimes);
-	function_tree_free(functions->planner.tree);
+	function_tree_free(functions->tree);
+	span_names_release(&functions->names);
 	free(functions->planner.matched);
+	free(functions->planner.found_probes);
 	ledger_free(functions->runtimes.plan.ledger);
 	accumulator_free(functions->runtimes.plan.accumulator);
 	free(functions);
+}
+
+/* BPF reports each call that some rule could find slow, and the loader judges by the path. */
+static void set_slow_times(const struct session_options *options, struct watch_globals *globals)
+{
+	for (size_t index = 0; index < options->slow.count; index++) {
+		uint64_t nanos = (uint64_t)options->slow.items[index].nanos + 1;
+
+		if (!globals->slow_nanos || nanos < globals->slow_nanos)
+			globals->slow_nanos = nanos;
+	}
+	globals->unusual_nanos = options->why ? UNUSUAL_NANOS_MIN : 0;
 }
 
 static int set_up(struct functions *functions, struct error *error)
@@ -68,8 +93,10 @@ static int set_up(struct functions *functions, struct error *error)
 	struct runtime_plan *plan = &functions->runtimes.plan;
 	double trap_nanos[2];
 
-	functions->planner.matched = calloc(context->options->functions.probed.count, sizeof(bool));
-	if (!functions->planner.matched)
+	functions->planner.matched = calloc(context->options->probes.rule_count, sizeof(bool));
+	functions->planner.found_probes =
+		calloc(context->options->probes.rule_count, sizeof(unsigned int));
+	if (!functions->planner.matched || !functions->planner.found_probes)
 		return error_no_memory(error);
 	plan->programs = function_programs_for_runtime(context->watcher);
 	plan->accumulator = accumulator_new(false, error);
@@ -79,9 +106,13 @@ static int set_up(struct functions *functions, struct error *error)
 	globals->per_thread = context->options->per_thread;
 	globals->long_call_nanos = context->options->sched ? LONG_CALL_NANOS : 0;
 	accumulator_window(context->accumulator)->calibration.trap_nanos = trap_nanos[0];
-	functions->next_cost_check_nanos = clock_nanos(CLOCK_MONOTONIC) + COST_CHECK_NANOS;
-	functions->planner.tree = function_tree_new(context->watcher, trap_nanos, error);
-	return functions->planner.tree ? 0 : -1;
+	set_slow_times(context->options, globals);
+	functions->tree = function_tree_new(&functions->names, trap_nanos, error);
+	functions->budget = (struct budget){ .context = context,
+					     .tree = functions->tree,
+					     .names = &functions->names };
+	budget_start(&functions->budget);
+	return functions->tree ? 0 : -1;
 }
 
 static struct engine *start(struct session_context *context, struct error *error)
@@ -94,6 +125,9 @@ static struct engine *start(struct session_context *context, struct error *error
 	}
 	functions->engine.type = &functions_engine;
 	functions->context = functions->planner.context = functions->runtimes.context = context;
+	functions->names = (struct span_names){ .watcher = context->watcher,
+						.choice = &context->options->probes };
+	functions->planner.names = &functions->names;
 	if (set_up(functions, error) == 0)
 		return &functions->engine;
 	stop(&functions->engine);
@@ -114,27 +148,118 @@ static void detach(struct engine_tracee *spans)
 	free(own);
 }
 
+/* A preset may be for another version of the program, so only some of its rules need to match. */
+static int explain_unmatched(const struct functions *functions, struct modules *modules,
+			     struct error *error)
+{
+	const struct probe_choice *choice = functions->names.choice;
+
+	if (function_search_explain(choice, modules, functions->planner.matched, error) ||
+	    pair_plan_explain(&functions->planner, modules, error))
+		return -1;
+	return memchr(functions->planner.matched, true, choice->rule_count)
+		       ? 0
+		       : error_set(
+				 error,
+				 "%.300s has none of the preset's probes or functions; check that it is the right program, and that it was built with them: `spanbpf list` shows its probes",
+				 modules->first ? modules->first->path : "the program");
+}
+
+static void warn_of_unmatched(const struct functions *functions)
+{
+	const struct probe_choice *choice = functions->names.choice;
+	size_t count = 0, first = 0;
+	struct error warning;
+
+	for (size_t rule = choice->rule_count; rule-- > 0;) {
+		count += !functions->planner.matched[rule];
+		first = functions->planner.matched[rule] ? first : rule;
+	}
+	error_format(
+		&warning,
+		"%zu of the preset's spans are left out, as this program lacks their probes or functions, such as %.300s",
+		count, choice->rules[first].text);
+	if (count)
+		warnings_add(&functions->context->warnings, &warning);
+}
+
+/* Returns the tracee whose uprobes the process has inherited, or 0. */
+static pid_t owner_of_heir(const struct functions *functions, pid_t pid)
+{
+	struct watched_process process;
+
+	if (bpf_map_lookup_elem(watcher_map(functions->context->watcher, "processes"), &pid,
+				&process))
+		return 0;
+	for (const struct functions_tracee *each = functions->tracees; each; each = each->next)
+		if (each->probes.is_inherited &&
+		    tracee_pid(each->spans.tracee) == (pid_t)process.owner)
+			return (pid_t)process.owner;
+	return 0;
+}
+
+static bool has_runtime_code(struct tracee *tracee)
+{
+	struct modules *modules = tracee_modules(tracee);
+
+	for (struct module *module = modules->first; module; module = module->next)
+		if (strstr(module->path, "/libspanbpf.so") ||
+		    (module->is_executable && module_has_headers(modules, module) &&
+		     module->file.headers->runtime_bytes))
+			return true;
+	return tracee_runtime(tracee);
+}
+
+/*
+ * Inherited uprobes miss none of a child's calls, but are slow to remove, so the workers that exist
+ * already get plain ones. A budget must be able to replace them, and a runtime needs a tracee.
+ */
+static void choose_inheritance(const struct functions *functions, struct functions_tracee *own,
+			       enum arrival arrival, bool has_model)
+{
+	const struct session_options *options = functions->context->options;
+
+	if (arrival == ARRIVAL_HEIR)
+		own->spans.heirs_owner = owner_of_heir(functions, tracee_pid(own->spans.tracee));
+	own->probes.is_inherited =
+		options->follow_forks && !own->spans.heirs_owner &&
+		(!has_model || arrival == ARRIVAL_HEIR || arrival == ARRIVAL_ANNOUNCED) &&
+		options->probes.budget_percent <= 0 && !has_runtime_code(own->spans.tracee) &&
+		tracefs_can_be_inherited();
+	own->spans.covers_children = own->probes.is_inherited || own->spans.heirs_owner;
+}
+
+static const struct functions_tracee *find_model(const struct functions *functions,
+						 const struct functions_tracee *own)
+{
+	const struct functions_tracee *model = functions->tracees;
+
+	while (model && (model == own || !function_probes_fit(&model->probes, own->spans.tracee)))
+		model = model->next;
+	return model;
+}
+
 /* Only the program that the user named must match. Under `run`, a program may be a mere wrapper. */
 static int probe_first_modules(struct functions *functions, struct functions_tracee *own,
 			       enum arrival arrival, struct error *error)
 {
-	const struct functions_tracee *model = own->next;
+	const struct functions_tracee *model = find_model(functions, own);
 
-	while (model && !function_probes_fit(&model->probes, own->spans.tracee))
-		model = model->next;
+	choose_inheritance(functions, own, arrival, model);
 	if (function_probes_update(&own->probes, model ? &model->probes : NULL, error) < 0) {
 		if (arrival == ARRIVAL_ANNOUNCED)
 			functions->refusal = *error;
 		return -1;
 	}
-	if (model ||
-	    function_search_explain(&functions->context->options->functions,
-				    tracee_modules(own->spans.tracee), functions->planner.matched,
-				    &functions->unmatched) == 0 ||
-	    arrival != ARRIVAL_NAMED)
+	if (model)
 		return 0;
+	if (explain_unmatched(functions, tracee_modules(own->spans.tracee),
+			      &functions->unmatched) == 0) {
+		warn_of_unmatched(functions);
+		return 0;
+	}
 	*error = functions->unmatched;
-	return -1;
+	return arrival == ARRIVAL_NAMED ? -1 : 0;
 }
 
 static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee,
@@ -177,9 +302,13 @@ static int check(struct engine_tracee *spans, struct error *error)
 {
 	struct functions_tracee *own = (struct functions_tracee *)spans;
 	int was_off = runtime_check(own->runtime, error);
+	const struct functions_tracee *model =
+		own->probes.functions_serial ? NULL
+					     : find_model((struct functions *)spans->engine, own);
 	int added = was_off < 0 || tracee_has_ended(spans->tracee)
 			    ? was_off
-			    : function_probes_update(&own->probes, NULL, error);
+			    : function_probes_update(&own->probes, model ? &model->probes : NULL,
+						     error);
 
 	return added < 0 ? -1 : was_off || added;
 }
@@ -193,8 +322,7 @@ static int prepare(struct engine *engine, const struct snapshot *snapshot, struc
 {
 	struct functions *functions = (struct functions *)engine;
 
-	if (snapshot_is_of_everything(snapshot) &&
-	    function_tree_read_calls(functions->planner.tree, error))
+	if (snapshot_is_of_everything(snapshot) && function_tree_read_calls(functions->tree, error))
 		return -1;
 	return runtime_set_prepare(&functions->runtimes, snapshot, error);
 }
@@ -204,7 +332,7 @@ static int capture(struct engine *engine, const struct snapshot *snapshot, struc
 	struct functions *functions = (struct functions *)engine;
 
 	if (snapshot_is_of_everything(snapshot) &&
-	    function_tree_capture(functions->planner.tree,
+	    function_tree_capture(functions->tree,
 				  (int64_t)snapshot->now.cycles[SPAN_CLOCK_MONOTONIC], error))
 		return -1;
 	return runtime_set_capture(&functions->runtimes, snapshot, error);
@@ -224,21 +352,18 @@ static int move_losses(struct functions *functions, struct error *error)
 	return 0;
 }
 
-static bool is_cost_check_due(const struct functions *functions)
+/* One probe cannot be taken out of a group, so all are put in afresh, and the calls meanwhile are
+ * lost. */
+static int check_cost(struct functions *functions, struct error *error)
 {
-	return clock_nanos(CLOCK_MONOTONIC) > functions->next_cost_check_nanos;
-}
+	int has_dropped = budget_check(&functions->budget, true, error);
 
-static void check_cost(struct functions *functions)
-{
-	struct error warning;
-
-	functions->next_cost_check_nanos = clock_nanos(CLOCK_MONOTONIC) + COST_CHECK_NANOS;
-	if (function_tree_is_costly(functions->planner.tree, functions->context->accumulator,
-				    &warning)) {
-		warnings_add(&functions->context->warnings, &warning);
-		functions->next_cost_check_nanos = INT64_MAX;
-	}
+	if (has_dropped <= 0)
+		return has_dropped;
+	for (struct functions_tracee *own = functions->tracees; own; own = own->next)
+		function_probes_release(&own->probes);
+	watcher_globals(functions->context->watcher)->generation++;
+	return 0;
 }
 
 static int apply(struct engine *engine, const struct snapshot *snapshot, struct error *error)
@@ -252,43 +377,41 @@ static int apply(struct engine *engine, const struct snapshot *snapshot, struct 
 	if (result || !snapshot_is_of_everything(snapshot))
 		return result;
 	if (move_losses(functions, error) ||
-	    function_tree_apply(functions->planner.tree, context->accumulator,
-				&functions->runtimes.plan, &context->timebase,
-				snapshot_is_baseline(snapshot), error))
+	    function_tree_apply(functions->tree, context->accumulator, &functions->runtimes.plan,
+				&context->timebase, snapshot_is_baseline(snapshot), error))
 		return -1;
 	if (snapshot_is_baseline(snapshot))
-		functions->next_cost_check_nanos = clock_nanos(CLOCK_MONOTONIC) + COST_CHECK_NANOS;
-	else if (is_cost_check_due(functions))
-		check_cost(functions);
-	return 0;
+		budget_start(&functions->budget);
+	return budget_is_due(&functions->budget) ? check_cost(functions, error) : 0;
 }
 
 static bool needs_snapshot(const struct engine *engine)
 {
 	const struct functions *functions = (const struct functions *)engine;
 
-	return is_cost_check_due(functions) || !function_tree_is_current(functions->planner.tree) ||
+	return budget_is_due(&functions->budget) || !function_tree_is_current(functions->tree) ||
 	       runtime_set_needs_snapshot(&functions->runtimes);
 }
 
 static void end_window(struct engine *engine, bool is_last)
 {
 	struct functions *functions = (struct functions *)engine;
+	struct error ignored; /* it costs only a warning */
 
 	runtime_set_end_window(&functions->runtimes);
-	if (is_last && functions->next_cost_check_nanos != INT64_MAX)
-		check_cost(functions);
+	if (is_last && !functions->budget.has_warned)
+		budget_check(&functions->budget, false, &ignored);
 }
 
 static uint32_t path_at(const struct engine_tracee *spans, uint64_t span_address)
 {
-	return function_tree_path(((const struct functions *)spans->engine)->planner.tree,
+	return function_tree_path(((const struct functions *)spans->engine)->tree,
 				  span_address ^ SPAN_ADDRESS_IN_KERNEL);
 }
 
 static bool is_yet_to_see(const struct engine_tracee *spans, uint64_t span_address)
 {
-	return function_tree_is_yet_to_see(((const struct functions *)spans->engine)->planner.tree,
+	return function_tree_is_yet_to_see(((const struct functions *)spans->engine)->tree,
 					   span_address ^ SPAN_ADDRESS_IN_KERNEL);
 }
 
@@ -311,28 +434,29 @@ static int after_events(struct engine_tracee *spans, struct error *error)
 static int check_result(const struct engine *engine, struct error *error)
 {
 	const struct functions *functions = (const struct functions *)engine;
+	const struct probe_choice *choice = functions->names.choice;
+	bool is_whole = memchr(functions->planner.matched, true, choice->rule_count);
 
 	if (functions->refusal.message[0]) {
 		*error = functions->refusal;
 		return -1;
 	}
-	for (size_t index = 0; index < functions->context->options->functions.probed.count;
-	     index++) {
-		if (functions->planner.matched[index])
-			continue;
-		*error = functions->unmatched;
-		if (!error->message[0])
-			error_format(
-				error,
-				"no program of the command could be probed; run one that is not set-user-ID, and let wrappers pass on the environment");
-		return -1;
-	}
-	return 0;
+	for (size_t rule = 0; rule < choice->rule_count; rule++)
+		is_whole &= functions->planner.matched[rule] || choice->rules[rule].is_optional;
+	if (is_whole)
+		return 0;
+	*error = functions->unmatched;
+	if (!error->message[0])
+		error_format(
+			error,
+			"no program of the command could be probed; run one that is not set-user-ID, and let wrappers pass on the environment");
+	return -1;
 }
 
 const struct engine_type functions_engine = {
 	.is_chosen = is_chosen,
 	.fit_options = fit_options,
+	.adopts_heirs = adopts_heirs,
 	.reads_code = true,
 	.programs = &function_programs,
 	.start = start,

@@ -284,7 +284,6 @@ static bool is_yet_to_see(const struct engine_tracee *spans, uint64_t span_addre
 const struct engine_type marked_engine = {
 	.is_chosen = is_chosen,
 	.fit_options = fit_options,
-	.records_slow_calls = true,
 	.start = start,
 	.stop = stop,
 	.attach = attach,

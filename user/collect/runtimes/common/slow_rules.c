@@ -4,11 +4,8 @@
 #include "profile/lookup.h"
 
 #include <math.h>
+#include <spanbpf/charges.h>
 #include <spanbpf/key.h>
-
-/* What --why counts as slow. The minimum keeps the cost of recording a call to about 1% of it. */
-#define UNUSUAL_NANOS_MIN 200000
-#define UNUSUAL_TIMES_MEDIAN 4
 
 static int install(struct arena_slow_rule *rules, uint64_t *count, struct arena_slow_rule rule,
 		   struct error *error)

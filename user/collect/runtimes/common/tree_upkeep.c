@@ -2,6 +2,7 @@
 #include "collect/runtimes/common/tree_upkeep.h"
 
 #include "base/now.h"
+#include "code/probes/choice.h"
 #include "profile/select.h"
 
 #include <stdio.h>
@@ -59,6 +60,6 @@ bool arena_tree_name_function(const struct session_context *context, struct trac
 	struct code_name name = tracee_name_function(tracee, address);
 
 	snprintf(text, size, "%.*s", (int)name_kept_bytes(name.text), name.text);
-	return choice_shows(&context->options->functions, name.module ? name.module->path : "",
+	return choice_shows(&context->options->probes, name.module ? name.module->path : "",
 			    name.symbol ? name.symbol->raw : name.text);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "agent/config/origins.h"
+#include "parse/origins.h"
 
 #include <stdarg.h>
 #include <stdio.h>

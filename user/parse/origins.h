@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Remembers the line or the flag that each setting came from, so that an error can name it. */
-#ifndef SPANBPF_AGENT_CONFIG_ORIGINS_H
-#define SPANBPF_AGENT_CONFIG_ORIGINS_H
+#ifndef SPANBPF_PARSE_ORIGINS_H
+#define SPANBPF_PARSE_ORIGINS_H
 
 #include "base/error.h"
 

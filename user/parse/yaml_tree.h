@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Reads YAML into a tree of maps, lists and texts. Only the schema knows what a text means. */
-#ifndef SPANBPF_AGENT_CONFIG_YAML_TREE_H
-#define SPANBPF_AGENT_CONFIG_YAML_TREE_H
+#ifndef SPANBPF_PARSE_YAML_TREE_H
+#define SPANBPF_PARSE_YAML_TREE_H
 
-#include "agent/config/origins.h"
+#include "parse/origins.h"
 
 /* Both return NULL on failure. The first reads origins->path, and records the line of each key. */
 json_t *yaml_tree_from_file(struct origins *origins, struct error *error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "agent/config/yaml_tree.h"
+#include "parse/yaml_tree.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -177,11 +177,10 @@ json_t *yaml_tree_from_file(struct origins *origins, struct error *error)
 	if (!file || !text || ferror(file) || fstat(fileno(file), &status) != 0) {
 		error_format_errno(error, "read %s", origins->path);
 	} else if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH)) {
-		error_format(error,
-			     "anyone can write %s, which can make root run commands; chmod o-w it",
+		error_format(error, "anyone can write %s, which root acts on; chmod o-w it",
 			     origins->path);
 	} else if (size == FILE_BYTES_MAX) {
-		error_format(error, "%s is over 1 MiB; name the agent's YAML file", origins->path);
+		error_format(error, "%s is over 1 MiB; name the right YAML file", origins->path);
 	} else {
 		tree = read_document(text, size, origins->by_key, error);
 		if (!tree)
