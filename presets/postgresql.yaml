@@ -20,8 +20,9 @@ spans:
   - usdt: postgresql:query__execute__start, postgresql:query__execute__done, postgresql:transaction__abort
     as: execute
     recursive: false
-  # A sort lasts until its result has been read, so two can be open at once.
-  - usdt: postgresql:sort__start, postgresql:sort__done
+  # A sort lasts until its result has been read, so two can be open at once. It may be freed only
+  # after the execution.
+  - usdt: postgresql:sort__start, postgresql:sort__done, postgresql:query__execute__done, postgresql:transaction__abort
     as: sort
     recursive: true
   - usdt: postgresql:lock__wait__start, postgresql:lock__wait__done, postgresql:transaction__abort

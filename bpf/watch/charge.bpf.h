@@ -26,7 +26,8 @@ struct function_frame {
 	uint32_t roles;	 /* of the entry; 0 for a span */
 	uint32_t source; /* the number of its function or pair */
 	uint16_t recipe; /* a pair's, which tells its sites apart */
-	uint16_t pair;
+	uint8_t pair;
+	uint8_t repeats; /* how often a pair that never recurs has started again directly inside */
 };
 
 /* Frame 0 stands for the root. */

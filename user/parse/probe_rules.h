@@ -12,7 +12,8 @@
 
 enum recursion {
 	RECURSION_UNKNOWN,
-	RECURSION_NEVER, /* a pair that starts again where it is open has missed its end */
+	RECURSION_NEVER, /* a start at the same site has missed an end; one at another is the same
+			    call */
 	RECURSION_ALWAYS
 };
 

@@ -46,10 +46,15 @@ __noinline uint64_t find_pairs(uint64_t pairs)
 static __always_inline void end_pairs(struct function_stack *stack,
 				      const struct function_probe *probe, uint64_t now)
 {
+	struct function_frame *top = frame_at(stack, stack->depth);
 	uint64_t depth;
 
 	if (stack->frameless_pairs) {
 		stack->frameless_pairs--;
+		return;
+	}
+	if (top->repeats && (probe->usual_ends >> top->pair % PAIRS_MAX & 1)) {
+		top->repeats--;
 		return;
 	}
 	depth = stack->depth ? find_pairs(probe->ends) : 0;
@@ -90,6 +95,7 @@ static __noinline void start_pair(const struct pt_regs *registers, struct functi
 				       .identity = PT_REGS_SP(registers),
 				       .roles = ROLE_PAIR,
 				       .recipe = (uint16_t)number };
+	struct function_frame *top;
 	uint64_t depth;
 
 	if (!recipe)
@@ -100,8 +106,14 @@ static __noinline void start_pair(const struct pt_regs *registers, struct functi
 	depth = stack->depth;
 	if (depth && (recipe->flags & RECIPE_IS_OUTERMOST))
 		return;
+	top = frame_at(stack, depth);
+	if ((recipe->flags & RECIPE_NEVER_RECURS) && (top->roles & ROLE_PAIR) &&
+	    top->pair == call.pair) {
+		top->repeats++;
+		return;
+	}
 	stack->started_pairs |= 1ULL << recipe->pair % PAIRS_MAX;
-	call.stack_pointer = frame_at(stack, depth)->stack_pointer;
+	call.stack_pointer = top->stack_pointer;
 	begin_call(stack, make_name(registers, stack, recipe), &call);
 	stack->frameless_pairs += stack->depth == depth;
 }

@@ -254,14 +254,12 @@ def test_a_fault_in_a_preset_is_named_with_its_line(tmp_path, old, new, words):
 
 def test_the_agent_takes_pairs_functions_and_presets(start, agent, tmp_path):
     (tmp_path / "app.yaml").write_text(PRESET)
-    subject = start(PROBED, "forks", 30).reach_checkpoint()
+    subject = start(PROBED, "forks_and_stays", 30).reach_checkpoint()
     flags = ["--preset", tmp_path / "app.yaml", *STEP, "--func", "f_handle", "--as", "handle"]
     running = agent("-p", subject.pid, *flags).has(subject.pid)
-    subject.go()
-    subject.wait()
-    running.says("has ended|exited")
+    subject.step()
     counts = {"handle": 30, "handle>get": 30, "handle>get>step": 30, "put": 30}
-    assert summed(running.windows()) == counts
+    assert summed(running.settle()) == counts
     (tmp_path / "agent.yaml").write_text(
         json.dumps({"targets": [{"pid": 1}], "collect": {"spans": [{"usdt": "a"}]}})
     )

@@ -192,6 +192,12 @@ static void forks(long count)
 	}
 }
 
+static void forks_and_stays(long count)
+{
+	forks(count);
+	checkpoint();
+}
+
 static void *forks_in_thread(void *count)
 {
 	forks(*(long *)count);
@@ -281,6 +287,7 @@ int main(int argc, char **argv)
 		{ "absent", absent },
 		{ "operands", operands },
 		{ "forks", forks },
+		{ "forks_and_stays", forks_and_stays },
 		{ "thread_forks", thread_forks },
 		{ "lineage", lineage },
 		{ "convoy", convoy },

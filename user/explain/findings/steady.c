@@ -91,12 +91,14 @@ static struct finding start_finding(const struct finder *finder, uint32_t index,
 	struct finding finding =
 		finder_start(finder, index, "blocked", nanos * finder->profile->divisor);
 
-	finding.share = (double)fminl(1, nanos / fmaxl(1, path->values[METRIC_NET]));
+	finding.share = (double)fminl(1, nanos / fmaxl(1, path->values[METRIC_TOTAL]));
 	finding.gain = gain_of_share(path, finding.share);
-	caption_append(&finding.text, " ", "most calls are held up (p50 %s, p99 %s): %.0f%% ",
-		       quantity_time(path_percentile(path, PERCENTILE_50)).text,
-		       quantity_time(path_percentile(path, PERCENTILE_99)).text,
-		       100 * finding.share);
+	caption_append(
+		&finding.text, " ", "%s held up (p50 %s, p99 %s): %.0f%% ",
+		path->values[METRIC_COUNT] * finder->profile->divisor > 1 ? "most calls are"
+									  : "its one call was",
+		quantity_time(path_percentile(path, PERCENTILE_50)).text,
+		quantity_time(path_percentile(path, PERCENTILE_99)).text, 100 * finding.share);
 	return finding;
 }
 
