@@ -158,7 +158,7 @@ def test_the_agent_can_keep_light_on(start, agent):
     assert "sys_enter" not in "".join(descriptor_infos(running.process.pid))
     subject.go()
     subject.wait()
-    running.says("has ended|exited")
+    eventually(lambda: summed(running.windows()).get("request") == 1000)
     with measured_time():
         assert "running rebuild_index" in str([window["findings"] for window in running.windows()])
 

@@ -96,7 +96,7 @@ def test_a_thread_that_passes_no_site_is_still_split(start, attach):
 class ThreadRecord:
     """A thread's struct watched_thread, in the map of a loader."""
 
-    ABSENT_SINCE, WOKEN_AT, WOKE_EARLY = 56, 64, 98
+    ABSENT_SINCE, WOKEN_AT, WOKE_EARLY = 64, 72, 106
 
     def __init__(self, loader, tid):
         ids = re.findall(r"map_id:\s*(\d+)", "".join(descriptor_infos(loader.process.pid)))

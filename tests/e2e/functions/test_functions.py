@@ -238,7 +238,7 @@ def test_what_matches_nothing_gets_near_names_or_a_remedy(unmarked, start, tmp_p
         spanbpf("list", *ALL, unmarked("gcc", "-s"), status=1)
     )
     assert "-finstrument-functions" in error_of(
-        spanbpf("run", *ALL, "--slow", "1ms", "true", status=2)
+        spanbpf("run", *ALL, "--alloc", "true", status=2)
     )
     (tmp_path / "main.go").write_text("package main\nfunc main() {}\n")
     command("go", "build", "-o", "gopher", "main.go", cwd=tmp_path)

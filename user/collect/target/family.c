@@ -147,6 +147,9 @@ static void note_left_out(struct family *family, pid_t pid, bool is_left_out)
 
 static void add_descendant(struct family *family, pid_t pid, enum arrival arrival)
 {
+	/* A scan of /proc may not yet have seen a child that inherited the lease. */
+	bool may_be_covered = arrival == ARRIVAL_EXEC && !session_uses_bpf(family->session) &&
+			      process_events_record_of(family->events, family->root).cover;
 	struct member *member;
 	struct error failure;
 
@@ -158,12 +161,9 @@ static void add_descendant(struct family *family, pid_t pid, enum arrival arriva
 	member = process_set_add(&family->processes, pid, &failure);
 	if (member) {
 		note_left_out(family, pid, false);
-		/* A scan of /proc may not yet have seen a child that inherited the lease. */
-		member->is_explained = arrival == ARRIVAL_EXEC &&
-				       !session_uses_bpf(family->session) &&
-				       process_events_record_of(family->events, family->root).cover;
+		member->is_explained = may_be_covered;
 		look_at(family, member, arrival);
-	} else if (is_running(pid)) {
+	} else if (!may_be_covered && is_running(pid)) {
 		family->why_left_out = failure;
 		note_left_out(family, pid, true);
 	}

@@ -60,7 +60,7 @@ static void warn(struct budget *budget, struct probe_load load, const uint64_t *
 
 	error_format(
 		&warning,
-		"the probes have slowed the program by about %.0f%%: %s hits a second at %s each took %.0f%% of a CPU, and the most calls are of %.200s; leave such spans out, set a --budget, or use --stacks",
+		"the probes have slowed the program by about %.0f%%: %s hits a second at %s each took %.0f%% of a CPU, and the most calls are of %.200s; leave such spans out with --exclude, set a --budget, or use --stacks",
 		100 * slowdown_of(load),
 		quantity_count(round(load.traps * NANOS_PER_SECOND / load.wall_nanos)).text,
 		quantity_time(load.trap_nanos / load.traps).text,
