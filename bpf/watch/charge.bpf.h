@@ -41,6 +41,7 @@ struct function_stack {
 	uint64_t frameless_pairs; /* how many are open beyond a limit */
 	struct function_frame frames[PATH_DEPTH_MAX + 1];
 	/* A uprobe's program can be preempted, so its working memory must be the thread's own. */
+	struct function_probe probe;
 	struct made_name name;
 	struct sql_reader sql;
 };

@@ -142,34 +142,35 @@ static __always_inline int on_function(struct pt_regs *registers, uint32_t for_o
 		key.pid == for_owner ? bpf_map_lookup_elem(&function_probes, &key) : 0;
 	uint64_t stack_pointer = PT_REGS_SP(registers), now = bpf_ktime_get_ns();
 	struct function_stack *stack = found ? current_stack() : 0;
-	struct function_probe probe;
+	struct function_probe *probe;
 
 	if (!found)
 		return 0;
-	probe = *found;
 	if (!stack) {
-		if ((probe.roles & ROLE_ENTRY) || probe.start_recipes[0])
+		if ((found->roles & ROLE_ENTRY) || found->start_recipes[0])
 			lose(FUNCTION_LOSS_THREADS);
 		return 0;
 	}
+	probe = &stack->probe;
+	*probe = *found;
 	catch_up(stack, now);
-	if (probe.roles & ROLE_RESUME)
+	if (probe->roles & ROLE_RESUME)
 		end_calls((struct sweep){ stack, stack_pointer - RETURN_ADDRESS_BYTES, 0, now,
 					  ENDING_MISSED, 0 });
-	if (probe.roles & ROLE_CATCH)
-		end_calls((struct sweep){ stack, stack_pointer + probe.stack_offset, 0, now,
+	if (probe->roles & ROLE_CATCH)
+		end_calls((struct sweep){ stack, stack_pointer + probe->stack_offset, 0, now,
 					  ENDING_DUE, 0 });
-	if (probe.roles & (ROLE_THROW | ROLE_CATCH))
-		stack->is_throwing = (probe.roles & ROLE_THROW) != 0;
-	if (probe.roles & ROLE_ENTRY)
-		on_entry(registers, stack, &probe, now);
-	if (probe.roles & ROLE_PAIR)
-		on_pair_probe(registers, stack, &probe, now);
-	if (probe.roles & ROLE_JUMP_OUT)
+	if (probe->roles & (ROLE_THROW | ROLE_CATCH))
+		stack->is_throwing = (probe->roles & ROLE_THROW) != 0;
+	if (probe->roles & ROLE_ENTRY)
+		on_entry(registers, stack, probe, now);
+	if (probe->roles & ROLE_PAIR)
+		on_pair_probe(registers, stack, probe, now);
+	if (probe->roles & ROLE_JUMP_OUT)
 		jump_out(stack, stack_pointer, now);
-	if (probe.roles & ROLE_RETURN)
+	if (probe->roles & ROLE_RETURN)
 		end_calls((struct sweep){ stack, stack_pointer, 0, now, ENDING_MISSED, 0 });
-	count_trap(stack, (probe.roles & PROBE_IS_STEPPED) != 0);
+	count_trap(stack, (probe->roles & PROBE_IS_STEPPED) != 0);
 	return 0;
 }
 

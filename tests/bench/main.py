@@ -17,6 +17,7 @@ import gate
 import hard
 import causes
 import postgres
+import probes
 import spans
 import sqlite
 import unmarked
@@ -31,6 +32,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "attaching": attaching.run,
     "families": families.run,
     "postgres": postgres.run,
+    "probes": probes.run,
     "causes": causes.run,
     "gains": gains.run,
     "unmarked": unmarked.run,

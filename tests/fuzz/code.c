@@ -8,6 +8,9 @@
 #include "code/files/sites.h"
 #include "code/files/unwinder.h"
 #include "code/probes/plan.h"
+#include "code/probes/spin_loop.h"
+#include "code/usdt/operands.h"
+#include "code/usdt/usdt_sites.h"
 #include "elf_helper/header_table.h"
 #include "elf_helper/probe_table.h"
 #include "elf_helper/site_table.h"
@@ -35,7 +38,11 @@ static void plan_all(const struct code_file *file, const struct symbols *symbols
 
 		free(demangle_short(symbol->raw));
 		demangle_matches("*::find", symbol->raw);
-		result = plan_function(&plan, symbol, ROLE_ENTRY, (uint32_t)index + 1, &error);
+		result = plan_function(&plan, symbol,
+				       (struct function_probe){ .name = (uint32_t)index + 1,
+								.roles = ROLE_ENTRY,
+								.entry_recipe = index % 2 },
+				       &error);
 	}
 	if (result >= 0 && plan_ends(&plan, &error) == 0 && symbols->count)
 		plan_return_address(&plan, symbols->items->address + symbols->items->size / 2,
@@ -73,7 +80,7 @@ static struct helper_answer ask(table_writer *write_table, int file)
 	return answer;
 }
 
-/* These two return whether the table was well formed. */
+/* These three return whether the table was well formed. */
 static bool use_sites(struct helper_answer answer)
 {
 	struct site_list sites = { 0 };
@@ -83,6 +90,25 @@ static bool use_sites(struct helper_answer answer)
 	sites_sort(&sites);
 	sites_release(&sites);
 	free(answer.bytes);
+	return result > 0;
+}
+
+static bool use_usdt(struct helper_answer answer)
+{
+	struct usdt_sites sites = { 0 };
+	struct parsed_operand parsed;
+	char text[OPERAND_TEXT_BYTES];
+	struct error error;
+	int result = usdt_sites_take_table(&sites, answer, &error);
+
+	for (size_t index = 0; index < sites.count; index++) {
+		usdt_site_is(&sites.items[index], "app:step-start", strlen("app:step-start"));
+		for (int argument = 0;
+		     argument < 3 && operand_text(sites.items[index].operands, argument, text);
+		     argument++)
+			operand_parse(text, &parsed);
+	}
+	usdt_sites_release(&sites);
 	return result > 0;
 }
 
@@ -106,6 +132,9 @@ static void read_as_executable(int descriptor)
 	if (answer.bytes && !use_sites(answer))
 		abort();
 	free(ask(probe_table_write, descriptor).bytes);
+	answer = ask(usdt_table_write, descriptor);
+	if (answer.bytes && !use_usdt(answer))
+		abort();
 	if (!code_file_take_table(&file, ask(header_table_write, descriptor)))
 		return;
 	answer = ask(symbol_table_write, descriptor);
@@ -123,6 +152,8 @@ static void read_as_tables(int descriptor, const uint8_t *data, size_t size)
 	unwinder_check_table(stacks.bytes, stacks.size, 2);
 	free(stacks.bytes);
 	use_sites(answer_holding(data, size));
+	use_usdt(answer_holding(data, size));
+	spin_loop_is_at(data, size, size / 2);
 	use_symbols(&file, answer_holding(data, size));
 	if (code_file_take_table(&file, answer_holding(data, size)))
 		code_file_release(&file);

@@ -3,10 +3,10 @@
 FUZZ ?= -seed=1 -runs=10000
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SEEDS_saved := $(wildcard tests/data/*.json) tests/fuzz/seed.folded
-FUZZ_SEEDS_settings := tests/data/agent1.yaml deploy/agent.yaml
+FUZZ_SEEDS_settings := tests/data/agent1.yaml deploy/agent.yaml presets/postgresql.yaml presets/python.yaml
 FUZZ_SEEDS_network := tests/data/version1.upload tests/fuzz/seed.query
 FUZZ_SEEDS_proc := tests/fuzz/seed.proc
-FUZZ_SEEDS_code := $(BUILD)/seed_marked $(BUILD)/seed_unmarked
+FUZZ_SEEDS_code := $(BUILD)/seed_marked $(BUILD)/seed_unmarked $(BUILD)/seed_probed
 
 .PHONY: test-fuzz
 
@@ -26,6 +26,8 @@ $(BUILD)/seed_marked: tests/e2e/programs/plugin.c user/runtime/state/probes.c
 	gcc $(SEED_FLAGS) $^ -o $@
 $(BUILD)/seed_unmarked: tests/e2e/programs/unmarked.cpp
 	g++ $(SEED_FLAGS) $^ -o $@
+$(BUILD)/seed_probed: tests/e2e/programs/probed.c
+	gcc $(SEED_FLAGS) -DSPANBPF_DISABLE -Wl,-Bsymbolic -fvisibility=hidden $^ -o $@
 run-fuzzer-code: $(FUZZ_SEEDS_code)
 
 # An input that fails is left in the build directory; give it to the fuzzer to see it again. A seed

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The input is the agent's settings, and also the value of each kind of option. */
+/* The input is the agent's settings, a preset, and also the value of each kind of option. */
 #include "agent/config/config.h"
 #include "base/array.h"
 #include "collect/session/session.h"
 #include "fuzz.h"
 #include "parse/moment.h"
-#include "parse/values.h"
+#include "parse/name_template.h"
+#include "parse/preset.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -29,6 +30,7 @@ static void parse_as_values(const char *text)
 						 parse_hertz,  parse_metric, parse_statistic };
 	struct slow_rule_list rules = { 0 };
 	struct text_list labels = { 0 };
+	struct probe_choice probes = { 0 };
 	struct moment largest_value;
 	struct error error;
 
@@ -36,6 +38,12 @@ static void parse_as_values(const char *text)
 		parsers[index](text, &largest_value, &error);
 	parse_slow(text, &rules, &error);
 	parse_label(text, &labels, &error);
+	parse_usdt(text, &probes, &error);
+	parse_func(text, &probes, &error);
+	if (parse_as(text, &probes, &error) == 0)
+		free(name_template_fill(text, &(struct made_name){ 0 }));
+	parse_preset(input_path, &probes, &error);
+	probe_choice_release(&probes);
 	slow_rule_list_release(&rules);
 	free(labels.items);
 }
@@ -49,8 +57,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!text)
 		abort();
-	parse_as_values(text);
 	snprintf(input_path, sizeof(input_path), "/proc/self/fd/%d", file);
+	parse_as_values(text);
 	config_load(&config, input_path, &(struct flag_list){ 0 }, NULL, &error);
 	config_release(&config);
 	close(file);

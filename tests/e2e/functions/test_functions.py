@@ -237,9 +237,7 @@ def test_what_matches_nothing_gets_near_names_or_a_remedy(unmarked, start, tmp_p
     assert "is stripped; install its debug symbols" in error_of(
         spanbpf("list", *ALL, unmarked("gcc", "-s"), status=1)
     )
-    assert "-finstrument-functions" in error_of(
-        spanbpf("run", *ALL, "--alloc", "true", status=2)
-    )
+    assert "-finstrument-functions" in error_of(spanbpf("run", *ALL, "--alloc", "true", status=2))
     (tmp_path / "main.go").write_text("package main\nfunc main() {}\n")
     command("go", "build", "-o", "gopher", "main.go", cwd=tmp_path)
     done = spanbpf("run", "--func", "main.main", "-o", os.devnull, tmp_path / "gopher", status=1)
@@ -261,13 +259,14 @@ def test_a_function_with_a_table_in_its_code_is_left_alone(tmp_path):
 
 
 def callgrind_calls(file):
-    names, counts, callee = {}, collections.Counter(), None
+    """Counts by caller and callee. A recursive call's name has its depth after a quote."""
+    names, counts, current = {}, collections.Counter(), {}
     for line in file.read_text().splitlines():
         if match := re.match(r"(c?)fn=\((\d+)\) ?(.*)", line):
             names.setdefault(match[2], match[3])
-            callee = names[match[2]]
+            current[match[1]] = names[match[2]].split("'")[0]
         elif line.startswith("calls="):
-            counts[callee.split("'")[0]] += int(line[6:].split()[0])
+            counts[current[""], current["c"]] += int(line[6:].split()[0])
     return counts
 
 
@@ -277,12 +276,79 @@ def test_a_real_programs_counts_are_callgrinds(tmp_path, environment):
     assert len(listed) > 700 and not any("leftOut" in function for function in listed)
     command("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path}/out", JAVASCRIPT, 2)
     windows = unharmed(JAVASCRIPT, 2, flags=["--func", "duk*"], env=environment)
-    ours = collections.Counter()
+    names = {span["id"]: span["name"] for span in windows[0]["spans"]}
+    ours, theirs, our_pairs, their_pairs = (collections.Counter() for _ in range(4))
     for span in windows[0]["spans"]:
         ours[span["name"]] += span["count"]
-    theirs = {
-        name: count
-        for name, count in callgrind_calls(tmp_path / "out").items()
-        if name.startswith("duk") and not name.endswith(".cold")  # which is jumped to, not called
-    }
+        our_pairs[names.get(span["parentId"]), span["name"]] += span["count"]
+    for (caller, callee), count in callgrind_calls(tmp_path / "out").items():
+        if callee.startswith("duk") and not callee.endswith(".cold"):  # which is only jumped to
+            theirs[callee] += count
+            caller = caller.removesuffix(".cold") if caller.startswith("duk") else None
+            their_pairs[caller, callee] += count
+    # A call has another caller than callgrind's only where a tail call was counted as lost.
+    assert (our_pairs - their_pairs).total() <= losses(windows).get("tailCalls", 0), (
+        our_pairs - their_pairs
+    )
     assert len(ours) > 150 and ours == theirs and set(losses(windows)) <= {"tailCalls"}
+
+
+@pytest.mark.parametrize("flags", [[], ["--follow-forks"]])
+def test_a_function_that_ended_in_a_jump_adopts_no_later_call(unmarked, flags):
+    windows = unharmed(unmarked(), "dispatch", 500, flags=[*ALL, *flags])
+    assert summed(windows) == {"f_commit": 500, "f_leaf": 1000}
+    assert set(losses(windows)) <= {"tailCalls"}
+
+
+def test_an_indirect_function_is_said_to_be_one(unmarked):
+    words = ["-o", os.devnull, unmarked(), "naps", 0]
+    assert "(ifunc)" in error_of(spanbpf("run", "--func", "libc:strlen", *words, status=1))
+    assert "(ifunc)" in spanbpf("run", "--func", "libc:str[lt]*", *words).stderr
+
+
+def built(tmp_path, source, *words):
+    command(*words, "-O2", "-o", tmp_path / "program", "-", input=source)
+    return tmp_path / "program"
+
+
+def test_functions_that_the_linker_folded_are_said_to_share_their_calls(tmp_path):
+    source = "".join(
+        f"__attribute__((noipa)) int {name}(int n) {{ return 3 * n; }}"
+        for name in ("often", "seldom")
+    )
+    source += "int main(void) { return often(0) + seldom(0); }"
+    program = built(
+        tmp_path, source, "gcc", "-xc", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"
+    )
+    _, done = profile_command(program, flags=["--func", "seldom"])
+    assert "seldom shares its code with often" in done.stderr
+
+
+COROUTINE = """#include <coroutine>
+struct task { struct promise_type {
+    task get_return_object() { return { std::coroutine_handle<promise_type>::from_promise(*this) }; }
+    std::suspend_always initial_suspend() { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() {} };
+    std::coroutine_handle<> handle; };
+[[gnu::noipa]] task work(int) { co_return; }
+int main() { work(1).handle.resume(); work(2).handle.resume(); }
+"""
+
+
+def test_the_body_of_gccs_coroutine_goes_by_its_functions_name(tmp_path):
+    program = built(tmp_path, COROUTINE, "g++", "-xc++", "-std=c++20")
+    windows, _ = profile_command(program, flags=["--func", "work"])
+    assert summed(windows) == {"work": 2, "work>work.actor": 2, "work.actor": 2}
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="only x86-64 runs such programs here")
+def test_a_32_bit_program_is_said_to_be_one(tmp_path, start):
+    source = 'void _start(void) { __asm__("int $0x80" : : "a"(3), "b"(0), "c"(__builtin_frame_address(0)), "d"(1));'
+    source += '__asm__("int $0x80" : : "a"(1), "b"(0)); }'
+    program = built(tmp_path, source, "gcc", "-xc", "-m32", "-nostdlib", "-static")
+    assert "32-bit" in error_of(
+        spanbpf("attach", "-p", start(program).pid, "--stacks", 99, status=1)
+    )
+    assert "32-bit" in profile_command(program, flags=["--stacks", 99])[1].stderr

@@ -51,6 +51,11 @@ class Postgres:
     def ask(self, *statements, **options):
         return command(*self.psql(*statements), **options).stdout
 
+    def has_no_session(self):
+        """One that is exiting as the loader attaches would be reported as missed."""
+        children = command("ps", "-o", "args=", "--ppid", self.pid).stdout
+        return not re.search("local|defunct", children)
+
     def pgbench(self, *flags):
         command(f"{TOOLS}/pgbench", *self.address, *flags, "postgres")
 
@@ -79,6 +84,7 @@ def without_parameters(statement):
 @pytest.mark.parametrize("flags", [[], ["-C"], ["-M", "prepared"]])
 def test_each_statement_is_one_path_with_the_count_of_pg_stat_statements(postgres, attach, flags):
     postgres.ask("SELECT pg_stat_statements_reset()")
+    eventually(postgres.has_no_session)
     loader = attach(postgres.pid, "--preset", "postgresql")
     postgres.pgbench("-n", "-c", 3, "-t", 100, *flags)
     windows = loader.stop()
@@ -101,6 +107,7 @@ def test_each_statement_is_one_path_with_the_count_of_pg_stat_statements(postgre
 
 
 def test_the_other_spans_show_and_an_error_adopts_no_later_statement(postgres, attach):
+    eventually(postgres.has_no_session)
     loader = attach(postgres.pid, "--preset", "postgresql")
     sort = "SELECT aid FROM pgbench_accounts ORDER BY filler, -aid LIMIT 1"
     postgres.ask(
@@ -128,6 +135,7 @@ def test_the_other_spans_show_and_an_error_adopts_no_later_statement(postgres, a
 def test_why_names_the_waiting_statement_the_holders_and_its_pid(
     postgres, attach, start, meanwhile, words
 ):
+    eventually(postgres.has_no_session)
     loader = attach(postgres.pid, "--preset", "postgresql", "--why")
     update = "UPDATE pgbench_branches SET bbalance = 0"
     holder = start(*postgres.psql("BEGIN", "SELECT pg_backend_pid()", update, meanwhile, "COMMIT"))

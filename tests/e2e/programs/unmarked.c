@@ -343,6 +343,38 @@ static void plugin(long calls)
 		run();
 	checkpoint();
 }
+WHOLE void bump(void)
+{
+	sink++;
+}
+
+WHOLE void f_commit(void)
+{
+	sink++;
+	bump();
+}
+
+/* Its frame covers the place of an earlier call's return address, and does not write there. */
+WHOLE void execute(void)
+{
+	volatile char padding[256];
+
+	padding[0] = 0;
+	f_leaf();
+	sink += padding[0];
+}
+
+/* One site calls a function that ends in a jump, and then another, through the same pointer. */
+static void dispatch(long rounds)
+{
+	static void (*volatile steps[])(void) = { f_commit, execute };
+
+	while (rounds-- > 0) {
+		for (volatile int step = 0; step < 2; step++)
+			steps[step]();
+		execute();
+	}
+}
 /* NOLINTEND(misc-no-recursion, clang-diagnostic-missing-prototypes) */
 
 int main(int argc, char **argv)
@@ -364,6 +396,7 @@ int main(int argc, char **argv)
 		{ "for_ever", for_ever },
 		{ "held_up", held_up },
 		{ "plugin", plugin },
+		{ "dispatch", dispatch },
 		{ NULL, NULL },
 	};
 

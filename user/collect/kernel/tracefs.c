@@ -40,6 +40,9 @@ static int open_tracefs(void)
 }
 
 /*
+ * A perf event only says whose probes these are, and the program runs even if it is disabled. That
+ * spares each context switch some work.
+ *
  * The scheduler may swap the perf events of a parent and its child, and a uprobe then dies with the
  * wrong one of the two. It leaves alone an inherited event whose samples would read its count,
  * which Linux allows since 6.12.
@@ -48,6 +51,7 @@ static struct perf_event_attr attributes_for(uint32_t type, bool is_inherited)
 {
 	return (struct perf_event_attr){ .type = type,
 					 .size = sizeof(struct perf_event_attr),
+					 .disabled = true,
 					 .inherit = is_inherited,
 					 .sample_type = is_inherited
 								? PERF_SAMPLE_READ | PERF_SAMPLE_TID

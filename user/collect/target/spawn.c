@@ -134,14 +134,17 @@ static bool is_unable_to_announce(pid_t pid)
 static void release_after_exec(pid_t pid, struct session *session)
 {
 	siginfo_t stop = { 0 };
-	struct error failure;
+	struct error failure, result;
 
 	if (waitid(P_PID, (id_t)pid, &stop, WSTOPPED | WEXITED | WNOWAIT) != 0 ||
 	    stop.si_code != CLD_TRAPPED)
 		return;
 	if (is_unable_to_announce(pid) &&
 	    session_add_pid(session, pid, ARRIVAL_ANNOUNCED, &failure) < 0) {
-		warnings_add(session_warnings(session), &failure);
+		/* An engine that has refused the program says so itself, at the end. */
+		if (session_check_result(session, &result) == 0 ||
+		    strcmp(result.message, failure.message) != 0)
+			warnings_add(session_warnings(session), &failure);
 		(void)session_lose(session, LOSS_MISSED_PROCESSES, &failure);
 	}
 	ptrace(PTRACE_DETACH, pid, NULL, stop.si_status == SIGTRAP ? 0L : (long)stop.si_status);

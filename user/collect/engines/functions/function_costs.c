@@ -8,7 +8,6 @@
 #include "os/own_code.h"
 
 #include <bpf/bpf.h>
-#include <math.h>
 #include <spanbpf/functions.h>
 #include <unistd.h>
 
@@ -16,7 +15,8 @@
 #define CALLS_A_ROUND 40
 
 /*
- * Two functions to calibrate with. The kernel emulates the first one's entry, and steps the rest.
+ * Two functions to calibrate with. The kernel emulates both probes of the first, and steps those of
+ * the second.
  */
 void spanbpf_cheap_entry(void), spanbpf_cheap_return(void), spanbpf_dear_entry(void),
 	spanbpf_dear_return(void);
@@ -24,11 +24,9 @@ void spanbpf_cheap_entry(void), spanbpf_cheap_return(void), spanbpf_dear_entry(v
 #if defined(__x86_64__)
 #define CHEAP_INSTRUCTION "nop"
 #define DEAR_INSTRUCTION "mov %rdi, %rax"
-#define RETURN_ROLES (ROLE_RETURN | PROBE_IS_STEPPED)
 #else
 #define CHEAP_INSTRUCTION "b 1f\n1:"
 #define DEAR_INSTRUCTION "mov x0, x1"
-#define RETURN_ROLES ROLE_RETURN
 #endif
 
 __asm__(".pushsection .text\n"
@@ -36,9 +34,9 @@ __asm__(".pushsection .text\n"
 	".globl spanbpf_cheap_entry, spanbpf_cheap_return, spanbpf_dear_entry, spanbpf_dear_return\n"
 	".hidden spanbpf_cheap_entry, spanbpf_cheap_return, spanbpf_dear_entry, spanbpf_dear_return\n"
 	"spanbpf_cheap_entry: " CHEAP_INSTRUCTION "\n"
-	"spanbpf_cheap_return: ret\n"
+	"spanbpf_cheap_return: " CHEAP_INSTRUCTION "\nret\n"
 	"spanbpf_dear_entry: " DEAR_INSTRUCTION "\n"
-	"spanbpf_dear_return: ret\n"
+	"spanbpf_dear_return: " DEAR_INSTRUCTION "\nret\n"
 	".popsection\n");
 
 static double median_nanos(void (*function)(void))
@@ -62,9 +60,9 @@ static int probe_own_code(const struct watcher *watcher, int own_file, struct up
 		void (*code)(void);
 		uint32_t roles;
 	} probes[] = { { spanbpf_cheap_entry, ROLE_ENTRY },
-		       { spanbpf_cheap_return, RETURN_ROLES },
+		       { spanbpf_cheap_return, ROLE_RETURN },
 		       { spanbpf_dear_entry, ROLE_ENTRY | PROBE_IS_STEPPED },
-		       { spanbpf_dear_return, RETURN_ROLES } };
+		       { spanbpf_dear_return, ROLE_RETURN | PROBE_IS_STEPPED } };
 	uint64_t offsets[ARRAY_LENGTH(probes)];
 	struct uprobe_target target;
 
@@ -85,7 +83,6 @@ static int probe_own_code(const struct watcher *watcher, int own_file, struct up
 
 int function_costs_measure(const struct watcher *watcher, double trap_nanos[2], struct error *error)
 {
-	bool is_return_cheap = !(RETURN_ROLES & PROBE_IS_STEPPED);
 	int own_file = own_code_open(error), result;
 	struct uprobes uprobes = { 0 };
 
@@ -93,11 +90,8 @@ int function_costs_measure(const struct watcher *watcher, double trap_nanos[2], 
 		return -1;
 	result = probe_own_code(watcher, own_file, &uprobes, error);
 	if (result == 0) {
-		double cheap = median_nanos(spanbpf_cheap_entry),
-		       dear = median_nanos(spanbpf_dear_entry);
-
-		trap_nanos[1] = is_return_cheap ? dear - cheap / 2 : dear / 2;
-		trap_nanos[0] = fmax(0, is_return_cheap ? cheap / 2 : cheap - dear / 2);
+		trap_nanos[0] = median_nanos(spanbpf_cheap_entry) / 2;
+		trap_nanos[1] = median_nanos(spanbpf_dear_entry) / 2;
 		if (!watcher_globals(watcher)->function_nodes)
 			result = error_set(
 				error,
