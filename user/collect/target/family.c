@@ -147,8 +147,8 @@ static void note_left_out(struct family *family, pid_t pid, bool is_left_out)
 
 static void add_descendant(struct family *family, pid_t pid, enum arrival arrival)
 {
-	/* A scan of /proc may not yet have seen a child that inherited the lease. */
-	bool may_be_covered = arrival == ARRIVAL_EXEC && !session_uses_bpf(family->session) &&
+	/* A covered child has no record before a scan of /proc sees it, nor while it exits. */
+	bool may_be_covered = arrival == ARRIVAL_EXEC &&
 			      process_events_record_of(family->events, family->root).cover;
 	struct member *member;
 	struct error failure;
