@@ -32,7 +32,8 @@ size_t probe_rule_split(const struct probe_rule *rule, struct probe_name names[R
 		while (names[count].length && next[names[count].length - 1] == ' ')
 			names[count].length--;
 		next = strchr(next, ',');
-		next += next != NULL;
+		if (next)
+			next++;
 	}
 	return count;
 }

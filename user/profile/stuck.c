@@ -4,6 +4,7 @@
 #include "base/array.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int stuck_add(struct stuck_chain *chain, const struct stuck_thread *thread, struct error *error)
 {
@@ -39,5 +40,5 @@ void stuck_release(struct stuck_chain *chain)
 	while (chain->count)
 		words_drop(chain->threads[--chain->count].path);
 	free(chain->threads);
-	*chain = (struct stuck_chain){ 0 };
+	memset(chain, 0, sizeof(*chain));
 }

@@ -198,7 +198,7 @@ static __always_inline int is_swept(const struct function_frame *frame, const st
 static __always_inline int ends_duly(const struct function_frame *frame, const struct sweep *sweep)
 {
 	if (frame->roles & ROLE_PAIR)
-		return sweep->pairs >> frame->pair % PAIRS_MAX & 1;
+		return (sweep->pairs >> frame->pair % PAIRS_MAX & 1) != 0;
 	return sweep->stack->is_throwing || sweep->ending == ENDING_DUE ||
 	       (sweep->ending == ENDING_MISSED && frame->stack_pointer == sweep->stack_pointer);
 }

@@ -72,8 +72,8 @@ static int search_file(const struct search *search, const struct module *module,
 	const struct symbol *last = NULL;
 	struct error warning;
 
-	for (const struct symbol *symbol = symbols->items; symbol < symbols->items + symbols->count;
-	     symbol++) {
+	for (size_t index = 0; index < symbols->count; index++) {
+		const struct symbol *symbol = &symbols->items[index];
 		size_t chosen = choose(search, symbol);
 
 		if (!chosen || (last && last->address == symbol->address))

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "code/usdt/operands.h"
 
-#include "code/usdt/operand_place.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -65,8 +65,10 @@ static int add(struct search *search, const struct rewinder *rewinder, const str
 	const struct waker *waker = rewinder->waker;
 	struct request_id request = request_at(rewinder, doing->end);
 	struct blame blame = { .activity = activity,
-			       .culprit = { waker->pid, waker->tid, request.id,
-					    request.since != 0 },
+			       .culprit = { .pid = waker->pid,
+					    .tid = waker->tid,
+					    .id = request.id,
+					    .has_id = request.since != 0 },
 			       .nanos = (double)(doing->end - doing->start) };
 
 	search->steps++;

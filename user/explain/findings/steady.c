@@ -10,7 +10,7 @@
 #define SHARE_MIN 0.05L	    /* of all time in spans */
 #define PATH_SHARE_MIN 0.3L /* of the time of the path's calls */
 #define IN_TAIL_SHARE 0.7L  /* a path with more of its absences in slow calls has a tail instead */
-#define CALL_NANOS_MIN (NANOS_PER_MILLI / 2)
+#define CALL_NANOS_MIN (0.5 * NANOS_PER_MILLI)
 #define LOOP_ROUNDS_MIN 10
 
 /* One of a span's own amounts, with that of its system calls. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The BPF programs and maps of --func, which are in bpf/watch/functions.bpf.c. */
+/* The BPF programs and maps of --func and --usdt, which are in bpf/watch/probes/. */
 #ifndef SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
 #define SPANBPF_COLLECT_ENGINES_FUNCTIONS_FUNCTION_PROGRAMS_H
 

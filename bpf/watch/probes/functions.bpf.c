@@ -4,8 +4,8 @@
  * unwind or switch its stacks unharmed; a call has ended once the stack pointer has risen past its
  * entry.
  */
-#include "../probe.bpf.h"
-#include "probes/pairs.bpf.h"
+#include "../../probe.bpf.h"
+#include "pairs.bpf.h"
 
 #if defined(__TARGET_ARCH_x86)
 #define RETURN_ADDRESS_BYTES 8 /* what a return pops off the stack */
