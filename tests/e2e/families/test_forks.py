@@ -201,8 +201,10 @@ def test_100_workers_of_either_runtime_fit_in_1024_descriptors(start, processes,
 def test_workers_that_get_no_descriptors_are_counted_and_explained(start, processes, released):
     subject = start(released("forking"), "prefork", 40).reach_checkpoint()
     windows = attach_under_limit(subject, processes, 128)
-    missed = losses(windows)["missedProcesses"]
-    assert summed(windows)["master>request"] == 100 * (40 - missed)
+    # A worker that ends leaves its descriptors to one that is still running.
+    missed, late = losses(windows)["missedProcesses"], losses(windows).get("lateAttach", 0)
+    requests = summed(windows)["master>request"]
+    assert 100 * (40 - missed - late) <= requests <= 100 * (40 - missed)
 
 
 def test_each_short_child_of_a_released_runtime_that_attach_misses_is_counted(
