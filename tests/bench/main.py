@@ -17,6 +17,7 @@ import gate
 import hard
 import causes
 import postgres
+import patches
 import probes
 import spans
 import sqlite
@@ -36,6 +37,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "causes": causes.run,
     "gains": gains.run,
     "unmarked": unmarked.run,
+    "patches": patches.run,
     "sqlite": sqlite.run,
     "agent": agent.run,
     "gate": gate.run,

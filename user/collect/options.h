@@ -19,6 +19,8 @@ struct session_options {
 		       */
 	struct slow_rule_list slow;
 	struct probe_choice probes;
+	bool patch; /* the chosen functions get patches in place of uprobes, and are spans of the
+		       runtime */
 	double stack_hertz;	/* 0 for no stack samples */
 	int64_t overhead_nanos; /* replaces the calibrated cost of a span, unless it is negative */
 };

@@ -16,7 +16,12 @@ class Home:
     def __init__(self, directory):
         self.directory = directory
         self.loader = self.copy(SPANBPF)
-        for name in ("spanbpf-net", "libspanbpf_alloc.so", "libspanbpf_wait.so"):
+        for name in (
+            "spanbpf-net",
+            "libspanbpf_alloc.so",
+            "libspanbpf_wait.so",
+            "spanbpf-patch.so",
+        ):
             self.copy(BUILD / name)
         os.chown(directory, NOBODY, NOBODY)
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands/list_modules.h"
 #include "code/files/demangle.h"
-#include "code/probes/function_search.h"
+#include "code/patches/patch_plan.h"
 #include "code/probes/plan.h"
 #include "json/writer.h"
 
@@ -34,30 +34,52 @@ static void write_json(FILE *out, const struct module *module, const struct symb
 	putc('\n', out);
 }
 
-static int write_function(const struct module *module, const struct symbol *symbol, size_t rule,
-			  void *context, struct error *error)
+static int write_function(const struct listing *listing, const struct module *module,
+			  const struct symbol *symbol, const char *refusal, struct error *error)
 {
-	const struct listing *listing = context;
-	struct plan plan = { .file = &module->file, .symbols = &module->symbols };
-	int planned = plan_function(
-		&plan, symbol, (struct function_probe){ .name = 1, .roles = ROLE_ENTRY }, error);
 	char *name = listing->json || strchr(symbol->raw, '.') ? demangle_short(symbol->raw)
 							       : demangle_whole(symbol->raw);
 
-	(void)rule;
-	plan_release(&plan);
-	if (planned >= 0 && !name)
-		planned = error_no_memory(error);
-	if (planned >= 0 && listing->json) {
-		write_json(listing->out, module, symbol, name, planned ? NULL : error->message);
-	} else if (planned >= 0) {
+	if (!name)
+		return error_no_memory(error);
+	if (listing->json) {
+		write_json(listing->out, module, symbol, name, refusal);
+	} else {
 		text_write_visible(listing->out, name, "");
 		fputs(module->is_executable ? "" : "  ", listing->out);
 		text_write_visible(listing->out, module->is_executable ? "" : module->path, "");
-		fprintf(listing->out, planned ? "\n" : "  (left out: %s)\n", error->message);
+		fprintf(listing->out, refusal ? "  (left out: %s)\n" : "\n", refusal);
 	}
 	free(name);
-	return planned < 0 ? -1 : 0;
+	return 0;
+}
+
+static int write_probed(const struct module *module, const struct symbol *symbol, size_t rule,
+			void *context, struct error *error)
+{
+	struct plan plan = { .file = &module->file, .symbols = &module->symbols };
+	int planned = plan_function(
+		&plan, symbol, (struct function_probe){ .name = 1, .roles = ROLE_ENTRY }, error);
+
+	(void)rule;
+	plan_release(&plan);
+	return planned < 0 ? -1
+			   : write_function(context, module, symbol,
+					    planned ? NULL : error->message, error);
+}
+
+static int write_patched(const struct listing *listing, struct patch_plan plan,
+			 const struct probe_choice *choice, bool *matched, struct error *error)
+{
+	int result = patch_plan_make(&plan, choice, matched, error);
+
+	for (size_t index = 0; result == 0 && index < plan.functions.count; index++)
+		if (plan.functions.items[index].is_chosen)
+			result = write_function(listing, plan.module,
+						plan.functions.items[index].symbol,
+						plan.functions.items[index].refusal, error);
+	patch_plan_release(&plan);
+	return result;
 }
 
 int list_functions(const struct options *options, bool json, FILE *out, struct error *error)
@@ -72,8 +94,13 @@ int list_functions(const struct options *options, bool json, FILE *out, struct e
 	modules_init(&modules, &warnings);
 	result = matched ? list_open_modules(options, &modules, error) : error_no_memory(error);
 	for (struct module *module = modules.first; result == 0 && module; module = module->next)
-		result = function_search(choice, &modules, module, matched, write_function,
-					 &listing, error);
+		result = options->session.patch
+				 ? write_patched(&listing,
+						 (struct patch_plan){ .modules = &modules,
+								      .module = module },
+						 choice, matched, error)
+				 : function_search(choice, &modules, module, matched, write_probed,
+						   &listing, error);
 	if (result == 0)
 		result = function_search_explain(choice, &modules, matched, error);
 	for (unsigned int index = 0; index < warnings.count; index++)

@@ -199,7 +199,9 @@ static int record_target(struct recording *recording)
 	failed |= end_window(recording, true, failed ? &later_error : &error);
 	if (recording->windows)
 		failed |= sink_finish(&recording->sink, failed ? &later_error : &error);
-	if (failed || session_check_result(recording->target->session, &error))
+	if (failed || session_check_result(recording->target->session, &error) ||
+	    (recording->target->check_result &&
+	     recording->target->check_result(recording->target, &error)))
 		return report_failure(&error);
 	report_ending(recording);
 	return 0;

@@ -127,6 +127,8 @@ const struct option_info option_table[] = {
 	  "make spans of unmodified functions; repeatable" },
 	{ "func", 0, "[LIB:]GLOB", COMMAND_LIST, parse_func, FIELD(session.probes),
 	  "show the functions that would be probed; repeatable" },
+	{ "patch", 0, NULL, COMMAND_RUN | COMMAND_LIST, parse_switch, FIELD(session.patch),
+	  "patch those functions, for the cost of a span and no root" },
 	{ "usdt", 0, "START,END", COMMANDS_DEEP, parse_usdt,
 	  FIELD_OR(session.probes, "collect.spans[].usdt"),
 	  "make a span between two provider:probe; repeatable" },

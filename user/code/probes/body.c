@@ -8,9 +8,7 @@
 /* A probe moves at most this far to find an instruction that is cheap to probe. */
 #define MOVE_INSTRUCTIONS 12
 
-/* Returns how many of the bytes could be read. */
-static size_t read_code(const struct code_file *file, uint64_t address, uint8_t *bytes,
-			size_t length)
+size_t body_read_bytes(const struct code_file *file, uint64_t address, void *bytes, size_t length)
 {
 	uint64_t offset;
 	ssize_t got = code_file_offset(file, address, &offset)
@@ -32,7 +30,7 @@ static int decode(const struct code_file *file, struct body *body, uint64_t addr
 		  bool *whole, struct error *error)
 {
 	uint8_t *bytes = malloc(length + 1);
-	size_t got = bytes ? read_code(file, address, bytes, length) : 0, done = 0;
+	size_t got = bytes ? body_read_bytes(file, address, bytes, length) : 0, done = 0;
 	int result = bytes ? 0 : error_no_memory(error);
 
 	while (result == 0 && done < got) {

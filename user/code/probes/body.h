@@ -34,6 +34,8 @@ int body_read(struct body *body, const struct code_file *file, const struct symb
 /* Reads the first few instructions at an address where one is known to start. */
 int body_read_start(struct body *body, const struct code_file *file, uint64_t address,
 		    struct error *error);
+/* Returns how many of the bytes at an address of the file could be read. */
+size_t body_read_bytes(const struct code_file *file, uint64_t address, void *bytes, size_t length);
 void body_release(struct body *body);
 
 bool body_holds(const struct body *body, uint64_t address);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What placing a uprobe needs to know of one of this machine's instructions. */
+/* What placing a uprobe or a patch needs to know of one of this machine's instructions. */
 #ifndef SPANBPF_CODE_INSTRUCTION_H
 #define SPANBPF_CODE_INSTRUCTION_H
 
@@ -19,6 +19,13 @@ enum flow {
 	FLOW_RETURN,
 };
 
+/* A word that an instruction copies into a register, by what its address counts from. */
+enum load {
+	LOAD_OTHER,
+	LOAD_STACK,
+	LOAD_FRAME
+};
+
 struct instruction {
 	uint64_t address;
 	uint64_t target; /* of a call or a jump; 0 if it is indirect */
@@ -28,6 +35,12 @@ struct instruction {
 	bool can_be_probed, is_conditional, does_nothing;
 	bool is_emulated;    /* otherwise the kernel single-steps it */
 	bool adds_registers; /* such an addition comes before the jump of a switch */
+	/* Only patches need the rest, so only x86-64 has it. */
+	bool sets_frame_pointer;
+	enum load load;
+	int32_t load_offset;
+	int32_t stack_rise;	/* of a pop or an addition, which stack_change leaves out */
+	uint64_t taken_address; /* one in the same file that it puts in a register, or 0 */
 };
 
 /* False if the bytes are no instruction. `previous` may be NULL. */

@@ -59,6 +59,40 @@ static void describe_plain(struct instruction *instruction, const ZydisDecodedIn
 	}
 }
 
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister name)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == name;
+}
+
+static void describe_data(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
+			  const ZydisDecodedOperand *operands)
+{
+	const ZydisDecodedOperand *source = &operands[1];
+	bool has_source = decoded->operand_count_visible == 2 && decoded->operand_width == 64;
+	ZydisRegister base =
+		has_source && source->type == ZYDIS_OPERAND_TYPE_MEMORY && !source->mem.index
+			? source->mem.base
+			: ZYDIS_REGISTER_NONE;
+
+	if (decoded->mnemonic == ZYDIS_MNEMONIC_POP) {
+		instruction->stack_rise = 8;
+	} else if (decoded->mnemonic == ZYDIS_MNEMONIC_ADD &&
+		   is_register(operands, ZYDIS_REGISTER_RSP) &&
+		   source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		instruction->stack_rise = (int32_t)source->imm.value.s;
+	} else if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && base == ZYDIS_REGISTER_RIP) {
+		instruction->taken_address =
+			instruction->address + decoded->length + (uint64_t)source->mem.disp.value;
+	} else if (decoded->mnemonic == ZYDIS_MNEMONIC_MOV && has_source) {
+		instruction->sets_frame_pointer = is_register(operands, ZYDIS_REGISTER_RBP) &&
+						  is_register(source, ZYDIS_REGISTER_RSP);
+		instruction->load = base == ZYDIS_REGISTER_RSP	 ? LOAD_STACK
+				    : base == ZYDIS_REGISTER_RBP ? LOAD_FRAME
+								 : LOAD_OTHER;
+		instruction->load_offset = (int32_t)decoded->raw.disp.value;
+	}
+}
+
 static void describe_branch(struct instruction *instruction, const ZydisDecodedInstruction *decoded,
 			    const ZydisDecodedOperand *operand, const struct instruction *previous)
 {
@@ -120,6 +154,7 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 		break;
 	default:
 		describe_plain(instruction, &decoded, operands);
+		describe_data(instruction, &decoded, operands);
 	}
 	/*
 	 * A stepped pushf would show the trap flag, and an undefined instruction never continues.

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/kernel/calibrate.h"
 
+#include "collect/kernel/calibrate_patches.h"
 #include "collect/kernel/ledger_programs.h"
 #include "os/own_code.h"
 #include "runtime/memory/family.h"
@@ -49,6 +50,12 @@ static void wide_spans(void)
 		SPANBPF_SPAN("wide");
 		SIX_LEAVES("a") SIX_LEAVES("b") SIX_LEAVES("c") SIX_LEAVES("d")
 	}
+}
+
+static void patched_calls(void)
+{
+	for (int tree = 0; tree < SPANS_A_ROUND / PATCHED_TREE_CALLS; tree++)
+		calibrate_patched_tree();
 }
 
 static void read_counter(void)
@@ -116,9 +123,11 @@ static void grant_all(struct thread *thread, uint64_t limit)
 	spanbpf_set_gates(thread);
 }
 
-int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration *calibration,
-		    struct error *error)
+int calibrate_spans(enum span_clock clock, bool untimed_too, bool patched,
+		    struct calibration *calibration, struct error *error)
 {
+	void (*narrow)(void) = patched ? patched_calls : narrow_spans;
+
 	LEAF("start")
 	if (!current_thread())
 		return error_set(
@@ -130,12 +139,12 @@ int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration 
 	spanbpf_semaphores++;
 	for (int64_t end = clock_nanos(CLOCK_MONOTONIC) + WARM_UP_NANOS;
 	     clock_nanos(CLOCK_MONOTONIC) < end;)
-		narrow_spans();
-	calibration->narrow_nanos = median_nanos(narrow_spans, SPANS_A_ROUND);
-	calibration->wide_nanos = median_nanos(wide_spans, SPANS_A_ROUND);
+		narrow();
+	calibration->narrow_nanos = median_nanos(narrow, SPANS_A_ROUND);
+	calibration->wide_nanos = median_nanos(patched ? patched_calls : wide_spans, SPANS_A_ROUND);
 	if (untimed_too) {
 		grant_all(current_thread(), UINT64_MAX);
-		calibration->untimed_nanos = median_nanos(narrow_spans, SPANS_A_ROUND);
+		calibration->untimed_nanos = median_nanos(narrow, SPANS_A_ROUND);
 		grant_all(current_thread(), 0);
 	}
 	spanbpf_semaphores--;

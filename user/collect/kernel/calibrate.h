@@ -19,8 +19,8 @@ enum span_clock calibrate_default_clock(void);
 double calibrate_clock_reads(enum span_clock clock);
 
 /* Sets narrow_nanos and wide_nanos. Needs no rights. */
-int calibrate_spans(enum span_clock clock, bool untimed_too, struct calibration *calibration,
-		    struct error *error);
+int calibrate_spans(enum span_clock clock, bool untimed_too, bool patched,
+		    struct calibration *calibration, struct error *error);
 
 /*
  * Sets trap_nanos, with a real uprobe on the loader itself, and checks that BPF counted each hit.

@@ -7,7 +7,7 @@
 
 static const char *option_that_needs_bpf(const struct session_options *options)
 {
-	if (options->probes.rule_count)
+	if (options->probes.rule_count && !options->patch)
 		return probe_choice_has_pairs(&options->probes) ? "--usdt" : "--func";
 	return options->every_event ? "--every-event" : NULL;
 }

@@ -39,7 +39,8 @@ int session_check_options(const struct session_options *options, struct error *e
 
 bool session_reads_code(const struct session_options *options)
 {
-	return engine_table_choose(options)->reads_code || options->stack_hertz > 0;
+	return engine_table_choose(options)->reads_code || options->patch ||
+	       options->stack_hertz > 0;
 }
 
 /* Every function that may add to the window calls this first. */

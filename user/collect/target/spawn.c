@@ -107,7 +107,7 @@ static int preload(const char *library, struct error *error)
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
 	if (session_reads_code(options) &&
-	    (preload("libspanbpf_wait.so", error) ||
+	    (preload(options->patch ? "spanbpf-patch.so" : "libspanbpf_wait.so", error) ||
 	     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error)))
 		return -1;
 	return options->alloc ? preload("libspanbpf_alloc.so", error) : 0;
@@ -154,7 +154,7 @@ pid_t spawn(char *const *command, const char *socket_name, struct session *sessi
 	    const struct session_options *options, const sigset_t *mask,
 	    const struct invoker *invoker, struct error *error)
 {
-	bool is_traced = session_reads_code(options);
+	bool is_traced = session_reads_code(options) && !options->patch;
 	struct failure failure;
 	int report[2];
 	pid_t pid;

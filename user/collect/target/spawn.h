@@ -8,7 +8,7 @@
 /*
  * Returns the child's PID once it has executed the command, or -1. Its environment is the
  * loader's, with the socket's name and, for an invoker, that user's HOME, USER and LOGNAME.
- * Where the options need them, it preloads libspanbpf_alloc and libspanbpf_wait; a static program,
+ * Where the options need them, it preloads libspanbpf_alloc, _wait or _patch; a static program,
  * which would not wait, is added to the session before it starts.
  */
 pid_t spawn(char *const *command, const char *socket_name, struct session *session,

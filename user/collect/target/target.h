@@ -25,6 +25,9 @@ struct target {
 	/* Call this before the last window. It counts the programs that could not be added in time.
 	 */
 	int (*finish)(struct target *target, struct error *error);
+	/* May be NULL. After the last window, fails if something that was asked for was never
+	 * found. */
+	int (*check_result)(struct target *target, struct error *error);
 	/* This is NULL unless the loader started the command, whose exit then ends the profile. */
 	void (*forward_signal)(struct target *target, int number);
 	/* Detaches. A command that the loader started is waited for. Returns its exit status. */

@@ -6,6 +6,7 @@
  */
 #include "base/now.h"
 #include "collect/target/family.h"
+#include "collect/target/patcher.h"
 #include "collect/target/spawn.h"
 #include "collect/target/waiting_room.h"
 #include "os/descendants.h"
@@ -25,7 +26,8 @@ struct started {
 	struct target target;
 	struct waiting_room *room;
 	bool follows_forks;
-	struct family *family; /* NULL until a program's children need it */
+	struct family *family;	 /* NULL until a program's children need it */
+	struct patcher *patcher; /* NULL without --patch */
 	int64_t next_search_nanos;
 };
 
@@ -64,6 +66,22 @@ static int follow_forks(struct started *started, pid_t pid, struct error *error)
 		return family_follow(started->family, pid, ADDED_ALONE, error);
 	started->follows_forks = false;
 	warnings_add(session_warnings(session), &warning);
+	return 0;
+}
+
+/* The session must open a new module too, to name its functions after the program has gone. */
+static int serve_patches(struct started *started, const struct visitor *visitor,
+			 const struct patch_request *request, struct error *error)
+{
+	struct target *target = &started->target;
+
+	if (visitor_has_left(visitor))
+		return session_lose(target->session, LOSS_MISSED_PROCESSES, error);
+	if (!is_descendant(visitor->pid))
+		return 0;
+	if (session_has(target->session, visitor->pid))
+		session_add_pid(target->session, visitor->pid, ARRIVAL_ANNOUNCED, &target->warning);
+	patcher_answer(started->patcher, visitor, request);
 	return 0;
 }
 
@@ -129,6 +147,7 @@ static void reap(struct target *target, int options)
 static int tend(struct target *target, struct error *error)
 {
 	struct started *started = (struct started *)target;
+	struct patch_request request;
 	struct visitor visitor;
 	int result;
 
@@ -141,7 +160,9 @@ static int tend(struct target *target, struct error *error)
 	/* Takes one program at a time, so that a stream of them cannot delay a window. */
 	if (!waiting_room_first(started->room, &visitor))
 		return search_descendants(started, error);
-	result = greet(started, &visitor, error);
+	result = started->patcher && patcher_read_request(&visitor, &request)
+			 ? serve_patches(started, &visitor, &request, error)
+			 : greet(started, &visitor, error);
 	waiting_room_dismiss_first(started->room);
 	return result;
 }
@@ -163,6 +184,13 @@ static int finish(struct target *target, struct error *error)
 	return started->family ? family_finish(started->family, error) : 0;
 }
 
+static int check_result(struct target *target, struct error *error)
+{
+	struct patcher *patcher = ((struct started *)target)->patcher;
+
+	return patcher ? patcher_check_result(patcher, error) : 0;
+}
+
 static void forward_signal(struct target *target, int number)
 {
 	if (!target->ended)
@@ -175,6 +203,7 @@ static int free_started(struct target *target)
 
 	waiting_room_free(((struct started *)target)->room);
 	family_free(((struct started *)target)->family);
+	patcher_free(((struct started *)target)->patcher);
 	session_free(target->session);
 	if (target->pid > 0)
 		reap(target, 0);
@@ -196,10 +225,15 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 	*target = (struct target){ .descriptor = -1,
 				   .tend = tend,
 				   .finish = finish,
+				   .check_result = check_result,
 				   .forward_signal = forward_signal,
 				   .free = free_started };
 	target->session = session_new(options, error);
-	started->room = target->session ? waiting_room_new(error) : NULL;
+	if (target->session && options->patch)
+		started->patcher =
+			patcher_new(&options->probes, session_warnings(target->session), error);
+	if (target->session && (started->patcher || !options->patch))
+		started->room = waiting_room_new(error);
 	started->follows_forks = options->follow_forks;
 	if (started->room) {
 		target->descriptor = waiting_room_descriptor(started->room);

@@ -63,14 +63,16 @@ ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 struct fast_duties {
 	enum span_clock clock;
 	bool may_journal, with_trail;
+	void (*finish_leave)(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
 };
 
-#define FASTEST ((struct fast_duties){ SPAN_CLOCK_COUNTER, false, false })
+#define FASTEST ((struct fast_duties){ SPAN_CLOCK_COUNTER, false, false, spanbpf_finish_leave })
 
 ALWAYS_INLINE struct fast_duties duties_of(struct spanbpf_frame *frame)
 {
 	return (struct fast_duties){ spanbpf_runtime.clock, true,
-				     thread_of(frame)->terms.listeners[PROBE_SLOW] };
+				     thread_of(frame)->terms.listeners[PROBE_SLOW],
+				     spanbpf_finish_leave };
 }
 
 /* `frame` is the first free one. */
@@ -132,7 +134,7 @@ ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
 		     (duties.with_trail && thread->trail_count >= TRAIL_CALLS &&
 		      node->name_hash != NAME_HASH_SCRATCH) ||
 		     !node_count(node, cycles))) {
-		spanbpf_finish_leave(frame, node, cycles);
+		duties.finish_leave(frame, node, cycles);
 		return;
 	}
 	if (duties.with_trail)

@@ -41,7 +41,7 @@ static void wait_for_loader(int connection)
 	}
 }
 
-void spanbpf_announce(const char *socket_name)
+int spanbpf_connect(const char *socket_name)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct timeval patience = { .tv_usec = PATIENCE_MICROS };
@@ -49,13 +49,24 @@ void spanbpf_announce(const char *socket_name)
 	int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (connection < 0)
-		return;
+		return -1;
 	/* The leading NUL makes the name abstract: it needs no file system and no descriptor. */
 	memcpy(address.sun_path + 1, socket_name, length);
 	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	if (connect(connection, (struct sockaddr *)&address,
 		    (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0)
-		wait_for_loader(connection);
+		return connection;
+	close(connection);
+	return -1;
+}
+
+void spanbpf_announce(const char *socket_name)
+{
+	int connection = spanbpf_connect(socket_name);
+
+	if (connection < 0)
+		return;
+	wait_for_loader(connection);
 	close(connection);
 }

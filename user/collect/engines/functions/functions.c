@@ -37,7 +37,7 @@ struct functions_tracee {
 
 static bool is_chosen(const struct session_options *options)
 {
-	return options->probes.rule_count != 0;
+	return options->probes.rule_count && !options->patch;
 }
 
 /* BPF sees and times every call as it is. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/engines/marked/marked.h"
 
+#include "code/patches/move.h"
 #include "collect/engines/marked/kernel_counts.h"
 #include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/calibrate.h"
@@ -33,10 +34,25 @@ static bool is_chosen(const struct session_options *options)
 	return true;
 }
 
+static int check_patch(const struct probe_choice *choice, struct error *error)
+{
+	bool needs_uprobes = choice->budget_percent > 0;
+
+	for (size_t rule = 0; rule < choice->rule_count; rule++)
+		needs_uprobes |= choice->rules[rule].is_pair || choice->rules[rule].name;
+	if (needs_uprobes)
+		return error_set(
+			error, "--usdt, --as and --budget need uprobes; leave them or --patch out");
+	return choice->rule_count
+		       ? move_check_machine(error)
+		       : error_set(error, "--patch needs functions to patch; add --func GLOB");
+}
+
 /* These options need every call to be timed, with the calls inside it. */
 static int fit_options(struct session_options *options, struct error *error)
 {
-	(void)error;
+	if (options->patch && check_patch(&options->probes, error))
+		return -1;
 	options->sampled &= !options->every_event && !options->why && !options->slow.count;
 	/* Without BPF, only the times of calls show which span an event was in. */
 	options->sampled &= !options->no_bpf || !(options->sched || options->faults ||
@@ -56,8 +72,8 @@ static int calibrate(struct marked *marked, struct error *error)
 	marked->calibrated_clock = context->clock;
 	if (accumulator_overhead_is_fixed(context->accumulator))
 		return 0;
-	return calibrate_spans(context->clock, context->options->sampled, calibration_of(marked),
-			       error);
+	return calibrate_spans(context->clock, context->options->sampled, context->options->patch,
+			       calibration_of(marked), error);
 }
 
 static void drop_calibration_link(struct marked *marked)

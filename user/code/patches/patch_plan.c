@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: MIT */
+#include "code/patches/patch_plan.h"
+
+#include "code/patches/hazards.h"
+#include "code/patches/move.h"
+
+#define SCAN_BYTES (1 << 20)
+#define SCAN_OVERLAP_BYTES 8
+
+static bool is_libc(const struct module *module)
+{
+	return strstr(module->path, "/libc.so") || strstr(module->path, "/libc-2") ||
+	       strstr(module->path, "/ld-");
+}
+
+static enum patch_role role_of(const char *symbol)
+{
+	static const struct {
+		const char *name;
+		enum patch_role role;
+	} roles[] = {
+		{ "_Unwind_RaiseException", PATCH_THROW },
+		{ "__cxa_begin_catch", PATCH_CATCH },
+		{ "_dl_debug_state", PATCH_LOAD },
+		{ "dlopen", PATCH_CALLER },
+		{ "dlmopen", PATCH_CALLER },
+		{ "dlsym", PATCH_CALLER },
+		{ "dlvsym", PATCH_CALLER },
+	};
+	size_t length = strcspn(symbol, "@");
+
+	for (size_t index = 0; index < ARRAY_LENGTH(roles); index++)
+		if (strncmp(symbol, roles[index].name, length) == 0 && !roles[index].name[length])
+			return roles[index].role;
+	return PATCH_CALL;
+}
+
+static void refuse(struct planned_patch *function, const char *reason)
+{
+	function->has_patch = false;
+	function->refusal = reason;
+}
+
+static int plan_body(struct patch_plan *plan, struct planned_patch *function,
+		     const struct body *body, enum patch_role role, struct error *error)
+{
+	const struct module *module = plan->module;
+	const struct symbol *symbol = function->symbol;
+	const char *refusal = hazard_at_entry(body, &module->file, &module->symbols);
+	int reads = refusal || role ? 0 : hazard_reads_return_address(body, error);
+	uint8_t bytes[MOVE_BYTES_MAX] = { 0 };
+
+	if (reads < 0)
+		return -1;
+	function->patch.site = SITE_IS_FUNCTION | SITE_ROLE(reads ? PATCH_CALLER : role) |
+			       (is_libc(module) ? SITE_IN_LIBC : 0) |
+			       (symbol->address + module->bias);
+	body_read_bytes(&module->file, symbol->address, bytes, sizeof(bytes));
+	if (!refusal)
+		refusal = move_entry(&function->patch, bytes, symbol->size);
+	if (!refusal && plan->may_be_running && !role &&
+	    body->instructions[0].length < PATCH_JUMP_BYTES)
+		refusal = "a thread that started before main may be running it";
+	function->has_patch = !refusal;
+	function->refusal = !refusal && (reads || role) ? "it looks at its caller" : refusal;
+	function->jumps_indirectly = hazard_jumps_indirectly(body);
+	for (uint64_t offset = 1; !refusal && offset < PATCH_JUMP_BYTES; offset++)
+		if (key_table_find(&body->starts, symbol->address + offset) &&
+		    key_table_add(&plan->covered, symbol->address + offset,
+				  (uint32_t)(function - plan->functions.items) + 1, error))
+			return -1;
+	return 0;
+}
+
+/* A function may have several names, of which any may be the one that is known. */
+static const char *hazard_of_names(const struct symbols *symbols, const struct symbol *symbol)
+{
+	const struct symbol *alias = symbols_find(symbols, symbol->address);
+	const char *hazard = NULL;
+
+	for (; !hazard && alias && alias < symbols->items + symbols->count &&
+	       alias->address == symbol->address;
+	     alias++)
+		hazard = hazard_of_name(alias->raw);
+	return hazard;
+}
+
+static int add_function(struct patch_plan *plan, const struct symbol *symbol, enum patch_role role,
+			struct error *error)
+{
+	const struct module *module = plan->module;
+	struct planned_patch *function = keyed_array_at(&plan->functions, symbol->address, error);
+	struct body body = { 0 };
+	int result;
+
+	if (!function)
+		return -1;
+	function->is_chosen |= !role;
+	if (function->symbol)
+		return 0;
+	function->symbol = symbol;
+	function->refusal = role ? NULL : hazard_of_names(&module->symbols, symbol);
+	if (function->refusal)
+		return 0;
+	result = body_read(&body, &module->file, &module->symbols, symbol, error) ||
+		 plan_body(plan, function, &body, role, error);
+	body_release(&body);
+	return result ? -1 : 0;
+}
+
+static int add_chosen(const struct module *module, const struct symbol *symbol, size_t rule,
+		      void *context, struct error *error)
+{
+	(void)module;
+	(void)rule;
+	return add_function(context, symbol, PATCH_CALL, error);
+}
+
+static int add_roles(struct patch_plan *plan, struct error *error)
+{
+	static const char *const libraries[] = { "/libstdc++", "/libc++abi", "/libgcc_s",
+						 "/libunwind", "/libdl" };
+	struct module *module = plan->module;
+	bool may_have_roles = module->is_executable || is_libc(module);
+	const struct symbols *symbols;
+
+	for (size_t index = 0; index < ARRAY_LENGTH(libraries); index++)
+		may_have_roles |= strstr(module->path, libraries[index]) != NULL;
+	symbols = may_have_roles ? module_symbols(plan->modules, module) : NULL;
+	for (size_t index = 0; symbols && index < symbols->count; index++) {
+		enum patch_role role = role_of(symbols->items[index].raw);
+
+		if (role && add_function(plan, &symbols->items[index], role, error))
+			return -1;
+	}
+	return 0;
+}
+
+static struct planned_patch *covering(const struct patch_plan *plan, uint64_t address)
+{
+	uint32_t number = address ? key_table_find(&plan->covered, address) : 0;
+
+	return number ? &plan->functions.items[number - 1] : NULL;
+}
+
+/* Finds the jumps from other functions, and the addresses that a function may jump to by itself. */
+static void scan_bytes(struct patch_plan *plan, const uint8_t *bytes, size_t starts,
+		       uint64_t address, bool is_code)
+{
+	bool has_addresses = !is_code || plan->module->file.headers->segments[0].address != 0;
+
+	for (size_t done = 0; done < starts; done += is_code ? 1 : sizeof(uint64_t)) {
+		struct reference reference =
+			is_code ? instruction_guess_reference(bytes + done, SCAN_OVERLAP_BYTES,
+							      address + done)
+				: (struct reference){ 0 };
+		struct planned_patch *function = covering(plan, reference.target);
+		uint64_t word = 0;
+
+		if (function && function->has_patch && reference.flow == FLOW_JUMP &&
+		    hazard_is_real_jump(&plan->module->file, address + done, reference.target))
+			refuse(function, HAZARD_JUMP_IN);
+		memcpy(&word, bytes + done, is_code ? sizeof(uint32_t) : sizeof(word));
+		if (reference.flow != FLOW_ON || !function)
+			function = has_addresses ? covering(plan, word) : NULL;
+		if (function && function->jumps_indirectly)
+			refuse(function, HAZARD_JUMP_IN);
+	}
+}
+
+static int scan(struct patch_plan *plan, struct error *error)
+{
+	const struct code_file *file = &plan->module->file;
+	const struct segment *segments = file->headers->segments;
+	uint8_t *bytes = calloc(1, SCAN_BYTES + SCAN_OVERLAP_BYTES);
+
+	if (!bytes)
+		return error_no_memory(error);
+	for (const struct segment *load = segments; load < segments + file->segment_count; load++)
+		for (uint64_t done = 0; done < load->bytes; done += SCAN_BYTES) {
+			size_t starts =
+				load->bytes - done < SCAN_BYTES ? load->bytes - done : SCAN_BYTES;
+
+			if (body_read_bytes(file, load->address + done, bytes,
+					    starts + SCAN_OVERLAP_BYTES) < starts)
+				break;
+			scan_bytes(plan, bytes, starts, load->address + done, load->is_code);
+		}
+	free(bytes);
+	return 0;
+}
+
+int patch_plan_make(struct patch_plan *plan, const struct probe_choice *choice, bool *matched,
+		    struct error *error)
+{
+	if (add_roles(plan, error) ||
+	    function_search(choice, plan->modules, plan->module, matched, add_chosen, plan, error))
+		return -1;
+	return plan->covered.count ? scan(plan, error) : 0;
+}
+
+void patch_plan_release(struct patch_plan *plan)
+{
+	keyed_array_release(&plan->functions);
+	key_table_release(&plan->covered);
+}

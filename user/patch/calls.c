@@ -1,0 +1,292 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * This file is compiled to use only the general registers. Anything outside it is called through
+ * `aside`, which saves the others. A call's mark is the address of its return address, which a tail
+ * call shares with its caller.
+ */
+#include "patch/calls.h"
+
+#if defined(__x86_64__)
+
+#include "patch/detour.h"
+#include "runtime/spans/fast_path.h"
+#include "runtime/spans/slow_path.h"
+
+#include <spanbpf/patches.h>
+
+#define TRAMPOLINE_SLOTS (2 * TRAMPOLINES)
+#define OWN_THREAD __attribute__((tls_model("initial-exec"))) __thread
+
+/* The numbers of the trampolines, by return address. Trampoline 0 is not used. */
+static uint16_t trampoline_slots[TRAMPOLINE_SLOTS];
+static uint32_t trampolines_used;
+static void (*on_modules)(void);
+
+static OWN_THREAD uintptr_t aside_since; /* a stack address, while the thread is in `aside` */
+static OWN_THREAD bool is_throwing;
+
+static __attribute__((noinline)) void aside(uintptr_t first, uintptr_t second, uintptr_t third,
+					    detour_work *work)
+{
+	uintptr_t outer = aside_since;
+
+	aside_since = (uintptr_t)__builtin_frame_address(0);
+	spanbpf_keep_vectors(first, second, third, work);
+	aside_since = outer;
+}
+
+ALWAYS_INLINE bool is_trampoline(uintptr_t address)
+{
+	return address - (uintptr_t)spanbpf_trampolines < sizeof(spanbpf_trampolines);
+}
+
+/* Returns 0 if none is left. A thread that loses a race for the slot keeps a trampoline of its own.
+ */
+static __attribute__((noinline)) uint32_t new_trampoline(uintptr_t return_address, uint16_t *slot)
+{
+	uint32_t number = LOAD(trampolines_used) < TRAMPOLINES
+				  ? __atomic_add_fetch(&trampolines_used, 1, __ATOMIC_RELAXED)
+				  : TRAMPOLINES;
+	uint16_t empty = 0;
+
+	if (number >= TRAMPOLINES)
+		return 0;
+	spanbpf_trampoline_returns[number] = return_address;
+	/* Release: pairs with the acquire in trampoline_for. */
+	__atomic_compare_exchange_n(slot, &empty, (uint16_t)number, false, __ATOMIC_RELEASE,
+				    __ATOMIC_RELAXED);
+	return number;
+}
+
+/* Calls that are near each other have slots that are, so few pages are touched. */
+ALWAYS_INLINE uint32_t trampoline_for(uintptr_t return_address)
+{
+	for (uintptr_t index = return_address / 4;; index++) {
+		uint16_t *slot = &trampoline_slots[index % TRAMPOLINE_SLOTS];
+		uint32_t number = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+
+		if (likely(spanbpf_trampoline_returns[number] == return_address))
+			return number;
+		if (!number)
+			return new_trampoline(return_address, slot);
+	}
+}
+
+/* Returns false if the runtime could not, as in a signal handler that has interrupted it. */
+static bool end_call(const struct spanbpf_frame *frame)
+{
+	const struct spanbpf_frame *top = thread_top;
+
+	spanbpf_leave_slowly(frame->mark, site_function(frame->site));
+	return thread_top < top;
+}
+
+/* Ends the calls that an exception has left. Their ends are no loss, unlike those of a longjmp. */
+static void end_unwound(uintptr_t stack_pointer)
+{
+	while (is_throwing && current_thread() &&
+	       stack_pointer - thread_top[-1].mark < DEAD_STACK_BYTES && end_call(thread_top - 1))
+		;
+}
+
+/* Returns the open call of that site, if only tail calls have followed it. */
+ALWAYS_INLINE const struct spanbpf_frame *find_in_chain(const struct spanbpf_frame *free_frame,
+							uintptr_t site, uintptr_t mark)
+{
+	for (const struct spanbpf_frame *frame = free_frame - 1; frame->mark == mark; frame--)
+		if ((uintptr_t)frame->site == site)
+			return frame;
+	return NULL;
+}
+
+/* A circle of tail calls would grow for ever, so a function that comes again ends its last call. */
+static void enter_slowly(uintptr_t site, uintptr_t mark, uintptr_t is_tail_call)
+{
+	end_unwound(mark - is_tail_call);
+	while (is_tail_call && find_in_chain(thread_top, site, mark) && end_call(thread_top - 1))
+		;
+	spanbpf_enter_slowly((struct spanbpf_site *)site, mark, (struct dynamic_name){ 0 },
+			     mark - is_tail_call);
+}
+
+static const struct spanbpf_frame *find_call(uintptr_t mark)
+{
+	const struct thread *thread = current_thread();
+
+	for (const struct spanbpf_frame *frame = thread_top - 1; thread && frame > thread->frames;
+	     frame--)
+		if (frame->mark == mark && site_function(frame->site))
+			return frame;
+	return NULL;
+}
+
+static void leave_slowly(uintptr_t mark, uintptr_t second, uintptr_t third)
+{
+	const struct spanbpf_frame *frame;
+
+	(void)second;
+	(void)third;
+	end_unwound(mark - 1);
+	frame = find_call(mark);
+	if (!frame)
+		spanbpf_leave_slowly(mark, 0);
+	while (frame && end_call(frame))
+		frame = find_call(mark);
+}
+
+static void finish_leave(uintptr_t frame, uintptr_t node, uintptr_t cycles)
+{
+	spanbpf_finish_leave((struct spanbpf_frame *)frame, (struct arena_node *)node, cycles);
+}
+
+static void finish_leave_aside(struct spanbpf_frame *frame, struct arena_node *node,
+			       uint64_t cycles)
+{
+	aside((uintptr_t)frame, (uintptr_t)node, cycles, finish_leave);
+}
+
+#define PLAIN_DUTIES ((struct fast_duties){ SPAN_CLOCK_COUNTER, false, false, finish_leave_aside })
+
+ALWAYS_INLINE struct fast_duties all_duties(struct spanbpf_frame *frame)
+{
+	return (struct fast_duties){ SPAN_CLOCK_COUNTER, true, duties_of(frame).with_trail,
+				     finish_leave_aside };
+}
+
+/* The other clock is read through libc. */
+ALWAYS_INLINE bool runs_with_all_duties(struct spanbpf_frame *frame)
+{
+	return fast_path_runs(frame) && spanbpf_runtime.clock == SPAN_CLOCK_COUNTER;
+}
+
+/* Returns false if the slow path is needed. */
+ALWAYS_INLINE bool try_enter(uintptr_t site, uintptr_t mark, struct fast_duties duties)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = *top;
+	struct arena_node *parent = frame[-1].node, *node = parent->last_child->successor;
+	uint64_t hash = function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+
+	if (unlikely(node->name_hash != hash)) {
+		if (!fast_path_guess_again(hash))
+			return false;
+		node = parent->last_child->successor;
+	}
+	if (unlikely(node->name_hash != hash || node_is_open(node)))
+		return false;
+	fast_path_open(top, frame, parent, node, (struct spanbpf_site *)site, mark, duties);
+	return true;
+}
+
+static __attribute__((noinline)) void enter_otherwise(uintptr_t site, uintptr_t mark,
+						      bool is_tail_call)
+{
+	struct spanbpf_frame *frame = *fast_top_pointer();
+
+	if (frame[-1].mark <= mark - is_tail_call || find_in_chain(frame, site, mark) ||
+	    !runs_with_all_duties(frame - 1) || !try_enter(site, mark, all_duties(frame)))
+		aside(site, mark, is_tail_call, enter_slowly);
+}
+
+static void play_role(uintptr_t role, uintptr_t detour_address, uintptr_t third)
+{
+	struct detour *detour = (struct detour *)detour_address;
+	uintptr_t mark = (uintptr_t)&detour->return_address;
+
+	(void)third;
+	if (role == SITE_ROLE(PATCH_LOAD)) {
+		on_modules();
+	} else if (role == SITE_ROLE(PATCH_CALLER)) {
+		/* The patched function that has jumped here ends now. */
+		leave_slowly(mark, 0, 0);
+		detour->return_address =
+			spanbpf_trampoline_returns[(detour->return_address -
+						    (uintptr_t)spanbpf_trampolines) /
+						   TRAMPOLINE_BYTES];
+	} else {
+		end_unwound(mark);
+		is_throwing = role == SITE_ROLE(PATCH_THROW);
+	}
+}
+
+/* Returns true if the call is to be a span. */
+static __attribute__((noinline)) bool take_special(uintptr_t site, struct detour *detour)
+{
+	uintptr_t role = site & SITE_ROLE_MASK, mark = (uintptr_t)&detour->return_address;
+	struct spanbpf_frame *frame = *fast_top_pointer() - 1;
+
+	if (!role)
+		return aside_since - mark >= DEAD_STACK_BYTES &&
+		       !(frame->site && thread_of(frame)->busy_mark - mark < DEAD_STACK_BYTES);
+	if (role != SITE_ROLE(PATCH_CALLER) || is_trampoline(detour->return_address))
+		aside(role, (uintptr_t)detour, 0, play_role);
+	return false;
+}
+
+static __attribute__((noinline)) void count_call_without_trampoline(void)
+{
+	struct spanbpf_frame *frame = *fast_top_pointer() - 1;
+
+	if (frame->node)
+		count_loss(thread_of(frame), ARENA_LOSS_PATHS);
+}
+
+__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour)
+{
+	uintptr_t site, mark = (uintptr_t)&detour->return_address;
+	struct spanbpf_frame *frame = *fast_top_pointer();
+	uint32_t trampoline;
+
+	__builtin_memcpy(&site, detour->body - PATCH_SITE_DISTANCE, sizeof(site));
+	if ((unlikely(site & (SITE_ROLE_MASK | SITE_IN_LIBC)) && !take_special(site, detour)) ||
+	    unlikely(!*frame->gate && !frame->gate[SPANBPF_BELL_]))
+		return 0;
+	if (unlikely(is_trampoline(detour->return_address))) {
+		enter_otherwise(site, mark, true);
+		return 0;
+	}
+	trampoline = trampoline_for(detour->return_address);
+	if (unlikely(!trampoline)) {
+		count_call_without_trampoline();
+		return 0;
+	}
+	if (unlikely(!frame[-1].node || frame[-1].mark <= mark || !fastest_path_runs(frame) ||
+		     !try_enter(site, mark, PLAIN_DUTIES)))
+		enter_otherwise(site, mark, false);
+	return (uintptr_t)spanbpf_trampolines + (uintptr_t)trampoline * TRAMPOLINE_BYTES;
+}
+
+static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
+{
+	top_pointer top = fast_top_pointer();
+
+	do {
+		struct spanbpf_frame *frame = *top - 1;
+
+		if (frame->mark != mark || !runs_with_all_duties(frame)) {
+			aside(mark, 0, 0, leave_slowly);
+			return;
+		}
+		fast_path_close(top, frame, frame->node, all_duties(frame));
+	} while ((*top)[-1].mark == mark);
+}
+
+__attribute__((used, aligned(64))) void spanbpf_detour_out(uintptr_t mark)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = *top - 1;
+
+	if (likely(frame->mark == mark && frame->node && frame[-1].mark != mark &&
+		   fastest_path_runs(frame)))
+		fast_path_close(top, frame, frame->node, PLAIN_DUTIES);
+	else
+		leave_otherwise(mark);
+}
+
+void spanbpf_follow_modules(void (*patch_modules)(void))
+{
+	on_modules = patch_modules;
+	aside(SITE_ROLE(PATCH_LOAD), 0, 0, play_role);
+}
+
+#endif

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+#include "patch/detour.h"
+
+#if defined(__x86_64__)
+
+__attribute__((used)) uintptr_t spanbpf_trampoline_returns[TRAMPOLINES];
+
+#define TEXT_OF(number) #number
+#define NUMBER(macro) TEXT_OF(macro)
+
+/* clang-format off */
+#define BEGIN(name)                                                            \
+	".balign 64\n.globl " name "\n.hidden " name "\n"                      \
+	".type " name ", @function\n" name ":\n.cfi_startproc\n"
+#define END(name) ".cfi_endproc\n.size " name ", . - " name "\n"
+
+/* With -fipa-ra, a caller relies on any register that the function is known not to use. */
+#define SAVE                                                                   \
+	".irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"               \
+	"push %\\name\n.cfi_adjust_cfa_offset 8\n.endr\n"
+#define RESTORE                                                                \
+	".irp name, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax\n"               \
+	"pop %\\name\n.cfi_adjust_cfa_offset -8\n.endr\n"
+
+/* With no register free, the jumps read the 128 bytes below the stack, which signals spare. */
+__asm__(".pushsection .text\n"
+	BEGIN("spanbpf_detour")
+	".cfi_def_cfa_offset 16\n"
+	SAVE
+	"lea 72(%rsp), %rdi\n"
+	"call spanbpf_detour_in\n"
+	"mov %rax, -8(%rsp)\n"
+	"test %rax, %rax\n"
+	RESTORE
+	"jz 1f\n"
+	"lea 16(%rsp), %rsp\n.cfi_def_cfa_offset 0\n"
+	"jmp *-96(%rsp)\n.cfi_def_cfa_offset 16\n"
+	"1: lea 8(%rsp), %rsp\n.cfi_def_cfa_offset 8\n"
+	"jmp *-8(%rsp)\n"
+	END("spanbpf_detour")
+
+	BEGIN("spanbpf_return")
+	SAVE
+	"lea 72(%rsp), %rdi\n"
+	"call spanbpf_detour_out\n"
+	RESTORE
+	"ret\n"
+	END("spanbpf_return")
+
+	/*
+	 * A trampoline's frame is empty, so it has the same address as its caller's. libgcc tells two such
+	 * frames apart only if one is a signal frame. An unwinder takes the address in a signal frame
+	 * as it is, so the rule subtracts 1 to point into the call.
+	 */
+	BEGIN("spanbpf_trampolines")
+	".cfi_signal_frame\n"
+	/* The frame's address is rsp + ((rip & 15) >= 10 ? 8 : 0). */
+	".cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22\n"
+	/* With p = (rip & -16) + 6, the return address is *(p + 4 + *(uint32_t *)p) - 1. */
+	".cfi_escape 0x16, 16, 16, 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 6, 0x12, 0x94, 4, 0x22, 0x23, 4\n"
+	".cfi_escape 0x06, 0x31, 0x1c\n"
+	".set .Ltrampoline, 0\n"
+	".rept " NUMBER(TRAMPOLINES) "\n"
+	"call *-16(%rsp)\n"
+	"push spanbpf_trampoline_returns + 8 * .Ltrampoline(%rip)\n"
+	".byte 0xe9\n.long spanbpf_return - . - 4\n"
+	"int3\n"
+	".set .Ltrampoline, .Ltrampoline + 1\n"
+	".endr\n"
+	END("spanbpf_trampolines")
+
+	/* 0xe7 is x87, SSE, AVX and AVX-512, which take 2,688 bytes. Their header must be zeros. */
+	BEGIN("spanbpf_keep_vectors")
+	"push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n"
+	"mov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
+	"sub $2688, %rsp\n"
+	"and $-64, %rsp\n"
+	".irp offset, 512, 520, 528, 536, 544, 552, 560, 568\n"
+	"movq $0, \\offset(%rsp)\n"
+	".endr\n"
+	"mov %rdx, %r8\n"
+	"mov $0xe7, %eax\nxor %edx, %edx\nxsave64 (%rsp)\n"
+	"mov %r8, %rdx\n"
+	"call *%rcx\n"
+	"mov $0xe7, %eax\nxor %edx, %edx\nxrstor64 (%rsp)\n"
+	"leave\n.cfi_def_cfa %rsp, 8\n"
+	"ret\n"
+	END("spanbpf_keep_vectors")
+	".popsection\n");
+/* clang-format on */
+
+#endif
