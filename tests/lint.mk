@@ -31,15 +31,20 @@ lint-types:
 	$(TSC) user/format/pages/assets/flame.js
 	$(TSC) user/format/pages/assets/viewer/*.js
 
-lint-gcc lint-clang: lint-%:
-	$(MAKE) BUILD=$(BUILD)/lint-$* CC=$* WERROR=1 all examples test-programs \
-		$(BUILD)/lint-$*/examples/javascript.o
+GCC_BUILD ?= $(BUILD)/lint-gcc
+lint-gcc:
+	$(MAKE) BUILD=$(GCC_BUILD) CC=gcc WERROR=1 all examples test-programs $(GCC_BUILD)/examples/javascript.o
+
+# clang's warnings do not depend on its optimizer.
+lint-clang:
+	$(MAKE) BUILD=$(BUILD)/$@ CC=clang CFLAGS=-O0 WERROR=1 all examples test-programs \
+		$(BUILD)/$@/examples/javascript.o
 
 lint-layers: lint-gcc
-	scripts/check-layers $(BUILD)/lint-gcc
+	scripts/check-layers $(GCC_BUILD)
 
-# How far the analyzer follows each function. These are clang's figures for its deep mode, and in
-# `make check` for its shallow one, which keeps CI within its time.
+# How far the analyzer follows each function. This is clang's figure for its deep mode.
+# `make check` gives less, which keeps CI within its time.
 TIDY_STATES ?= 225000
 TIDY_FLAGS = $(LOADER_FLAGS)
 tidy/%.cpp: TIDY_FLAGS = -std=c++20 -Iinclude

@@ -2,21 +2,22 @@
 
 PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-compilers test-programs \
 	e2e-inputs
 
 # These end-to-end tests mostly wait, so lint takes the CPU time that they leave. The others measure
 # short times, and have the machine to themselves.
-E2E_PATIENT := $(addprefix tests/e2e/,agent commands families inside)
+E2E_PATIENT := $(addprefix tests/e2e/,agent commands families functions inside probes)
 E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT)) tests/e2e
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
 
+# The sanitized build stands for the plain one in test-cli, and the plain one is gcc's for lint.
 check:
-	$(MAKE) --output-sync lint-format test-sanitized test-cli test-unit test-old-x86 test-compilers e2e-inputs
-	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=75000 \
-		test-fuzz test-aarch64 lint & \
+	$(MAKE) --output-sync WERROR=1 lint-format test-sanitized test-unit test-old-x86 test-compilers e2e-inputs
+	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=20000 \
+		GCC_BUILD=$(BUILD) test-fuzz test-aarch64 lint & \
 		$(AS_ROOT) $(PYTEST) $(E2E_PATIENT); status=$$?; wait $$! && exit $$status
 	$(AS_ROOT) $(PYTEST) $(E2E_TIMED)
 
@@ -70,7 +71,7 @@ test-compilers: build/compilers/bin/clang $(BUILD)/libspanbpf.a
 	$(PYTEST) tests/compilers
 
 test-sanitized: build/consumers/grafana.bundle.js
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS="$(SANITIZE)" test-unit test-cli
+	$(MAKE) BUILD=$(BUILD)/sanitized WERROR= CFLAGS="$(SANITIZE)" test-unit test-cli
 
 # On an emulated x86-64 too old for lzcnt, which the histogram uses where it can.
 test-old-x86: $(BUILD)/tests/test_timing

@@ -38,7 +38,8 @@ def tracing(script: str, *flags: str) -> Iterator[None]:
         read_line(tracer, "ready")
         yield
         tracer.send_signal(signal.SIGINT)
-        tracer.communicate()
+        if "@sums0[" not in tracer.communicate()[0]:
+            raise SystemExit("bpftrace timed no call")
 
 
 def timing(start: str, ends: list[str], number: int, name: str) -> str:

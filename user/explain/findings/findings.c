@@ -21,6 +21,11 @@ static int find_all(struct finder *finder)
 		if (profile->paths[index].kind == PATH_RECORD)
 			queues_find(finder, index);
 	finder->whole_nanos = profile_total(profile, METRIC_TOTAL);
+	finder->call_nanos = calloc(profile->path_count, sizeof(*finder->call_nanos));
+	if (!finder->call_nanos)
+		return error_no_memory(finder->error);
+	for (size_t index = 1; index < profile->path_count; index++)
+		finder->call_nanos[index] = profile->paths[index].values[METRIC_TOTAL];
 	if (split_to_own(profile, finder->error))
 		return -1;
 	for (uint32_t index = 1; index < profile->path_count; index++) {
@@ -58,6 +63,7 @@ int findings_make(struct findings *findings, struct profile *profile, struct err
 	join_parts(&findings->blocked, "Blocked, of all time in spans: ", &finder.blocked);
 	join_parts(&findings->running, "On a CPU, of all time in spans: ", &finder.running);
 	blame_release(&finder.in_slow_calls);
+	free(finder.call_nanos);
 	profile_free(finder.profile);
 	return result;
 }

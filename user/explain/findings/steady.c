@@ -82,7 +82,7 @@ static bool holds_up_each_call(const struct finder *finder, uint32_t index, quan
 	const quantity *values = finder->profile->paths[index].values;
 
 	return values[METRIC_COUNT] > 0 && nanos >= CALL_NANOS_MIN * values[METRIC_COUNT] &&
-	       nanos >= PATH_SHARE_MIN * values[METRIC_NET];
+	       nanos >= PATH_SHARE_MIN * finder->call_nanos[index];
 }
 
 static struct finding start_finding(const struct finder *finder, uint32_t index, quantity nanos)
@@ -91,7 +91,7 @@ static struct finding start_finding(const struct finder *finder, uint32_t index,
 	struct finding finding =
 		finder_start(finder, index, "blocked", nanos * finder->profile->divisor);
 
-	finding.share = (double)fminl(1, nanos / fmaxl(1, path->values[METRIC_TOTAL]));
+	finding.share = (double)fminl(1, nanos / fmaxl(1, finder->call_nanos[index]));
 	finding.gain = gain_of_share(path, finding.share);
 	caption_append(
 		&finding.text, " ", "%s held up (p50 %s, p99 %s): %.0f%% ",
