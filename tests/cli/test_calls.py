@@ -252,3 +252,13 @@ def test_the_slices_of_a_real_trace_never_overlap(chromium, tmp_path):
         assert not stack or end <= stack[-1]
         stack.append(end)
     assert len(ends) == 4 and speedscope_rows(chromium, tmp_path / "a.trace.json")
+
+
+def test_a_path_that_is_always_held_up_gets_its_share_of_the_whole_call():
+    def span(number, name, total, own, waiting):
+        times = {"totalNanos": total, "netNanos": total, "exclusiveNanos": own}
+        split = {"onCpuNanos": total - waiting, "blockedNanos": 0, "runQueueNanos": waiting}
+        return {"id": number, "parentId": number - 1, "name": name, "count": 100} | times | split
+
+    spans = [span(1, "job", 10**9, 4 * 10**8, 4 * 10**8), span(2, "step", 6 * 10**8, 6 * 10**8, 0)]
+    assert ": 40% waiting for a CPU" in convert(lines({"spans": spans}), "-f", "tree", "--why")

@@ -106,6 +106,22 @@ def test_each_statement_is_one_path_with_the_count_of_pg_stat_statements(postgre
     )
 
 
+def test_sessions_that_were_open_before_the_attach_are_all_seen(postgres, attach, start):
+    eventually(postgres.has_no_session)
+    sessions = [start(*postgres.psql()) for _ in range(3)]
+
+    def ask_each(statement):
+        for session in sessions:
+            print(statement, file=session.process.stdin, flush=True)
+            assert session.read().strip() == "7"
+
+    ask_each("SELECT 7;")
+    loader = attach(postgres.pid, "--preset", "postgresql")
+    ask_each("SELECT 3 + 4;")
+    ask_each("SELECT 7;")
+    assert summed(loader.stop())["SELECT ? + ?"] == 3
+
+
 def test_the_other_spans_show_and_an_error_adopts_no_later_statement(postgres, attach):
     eventually(postgres.has_no_session)
     loader = attach(postgres.pid, "--preset", "postgresql")

@@ -15,7 +15,8 @@ struct finder {
 	struct findings blocked, running; /* the parts of those two captions */
 	struct blame_list in_slow_calls;  /* their absences, by path and activity */
 	quantity whole_nanos;
-	quantity *call_nanos; /* each path's total with its children's, once its times are its own */
+	quantity
+		*call_nanos; /* each path's total with its children's, once its times are its own */
 	struct error *error;
 };
 

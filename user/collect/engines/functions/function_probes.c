@@ -67,10 +67,10 @@ static int install(struct function_probes *probes, const struct plan *plan,
 }
 
 /* Returns the model's own record of that module, if the model has been through it. */
-static const struct module *find_in_model(const struct function_probes *model,
-					  const struct module *module)
+static struct module *find_in_model(const struct function_probes *model,
+				    const struct module *module)
 {
-	const struct module *found =
+	struct module *found =
 		model ? modules_find(tracee_modules(model->tracee), module->start) : NULL;
 
 	return found && !found->is_unloaded && found->serial <= model->functions_serial &&
@@ -94,6 +94,11 @@ static int copy_module(struct function_probes *probes, const struct function_pro
 
 	if (!theirs)
 		return 0;
+	/* A model that has only copied its probes has not read the headers, which give the offsets.
+	 */
+	if (!module_has_headers(tracee_modules(model->tracee), find_in_model(model, module)))
+		return error_set(error, "cannot read %.300s, so process %d has no probes",
+				 module->path, tracee_pid(probes->tracee));
 	own = add_probes(probes, module, error);
 	probes->functions = model->functions;
 	probes->sites = model->sites;

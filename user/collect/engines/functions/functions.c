@@ -229,13 +229,15 @@ static void choose_inheritance(const struct functions *functions, struct functio
 	own->spans.covers_children = own->probes.is_inherited || own->spans.heirs_owner;
 }
 
+/* The oldest that fits is the last, and has mostly read its files already. */
 static const struct functions_tracee *find_model(const struct functions *functions,
 						 const struct functions_tracee *own)
 {
-	const struct functions_tracee *model = functions->tracees;
+	const struct functions_tracee *model = NULL;
 
-	while (model && (model == own || !function_probes_fit(&model->probes, own->spans.tracee)))
-		model = model->next;
+	for (const struct functions_tracee *each = functions->tracees; each; each = each->next)
+		if (each != own && function_probes_fit(&each->probes, own->spans.tracee))
+			model = each;
 	return model;
 }
 
