@@ -131,6 +131,7 @@ def test_a_statement_loses_its_literals_and_comments():
     assert counts == dict.fromkeys(STATEMENTS.values(), 1) and lost == {"longNames": 1}
 
 
+@pytest.mark.native  # the kernel of the guest is too old to let a child inherit probes
 @pytest.mark.parametrize("scenario", ["forks", "thread_forks"])
 def test_every_short_child_is_counted_from_its_first_call(start, attach, scenario):
     subject = start(PROBED, scenario, 200).reach_checkpoint()
@@ -140,6 +141,7 @@ def test_every_short_child_is_counted_from_its_first_call(start, attach, scenari
     assert (summed(windows), losses(windows)) == (requests(200), {})
 
 
+@pytest.mark.native  # the kernel of the guest is too old to let a child inherit probes
 def test_a_child_that_gets_its_own_probes_is_counted_once_and_so_is_its_child(start, attach):
     subject = start(PROBED, "lineage", 300).reach_checkpoint()
     loader = attach(subject.pid, *REQUEST, *STEP, "--follow-forks")

@@ -145,7 +145,8 @@ def test_the_other_spans_show_and_an_error_adopts_no_later_statement(postgres, a
     "meanwhile, words",
     [
         ("SELECT pg_sleep(0.7)", r"SELECT pg_sleep\(\?\)"),
-        (r"\! sleep 0.7", r".* after UPDATE pgbench_branches SET bbalance = \?"),
+        # After a second, the waiter wakes by itself to look for a deadlock.
+        (r"\! sleep 1.3", r".* after UPDATE pgbench_branches SET bbalance = \?"),
     ],
 )
 def test_why_names_the_waiting_statement_the_holders_and_its_pid(

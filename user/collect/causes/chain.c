@@ -9,6 +9,10 @@
 #define LINKS_MAX 64
 #define STEPS_MAX 20000
 
+/* A wait is the same if the thread runs for less than this before it waits again. */
+#define RETRY_NANOS 500000
+#define RETRIES_MAX 256
+
 #define NESTING_MAX (WAKER_FRAMES + 1 + LONG_CALLS)
 
 struct search {
@@ -140,6 +144,47 @@ static int blame_running(struct search *search, struct rewinder *rewinder, int64
 	return 0;
 }
 
+/* A wait for a CPU may come between two tries. */
+static bool may_be_try_of(const struct interval *wait, const struct interval *other)
+{
+	return wait->blocked && wait->syscall &&
+	       (!other->blocked || (other->path == wait->path && other->syscall == wait->syscall));
+}
+
+struct interval chain_absence(const struct track *absences, size_t index, int64_t until)
+{
+	struct interval wait = *track_at(absences, index);
+
+	for (size_t then = index + 1;
+	     wait.waker.kind == WAKER_NONE && then < absences->count && then <= index + RETRIES_MAX;
+	     then++) {
+		const struct interval *next = track_at(absences, then);
+
+		if (!may_be_try_of(&wait, next) || next->end > until ||
+		    next->start - track_at(absences, then - 1)->end > RETRY_NANOS)
+			break;
+		if (next->blocked)
+			wait.waker = next->waker;
+	}
+	return wait;
+}
+
+int64_t chain_first_try(const struct track *absences, const struct interval *wait)
+{
+	int64_t first = wait->start, reached = wait->start;
+
+	for (size_t back = 1; back <= absences->count && back <= RETRIES_MAX; back++) {
+		const struct interval *earlier = track_at(absences, absences->count - back);
+
+		if (!may_be_try_of(wait, earlier) || reached - earlier->end > RETRY_NANOS ||
+		    (earlier->blocked && earlier->waker.kind != WAKER_NONE))
+			break;
+		reached = earlier->start;
+		first = earlier->blocked ? reached : first;
+	}
+	return first;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): no deeper than LINKS_MAX */
 static int follow_wait(struct search *search, const struct interval *wait, int64_t from,
 		       int64_t to);
@@ -169,7 +214,8 @@ static int follow_waker(struct search *search, const struct waker *waker, int64_
 	if (next < absences->count)
 		next++;
 	for (; next > 0 && to > from; next--) {
-		const struct interval *absence = track_at(absences, next - 1);
+		const struct interval whole = chain_absence(absences, next - 1, waker->nanos),
+				      *absence = &whole;
 		int64_t start = later(absence->start, from);
 
 		if (absence->end <= from)

@@ -41,8 +41,8 @@ static struct waker waker_of(const struct watched_tracee *tracee, const struct w
 }
 
 /* Adds an absence to its path's lists. */
-static int note_absence(const struct watched_tracee *tracee, const struct interval *wait,
-			struct error *error)
+static int note_absence(const struct watched_tracee *tracee, uint32_t tid,
+			const struct interval *wait, struct error *error)
 {
 	struct accumulator *accumulator = tracee->context->accumulator;
 	struct path *path = &accumulator_window(accumulator)->paths[wait->path];
@@ -53,6 +53,7 @@ static int note_absence(const struct watched_tracee *tracee, const struct interv
 	struct blame name = { .activity = ACTIVITY_BLOCKED,
 			      .nanos = (double)(wait->end -
 						(wait->start > from ? wait->start : from)) };
+	struct interval whole = *wait;
 
 	if (!wait->path || !(has_name || has_waker))
 		return 0;
@@ -61,7 +62,10 @@ static int note_absence(const struct watched_tracee *tracee, const struct interv
 	syscall_name(has_name ? wait->syscall : 0, name.syscall);
 	if (has_name && blame_add(&path->notes->own[OWN_BLOCKED_IN], &name, error))
 		return -1;
-	return chain_blame(tracee->history, accumulator, wait, from,
+	if (has_waker && explains)
+		whole.start = chain_first_try(
+			sched_history_track(tracee->history, tid, TRACK_ABSENCES), wait);
+	return chain_blame(tracee->history, accumulator, &whole, from,
 			   wait->blocked ? &path->notes->blocked_by
 					 : &path->notes->own[OWN_CPU_TAKEN_BY],
 			   error);
@@ -101,7 +105,7 @@ int events_add(const struct watched_tracee *tracee, const struct watched_tracee 
 		interval.waker = waker_of(waking, wake);
 		interval.futex = wake->futex ? path_key(wake->futex, event->pid) >> 1 : 0;
 	}
-	if (track == TRACK_ABSENCES && note_absence(tracee, &interval, error))
+	if (track == TRACK_ABSENCES && note_absence(tracee, event->tid, &interval, error))
 		return -1;
 	return sched_history_add(tracee->history, event->tid, track, &interval, error);
 }

@@ -142,9 +142,14 @@ static int add_track(struct account *account, enum track_kind kind)
 		account->slow->partial = true;
 		account->slow->has_split &= kind != TRACK_ABSENCES;
 	}
-	for (size_t index = track_ended_by(track, account->start); index < track->count; index++)
-		if (add_interval(account, kind, track_at(track, index)))
+	for (size_t index = track_ended_by(track, account->start); index < track->count; index++) {
+		struct interval interval = kind == TRACK_ABSENCES
+						   ? chain_absence(track, index, account->end)
+						   : *track_at(track, index);
+
+		if (add_interval(account, kind, &interval))
 			return -1;
+	}
 	return 0;
 }
 
