@@ -49,7 +49,7 @@ RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 PATCH_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/patch/*.c))
 # The loader calibrates with its own copy, which does not start by itself.
 EMBEDDED_OBJECTS := $(filter-out %/entry_points.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/entry_points_embedded.o \
-	$(BUILD)/patch/calls.o $(BUILD)/patch/detour.o
+	$(BUILD)/patch/calls.o
 CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent elf_helper),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))

@@ -8,15 +8,16 @@
 
 #if defined(__x86_64__)
 
-#include "patch/detour.h"
+#include "patch/detour_code.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/slow_path.h"
 
 #include <spanbpf/patches.h>
 
-#define TRAMPOLINE_SLOTS (2 * TRAMPOLINES)
+#define TRAMPOLINE_SLOTS (2UL * TRAMPOLINES)
 #define OWN_THREAD __attribute__((tls_model("initial-exec"))) __thread
 
+__attribute__((used)) uintptr_t spanbpf_trampoline_returns[TRAMPOLINES];
 /* The numbers of the trampolines, by return address. Trampoline 0 is not used. */
 static uint16_t trampoline_slots[TRAMPOLINE_SLOTS];
 static uint32_t trampolines_used;

@@ -11,6 +11,7 @@
 
 #include "runtime/startup/announce.h"
 #include "runtime/state/process.h"
+#include "runtime/state/thread_locals.h"
 
 #include <errno.h>
 #include <link.h>

@@ -149,7 +149,7 @@ def test_sampled_stacks_hang_under_the_patched_function(unmarked):
     )
 
 
-def test_a_real_programs_counts_are_callgrinds_by_caller_and_callee(tmp_path):
+def test_a_real_programs_counts_are_callgrinds(tmp_path):
     assert left_out(JAVASCRIPT, "duk*") == {}
     command("valgrind", "--tool=callgrind", f"--callgrind-out-file={tmp_path}/out", JAVASCRIPT, 2)
     windows = unharmed(JAVASCRIPT, 2, flags=["--func", "duk*", "--patch"])

@@ -220,7 +220,7 @@ static void interrupted(long count)
 {
 	long wrong = 0;
 
-	signal(SIGALRM, f_handler); /* NOLINT(bugprone-signal-handler, cert-sig30-c) */
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = f_handler }, NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 50 }, { 0, 50 } }, NULL);
 	for (long round = 0; signals < count; round++)
 		wrong += f_many(1, 1, 1, 1, 1, 1, round, 0) != 6 + 100 * round ||

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
+/* The assembly that detour.h describes. It and calls.c call each other, so only that includes it.
+ */
+#ifndef SPANBPF_PATCH_DETOUR_CODE_H
+#define SPANBPF_PATCH_DETOUR_CODE_H
+
 #include "patch/detour.h"
-
-#if defined(__x86_64__)
-
-__attribute__((used)) uintptr_t spanbpf_trampoline_returns[TRAMPOLINES];
 
 #define TEXT_OF(number) #number
 #define NUMBER(macro) TEXT_OF(macro)
