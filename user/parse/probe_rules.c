@@ -60,6 +60,12 @@ int parse_usdt(const char *text, void *result, struct error *error)
 
 	if (count < 2)
 		return error_set(error, "'%.200s' has no end; " PAIR_FORM, text);
+	for (const char *next = text; *next; next++)
+		if (*next & 0x80)
+			return error_set(
+				error,
+				"'%.200s' has a character that no probe has, such as a no-break space; type it again",
+				text);
 	if (strchr(names[count - 1].start, ','))
 		return error_set(error, "a pair has at most %d ends; give fewer",
 				 RULE_PROBES_MAX - 1);

@@ -245,6 +245,7 @@ def test_a_preset_is_a_file_whose_missing_probes_are_only_reported(tmp_path, enc
         ("    as:", "    name:", "line 4: name: a span has no such key"),
         ('"{arg0:str}"', "{arg0: str}", "line 4: as: it takes one text"),
         ("app:gone, app:done", "app:gone", "line 5: usdt: 'app:gone' has no end"),
+        ("app:gone, ", "app:gone,\u00a0", "a no-break space"),
         ("  - usdt: app:gone", "\t- usdt: app:gone", "line 5: "),
         (PRESET, "", "has no spans"),
     ],
@@ -254,6 +255,7 @@ def test_a_fault_in_a_preset_is_named_with_its_line(tmp_path, old, new, words):
     assert words in error_of(spanbpf("run", "--preset", tmp_path / "app.yaml", "true", status=2))
 
 
+@pytest.mark.native  # its child must inherit probes too
 def test_the_agent_takes_pairs_functions_and_presets(start, agent, tmp_path):
     (tmp_path / "app.yaml").write_text(PRESET)
     subject = start(PROBED, "forks_and_stays", 30).reach_checkpoint()
