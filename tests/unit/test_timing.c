@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The real runtime and the real arena reader, on a clock that the test moves. */
 #include "moved_clock.h"
+#include "profile/labels.h"
 
 #include <sys/mman.h>
 
@@ -39,6 +40,33 @@ TEST(span_entered_while_idle_is_timed_from_the_attach)
 	assert_int_equal(value_at(window, "loop/request", METRIC_MAX), 1400);
 	assert_int_equal(value_at(window, "loop", METRIC_TOTAL), 1000);
 	assert_int_equal(value_at(window, "loop", METRIC_OPEN), 1);
+}
+
+/* An idle thread copies a short name in another way than a long one. */
+TEST(names_and_labels_of_each_length_that_began_while_idle_are_whole)
+{
+	char name[64] = "";
+
+	for (size_t length = 1; length < sizeof(name); length++) {
+		name[length - 1] = (char)('a' + length % 26);
+		{
+			SPANBPF_LABEL(name, "v");
+			SPANBPF_LABEL("z z", name);
+			SPANBPF_SPAN_DYNAMIC(name);
+			SPANBPF_SPAN_DYNAMIC("inner");
+			const struct profile *window;
+			const struct path *inner;
+
+			observer_attach(&observer, clock_now);
+			window = observer_window(&observer, ++clock_now);
+			inner = &window->paths[window->path_count - 1];
+			assert_string_equal(inner->name, "inner");
+			assert_string_equal(window->paths[inner->parent].name, name);
+			assert_string_equal(labels_find(inner->labels, name), "v");
+			assert_string_equal(labels_find(inner->labels, "z z"), name);
+			observer_detach(&observer);
+		}
+	}
 }
 
 TEST(last_call_is_counted_once_though_it_is_binned_late)
@@ -155,6 +183,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(open_span_is_split_between_windows, attach, detach),
 		cmocka_unit_test_setup_teardown(span_entered_while_idle_is_timed_from_the_attach,
 						new_origin, detach),
+		cmocka_unit_test_setup(
+			names_and_labels_of_each_length_that_began_while_idle_are_whole,
+			new_origin),
 		cmocka_unit_test_setup_teardown(last_call_is_counted_once_though_it_is_binned_late,
 						attach, detach),
 		cmocka_unit_test_setup_teardown(maximum_is_the_windows_own, attach, detach),

@@ -70,8 +70,8 @@ static void write_thunk(char *place, const char *detour_pointer, const struct pa
 }
 
 /* One store changes the entry, and the function may be one that copies memory. */
-static bool write_jump(const struct patched_module *module, const struct patch *patch,
-		       const char *thunk)
+static int write_jump(const struct patched_module *module, const struct patch *patch,
+		      const char *thunk)
 {
 	uint8_t *entry = entry_of(patch);
 	uint32_t distance = (uint32_t)((uintptr_t)thunk + offsetof(struct thunk, push_body) -
@@ -79,13 +79,14 @@ static bool write_jump(const struct patched_module *module, const struct patch *
 	uint64_t word;
 
 	if ((uintptr_t)entry < module->code_start ||
-	    (uintptr_t)entry + sizeof(word) > module->code_end ||
-	    memcmp(entry, patch->original, PATCH_JUMP_BYTES) != 0)
-		return false;
+	    (uintptr_t)entry + sizeof(word) > module->code_end)
+		return ERANGE;
+	if (memcmp(entry, patch->original, PATCH_JUMP_BYTES) != 0)
+		return EBUSY;
 	memcpy(&word, entry, sizeof(word));
 	word = (word & ~0ULL << 8 * PATCH_JUMP_BYTES) | (uint64_t)distance << 8 | OPCODE_JUMP;
 	__asm__ __volatile__("movq %1, (%0)" : : "r"(entry), "r"(word) : "memory");
-	return true;
+	return 0;
 }
 
 int spanbpf_apply_patches(struct patched_module *module, const struct patch *patches, size_t count)
@@ -110,9 +111,11 @@ int spanbpf_apply_patches(struct patched_module *module, const struct patch *pat
 	    mprotect((void *)module->code_start, code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC) !=
 		    0)
 		return errno;
-	for (size_t index = 0, at = first; index < count; at += bytes_of(&patches[index++]))
-		if (!write_jump(module, &patches[index], thunks + at))
-			failure = EBUSY;
+	for (size_t index = 0, at = first; index < count; at += bytes_of(&patches[index++])) {
+		int result = write_jump(module, &patches[index], thunks + at);
+
+		failure = result ? result : failure;
+	}
 	mprotect((void *)module->code_start, code_bytes, PROT_READ | PROT_EXEC);
 	return failure;
 }

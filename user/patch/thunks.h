@@ -13,7 +13,8 @@ struct patched_module {
 	bool is_loaded, is_asked_about;
 };
 
-/* Returns 0, or an errno. An entry that is not as in the file is left alone, and gives EBUSY. */
+/* Returns 0, or an errno. An entry that is not as in the file is left alone, and gives EBUSY; one
+ * outside that code gives ERANGE. */
 int spanbpf_apply_patches(struct patched_module *module, const struct patch *patches, size_t count);
 
 #endif

@@ -255,6 +255,8 @@ static void enter_dynamic(const char *text, uintptr_t mark)
 {
 	struct dynamic_name name = { NULL, text ? text : "(null)" };
 
+	if (spanbpf_stack_push_idle_name(name, mark))
+		return;
 	if (does_the_work())
 		spanbpf_enter_slowly(NULL, mark, name, below_caller());
 	else if (spanbpf_runtime.elected)
@@ -265,6 +267,8 @@ static void enter_label(const char *key, const char *value, uintptr_t mark)
 {
 	struct dynamic_name name = { key ? key : "(null)", value ? value : "(null)" };
 
+	if (spanbpf_stack_push_idle_name(name, mark))
+		return;
 	if (does_the_work())
 		spanbpf_enter_slowly(NULL, mark, name, below_caller());
 	else if (spanbpf_runtime.elected)

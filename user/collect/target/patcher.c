@@ -156,6 +156,11 @@ static int send_patches(int connection, const struct patch_plan *plan, struct er
 
 static int explain_failure(const struct module *module, int failure, struct error *error)
 {
+	if (failure == ERANGE)
+		return error_set(
+			error,
+			"some functions of %.300s are left out, as they are not in its main segment of code; without --patch uprobes can time them",
+			module->path);
 	if (failure == EBUSY)
 		return error_set(
 			error,

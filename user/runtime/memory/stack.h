@@ -30,5 +30,7 @@ struct dynamic_name {
 	const char *key, *text;
 };
 struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynamic_name name);
+/* Opens a dynamic span or a label with a short name in an idle thread. Otherwise returns false. */
+bool spanbpf_stack_push_idle_name(struct dynamic_name name, uintptr_t mark);
 
 #endif
