@@ -5,8 +5,6 @@
 
 int list_open_modules(const struct options *options, struct modules *modules, struct error *error)
 {
-	struct mapping_list mappings = { 0 };
-	struct process_handle process;
 	int result;
 
 	if (!options->pid) {
@@ -15,12 +13,7 @@ int list_open_modules(const struct options *options, struct modules *modules, st
 				  : modules_add_file(modules, result, options->operands[0], error);
 	}
 	process_allow_many_descriptors();
-	result = process_open(&process, options->pid, error) ||
-				 mapping_list_require(&mappings, &process, error)
-			 ? -1
-			 : modules_refresh(modules, &process, &mappings, error);
-	mapping_list_release(&mappings);
-	process_close(&process);
+	result = modules_refresh_by_pid(modules, options->pid, error);
 	return result == 0
 		       ? error_set(
 				 error,

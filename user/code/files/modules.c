@@ -289,3 +289,28 @@ void modules_forget_unloaded(struct modules *modules)
 	}
 	modules->unloaded_count = 0;
 }
+
+int modules_refresh_by_pid(struct modules *modules, pid_t pid, struct error *error)
+{
+	struct mapping_list mappings = { 0 };
+	struct process_handle process;
+	int result = process_open(&process, pid, error) ||
+				     mapping_list_require(&mappings, &process, error)
+			     ? -1
+			     : modules_refresh(modules, &process, &mappings, error);
+
+	mapping_list_release(&mappings);
+	process_close(&process);
+	return result;
+}
+
+bool module_is_exception_library(const struct module *module)
+{
+	static const char *const libraries[] = { "/libstdc++", "/libc++abi", "/libgcc_s",
+						 "/libunwind" };
+
+	for (size_t index = 0; index < ARRAY_LENGTH(libraries); index++)
+		if (strstr(module->path, libraries[index]))
+			return true;
+	return false;
+}

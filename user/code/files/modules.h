@@ -55,12 +55,16 @@ void modules_release(struct modules *modules);
 /* Brings the list up to date with the mappings. Returns how many modules are new, or -1. */
 int modules_refresh(struct modules *modules, const struct process_handle *process,
 		    const struct mapping_list *mappings, struct error *error);
+/* The same for a caller that has only a PID, and has not read the mappings. */
+int modules_refresh_by_pid(struct modules *modules, pid_t pid, struct error *error);
 /* Closes and frees the unloaded modules. */
 void modules_forget_unloaded(struct modules *modules);
 /* Adds a file by itself, as the only module. Takes over the descriptor. */
 int modules_add_file(struct modules *modules, int descriptor, const char *path,
 		     struct error *error);
 struct module *modules_find(const struct modules *modules, uint64_t address);
+/* Whether it is one of the libraries through which C++ throws and catches. */
+bool module_is_exception_library(const struct module *module);
 
 static inline bool module_identity_equals(struct module_identity one, struct module_identity other)
 {

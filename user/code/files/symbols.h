@@ -33,6 +33,14 @@ void symbols_release(struct symbols *symbols);
 
 /* Returns the function that holds the address, or NULL. */
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+/* Visits each name that the symbol's function has, its own included. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `alias` */
+#define symbols_for_each_alias(alias, symbols, symbol)                              \
+	for (const struct symbol *alias = symbols_find(symbols, (symbol)->address); \
+	     alias && alias < (symbols)->items + (symbols)->count &&                \
+	     alias->address == (symbol)->address;                                   \
+	     alias++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* Whether the symbol is the rarely run part of a function, which the compiler has moved away. */
 bool symbol_is_cold_part(const struct symbol *symbol);
 

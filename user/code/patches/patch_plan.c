@@ -3,9 +3,7 @@
 
 #include "code/patches/hazards.h"
 #include "code/patches/move.h"
-
-#define SCAN_BYTES (1 << 20)
-#define SCAN_OVERLAP_BYTES 8
+#include "code/probes/file_scan.h"
 
 static bool is_libc(const struct module *module)
 {
@@ -75,14 +73,13 @@ static int plan_body(struct patch_plan *plan, struct planned_patch *function,
 /* A function may have several names, of which any may be the one that is known. */
 static const char *hazard_of_names(const struct symbols *symbols, const struct symbol *symbol)
 {
-	const struct symbol *alias = symbols_find(symbols, symbol->address);
-	const char *hazard = NULL;
+	symbols_for_each_alias(alias, symbols, symbol) {
+		const char *hazard = hazard_of_name(alias->raw);
 
-	for (; !hazard && alias && alias < symbols->items + symbols->count &&
-	       alias->address == symbol->address;
-	     alias++)
-		hazard = hazard_of_name(alias->raw);
-	return hazard;
+		if (hazard)
+			return hazard;
+	}
+	return NULL;
 }
 
 static int add_function(struct patch_plan *plan, const struct symbol *symbol, enum patch_role role,
@@ -118,15 +115,12 @@ static int add_chosen(const struct module *module, const struct symbol *symbol, 
 
 static int add_roles(struct patch_plan *plan, struct error *error)
 {
-	static const char *const libraries[] = { "/libstdc++", "/libc++abi", "/libgcc_s",
-						 "/libunwind", "/libdl" };
 	struct module *module = plan->module;
-	bool may_have_roles = module->is_executable || is_libc(module);
-	const struct symbols *symbols;
+	bool may_have_roles = module->is_executable || is_libc(module) ||
+			      module_is_exception_library(module) || strstr(module->path, "/libdl");
+	const struct symbols *symbols =
+		may_have_roles ? module_symbols(plan->modules, module) : NULL;
 
-	for (size_t index = 0; index < ARRAY_LENGTH(libraries); index++)
-		may_have_roles |= strstr(module->path, libraries[index]) != NULL;
-	symbols = may_have_roles ? module_symbols(plan->modules, module) : NULL;
 	for (size_t index = 0; symbols && index < symbols->count; index++) {
 		enum patch_role role = role_of(symbols->items[index].raw);
 
@@ -144,50 +138,32 @@ static struct planned_patch *covering(const struct patch_plan *plan, uint64_t ad
 }
 
 /* Finds the jumps from other functions, and the addresses that a function may jump to by itself. */
-static void scan_bytes(struct patch_plan *plan, const uint8_t *bytes, size_t starts,
-		       uint64_t address, bool is_code)
+static void scan_piece(const struct file_piece *piece, void *context)
 {
-	bool has_addresses = !is_code || plan->module->file.headers->segments[0].address != 0;
+	const struct patch_plan *plan = context;
+	bool has_addresses =
+		!piece->is_code || plan->module->file.headers->segments[0].address != 0;
 
-	for (size_t done = 0; done < starts; done += is_code ? 1 : sizeof(uint64_t)) {
+	for (size_t done = 0; done < piece->starts; done += piece->is_code ? 1 : sizeof(uint64_t)) {
 		struct reference reference =
-			is_code ? instruction_guess_reference(bytes + done, SCAN_OVERLAP_BYTES,
-							      address + done)
-				: (struct reference){ 0 };
+			piece->is_code ? instruction_guess_reference(piece->bytes + done,
+								     SCAN_OVERLAP_BYTES,
+								     piece->address + done)
+				       : (struct reference){ 0 };
 		struct planned_patch *function = covering(plan, reference.target);
 		uint64_t word = 0;
 
 		if (function && function->has_patch && reference.flow == FLOW_JUMP &&
-		    hazard_is_real_jump(&plan->module->file, address + done, reference.target))
+		    hazard_is_real_jump(&plan->module->file, piece->address + done,
+					reference.target))
 			refuse(function, HAZARD_JUMP_IN);
-		memcpy(&word, bytes + done, is_code ? sizeof(uint32_t) : sizeof(word));
+		memcpy(&word, piece->bytes + done,
+		       piece->is_code ? sizeof(uint32_t) : sizeof(word));
 		if (reference.flow != FLOW_ON || !function)
 			function = has_addresses ? covering(plan, word) : NULL;
 		if (function && function->jumps_indirectly)
 			refuse(function, HAZARD_JUMP_IN);
 	}
-}
-
-static int scan(struct patch_plan *plan, struct error *error)
-{
-	const struct code_file *file = &plan->module->file;
-	const struct segment *segments = file->headers->segments;
-	uint8_t *bytes = calloc(1, SCAN_BYTES + SCAN_OVERLAP_BYTES);
-
-	if (!bytes)
-		return error_no_memory(error);
-	for (const struct segment *load = segments; load < segments + file->segment_count; load++)
-		for (uint64_t done = 0; done < load->bytes; done += SCAN_BYTES) {
-			size_t starts =
-				load->bytes - done < SCAN_BYTES ? load->bytes - done : SCAN_BYTES;
-
-			if (body_read_bytes(file, load->address + done, bytes,
-					    starts + SCAN_OVERLAP_BYTES) < starts)
-				break;
-			scan_bytes(plan, bytes, starts, load->address + done, load->is_code);
-		}
-	free(bytes);
-	return 0;
 }
 
 int patch_plan_make(struct patch_plan *plan, const struct probe_choice *choice, bool *matched,
@@ -196,7 +172,7 @@ int patch_plan_make(struct patch_plan *plan, const struct probe_choice *choice, 
 	if (add_roles(plan, error) ||
 	    function_search(choice, plan->modules, plan->module, matched, add_chosen, plan, error))
 		return -1;
-	return plan->covered.count ? scan(plan, error) : 0;
+	return plan->covered.count ? file_scan(&plan->module->file, scan_piece, plan, error) : 0;
 }
 
 void patch_plan_release(struct patch_plan *plan)

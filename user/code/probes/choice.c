@@ -91,12 +91,9 @@ static bool any_matches(const struct text_list *patterns, const char *path, cons
 bool choice_probes(const struct probe_choice *choice, const char *pattern,
 		   const struct choice_file *file, const struct symbol *symbol)
 {
-	const struct symbol *end = file->symbols->items + file->symbols->count;
-	const struct symbol *alias = symbols_find(file->symbols, symbol->address);
-
 	if (!is_function(symbol) || !demangle_matches(glob_of(pattern), symbol->raw))
 		return false;
-	for (; alias && alias < end && alias->address == symbol->address; alias++)
+	symbols_for_each_alias(alias, file->symbols, symbol)
 		if (any_matches(&choice->excluded, file->path, alias->raw))
 			return false;
 	return true;

@@ -16,10 +16,7 @@ static bool are_kin(const char *one, const char *other)
 static void warn_if_folded(const struct choice_file *file, const struct symbol *symbol,
 			   struct warnings *warnings)
 {
-	const struct symbol *end = file->symbols->items + file->symbols->count;
-	const struct symbol *alias = symbols_find(file->symbols, symbol->address);
-
-	for (; alias && alias < end && alias->address == symbol->address; alias++) {
+	symbols_for_each_alias(alias, file->symbols, symbol) {
 		char *own = alias == symbol ? NULL : demangle_short(symbol->raw),
 		     *other = own ? demangle_short(alias->raw) : NULL;
 		bool is_folded =

@@ -3,10 +3,8 @@
 
 #include "base/array.h"
 #include "code/probes/body.h"
+#include "code/probes/file_scan.h"
 
-#include <unistd.h>
-
-#define SCAN_BYTES (1 << 20)
 /* A function with more indirect jumps is an interpreter, whose jumps stay inside it. */
 #define INDIRECT_JUMPS_MAX 4
 #define WORD_BYTES sizeof(uint64_t)
@@ -127,23 +125,29 @@ static struct planned_function *function_at(const struct plan *plan, uint64_t ad
 	return number ? &plan->functions.items[number - 1] : NULL;
 }
 
-/*
- * Sets `is_caller`, by symbol index, for each function that may hold a call or a jump to a probed
- * one.
+struct caller_search {
+	struct plan *plan;
+	bool *is_caller; /* by symbol index: whether it may hold a call or a jump to a probed
+			    function */
+};
+
+/* Anything in the code, the data or the exports that looks like a function's address counts as one.
  */
-static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, size_t starts,
-		       uint64_t address, bool is_code, bool *is_caller)
+static void scan_piece(const struct file_piece *piece, void *context)
 {
+	const struct caller_search *search = context;
+	struct plan *plan = search->plan;
 	bool is_at_fixed_address = plan->file->headers->segments[0].address != 0;
 
-	for (size_t done = 0; done < starts; done += is_code ? 1 : WORD_BYTES) {
+	for (size_t done = 0; done < piece->starts; done += piece->is_code ? 1 : WORD_BYTES) {
 		struct reference reference =
-			is_code ? instruction_guess_reference(bytes + done, length - done,
-							      address + done)
-				: (struct reference){ 0 };
+			piece->is_code ? instruction_guess_reference(piece->bytes + done,
+								     piece->length - done,
+								     piece->address + done)
+				       : (struct reference){ 0 };
 		struct planned_function *function = function_at(plan, reference.target);
 		const struct symbol *caller =
-			function ? symbols_find(plan->symbols, address + done) : NULL;
+			function ? symbols_find(plan->symbols, piece->address + done) : NULL;
 		uint64_t word = 0;
 
 		if (function && reference.flow == FLOW_CALL)
@@ -151,45 +155,17 @@ static void scan_bytes(struct plan *plan, const uint8_t *bytes, size_t length, s
 		else if (function && (reference.flow != FLOW_JUMP || !caller))
 			function->needs_own_returns = true;
 		if (caller)
-			is_caller[caller - plan->symbols->items] = true;
-		if (is_code && !is_at_fixed_address)
+			search->is_caller[caller - plan->symbols->items] = true;
+		if (piece->is_code && !is_at_fixed_address)
 			continue;
-		memcpy(&word, bytes + done,
-		       length - done < WORD_BYTES ? 0
-		       : is_code		  ? sizeof(uint32_t)
-						  : WORD_BYTES);
+		memcpy(&word, piece->bytes + done,
+		       piece->length - done < WORD_BYTES ? 0
+		       : piece->is_code			 ? sizeof(uint32_t)
+							 : WORD_BYTES);
 		function = function_at(plan, word);
 		if (function)
 			function->needs_own_returns = true;
 	}
-}
-
-/*
- * Anything in the code, the data or the exports that looks like a function's address counts as one.
- */
-static int scan(struct plan *plan, bool *is_caller, struct error *error)
-{
-	const struct code_file *file = plan->file;
-	const struct segment *segments = file->headers->segments;
-	uint8_t *bytes = malloc(SCAN_BYTES + WORD_BYTES);
-
-	if (!bytes)
-		return error_no_memory(error);
-	for (const struct segment *load = segments; load < segments + file->segment_count; load++) {
-		for (uint64_t done = 0; done < load->bytes; done += SCAN_BYTES) {
-			ssize_t got = pread(file->descriptor, bytes, SCAN_BYTES + WORD_BYTES,
-					    (off_t)(load->offset + done));
-			size_t starts =
-				load->bytes - done < SCAN_BYTES ? load->bytes - done : SCAN_BYTES;
-
-			if (got < (ssize_t)starts)
-				break;
-			scan_bytes(plan, bytes, (size_t)got, starts, load->address + done,
-				   load->is_code, is_caller);
-		}
-	}
-	free(bytes);
-	return 0;
 }
 
 static int note_call(struct plan *plan, const struct body *body, const struct instruction *call,
@@ -290,7 +266,9 @@ int plan_ends(struct plan *plan, struct error *error)
 	if (!plan->functions.count)
 		return 0;
 	is_caller = calloc(plan->symbols->count, sizeof(*is_caller));
-	result = is_caller ? scan(plan, is_caller, error) : error_no_memory(error);
+	result = is_caller ? file_scan(plan->file, scan_piece,
+				       &(struct caller_search){ plan, is_caller }, error)
+			   : error_no_memory(error);
 	for (size_t index = 0; result == 0 && index < plan->symbols->count; index++)
 		if (is_caller[index])
 			result = note_calls_in(plan, &plan->symbols->items[index], error);

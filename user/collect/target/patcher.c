@@ -63,9 +63,7 @@ bool patcher_read_request(const struct visitor *visitor, struct patch_request *r
 static int read_modules(struct patcher *patcher, pid_t pid, bool is_new_program,
 			struct error *error)
 {
-	struct mapping_list mappings = { 0 };
 	struct process_usage usage = { 0 };
-	struct process_handle process;
 	int result;
 
 	if (is_new_program || pid != patcher->pid) {
@@ -75,14 +73,10 @@ static int read_modules(struct patcher *patcher, pid_t pid, bool is_new_program,
 		patcher->modules_with_threads = 0;
 	}
 	modules_forget_unloaded(&patcher->modules);
-	result = process_open(&process, pid, error) ||
-		 mapping_list_require(&mappings, &process, error) ||
-		 modules_refresh(&patcher->modules, &process, &mappings, error) < 0;
+	result = modules_refresh_by_pid(&patcher->modules, pid, error);
 	if (is_new_program && process_usage_of(pid, &usage) && usage.threads > 1)
 		patcher->modules_with_threads = patcher->modules.last_serial;
-	mapping_list_release(&mappings);
-	process_close(&process);
-	return result ? -1 : 0;
+	return result < 0 ? -1 : 0;
 }
 
 static void warn_of_refusals(struct patcher *patcher, const struct patch_plan *plan)

@@ -69,11 +69,16 @@ const char *blocked_describe_blockers(struct caption *text, const struct blame_l
 	return blockers->items[0].is_outsider ? "process" : "thread";
 }
 
+static bool is_held_up_at(const struct blame *place, const struct blame_list *blockers)
+{
+	return blockers->count && blame_sum(blockers) > HELD_UP_SHARE_MIN * place->nanos;
+}
+
 /* A futex says only that there was a lock, which the blocker makes plain. */
 static void describe(struct tail_cause *cause, const struct blame *place,
 		     const struct blame_list *blockers)
 {
-	bool is_held_up = blockers->count && blame_sum(blockers) > HELD_UP_SHARE_MIN * place->nanos;
+	bool is_held_up = is_held_up_at(place, blockers);
 	bool names_call =
 		place->syscall[0] && !(is_held_up && strcmp(place->syscall, "futex") == 0);
 
@@ -100,7 +105,7 @@ static int find_at(struct tail *tail, const struct blame *place, struct error *e
 		describe(cause, place, &blockers);
 	if (result == 0 && memory && !cause->text.text[0]) {
 		caption_append(&cause->text, "", "in %s", words_spell(place->path).text);
-		if (blockers.count && blame_sum(&blockers) > HELD_UP_SHARE_MIN * place->nanos) {
+		if (is_held_up_at(place, &blockers)) {
 			blocked_describe_blockers(&cause->text, &blockers);
 			cause->culprit = blockers.items[0].culprit;
 		}

@@ -17,17 +17,12 @@
 #define WARNED_SLOWDOWN 0.05
 #define SLOWDOWN_MAX 100.0
 
-static void plan_next(struct budget *budget)
+void budget_plan_check(struct budget *budget)
 {
 	budget->next_check_nanos = clock_nanos(CLOCK_MONOTONIC) +
 				   (budget->checks < FIRST_CHECKS ? FIRST_GAP_NANOS : GAP_NANOS);
 	if (budget->has_warned && budget->names->choice->budget_percent <= 0)
 		budget->next_check_nanos = INT64_MAX;
-}
-
-void budget_start(struct budget *budget)
-{
-	plan_next(budget);
 }
 
 bool budget_is_due(const struct budget *budget)
@@ -116,7 +111,7 @@ int budget_check(struct budget *budget, bool may_drop, struct error *error)
 			warn(budget, load, calls);
 	}
 	budget->checks++;
-	plan_next(budget);
+	budget_plan_check(budget);
 	free(calls);
 	return result;
 }

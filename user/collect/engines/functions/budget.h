@@ -18,7 +18,7 @@ struct budget {
 };
 
 /* Call this at each baseline. */
-void budget_start(struct budget *budget);
+void budget_plan_check(struct budget *budget);
 bool budget_is_due(const struct budget *budget);
 /* Call this after a snapshot. Returns 1 if it has dropped some functions or pairs, 0 if not, or -1.
  */

@@ -79,12 +79,8 @@ int function_plan_chosen(struct plan *plan, const struct function_planner *plann
 int function_plan_exceptions(struct plan *plan, struct modules *modules, struct module *module,
 			     struct error *error)
 {
-	static const char *const libraries[] = { "/libstdc++", "/libc++abi", "/libgcc_s",
-						 "/libunwind" };
-
-	for (size_t index = 0; index < ARRAY_LENGTH(libraries); index++)
-		if (strstr(module->path, libraries[index]))
-			module_symbols(modules, module);
+	if (module_is_exception_library(module))
+		module_symbols(modules, module);
 	for (size_t index = 0; index < module->symbols.count; index++) {
 		const struct symbol *symbol = &module->symbols.items[index];
 		uint32_t role = strcmp(symbol->raw, "__cxa_begin_catch") == 0	     ? ROLE_CATCH

@@ -111,7 +111,7 @@ static int set_up(struct functions *functions, struct error *error)
 	functions->budget = (struct budget){ .context = context,
 					     .tree = functions->tree,
 					     .names = &functions->names };
-	budget_start(&functions->budget);
+	budget_plan_check(&functions->budget);
 	return functions->tree ? 0 : -1;
 }
 
@@ -383,7 +383,7 @@ static int apply(struct engine *engine, const struct snapshot *snapshot, struct 
 				&context->timebase, snapshot_is_baseline(snapshot), error))
 		return -1;
 	if (snapshot_is_baseline(snapshot))
-		budget_start(&functions->budget);
+		budget_plan_check(&functions->budget);
 	return budget_is_due(&functions->budget) ? check_cost(functions, error) : 0;
 }
 
