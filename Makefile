@@ -40,7 +40,8 @@ $(BUILD)/runtime/entry_points.o $(BUILD)/runtime/entry_points_embedded.o: RUNTIM
 	$(if $(findstring clang,$(shell $(CC) --version)),,-Xassembler) -mbranches-within-32B-boundaries
 endif
 
-$(BUILD)/patch/calls.o: RUNTIME_FLAGS += -mgeneral-regs-only
+$(BUILD)/runtime/detours/calls.o $(BUILD)/patch/calls.o: RUNTIME_FLAGS += -mgeneral-regs-only
+$(BUILD)/patch/calls.o: RUNTIME_FLAGS += -DSPANBPF_PRELOADED -DTRAMPOLINES=65536
 
 find_files = $(sort $(shell find $(1) -name '$(2)' -not -path '*/node_modules/*'))
 
@@ -48,8 +49,7 @@ RUNTIME_SOURCES := $(call find_files,user/runtime,*.c)
 RUNTIME_OBJECTS := $(RUNTIME_SOURCES:user/%.c=$(BUILD)/%.o)
 PATCH_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/patch/*.c))
 # The loader calibrates with its own copy, which does not start by itself.
-EMBEDDED_OBJECTS := $(filter-out %/entry_points.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/entry_points_embedded.o \
-	$(BUILD)/patch/calls.o
+EMBEDDED_OBJECTS := $(filter-out %/entry_points.o,$(RUNTIME_OBJECTS)) $(BUILD)/runtime/entry_points_embedded.o
 CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent elf_helper),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
@@ -69,10 +69,17 @@ all: $(BUILD)/spanbpf $(BUILD)/spanbpf-net $(BUILD)/libspanbpf_self.a runtime
 runtime: $(BUILD)/libspanbpf.a $(BUILD)/libspanbpf.so $(PRELOADS)
 
 # Its code has a section of its own, by which --func and --stacks know to leave it out.
-$(RUNTIME_OBJECTS) $(PATCH_OBJECTS): $(BUILD)/%.o: user/%.c
+define COMPILE_RUNTIME
 	@mkdir -p $(@D)
 	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -MMD -MP -c $< -o $@
 	$(OBJCOPY) $(foreach part,.text .text.unlikely .text.startup .text.exit,--rename-section $(part)=spanbpf_text) $@
+endef
+
+$(RUNTIME_OBJECTS) $(PATCH_OBJECTS): $(BUILD)/%.o: user/%.c
+	$(COMPILE_RUNTIME)
+
+$(BUILD)/patch/calls.o: user/runtime/detours/calls.c
+	$(COMPILE_RUNTIME)
 
 $(BUILD)/runtime/entry_points_embedded.o: user/runtime/entry_points.c
 	@mkdir -p $(@D)
@@ -100,7 +107,8 @@ $(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(BUILD)/runtime/startup/announce.
 
 # It has the runtime's own name, so that a program that needs libspanbpf.so does not load a second.
 # Its file name has no "lib", so that ldconfig does not take it for the runtime.
-$(BUILD)/spanbpf-patch.so: $(RUNTIME_OBJECTS) $(PATCH_OBJECTS) user/runtime/libspanbpf.map
+$(BUILD)/spanbpf-patch.so: $(filter-out %/detours/calls.o,$(RUNTIME_OBJECTS)) $(PATCH_OBJECTS) \
+		$(BUILD)/patch/calls.o user/runtime/libspanbpf.map
 	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),-z,nodelete,-z,now \
 		-Wl,--version-script=user/runtime/libspanbpf.map $(filter %.o,$^) -pthread -o $@
 
@@ -211,4 +219,4 @@ include packaging/packaging.mk tests/tests.mk tests/fuzz/fuzz.mk tests/kernels/k
 	tests/lint.mk tests/bench/bench.mk
 
 -include $(wildcard $(patsubst %.o,%.d,$(EMBEDDED_OBJECTS) $(RUNTIME_OBJECTS) $(MOCK_OBJECTS) $(CORE_OBJECTS) \
-	$(CLI_OBJECTS) $(NET_OBJECTS) $(SELF_OBJECTS) $(PATCH_OBJECTS) $(WATCH_OBJECTS)) $(BUILD)/bpf/*.d $(BUILD)/tests/*.d)
+	$(CLI_OBJECTS) $(NET_OBJECTS) $(SELF_OBJECTS) $(PATCH_OBJECTS) $(WATCH_OBJECTS)) $(BUILD)/patch/calls.d $(BUILD)/bpf/*.d $(BUILD)/tests/*.d)

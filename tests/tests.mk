@@ -79,15 +79,30 @@ test-old-x86: $(BUILD)/tests/test_timing
 
 # Emulation has no uprobes, so this proves the runtime and the reader, and compiles the rest.
 CROSS_CC := $(if $(filter arm64,$(BPF_ARCH)),$(CC),aarch64-linux-gnu-gcc)
-PORTABLE_SOURCES := tests/unit/portable.c $(RUNTIME_SOURCES) \
+PORTABLE_SOURCES := $(RUNTIME_SOURCES) user/code/patches/padding_arm64.c \
 	$(filter-out %/installed.c,$(wildcard user/base/*.c user/profile/*.c)) \
 	$(filter-out %/syscall_names.c,$(wildcard user/collect/arena/*.c user/collect/counters/*.c)) \
 	$(wildcard user/os/proc*.c) user/os/mapped_file.c user/os/timebase.c
 
-test-aarch64: $(SKELETONS)
-	@mkdir -p $(BUILD)/aarch64
-	$(CROSS_CC) $(BASE_FLAGS) -Werror -Iuser -O2 -static $(PORTABLE_SOURCES) -lm -o $(BUILD)/aarch64/portable
-	SPANBPF_CLOCK=counter $(if $(filter x86,$(BPF_ARCH)),qemu-aarch64) $(BUILD)/aarch64/portable
+CROSS_FLAGS := $(BASE_FLAGS) -Werror -Iuser -O2 -mbranch-protection=standard
+CROSS_OBJECTS := $(PORTABLE_SOURCES:user/%.c=$(BUILD)/portable/%.o)
+EMULATE := SPANBPF_CLOCK=counter $(if $(filter x86,$(BPF_ARCH)),qemu-aarch64)
+
+$(BUILD)/portable/runtime/detours/calls.o: CROSS_FLAGS += -mgeneral-regs-only
+$(BUILD)/portable/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CROSS_CC) $(CROSS_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/portable/portable $(BUILD)/portable/padded: $(BUILD)/portable/%: tests/unit/%.c $(CROSS_OBJECTS)
+	$(CROSS_CC) $(CROSS_FLAGS) -fexceptions -static $^ -lm -o $@
+
+-include $(wildcard $(CROSS_OBJECTS:.o=.d))
+
+# The emulator's usual CPU has SVE and signs return addresses, and a Cortex-A72 does neither.
+test-aarch64: $(SKELETONS) $(BUILD)/portable/portable $(BUILD)/portable/padded
+	$(EMULATE) $(BUILD)/portable/portable
+	$(EMULATE) $(BUILD)/portable/padded
+	QEMU_CPU=cortex-a72 $(EMULATE) $(BUILD)/portable/padded
 	$(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS_CC) WERROR=1 $(BUILD)/aarch64/proto/syscall_names.inc \
 		$(BUILD)/aarch64/libspanbpf_alloc.so
 	$(CROSS_CC) -I$(BUILD)/aarch64/proto $(filter-out -I/usr/include/%-linux-gnu,$(LOADER_FLAGS)) \

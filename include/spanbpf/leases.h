@@ -92,6 +92,7 @@ struct lease_table {
 	uint64_t changes; /* rises, with release, after any change to a lease but a renewal */
 	uint64_t last_serial;
 	struct lease leases[LEASES];
+	uint64_t detour_address; /* where a patched padding leads; 0 if there is no such code */
 };
 
 /*
@@ -103,6 +104,9 @@ struct lease_table {
 /* Locks on single bytes of the file show who is alive. */
 #define LEASE_FAMILY_BYTE 0
 #define LEASE_HOLDER_BYTE(lease) (1 + (lease))
+#define LEASE_PATCHERS_BYTE                                                  \
+	LEASE_HOLDER_BYTE(LEASES) /* shared by the loaders that have patched \
+				   */
 #define STUB_BYTES 8U
 #define STUB_OFFSET(lease, probe) (((uint64_t)(lease)*PROBE_KINDS + (probe)) * STUB_BYTES)
 

@@ -26,8 +26,6 @@ struct patch_request {
 /* What a patched entry is for. Only PATCH_CALL makes a span. */
 enum patch_role {
 	PATCH_CALL,
-	PATCH_THROW,
-	PATCH_CATCH,
 	PATCH_LOAD,   /* the dynamic linker has changed its list of modules */
 	PATCH_CALLER, /* the function must see its real return address */
 };

@@ -260,5 +260,8 @@ def test_a_path_that_is_always_held_up_gets_its_share_of_the_whole_call():
         split = {"onCpuNanos": total - waiting, "blockedNanos": 0, "runQueueNanos": waiting}
         return {"id": number, "parentId": number - 1, "name": name, "count": 100} | times | split
 
-    spans = [span(1, "job", 10**9, 4 * 10**8, 4 * 10**8), span(2, "step", 6 * 10**8, 6 * 10**8, 0)]
+    spans = [
+        span(1, "job", 10**9, 4 * 10**8, 4 * 10**8),
+        span(2, "step", 6 * 10**8, 6 * 10**8, 0),
+    ]
     assert ": 40% waiting for a CPU" in convert(lines({"spans": spans}), "-f", "tree", "--why")

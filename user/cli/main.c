@@ -6,6 +6,7 @@
 #include "cli/options/help.h"
 #include "cli/options/option_parser.h"
 #include "code/helper/protocol.h"
+#include "collect/patches/restorer.h"
 #include "elf_helper/serve.h"
 
 #include <fcntl.h>
@@ -98,6 +99,8 @@ int main(int argc, char **argv)
 	fill_standard_descriptors();
 	if (argc == 2 && strcmp(argv[0], HELPER_NAME) == 0)
 		elf_helper_serve(strtol(argv[1], NULL, 10));
+	if (argc == 1 && strcmp(argv[0], RESTORER_NAME) == 0)
+		restorer_serve();
 	/*
 	 * With a handler, a write past `ulimit -f` fails and the temporary file can be removed.
 	 * SIG_IGN would do that too, but the command of `run` would inherit it.

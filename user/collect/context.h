@@ -3,6 +3,7 @@
 #ifndef SPANBPF_COLLECT_CONTEXT_H
 #define SPANBPF_COLLECT_CONTEXT_H
 
+#include "base/key_table.h"
 #include "collect/options.h"
 #include "os/timebase.h"
 
@@ -19,6 +20,7 @@ struct session_context {
 	struct closer *closer;
 	bool is_closing; /* nothing more will be read, so no uprobe needs to be waited for */
 	struct probe_cache *probe_cache;
+	struct key_table patched_bodies; /* of the padded functions that this loader has patched */
 };
 
 #endif

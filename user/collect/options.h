@@ -19,9 +19,11 @@ struct session_options {
 		       */
 	struct slow_rule_list slow;
 	struct probe_choice probes;
-	bool patch; /* the chosen functions get patches in place of uprobes, and are spans of the
-		       runtime */
-	double stack_hertz;	/* 0 for no stack samples */
+	bool patch;	/* the chosen functions get patches, and are spans of the runtime */
+	bool unpatched; /* of the chosen functions, only those that cannot be patched get uprobes */
+	bool patches_from_inside; /* a preloaded library would patch them, so they need no padding
+				   */
+	double stack_hertz;	  /* 0 for no stack samples */
 	int64_t overhead_nanos; /* replaces the calibrated cost of a span, unless it is negative */
 };
 

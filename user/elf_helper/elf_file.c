@@ -71,3 +71,31 @@ const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 		return NULL;
 	return elf_strptr(elf, names, header->sh_name);
 }
+
+void elf_visit_imports(Elf *elf, import_visitor *visit, void *context)
+{
+	for (Elf_Scn *section = NULL, *table; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header, table_header;
+		Elf_Data *data, *symbols;
+		GElf_Rela relocation;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+			continue;
+		table = elf_getscn(elf, header.sh_link);
+		if (!gelf_getshdr(table, &table_header) || table_header.sh_type != SHT_DYNSYM)
+			continue;
+		data = elf_getdata(section, NULL);
+		symbols = elf_getdata(table, NULL);
+		for (int index = 0; gelf_getrela(data, index, &relocation); index++) {
+			int number = (int)GELF_R_SYM(relocation.r_info);
+			GElf_Sym symbol;
+			const char *name =
+				number && gelf_getsym(symbols, number, &symbol)
+					? elf_strptr(elf, table_header.sh_link, symbol.st_name)
+					: NULL;
+
+			if (name)
+				visit(name, relocation.r_offset, context);
+		}
+	}
+}

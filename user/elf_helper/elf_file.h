@@ -24,4 +24,8 @@ bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *of
 /* Also fills `header`. Returns NULL if the name or the header cannot be read. */
 const char *elf_section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header);
 
+/* `slot` is the address in the file's GOT at which the dynamic linker puts that of the symbol. */
+typedef void import_visitor(const char *name, uint64_t slot, void *context);
+void elf_visit_imports(Elf *elf, import_visitor *visit, void *context);
+
 #endif

@@ -58,30 +58,14 @@ static void add_definitions(struct targets *targets, Elf *elf, Elf_Scn *section,
 			    callee_named(elf_strptr(elf, header->sh_link, symbol.st_name)));
 }
 
-static void add_imports(struct targets *targets, Elf *elf, Elf_Scn *section,
-			const GElf_Shdr *header)
+static void add_import(const char *name, uint64_t slot, void *context)
 {
-	Elf_Scn *table = elf_getscn(elf, header->sh_link);
-	Elf_Data *data = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
-	GElf_Shdr table_header;
-	GElf_Rela relocation;
+	struct targets *targets = context;
+	enum callee callee = callee_named(name);
 
-	if (!gelf_getshdr(table, &table_header) || table_header.sh_type != SHT_DYNSYM)
-		return;
-	for (int index = 0; gelf_getrela(data, index, &relocation); index++) {
-		GElf_Sym symbol;
-		enum callee callee =
-			GELF_R_SYM(relocation.r_info) &&
-					gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info),
-						    &symbol)
-				? callee_named(
-					  elf_strptr(elf, table_header.sh_link, symbol.st_name))
-				: CALLEES;
-
-		add(targets, relocation.r_offset, callee);
-		if (callee != CALLEES)
-			targets->is_imported[callee] = true;
-	}
+	add(targets, slot, callee);
+	if (callee != CALLEES)
+		targets->is_imported[callee] = true;
 }
 
 #if defined(__x86_64__)
@@ -208,12 +192,10 @@ enum answer_status remapping_write(const struct elf_file *file, FILE *out)
 	GElf_Shdr header;
 	bool found;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
-			add_imports(&targets, file->elf, section, &header);
-		else if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
+	elf_visit_imports(file->elf, add_import, &targets);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
 			add_definitions(&targets, file->elf, section, &header);
-	}
 	found = has_remapping(&targets, file->elf);
 	answer_begin(out, ANSWER_OK, found);
 	fwrite(&found, 1, found, out);

@@ -2,16 +2,16 @@
 #include "elf_helper/serve.h"
 
 #include "elf_helper/header_table.h"
+#include "elf_helper/linker_slots.h"
 #include "elf_helper/probe_table.h"
 #include "elf_helper/remapping.h"
 #include "elf_helper/sandbox.h"
 #include "elf_helper/site_table.h"
 #include "elf_helper/symbol_table.h"
 #include "elf_helper/unwinding.h"
+#include "os/descriptor_passing.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 struct request {
@@ -21,43 +21,23 @@ struct request {
 };
 
 static table_writer *const table_writers[REQUEST_KINDS] = {
-	[REQUEST_HEADERS] = header_table_write, [REQUEST_PROBES] = probe_table_write,
-	[REQUEST_REMAPPING] = remapping_write,	[REQUEST_SITES] = site_table_write,
-	[REQUEST_SYMBOLS] = symbol_table_write, [REQUEST_VARIABLES] = variable_table_write,
-	[REQUEST_USDT] = usdt_table_write,
+	[REQUEST_HEADERS] = header_table_write,	     [REQUEST_PROBES] = probe_table_write,
+	[REQUEST_REMAPPING] = remapping_write,	     [REQUEST_SITES] = site_table_write,
+	[REQUEST_SYMBOLS] = symbol_table_write,	     [REQUEST_VARIABLES] = variable_table_write,
+	[REQUEST_LINKER_SLOTS] = linker_slots_write, [REQUEST_USDT] = usdt_table_write,
 };
 
 static bool receive(struct request *request)
 {
-	struct iovec vector = { &request->header, sizeof(request->header) };
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(int))];
-	} control;
-	struct msghdr message = { .msg_iov = &vector,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = sizeof(control) };
-	size_t size;
-
 	request->file = -1;
-	if (recvmsg(STDIN_FILENO, &message, MSG_WAITALL) != sizeof(request->header) ||
+	if (!receive_whole(STDIN_FILENO, &request->header, sizeof(request->header),
+			   &request->file) ||
 	    request->header.kind >= REQUEST_KINDS)
 		return false;
-	if (CMSG_FIRSTHDR(&message))
-		memcpy(&request->file, CMSG_DATA(&control.header), sizeof(request->file));
-	size = request->header.bytes;
 	/* The slack lets the last copy of a stack be read as a whole struct. */
-	request->bytes = calloc(1, size + sizeof(struct stack_event));
-	/* A stop signal can cut even a waiting recv short. */
-	for (size_t done = 0; request->bytes && done < size;) {
-		ssize_t got = recv(STDIN_FILENO, (char *)request->bytes + done, size - done, 0);
-
-		if (got <= 0)
-			return false;
-		done += (size_t)got;
-	}
-	return request->bytes != NULL;
+	request->bytes = calloc(1, request->header.bytes + sizeof(struct stack_event));
+	return request->bytes &&
+	       receive_whole(STDIN_FILENO, request->bytes, request->header.bytes, &request->file);
 }
 
 static void answer(struct unwinding *unwinding, const struct request *request, FILE *out)

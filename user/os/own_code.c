@@ -3,6 +3,9 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <spawn.h>
+#include <string.h>
+#include <unistd.h>
 
 int own_code_open(struct error *error)
 {
@@ -30,4 +33,35 @@ uint64_t own_code_offset(uintptr_t address)
 
 	dl_iterate_phdr(convert, &position);
 	return position;
+}
+
+/* The environment may hold secrets, and under `run` it preloads libraries for the command. */
+static char *kept_variable(void)
+{
+	char **variable = environ;
+
+	while (*variable && strncmp(*variable, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")) != 0)
+		variable++;
+	return *variable;
+}
+
+int own_code_spawn(pid_t *pid, const char *name, const char *argument, int socket)
+{
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	int number;
+
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	posix_spawn_file_actions_init(&actions);
+	number = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+	if (!number)
+		number = posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
+	if (!number)
+		number = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
+				     (char *[]){ (char *)name, (char *)argument, NULL },
+				     (char *[]){ kept_variable(), NULL });
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	return number;
 }

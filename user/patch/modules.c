@@ -4,11 +4,11 @@
  * patches before main, and inside dlopen before any of the new code has run. The dynamic linker's
  * lock keeps two threads from doing so at once.
  */
-#include "patch/calls.h"
 #include "patch/thunks.h"
 
 #if defined(__x86_64__)
 
+#include "runtime/detours/calls.h"
 #include "runtime/startup/announce.h"
 #include "runtime/state/process.h"
 #include "runtime/state/thread_locals.h"

@@ -3,7 +3,7 @@
 
 #if defined(__x86_64__)
 
-#include "patch/detour.h"
+#include "runtime/detours/detour.h"
 
 #include <errno.h>
 #include <string.h>
@@ -104,7 +104,7 @@ int spanbpf_apply_patches(struct patched_module *module, const struct patch *pat
 					  : NULL;
 	if (!thunks)
 		return ENOMEM;
-	*(uintptr_t *)thunks = (uintptr_t)spanbpf_detour;
+	*(uintptr_t *)thunks = (uintptr_t)spanbpf_detour_of_thunk;
 	for (size_t index = 0, at = first; index < count; at += bytes_of(&patches[index++]))
 		write_thunk(thunks + at, thunks, &patches[index]);
 	if (mprotect(thunks, module->thunk_bytes, PROT_READ | PROT_EXEC) != 0 ||

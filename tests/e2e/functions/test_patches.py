@@ -86,6 +86,16 @@ def test_first_instructions_of_each_kind_move_and_no_register_changes(patched):
     assert "4 of the functions" in done.stderr
 
 
+def test_the_functions_that_are_left_alone_can_have_uprobes(patched):
+    windows = unharmed(patched(), "entries", 30, flags=["--func", "f_*", "--unpatched"])
+    assert summed(windows) == dict.fromkeys(["f_short", "f_shared", "f_table"], 30)
+
+
+def test_a_function_can_be_a_wait(unmarked):
+    flags = ["--func", "f_pair", "--func", "f_leaf", "--patch", "--idle", "f_leaf"]
+    assert summed(unharmed(unmarked(), "calls", 1, flags=flags))["f_pair>f_leaf [wait]"] == 6
+
+
 def test_a_circle_of_tail_calls_does_not_grow(patched):
     windows = unharmed(patched(), "circle", 99_999, flags=ALL)
     assert summed(windows) == {"f_even": 50_000, "f_even>f_odd": 50_000} and losses(windows) == {}

@@ -8,6 +8,7 @@
 #include <execinfo.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -284,6 +285,55 @@ static void plugins(long rounds)
 			dlclose(plugin);
 	}
 }
+
+static volatile int is_stopping;
+
+static void *keep_calling(void *wrong)
+{
+	for (long round = 0; !is_stopping; round++)
+		*(long *)wrong += f_many(1, 1, 1, 1, 1, 1, round, 0) != 6 + 100 * round ||
+				  f_extended(round, 1) != round;
+	return NULL;
+}
+
+/* Threads run through the entries from one checkpoint to the end of the input. */
+static void busy(long count)
+{
+	pthread_t threads[8];
+	long wrong[8] = { 0 }, sum = 0;
+
+	for (long index = 0; index < count; index++)
+		threads[index] = start_thread(keep_calling, &wrong[index]);
+	checkpoint();
+	is_stopping = 1;
+	for (long index = 0; index < count; index++) {
+		pthread_join(threads[index], NULL);
+		sum += wrong[index];
+	}
+	printf("%ld\n", sum);
+}
+
+/* Both processes call f_many that often after each checkpoint of the parent's. */
+static void forks(long calls)
+{
+	int go[2], done[2];
+	char byte = 0;
+
+	if (pipe(go) != 0 || pipe(done) != 0)
+		abort();
+	for (bool is_child = fork() == 0;;) {
+		if (!is_child)
+			checkpoint();
+		else
+			close(go[1]);
+		if (is_child ? read(go[0], &byte, 1) != 1 : write(go[1], &byte, 1) != 1)
+			return;
+		for (long call = 0; call < calls; call++)
+			sink += f_many(1, 1, 1, 1, 1, 1, call, 0);
+		if (is_child ? write(done[1], &byte, 1) != 1 : read(done[0], &byte, 1) != 1)
+			return;
+	}
+}
 /* NOLINTEND(misc-no-recursion, clang-diagnostic-missing-prototypes) */
 
 int main(int argc, char **argv)
@@ -299,6 +349,8 @@ int main(int argc, char **argv)
 		{ "interrupted", interrupted },
 		{ "shared_stack", shared_stack },
 		{ "plugins", plugins },
+		{ "busy", busy },
+		{ "forks", forks },
 		{ NULL, NULL },
 	};
 

@@ -78,6 +78,7 @@ const struct section schema_collect = FIELDS(
 	LIST("slow", slow, slow),
 	ONE("stacks", stack_hertz, hertz),
 	SECTIONS("spans", spans, span),
+	ONE("patch", patch, switch),
 	LIST("presets", presets, text),
 	LIST("exclude", excluded, text),
 	LIST("idle", idle, text),

@@ -50,6 +50,7 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		.alloc = collect->alloc,
 		.counters = collect->counters,
 		.why = collect->why,
+		.patch = collect->patch,
 		.sampled = collect->sampled,
 		.stack_hertz = collect->stack_hertz,
 		.watched = collect->watched,

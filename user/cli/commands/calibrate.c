@@ -22,7 +22,7 @@ static int measure(struct costs *costs, struct error *error)
 	timebase_start(&timebase);
 	costs->clock = calibrate_default_clock();
 	costs->clock_reads_nanos = calibrate_clock_reads(costs->clock);
-	if (calibrate_spans(costs->clock, true, false, &costs->calibration, error))
+	if (calibrate_spans(costs->clock, true, NULL, &costs->calibration, error))
 		return -1;
 	if (machine_is_ready(&no_trap) || calibrate_trap(&costs->calibration, NULL, &no_trap))
 		log_line("warning: the trap was not measured: %s", no_trap.message);

@@ -140,7 +140,7 @@ static int run(const struct options *options)
 	}
 	means |= machine_may_write_to_own() ? BY_WRITING : 0;
 	means |= machine_may_open_others() ? BY_OTHERS_RIGHTS : 0;
-	if (calibrate_spans(calibrate_default_clock(), false, false, &calibration, &error)) {
+	if (calibrate_spans(calibrate_default_clock(), false, NULL, &calibration, &error)) {
 		printf("%-8s %-8s %s\n", "MISSING", "spans", error.message);
 		fflush(stdout);
 		log_line("attach and run cannot work here; mend what is MISSING above");

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/commands/list_modules.h"
 #include "code/files/demangle.h"
-#include "code/patches/patch_plan.h"
+#include "code/patches/outcomes.h"
 #include "code/probes/plan.h"
 #include "json/writer.h"
 
@@ -34,9 +34,10 @@ static void write_json(FILE *out, const struct module *module, const struct symb
 	putc('\n', out);
 }
 
-static int write_function(const struct listing *listing, const struct module *module,
-			  const struct symbol *symbol, const char *refusal, struct error *error)
+static int write_function(const struct module *module, const struct symbol *symbol,
+			  const char *refusal, void *context, struct error *error)
 {
+	const struct listing *listing = context;
 	char *name = listing->json || strchr(symbol->raw, '.') ? demangle_short(symbol->raw)
 							       : demangle_whole(symbol->raw);
 
@@ -64,22 +65,8 @@ static int write_probed(const struct module *module, const struct symbol *symbol
 	(void)rule;
 	plan_release(&plan);
 	return planned < 0 ? -1
-			   : write_function(context, module, symbol,
-					    planned ? NULL : error->message, error);
-}
-
-static int write_patched(const struct listing *listing, struct patch_plan plan,
-			 const struct probe_choice *choice, bool *matched, struct error *error)
-{
-	int result = patch_plan_make(&plan, choice, matched, error);
-
-	for (size_t index = 0; result == 0 && index < plan.functions.count; index++)
-		if (plan.functions.items[index].is_chosen)
-			result = write_function(listing, plan.module,
-						plan.functions.items[index].symbol,
-						plan.functions.items[index].refusal, error);
-	patch_plan_release(&plan);
-	return result;
+			   : write_function(module, symbol, planned ? NULL : error->message,
+					    context, error);
 }
 
 int list_functions(const struct options *options, bool json, FILE *out, struct error *error)
@@ -89,18 +76,17 @@ int list_functions(const struct options *options, bool json, FILE *out, struct e
 	struct listing listing = { out, json };
 	struct warnings warnings = { 0 };
 	struct modules modules;
+	/* A file is shown as `run` would patch it, and a process as `attach` would. */
+	struct outcome_search patches = { choice,	 &modules,	 matched,
+					  !options->pid, write_function, &listing };
 	int result;
 
 	modules_init(&modules, &warnings);
 	result = matched ? list_open_modules(options, &modules, error) : error_no_memory(error);
 	for (struct module *module = modules.first; result == 0 && module; module = module->next)
-		result = options->session.patch
-				 ? write_patched(&listing,
-						 (struct patch_plan){ .modules = &modules,
-								      .module = module },
-						 choice, matched, error)
-				 : function_search(choice, &modules, module, matched, write_probed,
-						   &listing, error);
+		result = options->session.patch ? outcomes_visit(&patches, module, error)
+						: function_search(choice, &modules, module, matched,
+								  write_probed, &listing, error);
 	if (result == 0)
 		result = function_search_explain(choice, &modules, matched, error);
 	for (unsigned int index = 0; index < warnings.count; index++)

@@ -3,11 +3,12 @@
 
 #include "base/now.h"
 #include "base/quantity.h"
+#include "os/descriptor_passing.h"
+#include "os/own_code.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,51 +48,16 @@ struct helper helper_for_unwinding(struct warnings *warnings)
 				.warnings = warnings };
 }
 
-/* The environment may hold secrets, and under `run` it preloads libraries for the command. */
-static char *kept_variable(void)
-{
-	char **variable = environ;
-
-	while (*variable && strncmp(*variable, "LD_LIBRARY_PATH=", strlen("LD_LIBRARY_PATH=")) != 0)
-		variable++;
-	return *variable;
-}
-
-/*
- * Returns 0 or an errno. An exec leaves the helper none of the loader's memory. A session of its
- * own keeps it alive through Ctrl-C, after which the last window still needs names.
- */
-static int spawn_helper(pid_t *pid, int memory_mib, int socket)
-{
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	char limit[16];
-	int number;
-
-	snprintf(limit, sizeof(limit), "%d", memory_mib);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	posix_spawn_file_actions_init(&actions);
-	number = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-	if (!number)
-		number = posix_spawn_file_actions_addclosefrom_np(&actions, STDIN_FILENO + 1);
-	if (!number)
-		number = posix_spawn(pid, "/proc/self/exe", &actions, &attributes,
-				     (char *[]){ HELPER_NAME, limit, NULL },
-				     (char *[]){ kept_variable(), NULL });
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return number;
-}
-
 static int start(struct helper *helper, struct error *error)
 {
 	int sockets[2], number;
+	char limit[16];
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
 		return error_from_errno(error, "start " HELPER);
-	number = spawn_helper(&pid, helper->memory_mib, sockets[1]);
+	snprintf(limit, sizeof(limit), "%d", helper->memory_mib);
+	number = own_code_spawn(&pid, HELPER_NAME, limit, sockets[1]);
 	close(sockets[1]);
 	/* `run` reaps every child, so the PID may not stay the helper's. A pidfd does. */
 	helper->pidfd = number ? -1 : (int)syscall(SYS_pidfd_open, pid, 0);
@@ -187,22 +153,10 @@ static int send_all(struct exchange *exchange, const void *bytes, size_t size, i
 		    struct error *error)
 {
 	struct iovec rest = { (void *)bytes, size };
-	union {
-		struct cmsghdr header;
-		char space[CMSG_SPACE(sizeof(int))];
-	} control = { .space = { 0 } };
-	struct msghdr message = { .msg_iov = &rest,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = file < 0 ? 0 : sizeof(control) };
 
-	control.header.cmsg_len = CMSG_LEN(sizeof(int));
-	control.header.cmsg_level = SOL_SOCKET;
-	control.header.cmsg_type = SCM_RIGHTS;
-	memcpy(CMSG_DATA(&control.header), &file, sizeof(file));
 	while (rest.iov_len) {
-		ssize_t sent =
-			sendmsg(exchange->helper->socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+		ssize_t sent = send_with_descriptor(exchange->helper->socket, &rest, 1, file,
+						    MSG_DONTWAIT);
 
 		if (sent < 0 && errno != EAGAIN)
 			return report_death(exchange->helper, error);
@@ -211,7 +165,7 @@ static int send_all(struct exchange *exchange, const void *bytes, size_t size, i
 		if (sent > 0) {
 			rest = (struct iovec){ (char *)rest.iov_base + sent,
 					       rest.iov_len - (size_t)sent };
-			message.msg_controllen = 0;
+			file = -1;
 		}
 	}
 	return 0;

@@ -40,6 +40,8 @@ enum request_kind {
 			      operands */
 	REQUEST_REMAPPING, /* a file; one byte if it may put a copy in place of code, else nothing
 			    */
+	REQUEST_LINKER_SLOTS,	/* a file; the uint64_t address of each slot for dlopen and its like
+				 */
 	REQUEST_ADD_MODULE,	/* a file to unwind through, and its uint64_t bias; nothing */
 	REQUEST_FORGET_MODULES, /* nothing; nothing */
 	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
@@ -54,6 +56,9 @@ enum answer_status {
 	ANSWER_TOO_LARGE,
 	ANSWER_STATUSES
 };
+
+/* These functions of the dynamic linker act for the module that their return address is in. */
+#define LINKER_FUNCTIONS "dl@(?(m)open|?(v)sym)?(@*)"
 
 #define BUILD_ID_BYTES_MAX 64
 #define DEBUG_LINK_BYTES 256

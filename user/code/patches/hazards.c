@@ -10,7 +10,7 @@
 #define LEAD_BYTES 128
 #define WORD_BYTES 8
 
-const char *hazard_of_name(const char *symbol)
+static const char *hazard_of_name(const char *symbol)
 {
 	static const struct {
 		const char *glob, *reason;
@@ -28,6 +28,18 @@ const char *hazard_of_name(const char *symbol)
 	for (size_t index = 0; index < ARRAY_LENGTH(known); index++)
 		if (fnmatch(known[index].glob, symbol, FNM_EXTMATCH) == 0)
 			return known[index].reason;
+	return NULL;
+}
+
+/* A function may have several names, of which any may be the one that is known. */
+const char *hazard_of_names(const struct symbols *symbols, const struct symbol *symbol)
+{
+	symbols_for_each_alias(alias, symbols, symbol) {
+		const char *hazard = hazard_of_name(alias->raw);
+
+		if (hazard)
+			return hazard;
+	}
 	return NULL;
 }
 
@@ -122,7 +134,8 @@ int hazard_reads_return_address(const struct body *body, struct error *error)
 
 		depth = known ? known - 1 : depth;
 		has_frame_pointer |= next->sets_frame_pointer && depth == WORD_BYTES;
-		result = has_frame_pointer
+		result = next->load == LOAD_LINK ? true
+			 : has_frame_pointer
 				 ? next->load == LOAD_FRAME && next->load_offset == WORD_BYTES
 				 : next->load == LOAD_STACK && next->load_offset == depth;
 		depth -= next->stack_change + next->stack_rise;

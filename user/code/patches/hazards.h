@@ -8,7 +8,7 @@
 #define HAZARD_JUMP_IN "a jump lands in its first five bytes"
 
 /* Returns NULL, or why the function is known by its name not to be an ordinary one. */
-const char *hazard_of_name(const char *symbol);
+const char *hazard_of_names(const struct symbols *symbols, const struct symbol *symbol);
 /* Returns NULL, or why a jump cannot take the place of the first instructions. */
 const char *hazard_at_entry(const struct body *body, const struct code_file *file,
 			    const struct symbols *symbols);

@@ -159,9 +159,8 @@ const char *move_entry(struct patch *patch, const uint8_t bytes[MOVE_BYTES_MAX],
 
 int move_check_machine(struct error *error)
 {
-	return error_set(
-		error,
-		"--patch works only on x86-64; leave it out to use uprobes, or build with -finstrument-functions");
+	(void)error;
+	return 0;
 }
 
 const char *move_entry(struct patch *patch, const uint8_t bytes[MOVE_BYTES_MAX], size_t length)

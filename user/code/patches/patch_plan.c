@@ -5,6 +5,8 @@
 #include "code/patches/move.h"
 #include "code/probes/file_scan.h"
 
+#include <fnmatch.h>
+
 static bool is_libc(const struct module *module)
 {
 	return strstr(module->path, "/libc.so") || strstr(module->path, "/libc-2") ||
@@ -13,24 +15,12 @@ static bool is_libc(const struct module *module)
 
 static enum patch_role role_of(const char *symbol)
 {
-	static const struct {
-		const char *name;
-		enum patch_role role;
-	} roles[] = {
-		{ "_Unwind_RaiseException", PATCH_THROW },
-		{ "__cxa_begin_catch", PATCH_CATCH },
-		{ "_dl_debug_state", PATCH_LOAD },
-		{ "dlopen", PATCH_CALLER },
-		{ "dlmopen", PATCH_CALLER },
-		{ "dlsym", PATCH_CALLER },
-		{ "dlvsym", PATCH_CALLER },
-	};
-	size_t length = strcspn(symbol, "@");
-
-	for (size_t index = 0; index < ARRAY_LENGTH(roles); index++)
-		if (strncmp(symbol, roles[index].name, length) == 0 && !roles[index].name[length])
-			return roles[index].role;
-	return PATCH_CALL;
+	if (strcmp(symbol, "_dl_debug_state") == 0 ||
+	    strncmp(symbol, "_dl_debug_state@", strlen("_dl_debug_state@")) == 0)
+		return PATCH_LOAD;
+	return symbol[0] == 'd' && fnmatch(LINKER_FUNCTIONS, symbol, FNM_EXTMATCH) == 0
+		       ? PATCH_CALLER
+		       : PATCH_CALL;
 }
 
 static void refuse(struct planned_patch *function, const char *reason)
@@ -70,18 +60,6 @@ static int plan_body(struct patch_plan *plan, struct planned_patch *function,
 	return 0;
 }
 
-/* A function may have several names, of which any may be the one that is known. */
-static const char *hazard_of_names(const struct symbols *symbols, const struct symbol *symbol)
-{
-	symbols_for_each_alias(alias, symbols, symbol) {
-		const char *hazard = hazard_of_name(alias->raw);
-
-		if (hazard)
-			return hazard;
-	}
-	return NULL;
-}
-
 static int add_function(struct patch_plan *plan, const struct symbol *symbol, enum patch_role role,
 			struct error *error)
 {
@@ -116,8 +94,7 @@ static int add_chosen(const struct module *module, const struct symbol *symbol, 
 static int add_roles(struct patch_plan *plan, struct error *error)
 {
 	struct module *module = plan->module;
-	bool may_have_roles = module->is_executable || is_libc(module) ||
-			      module_is_exception_library(module) || strstr(module->path, "/libdl");
+	bool may_have_roles = is_libc(module) || strstr(module->path, "/libdl");
 	const struct symbols *symbols =
 		may_have_roles ? module_symbols(plan->modules, module) : NULL;
 

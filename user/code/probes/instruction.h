@@ -23,7 +23,8 @@ enum flow {
 enum load {
 	LOAD_OTHER,
 	LOAD_STACK,
-	LOAD_FRAME
+	LOAD_FRAME,
+	LOAD_LINK /* the return address, on a machine that keeps it in a register */
 };
 
 struct instruction {
@@ -35,7 +36,7 @@ struct instruction {
 	bool can_be_probed, is_conditional, does_nothing;
 	bool is_emulated;    /* otherwise the kernel single-steps it */
 	bool adds_registers; /* such an addition comes before the jump of a switch */
-	/* Only patches need the rest, so only x86-64 has it. */
+	/* Only patches need the rest, and aarch64 has only `load`. */
 	bool sets_frame_pointer;
 	enum load load;
 	int32_t load_offset;

@@ -8,6 +8,8 @@
 
 #define WORD_BYTES 4
 #define WORD_NOP 0xd503201f
+/* Compilers use it to strip the signature from the result of __builtin_return_address. */
+#define WORD_XPACLRI 0xd50320ff
 
 /* A signed count of words, in `bits` bits from bit `first`. */
 static uint64_t target_of(uint32_t word, int first, int bits, uint64_t address)
@@ -32,6 +34,7 @@ bool instruction_decode(struct instruction *instruction, const uint8_t *bytes, s
 					     .can_be_probed = true,
 					     .is_conditional = (word & 0x7c000000) != 0x14000000,
 					     .does_nothing = word == WORD_NOP,
+					     .load = word == WORD_XPACLRI ? LOAD_LINK : LOAD_OTHER,
 					     .is_emulated = true };
 	if ((word & 0x7c000000) == 0x14000000) { /* b, bl */
 		instruction->flow = word >> 31 ? FLOW_CALL : FLOW_JUMP;

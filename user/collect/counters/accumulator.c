@@ -27,7 +27,8 @@ struct path_extra {
 struct accumulator {
 	struct profile *window;
 	const struct text_list *idle; /* or NULL */
-	bool per_thread, overhead_is_fixed;
+	bool per_thread, overhead_is_fixed, has_patches;
+	double detour_nanos;
 	/* These four arrays are indexed by path. */
 	struct path_extra *extras;
 	double *measured_nanos; /* see overhead_subtract */
@@ -121,6 +122,20 @@ bool accumulator_is_idle(const struct accumulator *accumulator, const char *byte
 	return false;
 }
 
+bool accumulator_is_usual_wait(const char *name)
+{
+	static const char *const waits[] = { "epoll_wait",  "epoll_pwait",  "epoll_pwait2",
+					     "poll",	    "ppoll",	    "select",
+					     "pselect",	    "accept",	    "accept4",
+					     "pause",	    "sigsuspend",   "sigwait",
+					     "sigwaitinfo", "sigtimedwait", "aeApiPoll" };
+
+	for (size_t index = 0; index < ARRAY_LENGTH(waits); index++)
+		if (strcmp(name, waits[index]) == 0)
+			return true;
+	return false;
+}
+
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
 			      struct path_identity identity, struct error *error)
 {
@@ -158,6 +173,8 @@ int accumulator_descend(struct accumulator *accumulator, struct tree_position *p
 			return 0;
 		identity.bytes = text;
 		identity.length = strlen(text);
+		if (accumulator->has_patches && accumulator_is_usual_wait(text))
+			identity.kind = PATH_WAIT;
 	}
 	if (separator)
 		return labels_set(&position->labels, bytes, (size_t)(separator - bytes),
@@ -268,6 +285,12 @@ void accumulator_fix_overhead(struct accumulator *accumulator, double nanos)
 	accumulator->window->calibration.wide_nanos = nanos;
 }
 
+void accumulator_expect_patches(struct accumulator *accumulator, double detour_nanos)
+{
+	accumulator->has_patches = true;
+	accumulator->detour_nanos = detour_nanos;
+}
+
 bool accumulator_overhead_is_fixed(const struct accumulator *accumulator)
 {
 	return accumulator->overhead_is_fixed;
@@ -277,8 +300,10 @@ bool accumulator_overhead_is_fixed(const struct accumulator *accumulator)
 static void use_calibration_rounds(struct accumulator *accumulator)
 {
 	struct calibration *calibration = &accumulator->window->calibration;
-	double narrow_nanos = accumulator->calibration_nanos /
-			      (double)(accumulator->calibration_rounds * ARENA_CALIBRATION_SPANS);
+	double narrow_nanos =
+		accumulator->calibration_nanos /
+			(double)(accumulator->calibration_rounds * ARENA_CALIBRATION_SPANS) +
+		accumulator->detour_nanos;
 
 	calibration->wide_nanos =
 		fmax(0, calibration->wide_nanos + narrow_nanos - calibration->narrow_nanos);

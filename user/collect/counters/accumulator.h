@@ -92,5 +92,9 @@ bool accumulator_overhead_is_fixed(const struct accumulator *accumulator);
 /* Works out net and exclusive times. The window then stands until accumulator_next_window. */
 int accumulator_finish_window(struct accumulator *accumulator, struct error *error);
 void accumulator_next_window(struct accumulator *accumulator);
+/* A patched call costs that much more than the marked spans which the threads calibrate with. */
+void accumulator_expect_patches(struct accumulator *accumulator, double detour_nanos);
+/* Whether an event loop or a server usually waits for work in the function of that name. */
+bool accumulator_is_usual_wait(const char *name);
 
 #endif

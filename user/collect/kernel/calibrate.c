@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/kernel/calibrate.h"
 
-#include "collect/kernel/calibrate_patches.h"
 #include "collect/kernel/ledger_programs.h"
 #include "os/own_code.h"
 #include "runtime/memory/family.h"
@@ -18,7 +17,6 @@
 /* For a millisecond or so after it wakes, a core can run spans a quarter slower. */
 #define WARM_UP_NANOS (2 * NANOS_PER_MILLI)
 #define ROUNDS 32
-#define SPANS_A_ROUND 2000
 #define TRAPS_A_ROUND 16
 
 #define LEAF(name)                  \
@@ -50,12 +48,6 @@ static void wide_spans(void)
 		SPANBPF_SPAN("wide");
 		SIX_LEAVES("a") SIX_LEAVES("b") SIX_LEAVES("c") SIX_LEAVES("d")
 	}
-}
-
-static void patched_calls(void)
-{
-	for (int tree = 0; tree < SPANS_A_ROUND / PATCHED_TREE_CALLS; tree++)
-		calibrate_patched_tree();
 }
 
 static void read_counter(void)
@@ -123,10 +115,10 @@ static void grant_all(struct thread *thread, uint64_t limit)
 	spanbpf_set_gates(thread);
 }
 
-int calibrate_spans(enum span_clock clock, bool untimed_too, bool patched,
+int calibrate_spans(enum span_clock clock, bool untimed_too, span_round *patched,
 		    struct calibration *calibration, struct error *error)
 {
-	void (*narrow)(void) = patched ? patched_calls : narrow_spans;
+	span_round *narrow = patched ? patched : narrow_spans;
 
 	LEAF("start")
 	if (!current_thread())
@@ -141,7 +133,7 @@ int calibrate_spans(enum span_clock clock, bool untimed_too, bool patched,
 	     clock_nanos(CLOCK_MONOTONIC) < end;)
 		narrow();
 	calibration->narrow_nanos = median_nanos(narrow, SPANS_A_ROUND);
-	calibration->wide_nanos = median_nanos(patched ? patched_calls : wide_spans, SPANS_A_ROUND);
+	calibration->wide_nanos = median_nanos(patched ? patched : wide_spans, SPANS_A_ROUND);
 	if (untimed_too) {
 		grant_all(current_thread(), UINT64_MAX);
 		calibration->untimed_nanos = median_nanos(narrow, SPANS_A_ROUND);

@@ -18,8 +18,11 @@ enum span_clock calibrate_default_clock(void);
  */
 double calibrate_clock_reads(enum span_clock clock);
 
-/* Sets narrow_nanos and wide_nanos. Needs no rights. */
-int calibrate_spans(enum span_clock clock, bool untimed_too, bool patched,
+#define SPANS_A_ROUND 2000
+typedef void span_round(void);
+
+/* Sets narrow_nanos and wide_nanos, for marked spans unless `patched` is given. Needs no rights. */
+int calibrate_spans(enum span_clock clock, bool untimed_too, span_round *patched,
 		    struct calibration *calibration, struct error *error);
 
 /*

@@ -64,5 +64,6 @@ void session_parts_release(struct session_parts *parts)
 	if (parts->context.watcher)
 		parts->context.watcher->type->free(parts->context.watcher);
 	probe_cache_free(parts->context.probe_cache);
+	key_table_release(&parts->context.patched_bodies);
 	accumulator_free(parts->context.accumulator);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/target/patcher.h"
 
-#include "code/files/demangle.h"
 #include "code/patches/patch_plan.h"
+#include "collect/patches/refusals.h"
+#include "os/descriptor_passing.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -81,10 +82,8 @@ static int read_modules(struct patcher *patcher, pid_t pid, bool is_new_program,
 
 static void warn_of_refusals(struct patcher *patcher, const struct patch_plan *plan)
 {
-	const struct planned_patch *example = NULL;
+	struct refusals refusals = { 0 };
 	struct error warning;
-	size_t count = 0;
-	char *name;
 
 	for (size_t index = 0; index < plan->functions.count; index++) {
 		const struct planned_patch *function = &plan->functions.items[index];
@@ -96,34 +95,11 @@ static void warn_of_refusals(struct patcher *patcher, const struct patch_plan *p
 				plan->module->path);
 			warnings_add(patcher->warnings, &warning);
 		}
-		if (function->is_chosen && function->refusal &&
-		    strcmp(function->symbol->raw, "_start") != 0 && !count++)
-			example = function;
+		if (function->is_chosen)
+			refusals_add(&refusals, function->symbol, function->refusal);
 	}
-	name = example ? demangle_short(example->symbol->raw) : NULL;
-	if (!name)
-		return;
-	error_format(
-		&warning,
-		"%zu of the functions in %.300s cannot be patched safely and are left out, such as %.200s: %s; `spanbpf list --func GLOB --patch FILE` names them all, and without --patch uprobes can time them",
-		count, plan->module->path, name, example->refusal);
-	warnings_add(patcher->warnings, &warning);
-	free(name);
-}
-
-static void send_file(int connection, int file)
-{
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(file))] = { 0 };
-	struct msghdr message = { .msg_iov = &(struct iovec){ &(char){ 0 }, 1 },
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-
-	*(struct cmsghdr *)control = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(file)),
-						       .cmsg_level = SOL_SOCKET,
-						       .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA((struct cmsghdr *)control), &file, sizeof(file));
-	sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+	if (refusals_describe(&refusals, plan->module, &warning))
+		warnings_add(patcher->warnings, &warning);
 }
 
 static int send_patches(int connection, const struct patch_plan *plan, struct error *error)
@@ -140,7 +116,8 @@ static int send_patches(int connection, const struct patch_plan *plan, struct er
 	if (!file || fflush(file) != 0 || ferror(file))
 		result = error_from_errno(error, "make a file of patches");
 	else if (count)
-		send_file(connection, descriptor);
+		send_with_descriptor(connection, &(struct iovec){ &(char){ 0 }, 1 }, 1, descriptor,
+				     MSG_DONTWAIT);
 	if (file)
 		fclose(file);
 	else if (descriptor >= 0)

@@ -5,6 +5,7 @@
  * environment was cleared is found by looking through the loader's descendants.
  */
 #include "base/now.h"
+#include "code/patches/move.h"
 #include "collect/target/family.h"
 #include "collect/target/patcher.h"
 #include "collect/target/spawn.h"
@@ -217,6 +218,8 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 {
 	struct started *started = calloc(1, sizeof(*started));
 	struct target *target = (struct target *)started;
+	struct session_options fitted = *options;
+	bool serves_patches = options->patch && MOVE_IS_POSSIBLE;
 
 	if (!started) {
 		(void)error_no_memory(error);
@@ -228,11 +231,12 @@ struct target *target_run(char *const *command, const sigset_t *mask, const stru
 				   .check_result = check_result,
 				   .forward_signal = forward_signal,
 				   .free = free_started };
-	target->session = session_new(options, error);
-	if (target->session && options->patch)
+	fitted.patches_from_inside = MOVE_IS_POSSIBLE;
+	target->session = session_new(&fitted, error);
+	if (target->session && serves_patches)
 		started->patcher =
 			patcher_new(&options->probes, session_warnings(target->session), error);
-	if (target->session && (started->patcher || !options->patch))
+	if (target->session && (started->patcher || !serves_patches))
 		started->room = waiting_room_new(error);
 	started->follows_forks = options->follow_forks;
 	if (started->room) {

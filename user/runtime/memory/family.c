@@ -196,7 +196,9 @@ static const struct lease_table *make_table_in_file(int file, uint32_t flags)
 		fcntl(file, F_OFD_SETLK,
 		      &(struct flock){
 			      .l_type = F_RDLCK, .l_start = LEASE_FAMILY_BYTE, .l_len = 1 }) == 0;
-	if (pwrite(file, &header, sizeof(header), 0) == sizeof(header))
+	if (pwrite(file, &spanbpf_runtime.detour_address, sizeof(uint64_t),
+		   offsetof(struct lease_table, detour_address)) == sizeof(uint64_t) &&
+	    pwrite(file, &header, sizeof(header), 0) == sizeof(header))
 		memory = mmap(NULL, LEASE_TABLE_BYTES, PROT_READ, MAP_PRIVATE, file, 0);
 	if (spanbpf_runtime.keeps_descriptors)
 		spanbpf_keep_descriptor(file);
@@ -214,6 +216,7 @@ static const struct lease_table *make_table(uint32_t flags)
 	table = (struct lease_table *)map_shared(-1, LEASE_FILE_BYTES, PROT_READ | PROT_WRITE);
 	if (!table)
 		return NULL;
+	table->detour_address = spanbpf_runtime.detour_address;
 	table->header = describe_family(flags);
 	mprotect(table, LEASE_FILE_BYTES, PROT_READ);
 	return table;

@@ -8,6 +8,7 @@
 #include "runtime/calls/activation.h"
 #include "runtime/calls/identity.h"
 #include "runtime/calls/ledger.h"
+#include "runtime/detours/calls.h"
 #include "runtime/memory/family.h"
 #include "runtime/memory/reserved.h"
 #include "runtime/spans/allocations.h"
@@ -101,6 +102,7 @@ static bool start(const struct runtime_copy *copy)
 		spanbpf_link_allocations(spanbpf_find_note(NOTE_ALLOC_LINK, NULL));
 	}
 	spanbpf_use_clock(spanbpf_choose_clock());
+	runtime->detour_address = spanbpf_prepare_detours();
 	runtime->strict_overcommit = spanbpf_overcommit_is_strict();
 	runtime->has_address_sanitizer = spanbpf_has_address_sanitizer();
 	runtime->opening = spanbpf_choose_opening();

@@ -90,6 +90,7 @@ struct runtime {
 	uint32_t shrink; /* under RLIMIT_AS, each limit is halved this often */
 	const struct lease_table *table;
 	const char *stubs; /* or NULL */
+	uint64_t detour_address;
 	struct pool_shape pools[POOL_KINDS];
 	bool keeps_descriptors, has_bell;
 	bool pools_are_open; /* if not, most slots need an mprotect */

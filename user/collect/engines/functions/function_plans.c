@@ -2,7 +2,7 @@
 #include "collect/engines/functions/function_plans.h"
 
 #include "code/files/demangle.h"
-#include "code/probes/function_search.h"
+#include "code/patches/outcomes.h"
 #include "collect/engines/functions/recipes.h"
 
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 struct planning {
 	struct plan *plan;
 	struct recipe_maker maker;
+	struct key_table patchable; /* by address, the functions that --unpatched passes over */
 	int functions, skipped;
 	struct error first_reason;
 };
@@ -38,7 +39,8 @@ static int plan_one(const struct module *module, const struct symbol *symbol, si
 	uint32_t number = name ? span_names_number(planning->maker.names, name, error) : 0;
 	int result = name ? -1 : error_no_memory(error);
 
-	if (number && span_names_is_dropped(planning->maker.names, number)) {
+	if (number && (span_names_is_dropped(planning->maker.names, number) ||
+		       key_table_find(&planning->patchable, symbol->address))) {
 		free(name);
 		return 0;
 	}
@@ -52,6 +54,13 @@ static int plan_one(const struct module *module, const struct symbol *symbol, si
 	return result < 0 ? -1 : 0;
 }
 
+static int note_patchable(const struct module *module, const struct symbol *symbol,
+			  const char *refusal, void *context, struct error *error)
+{
+	(void)module;
+	return refusal ? 0 : key_table_add(context, symbol->address, 1, error);
+}
+
 int function_plan_chosen(struct plan *plan, const struct function_planner *planner,
 			 struct modules *modules, struct module *module, struct error *error)
 {
@@ -59,10 +68,16 @@ int function_plan_chosen(struct plan *plan, const struct function_planner *plann
 		.plan = plan,
 		.maker = { .names = planner->names, .modules = modules, .module = module }
 	};
+	const struct session_options *options = planner->context->options;
+	struct outcome_search patches = { planner->names->choice, modules,
+					  planner->matched,	  options->patches_from_inside,
+					  note_patchable,	  &planning.patchable };
 	struct error warning;
-	int result = function_search(planner->names->choice, modules, module, planner->matched,
+	int result = (options->unpatched && outcomes_visit(&patches, module, error)) ||
+		     function_search(planner->names->choice, modules, module, planner->matched,
 				     plan_one, &planning, error);
 
+	key_table_release(&planning.patchable);
 	recipe_maker_release(&planning.maker);
 	if (result || plan_ends(plan, error))
 		return -1;

@@ -64,21 +64,6 @@ bool span_names_is_dropped(const struct span_names *names, uint32_t number)
 	return fixed_at(names, number) && fixed_at(names, number)->is_dropped;
 }
 
-/* These are the functions in which an event loop or a server usually waits for work. */
-static bool is_usual_wait(const char *name)
-{
-	static const char *const waits[] = { "epoll_wait",  "epoll_pwait",  "epoll_pwait2",
-					     "poll",	    "ppoll",	    "select",
-					     "pselect",	    "accept",	    "accept4",
-					     "pause",	    "sigsuspend",   "sigwait",
-					     "sigwaitinfo", "sigtimedwait", "aeApiPoll" };
-
-	for (size_t index = 0; index < ARRAY_LENGTH(waits); index++)
-		if (strcmp(name, waits[index]) == 0)
-			return true;
-	return false;
-}
-
 static uint32_t made_path(const struct span_names *names, struct accumulator *accumulator,
 			  uint32_t parent, uint64_t name, struct error *error)
 {
@@ -115,9 +100,11 @@ uint32_t span_names_path(const struct span_names *names, struct accumulator *acc
 
 	if (node->name & FUNCTION_NAME_MADE)
 		return made_path(names, accumulator, parent, node->name, error);
-	return accumulator_child(
-		accumulator, parent, text, strlen(text),
-		node->name == node->source && is_usual_wait(text) ? PATH_WAIT : PATH_SPAN, error);
+	return accumulator_child(accumulator, parent, text, strlen(text),
+				 node->name == node->source && accumulator_is_usual_wait(text)
+					 ? PATH_WAIT
+					 : PATH_SPAN,
+				 error);
 }
 
 void span_names_release(struct span_names *names)

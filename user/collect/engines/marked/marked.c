@@ -6,6 +6,8 @@
 #include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/closer.h"
+#include "collect/patches/padded_programs.h"
+#include "collect/patches/patch_costs.h"
 #include "collect/runtimes/runtime_set.h"
 
 #include <stdlib.h>
@@ -21,11 +23,13 @@ struct marked {
 	 */
 	struct probe_links calibration_link;
 	bool is_paused;
+	struct padded_programs *padded; /* NULL unless it patches the programs itself */
 };
 
 struct marked_tracee {
 	struct engine_tracee spans;
 	struct attached_runtime *runtime; /* NULL for a program that has only stack samples */
+	struct padded_program padded;
 };
 
 static bool is_chosen(const struct session_options *options)
@@ -34,8 +38,9 @@ static bool is_chosen(const struct session_options *options)
 	return true;
 }
 
-static int check_patch(const struct probe_choice *choice, struct error *error)
+static int check_patch(const struct session_options *options, struct error *error)
 {
+	const struct probe_choice *choice = &options->probes;
 	bool needs_uprobes = choice->budget_percent > 0;
 
 	for (size_t rule = 0; rule < choice->rule_count; rule++)
@@ -51,7 +56,11 @@ static int check_patch(const struct probe_choice *choice, struct error *error)
 /* These options need every call to be timed, with the calls inside it. */
 static int fit_options(struct session_options *options, struct error *error)
 {
-	if (options->patch && check_patch(&options->probes, error))
+	if (options->unpatched)
+		return error_set(
+			error,
+			"--unpatched goes with --func, in place of --patch; give one of the two to each run");
+	if (options->patch && check_patch(options, error))
 		return -1;
 	options->sampled &= !options->every_event && !options->why && !options->slow.count;
 	/* Without BPF, only the times of calls show which span an event was in. */
@@ -70,10 +79,13 @@ static int calibrate(struct marked *marked, struct error *error)
 	const struct session_context *context = marked->context;
 
 	marked->calibrated_clock = context->clock;
+	if (context->options->patch)
+		accumulator_expect_patches(context->accumulator, 0);
 	if (accumulator_overhead_is_fixed(context->accumulator))
 		return 0;
-	return calibrate_spans(context->clock, context->options->sampled, context->options->patch,
-			       calibration_of(marked), error);
+	return context->options->patch ? patch_costs_measure(context, error)
+				       : calibrate_spans(context->clock, context->options->sampled,
+							 NULL, calibration_of(marked), error);
 }
 
 static void drop_calibration_link(struct marked *marked)
@@ -86,6 +98,7 @@ static void stop(struct engine *engine)
 	struct marked *marked = (struct marked *)engine;
 
 	drop_calibration_link(marked);
+	padded_programs_free(marked->padded);
 	runtime_set_release(&marked->runtimes);
 	kernel_counts_release(&marked->counts);
 	free(marked);
@@ -118,6 +131,7 @@ static void start_without_bpf(struct marked *marked)
 static struct engine *start(struct session_context *context, struct error *error)
 {
 	struct marked *marked = calloc(1, sizeof(*marked));
+	bool patches = context->options->patch && !context->options->patches_from_inside;
 
 	if (!marked) {
 		(void)error_no_memory(error);
@@ -130,7 +144,8 @@ static struct engine *start(struct session_context *context, struct error *error
 						       .ledger = marked->counts.ledger };
 	if (context->options->no_bpf)
 		start_without_bpf(marked);
-	if (!marked->counts.ledger || calibrate(marked, error) ||
+	marked->padded = patches ? padded_programs_new(context, error) : NULL;
+	if (!marked->counts.ledger || (patches && !marked->padded) || calibrate(marked, error) ||
 	    (!context->options->no_bpf && start_with_bpf(marked, error))) {
 		stop(&marked->engine);
 		return NULL;
@@ -143,9 +158,9 @@ static struct engine *start(struct session_context *context, struct error *error
 static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee,
 				    enum arrival arrival, struct error *error)
 {
+	struct padded_programs *padded = ((struct marked *)engine)->padded;
 	struct marked_tracee *own = calloc(1, sizeof(*own));
 
-	(void)arrival;
 	if (!own) {
 		(void)error_no_memory(error);
 		return NULL;
@@ -155,6 +170,12 @@ static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee
 		.tracee = tracee,
 		.covers_children = ((struct marked *)engine)->context->options->follow_forks
 	};
+	/* This says why it cannot be patched. It is tried again if it loads a runtime. */
+	if (padded && !tracee_runtime(tracee) &&
+	    padded_program_start(padded, &own->padded, tracee, arrival, error)) {
+		free(own);
+		return NULL;
+	}
 	return &own->spans;
 }
 
@@ -194,6 +215,9 @@ static int attach_runtime(struct engine_tracee *spans, enum arrival arrival, str
 			tracee_process(spans->tracee)->command);
 		warnings_add(&context->warnings, error);
 	}
+	if (marked->padded &&
+	    padded_program_start(marked->padded, &own->padded, spans->tracee, arrival, error))
+		return -1;
 	own->runtime = runtime_set_attach(&marked->runtimes, spans->tracee, error);
 	if (!own->runtime)
 		return -1;
@@ -204,13 +228,20 @@ static int attach_runtime(struct engine_tracee *spans, enum arrival arrival, str
 
 static int check(struct engine_tracee *spans, struct error *error)
 {
-	return runtime_check(((struct marked_tracee *)spans)->runtime, error);
+	struct marked_tracee *own = (struct marked_tracee *)spans;
+	int was_off = runtime_check(own->runtime, error);
+	int added = was_off < 0 ? -1
+				: padded_program_update(((struct marked *)spans->engine)->padded,
+							&own->padded, spans->tracee, error);
+
+	return added < 0 ? -1 : was_off || added;
 }
 
 static void detach(struct engine_tracee *spans)
 {
 	struct marked_tracee *own = (struct marked_tracee *)spans;
 
+	padded_program_stop(&own->padded);
 	runtime_set_detach(&((struct marked *)spans->engine)->runtimes, own->runtime);
 	free(own);
 }
@@ -222,12 +253,18 @@ static bool is_counting(const struct engine *engine, struct tracee *tracee)
 
 static int add_child(struct engine *engine, struct tracee *tracee, struct error *error)
 {
-	return runtime_set_invite(&((struct marked *)engine)->runtimes, tracee, error);
+	struct marked *marked = (struct marked *)engine;
+
+	return marked->padded ? 0 : runtime_set_invite(&marked->runtimes, tracee, error);
 }
 
 static int tend(struct engine *engine, struct error *error)
 {
-	return runtime_set_tend(&((struct marked *)engine)->runtimes, error);
+	struct marked *marked = (struct marked *)engine;
+
+	if (marked->padded)
+		padded_programs_tend(marked->padded);
+	return runtime_set_tend(&marked->runtimes, error);
 }
 
 static int prepare(struct engine *engine, const struct snapshot *snapshot, struct error *error)
@@ -297,6 +334,13 @@ static bool is_yet_to_see(const struct engine_tracee *spans, uint64_t span_addre
 	return runtime_is_yet_to_see(((const struct marked_tracee *)spans)->runtime, span_address);
 }
 
+static int check_result(const struct engine *engine, struct error *error)
+{
+	const struct padded_programs *padded = ((const struct marked *)engine)->padded;
+
+	return padded ? padded_programs_check_result(padded, error) : 0;
+}
+
 const struct engine_type marked_engine = {
 	.is_chosen = is_chosen,
 	.fit_options = fit_options,
@@ -318,4 +362,5 @@ const struct engine_type marked_engine = {
 	.path_at = path_at,
 	.node_address = node_address,
 	.is_yet_to_see = is_yet_to_see,
+	.check_result = check_result,
 };

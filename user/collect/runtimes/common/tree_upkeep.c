@@ -60,6 +60,11 @@ bool arena_tree_name_function(const struct session_context *context, struct trac
 	struct code_name name = tracee_name_function(tracee, address);
 
 	snprintf(text, size, "%.*s", (int)name_kept_bytes(name.text), name.text);
+	/* An address inside a function comes from a patched padding, which may be another loader's.
+	 */
+	if (name.symbol && name.symbol->address + name.module->bias != address &&
+	    !key_table_find(&context->patched_bodies, address))
+		return false;
 	return choice_shows(&context->options->probes, name.module ? name.module->path : "",
 			    name.symbol ? name.symbol->raw : name.text);
 }

@@ -4,18 +4,20 @@
  * `aside`, which saves the others. A call's mark is the address of its return address, which a tail
  * call shares with its caller.
  */
-#include "patch/calls.h"
+#include "runtime/detours/calls.h"
 
 #if defined(__x86_64__)
-
-#include "patch/detour_code.h"
+#include "runtime/detours/code_x86.h"
+#else
+#include "runtime/detours/code_arm64.h"
+#endif
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/slow_path.h"
 
 #include <spanbpf/patches.h>
+#include <unwind.h>
 
 #define TRAMPOLINE_SLOTS (2UL * TRAMPOLINES)
-#define OWN_THREAD __attribute__((tls_model("initial-exec"))) __thread
 
 __attribute__((used)) uintptr_t spanbpf_trampoline_returns[TRAMPOLINES];
 /* The numbers of the trampolines, by return address. Trampoline 0 is not used. */
@@ -23,17 +25,26 @@ static uint16_t trampoline_slots[TRAMPOLINE_SLOTS];
 static uint32_t trampolines_used;
 static void (*on_modules)(void);
 
-static OWN_THREAD uintptr_t aside_since; /* a stack address, while the thread is in `aside` */
-static OWN_THREAD bool is_throwing;
+/*
+ * A stack address, while the thread is in `aside`. Only `run --patch` can patch libc, and a plugin
+ * with the runtime inside must have no variable of this model.
+ */
+#ifdef SPANBPF_PRELOADED
+static __attribute__((tls_model("initial-exec"))) __thread uintptr_t aside_since;
+#define set_aside_since(address) (aside_since = (address))
+#else
+static const uintptr_t aside_since;
+#define set_aside_since(address) ((void)(address))
+#endif
 
 static __attribute__((noinline)) void aside(uintptr_t first, uintptr_t second, uintptr_t third,
 					    detour_work *work)
 {
 	uintptr_t outer = aside_since;
 
-	aside_since = (uintptr_t)__builtin_frame_address(0);
+	set_aside_since((uintptr_t)__builtin_frame_address(0));
 	spanbpf_keep_vectors(first, second, third, work);
-	aside_since = outer;
+	set_aside_since(outer);
 }
 
 ALWAYS_INLINE bool is_trampoline(uintptr_t address)
@@ -82,14 +93,6 @@ static bool end_call(const struct spanbpf_frame *frame)
 	return thread_top < top;
 }
 
-/* Ends the calls that an exception has left. Their ends are no loss, unlike those of a longjmp. */
-static void end_unwound(uintptr_t stack_pointer)
-{
-	while (is_throwing && current_thread() &&
-	       stack_pointer - thread_top[-1].mark < DEAD_STACK_BYTES && end_call(thread_top - 1))
-		;
-}
-
 /* Returns the open call of that site, if only tail calls have followed it. */
 ALWAYS_INLINE const struct spanbpf_frame *find_in_chain(const struct spanbpf_frame *free_frame,
 							uintptr_t site, uintptr_t mark)
@@ -103,20 +106,20 @@ ALWAYS_INLINE const struct spanbpf_frame *find_in_chain(const struct spanbpf_fra
 /* A circle of tail calls would grow for ever, so a function that comes again ends its last call. */
 static void enter_slowly(uintptr_t site, uintptr_t mark, uintptr_t is_tail_call)
 {
-	end_unwound(mark - is_tail_call);
 	while (is_tail_call && find_in_chain(thread_top, site, mark) && end_call(thread_top - 1))
 		;
 	spanbpf_enter_slowly((struct spanbpf_site *)site, mark, (struct dynamic_name){ 0 },
 			     mark - is_tail_call);
 }
 
+/* Returns the innermost call with that mark or, for 0, with any. */
 static const struct spanbpf_frame *find_call(uintptr_t mark)
 {
 	const struct thread *thread = current_thread();
 
 	for (const struct spanbpf_frame *frame = thread_top - 1; thread && frame > thread->frames;
 	     frame--)
-		if (frame->mark == mark && site_function(frame->site))
+		if ((frame->mark == mark || !mark) && site_function(frame->site))
 			return frame;
 	return NULL;
 }
@@ -127,7 +130,6 @@ static void leave_slowly(uintptr_t mark, uintptr_t second, uintptr_t third)
 
 	(void)second;
 	(void)third;
-	end_unwound(mark - 1);
 	frame = find_call(mark);
 	if (!frame)
 		spanbpf_leave_slowly(mark, 0);
@@ -197,16 +199,13 @@ static void play_role(uintptr_t role, uintptr_t detour_address, uintptr_t third)
 	(void)third;
 	if (role == SITE_ROLE(PATCH_LOAD)) {
 		on_modules();
-	} else if (role == SITE_ROLE(PATCH_CALLER)) {
+	} else {
 		/* The patched function that has jumped here ends now. */
 		leave_slowly(mark, 0, 0);
 		detour->return_address =
 			spanbpf_trampoline_returns[(detour->return_address -
 						    (uintptr_t)spanbpf_trampolines) /
 						   TRAMPOLINE_BYTES];
-	} else {
-		end_unwound(mark);
-		is_throwing = role == SITE_ROLE(PATCH_THROW);
 	}
 }
 
@@ -232,13 +231,13 @@ static __attribute__((noinline)) void count_call_without_trampoline(void)
 		count_loss(thread_of(frame), ARENA_LOSS_PATHS);
 }
 
-__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour)
+__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
+							       uintptr_t site)
 {
-	uintptr_t site, mark = (uintptr_t)&detour->return_address;
+	uintptr_t mark = (uintptr_t)&detour->return_address;
 	struct spanbpf_frame *frame = *fast_top_pointer();
 	uint32_t trampoline;
 
-	__builtin_memcpy(&site, detour->body - PATCH_SITE_DISTANCE, sizeof(site));
 	if ((unlikely(site & (SITE_ROLE_MASK | SITE_IN_LIBC)) && !take_special(site, detour)) ||
 	    unlikely(!*frame->gate && !frame->gate[SPANBPF_BELL_]))
 		return 0;
@@ -252,8 +251,12 @@ __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *de
 		return 0;
 	}
 	if (unlikely(!frame[-1].node || frame[-1].mark <= mark || !fastest_path_runs(frame) ||
-		     !try_enter(site, mark, PLAIN_DUTIES)))
+		     !try_enter(site, mark, PLAIN_DUTIES))) {
 		enter_otherwise(site, mark, false);
+		/* Only a call that has got a frame may have a trampoline, which unwinding ends. */
+		if ((*fast_top_pointer())[-1].mark != mark)
+			return 0;
+	}
 	return (uintptr_t)spanbpf_trampolines + (uintptr_t)trampoline * TRAMPOLINE_BYTES;
 }
 
@@ -284,10 +287,25 @@ __attribute__((used, aligned(64))) void spanbpf_detour_out(uintptr_t mark)
 		leave_otherwise(mark);
 }
 
+/* An exception leaves the innermost call first. Its mark could be had only from the unwinder. */
+__attribute__((used)) int spanbpf_detour_unwound(int version, int actions)
+{
+	const struct spanbpf_frame *frame = actions & _UA_CLEANUP_PHASE ? find_call(0) : NULL;
+
+	(void)version;
+	if (frame)
+		aside(frame->mark, 0, 0, leave_slowly);
+	return _URC_CONTINUE_UNWIND;
+}
+
+uintptr_t spanbpf_prepare_detours(void)
+{
+	detour_look_at_machine();
+	return spanbpf_top_offset_ ? (uintptr_t)spanbpf_detour_of_padding : 0;
+}
+
 void spanbpf_follow_modules(void (*patch_modules)(void))
 {
 	on_modules = patch_modules;
 	aside(SITE_ROLE(PATCH_LOAD), 0, 0, play_role);
 }
-
-#endif

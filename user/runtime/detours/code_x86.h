@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* The assembly that detour.h describes. It and calls.c call each other, so only that includes it.
- */
-#ifndef SPANBPF_PATCH_DETOUR_CODE_H
-#define SPANBPF_PATCH_DETOUR_CODE_H
+/* The assembly that detour.h describes, for x86-64. Only calls.c includes it. */
+#ifndef SPANBPF_RUNTIME_DETOURS_CODE_X86_H
+#define SPANBPF_RUNTIME_DETOURS_CODE_X86_H
 
-#include "patch/detour.h"
+#include "runtime/detours/detour.h"
 
-#define TEXT_OF(number) #number
-#define NUMBER(macro) TEXT_OF(macro)
+#include <spanbpf/patches.h>
+
+static inline void detour_look_at_machine(void)
+{
+}
 
 /* clang-format off */
-#define BEGIN(name)                                                            \
-	".balign 64\n.globl " name "\n.hidden " name "\n"                      \
-	".type " name ", @function\n" name ":\n.cfi_startproc\n"
-#define END(name) ".cfi_endproc\n.size " name ", . - " name "\n"
-
 /* With -fipa-ra, a caller relies on any register that the function is known not to use. */
 #define SAVE                                                                   \
 	".irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"               \
@@ -24,21 +21,48 @@
 	"pop %\\name\n.cfi_adjust_cfa_offset -8\n.endr\n"
 
 /* With no register free, the jumps read the 128 bytes below the stack, which signals spare. */
+#define ENTER                                                                  \
+	"lea 72(%rsp), %rdi\n"                                                 \
+	"call spanbpf_detour_in\n"                                             \
+	"mov %rax, -8(%rsp)\n"                                                 \
+	"test %rax, %rax\n"                                                    \
+	RESTORE                                                                \
+	"jz 1f\n"                                                              \
+	"lea 16(%rsp), %rsp\n.cfi_def_cfa_offset 0\n"                          \
+	"jmp *-96(%rsp)\n.cfi_def_cfa_offset 16\n"                             \
+	"1: lea 8(%rsp), %rsp\n.cfi_def_cfa_offset 8\n"                        \
+	"jmp *-8(%rsp)\n"
+
 __asm__(".pushsection .text\n"
-	BEGIN("spanbpf_detour")
+	BEGIN("spanbpf_detour_of_thunk")
 	".cfi_def_cfa_offset 16\n"
 	SAVE
-	"lea 72(%rsp), %rdi\n"
-	"call spanbpf_detour_in\n"
-	"mov %rax, -8(%rsp)\n"
-	"test %rax, %rax\n"
-	RESTORE
-	"jz 1f\n"
-	"lea 16(%rsp), %rsp\n.cfi_def_cfa_offset 0\n"
-	"jmp *-96(%rsp)\n.cfi_def_cfa_offset 16\n"
-	"1: lea 8(%rsp), %rsp\n.cfi_def_cfa_offset 8\n"
-	"jmp *-8(%rsp)\n"
-	END("spanbpf_detour")
+	"mov 72(%rsp), %rsi\n"
+	"mov -" NUMBER(PATCH_SITE_DISTANCE) "(%rsi), %rsi\n"
+	ENTER
+	END("spanbpf_detour_of_thunk")
+
+	/*
+	 * The padding's call has pushed the function's address. The body is 2 bytes on, or 6 after an
+	 * endbr64. The `ret` takes that call off the CPU's stack of predicted returns, or every later
+	 * return would be mispredicted.
+	 */
+	BEGIN("spanbpf_detour_of_padding")
+	".cfi_def_cfa_offset 16\n"
+	SAVE
+	"mov 72(%rsp), %rax\n"
+	"lea 2(%rax), %rsi\n"
+	"lea 6(%rax), %rdx\n"
+	"cmpb $0x0f, 1(%rax)\n"
+	"cmove %rdx, %rsi\n"
+	"mov %rsi, 72(%rsp)\n"
+	"bts $63, %rsi\n"
+	"lea 2f(%rip), %rax\n"
+	"push %rax\n.cfi_adjust_cfa_offset 8\n"
+	"ret\n.cfi_adjust_cfa_offset -8\n"
+	"2:\n"
+	ENTER
+	END("spanbpf_detour_of_padding")
 
 	BEGIN("spanbpf_return")
 	SAVE
@@ -48,13 +72,7 @@ __asm__(".pushsection .text\n"
 	"ret\n"
 	END("spanbpf_return")
 
-	/*
-	 * A trampoline's frame is empty, so it has the same address as its caller's. libgcc tells two such
-	 * frames apart only if one is a signal frame. An unwinder takes the address in a signal frame
-	 * as it is, so the rule subtracts 1 to point into the call.
-	 */
-	BEGIN("spanbpf_trampolines")
-	".cfi_signal_frame\n"
+	BEGIN_TRAMPOLINES
 	/* The frame's address is rsp + ((rip & 15) >= 10 ? 8 : 0). */
 	".cfi_escape 0x0f, 11, 0x77, 0, 0x80, 0, 0x3f, 0x1a, 0x3a, 0x2a, 0x33, 0x24, 0x22\n"
 	/* With p = (rip & -16) + 6, the return address is *(p + 4 + *(uint32_t *)p) - 1. */
