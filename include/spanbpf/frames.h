@@ -52,4 +52,13 @@ static inline size_t frames_drop_dead(struct spanbpf_frame *frames, size_t count
 	return kept;
 }
 
+static inline bool frames_have_dead(const struct spanbpf_frame *frames, size_t count)
+{
+	for (size_t next = 1; next < count; next++)
+		for (size_t earlier = 0; earlier < next; earlier++)
+			if (frame_is_scope(&frames[earlier], frames[next].site, frames[next].mark))
+				return true;
+	return false;
+}
+
 #endif

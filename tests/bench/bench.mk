@@ -4,9 +4,10 @@ BENCH_DIR := $(BUILD)/bench
 BENCH_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -pthread
 BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
 BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
-BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced compact shared baseline uftrace) \
+BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced compact shared baseline uftrace \
+		bare_stack bare_count bare_calls) \
 	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BENCH_DIR)/busy_paths $(BENCH_DIR)/curves $(BENCH_DIR)/hard_shapes \
-	$(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/gated $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked) \
+	$(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/gated $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked padded) \
 	$(BUILD)/examples/sqlite_workload $(BUILD)/tests/planted
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
@@ -15,6 +16,9 @@ $(BENCH_DIR)/spans_disabled: VARIANT := -DSPANBPF_DISABLE
 $(BENCH_DIR)/spans_spaced: VARIANT := -DSPACED
 $(BENCH_DIR)/spans_compact: VARIANT := -DSPANBPF_COMPACT
 $(BENCH_DIR)/spans_baseline: VARIANT := -DUSE_BASELINE
+$(BENCH_DIR)/spans_bare_stack: VARIANT := -DUSE_BARE_STACK
+$(BENCH_DIR)/spans_bare_count: VARIANT := -DUSE_BARE_COUNT
+$(BENCH_DIR)/spans_bare_calls: VARIANT := -DUSE_BARE_CALLS
 $(BENCH_DIR)/spans_uftrace: VARIANT := -DUSE_UFTRACE -pg
 $(BENCH_DIR)/spans_%: $(BENCH_INPUTS)
 	@mkdir -p $(@D)
@@ -43,14 +47,17 @@ $(BENCH_DIR)/sqlite/sqlite3.c:
 	scripts/fetch-sqlite $(@D)
 
 $(BENCH_DIR)/sqlite/hooked.o: HOOKS := -finstrument-functions
-$(BENCH_DIR)/sqlite/plain.o $(BENCH_DIR)/sqlite/hooked.o: $(BENCH_DIR)/sqlite/sqlite3.c
+$(BENCH_DIR)/sqlite/padded.o: HOOKS := -fpatchable-function-entry=7,5
+$(addprefix $(BENCH_DIR)/sqlite/,plain.o hooked.o padded.o): $(BENCH_DIR)/sqlite/sqlite3.c
 	$(CC) -O2 -w $(HOOKS) -c $< -o $@
 
 $(BENCH_DIR)/queries_plain: $(BENCH_DIR)/sqlite/plain.o
 $(BENCH_DIR)/queries_bare: $(BENCH_DIR)/sqlite/hooked.o
 $(BENCH_DIR)/queries_hooked: $(BENCH_DIR)/sqlite/hooked.o $(BUILD)/libspanbpf.a
+$(BENCH_DIR)/queries_padded: $(BENCH_DIR)/sqlite/padded.o $(BUILD)/libspanbpf.a
+$(BENCH_DIR)/queries_padded: VARIANT := -u spanbpf_enter
 $(BENCH_DIR)/queries_%: tests/bench/queries.c
-	$(BENCH_CC) $^ -lm -o $@
+	$(BENCH_CC) $(VARIANT) $^ -lm -o $@
 
 $(BENCH_DIR)/neighbour: tests/bench/neighbour.c tests/bench/operations.h $(SKELETONS)
 	@mkdir -p $(@D)

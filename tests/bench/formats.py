@@ -89,6 +89,7 @@ def growth(files: list[pathlib.Path]) -> list[Verdict]:
             ]
         )
     print_table("Reading JSON and writing each format, by number of paths", table)
+    bytes_a_path = (costs["json"][1][1] - costs["json"][0][1]) * 2**20 / (SIZES[1] - SIZES[0])
     return [
         Verdict(
             f"{what} for 10 times the paths, worst format",
@@ -97,10 +98,10 @@ def growth(files: list[pathlib.Path]) -> list[Verdict]:
             " x",
         )
         for column, what in enumerate(("time", "memory"))
-    ]
+    ] + [Verdict("memory for a path", bytes_a_path, 600, " bytes")]
 
 
-def merging(directory: pathlib.Path) -> Verdict:
+def merging(directory: pathlib.Path) -> list[Verdict]:
     table = [["windows", "file, MiB", "seconds", "MiB", "MiB for html"]]
     peaks = []
     for windows in (1, 1000):
@@ -120,7 +121,13 @@ def merging(directory: pathlib.Path) -> Verdict:
         )
         peaks.append(peak)
     print_table("Merging windows of 1,000 paths", table)
-    return Verdict("memory for 1,000 windows, over one", peaks[1] / peaks[0], 1.2, " x")
+    return [
+        Verdict("memory for 1,000 windows, over one", peaks[1] / peaks[0], 1.2, " x"),
+        Verdict(
+            "reading saved windows", file.stat().st_size / 2**20 / seconds, 100, " MiB/s", True
+        ),
+        Verdict("memory for the page of 1,000 windows", html_peak, 50, " MiB"),
+    ]
 
 
 def against_flamegraph_pl(files: list[pathlib.Path]) -> Verdict:
@@ -151,4 +158,4 @@ def run() -> list[Verdict]:
         files = [directory / f"{size}.json" for size in SIZES]
         for size, file in zip(SIZES, files):
             file.write_text(window(size))
-        return [*growth(files), merging(directory), against_flamegraph_pl(files)]
+        return [*growth(files), *merging(directory), against_flamegraph_pl(files)]

@@ -1,6 +1,7 @@
 """The shapes that cost a span most, and what a snapshot of a large program costs the loader."""
 
 import contextlib
+import json
 import statistics
 import time
 
@@ -11,6 +12,7 @@ from common import (
     Verdict,
     attached,
     cpu_nanos,
+    output_of,
     print_table,
     read_line,
     running,
@@ -29,7 +31,7 @@ ROUNDS = 31
 WINDOWS = 7
 
 
-def measure_shapes() -> None:
+def measure_shapes() -> list[Verdict]:
     with contextlib.ExitStack() as stack:
         drivers: dict[str, Process] = {}
         for timing in ("idle", "exact", "sampled"):
@@ -48,6 +50,19 @@ def measure_shapes() -> None:
         for timing, rounds in samples.items()
     ]
     print_table("Nanoseconds for one span, in the hard shapes", [["", *SHAPES], *rows])
+    floor = json.loads(output_of(SPANBPF, "calibrate", "-f", "json"))["clockReadsNanos"]
+    # A switch is to cost half of the 43 and 123 ns that it did where two clock reads take 22.8.
+    limits = {"dynamic name": (0.4, 2), "label": (0.4, 2), "fiber switch": (0.94, 2.7)}
+    return [
+        Verdict(
+            f"{shape}, {timing}, over two clock reads",
+            statistics.median(each[SHAPES.index(shape)] for each in samples[timing]) / floor,
+            limit,
+            " x",
+        )
+        for shape, pair in limits.items()
+        for timing, limit in zip(("idle", "exact"), pair)
+    ]
 
 
 def measure_snapshots() -> float:
@@ -77,5 +92,7 @@ def measure_snapshots() -> float:
 
 
 def run() -> list[Verdict]:
-    measure_shapes()
-    return [Verdict("a window of 100,000 nodes", measure_snapshots(), 100, " ms")]
+    return [
+        *measure_shapes(),
+        Verdict("a window of 100,000 nodes", measure_snapshots(), 100, " ms"),
+    ]

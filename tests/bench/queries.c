@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* queries ROUNDS: a fixed piece of work for SQLite, in memory. Prints how long it took. */
+/* queries ROUNDS: a fixed piece of work for SQLite, in memory. Prints how long it took. With no
+ * ROUNDS, each line of input gives them. */
 #include <spanbpf/clock.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -17,19 +18,29 @@ static const char round_text[] =
 	"DELETE FROM account WHERE owner = 'new'; COMMIT;"
 	"SELECT owner, sum(balance) FROM account WHERE id < 200 GROUP BY owner ORDER BY 2 LIMIT 3";
 
-int main(int argc, char **argv)
+static int run_rounds(sqlite3 *database, long rounds)
 {
-	sqlite3 *database;
-	uint64_t start;
+	uint64_t start = span_clock_read(SPAN_CLOCK_MONOTONIC);
 
-	if (argc != 2 || sqlite3_open(":memory:", &database) ||
-	    sqlite3_exec(database, set_up, NULL, NULL, NULL))
-		return 1;
-	start = span_clock_read(SPAN_CLOCK_MONOTONIC);
-	for (long round = strtol(argv[1], NULL, 10); round > 0; round--)
+	while (rounds-- > 0)
 		if (sqlite3_exec(database, round_text, NULL, NULL, NULL))
 			return 1;
 	fprintf(stderr, "took %f s\n",
 		(double)(span_clock_read(SPAN_CLOCK_MONOTONIC) - start) / 1e9);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	sqlite3 *database;
+	char line[32];
+
+	if (sqlite3_open(":memory:", &database) ||
+	    sqlite3_exec(database, set_up, NULL, NULL, NULL) ||
+	    (argc > 1 && run_rounds(database, strtol(argv[1], NULL, 10))))
+		return 1;
+	while (argc == 1 && fgets(line, sizeof(line), stdin))
+		if (run_rounds(database, strtol(line, NULL, 10)))
+			return 1;
 	return sqlite3_close(database);
 }

@@ -20,6 +20,9 @@
 #elif defined(USE_BASELINE)
 #include "baseline.h"
 #define SPAN(id, body) { struct baseline_span span##id = baseline_enter(id); body baseline_leave(span##id); }
+#elif defined(USE_BARE_STACK) || defined(USE_BARE_COUNT) || defined(USE_BARE_CALLS)
+#include "floors.h"
+#define SPAN(id, body) { struct floor_frame *frame##id = floor_enter(id); body floor_leave(frame##id); }
 #elif defined(USE_TRACY)
 /* Built as C++, where Tracy's zones are inline and cheapest. */
 #include <tracy/Tracy.hpp>

@@ -1,6 +1,7 @@
 """The cost of one span, beside other profilers. All take turns, so that noise hits all alike."""
 
 import contextlib
+import pathlib
 import statistics
 import sys
 import tempfile
@@ -13,12 +14,14 @@ import charts
 from common import (
     HERE,
     PROGRAMS,
+    ROOT,
     Process,
     Verdict,
     Word,
     attached,
     cpu_nanos,
     memory_mib,
+    output_of,
     print_table,
     read_line,
     running,
@@ -114,14 +117,16 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
     add("idle", 2e7, "spans_static")
     add("idle, shared library", 2e7, "spans_shared")
     add("idle, barriers between", 2e7, "spans_spaced")
-    # A call that is preempted has stalled, and its path is then timed in full for seconds.
+    for name in ("stack", "count", "calls"):
+        add(f"bare {name}", 2e7, f"spans_bare_{name}").threads = THREADS[:1]
     for name, program, threads in (
         ("sampled", "spans_static", THREADS[:1]),
         ("sampled, shared library", "spans_shared", THREADS[:1]),
         ("sampled, SPANBPF_COMPACT", "spans_compact", THREADS[:1]),
-        (PREEMPTED, "spans_static", THREADS[1:]),
+        (PREEMPTED, "spans_static", THREADS[-1:]),
     ):
-        row = add(name, 2e7, program)
+        # Each thread starts by timing every call, so each gets as many spans as a lone one.
+        row = add(name, 1e7 * threads[0], program)
         row.threads = threads
         attach(row, "--timing", "sampled")
     attach(add("exact", 1e6, "spans_static"))
@@ -180,6 +185,34 @@ def print_rows(rows: dict[str, Row]) -> None:
     print_table("One span, by number of threads: medians; x floor is the worst of them", table)
 
 
+def site_bytes(*flags: str) -> float:
+    """What a span adds to a small function."""
+    body = "".join(
+        f'void f{n}(void) {{ SPANBPF_SPAN("{n}"); work(); work(); }}' for n in range(100)
+    )
+    sizes = []
+    with tempfile.TemporaryDirectory() as directory:
+        pathlib.Path(directory, "f.c").write_text(f"#include <spanbpf.h>\nvoid work(void);{body}")
+        for more in (flags, ("-DSPANBPF_DISABLE",)):
+            output_of(
+                "cc",
+                "-O2",
+                f"-I{ROOT}/include",
+                *more,
+                "-c",
+                f"{directory}/f.c",
+                "-o",
+                f"{directory}/f.o",
+            )
+            sections = [
+                line.split() for line in output_of("size", "-A", f"{directory}/f.o").splitlines()
+            ]
+            sizes.append(
+                sum(int(each[1]) for each in sections if each and each[0].startswith(".text"))
+            )
+    return (sizes[0] - sizes[1]) / 100
+
+
 def judge(rows: dict[str, Row]) -> list[Verdict]:
     limits = [
         *((name, FLOOR, 0.04) for name in ("idle", "idle, shared library")),
@@ -197,6 +230,8 @@ def judge(rows: dict[str, Row]) -> list[Verdict]:
             Verdict(f"{name}, over {other}", min(rows[name].ratios(rows[other])), least, " x", True)
             for name, other, least in savings
         ),
+        Verdict("code for a site", site_bytes(), 165, " bytes"),
+        Verdict("code for a site, SPANBPF_COMPACT", site_bytes("-DSPANBPF_COMPACT"), 165, " bytes"),
         Verdict(
             "exact, --no-bpf, over exact",
             statistics.median(rows["exact, --no-bpf"].ratios(rows["exact"])),

@@ -32,7 +32,7 @@ static inline const struct path *path_at(const struct profile *profile, const ch
 
 static inline int64_t value_at(const struct profile *profile, const char *names, enum metric metric)
 {
-	return (int64_t)path_at(profile, names)->values[metric];
+	return (int64_t)path_value(path_at(profile, names), metric);
 }
 
 #endif

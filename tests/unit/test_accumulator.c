@@ -109,21 +109,21 @@ TEST(path_that_only_the_kernel_has_is_reported)
 
 TEST(blocked_time_that_comes_a_window_early_is_not_lost)
 {
-	quantity *values;
+	struct path *path;
 
 	start(false);
 	window->metrics |= METRICS_SCHED;
-	values = window->paths[1].values;
-	values[METRIC_TOTAL] = 100;
-	values[METRIC_BLOCKED] = 130;
+	path = &window->paths[1];
+	*path_column(path, METRIC_TOTAL) = 100;
+	*path_column(path, METRIC_BLOCKED) = 130;
 	assert_int_equal(accumulator_finish_window(accumulator, &error), 0);
-	assert_int_equal(values[METRIC_BLOCKED], 100);
+	assert_int_equal(*path_column(path, METRIC_BLOCKED), 100);
 	accumulator_next_window(accumulator);
-	values[METRIC_TOTAL] = 100;
-	values[METRIC_BLOCKED] = 50;
+	*path_column(path, METRIC_TOTAL) = 100;
+	*path_column(path, METRIC_BLOCKED) = 50;
 	assert_int_equal(accumulator_finish_window(accumulator, &error), 0);
-	assert_int_equal(values[METRIC_BLOCKED], 80);
-	assert_int_equal(values[METRIC_ON_CPU], 20);
+	assert_int_equal(*path_column(path, METRIC_BLOCKED), 80);
+	assert_int_equal(*path_column(path, METRIC_ON_CPU), 20);
 }
 
 int main(void)

@@ -100,7 +100,7 @@ static void assert_same_tree(const struct profile *left, const struct profile *r
 		assert_int_not_equal(indexes[index], 0);
 		theirs = &right->paths[indexes[index]];
 		for (int metric = 0; metric < METRIC_KINDS; metric++)
-			assert_true(ours->values[metric] == theirs->values[metric]);
+			assert_true(path_value(ours, metric) == path_value(theirs, metric));
 		assert_int_equal(ours->histogram.count, theirs->histogram.count);
 		assert_memory_equal(ours->histogram.bins, theirs->histogram.bins,
 				    ours->histogram.count * sizeof(struct histogram_bin));

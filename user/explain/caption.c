@@ -74,7 +74,7 @@ struct caption caption_of_blame(const struct path *path)
 	if (blame)
 		caption_append(&caption, "", "%.0Lf%% %s",
 			       100 * blame->nanos /
-				       fmaxl(blame->nanos, path->values[METRIC_BLOCKED]),
+				       fmaxl(blame->nanos, path_value(path, METRIC_BLOCKED)),
 			       blame_spell(blame).text);
 	return caption;
 }

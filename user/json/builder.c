@@ -15,7 +15,8 @@ static void relocate(const char **pointer, const char *from, const char *to)
 		*pointer = to + (*pointer - from);
 }
 
-static int grow_text(struct json_builder *builder, size_t wanted, struct error *error)
+static __attribute__((noinline)) int grow_text(struct json_builder *builder, size_t wanted,
+					       struct error *error)
 {
 	char *text = malloc(2 * wanted);
 
@@ -34,8 +35,8 @@ static int grow_text(struct json_builder *builder, size_t wanted, struct error *
 	return 0;
 }
 
-static const char *keep_text(struct json_builder *builder, const void *bytes, size_t length,
-			     struct error *error)
+static inline const char *keep_text(struct json_builder *builder, const void *bytes, size_t length,
+				    struct error *error)
 {
 	size_t start = builder->text_length, end = start + length + 1;
 

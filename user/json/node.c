@@ -4,35 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* This many decimal digits always fit in an int64_t. */
-#define SHORT_INTEGER_DIGITS 18
-
-const struct json_node *json_member(const struct json_node *object, const char *key)
-{
-	size_t length = strlen(key);
-
-	if (!json_is(object, JSON_NODE_OBJECT))
-		return NULL;
-	json_for_each(member, object)
-		if (member->key_length == length && member->key[0] == key[0] &&
-		    memcmp(member->key, key, length) == 0)
-			return member;
-	return NULL;
-}
-
 quantity json_quantity(const struct json_node *node)
 {
-	int64_t whole = 0;
-	size_t digits = 0;
+	int64_t whole = json_short_integer(node);
 
-	if (!json_is(node, JSON_NODE_NUMBER))
-		return 0;
-	/* Nearly every number in a profile is a short integer, for which strtold is slow. */
-	for (; digits < SHORT_INTEGER_DIGITS && (unsigned int)(node->text[digits] - '0') <= 9;
-	     digits++)
-		whole = 10 * whole + (node->text[digits] - '0');
-	if (digits == node->length)
-		return whole;
+	if (whole >= 0 || !json_is(node, JSON_NODE_NUMBER))
+		return whole >= 0 ? whole : 0;
 	if (strpbrk(node->text, ".eE"))
 		return strtod(node->text, NULL);
 	return strtold(node->text, NULL) + 0; /* adding 0 turns "-0" into 0 */

@@ -10,6 +10,7 @@
 #include "base/quantity.h"
 
 #include <stddef.h>
+#include <string.h>
 
 enum json_node_type {
 	JSON_NODE_NULL,
@@ -56,7 +57,35 @@ static inline size_t json_count(const struct json_node *node)
 }
 
 /* NULL unless the node is an object that has this key. */
-const struct json_node *json_member(const struct json_node *object, const char *key);
+static inline const struct json_node *json_member(const struct json_node *object, const char *key)
+{
+	size_t length = strlen(key);
+
+	if (!json_is(object, JSON_NODE_OBJECT))
+		return NULL;
+	json_for_each(member, object)
+		if (member->key_length == length && memcmp(member->key, key, length) == 0)
+			return member;
+	return NULL;
+}
+
+/* This many decimal digits always fit in an int64_t. */
+#define JSON_SHORT_DIGITS 18
+
+/* Nearly every number in a profile is one, and needs no strtold. Returns -1 for any other node. */
+static inline int64_t json_short_integer(const struct json_node *node)
+{
+	int64_t whole = 0;
+
+	if (!json_is(node, JSON_NODE_NUMBER) || node->length > JSON_SHORT_DIGITS)
+		return -1;
+	for (size_t digit = 0; digit < node->length; digit++) {
+		if ((unsigned int)(node->text[digit] - '0') > 9)
+			return -1;
+		whole = 10 * whole + (node->text[digit] - '0');
+	}
+	return whole;
+}
 
 /* 0 unless the node is a number. Every 64-bit integer is exact; a fraction is read as a double. */
 quantity json_quantity(const struct json_node *node);

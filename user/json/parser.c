@@ -114,8 +114,8 @@ static int on_close(void *context)
 }
 
 /* yajl's own check of UTF-8 passes overlong forms and surrogates. Returns 0 to stop yajl. */
-static int check_string(struct json_parser *parser, const unsigned char *bytes, size_t length,
-			bool is_key)
+static __attribute__((noinline)) int
+check_text(struct json_parser *parser, const unsigned char *bytes, size_t length, bool is_key)
 {
 	for (size_t offset = 0; offset < length;) {
 		uint32_t code_point;
@@ -138,6 +138,17 @@ static int check_string(struct json_parser *parser, const unsigned char *bytes, 
 		offset += size;
 	}
 	return 1;
+}
+
+/* Nearly every string is ASCII. */
+static inline int check_string(struct json_parser *parser, const unsigned char *bytes,
+			       size_t length, bool is_key)
+{
+	size_t offset = 0;
+
+	while (offset < length && (signed char)bytes[offset] > 0)
+		offset++;
+	return offset == length || check_text(parser, bytes, length, is_key);
 }
 
 static int on_key(void *context, const unsigned char *bytes, size_t length)

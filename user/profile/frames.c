@@ -11,10 +11,10 @@ struct share {
 
 static quantity own(const struct profile *profile, uint32_t index, enum metric metric)
 {
-	quantity value = profile->paths[index].values[metric];
+	quantity value = path_value(&profile->paths[index], metric);
 
 	profile_for_each_child(child, profile, index)
-		value -= profile->paths[child].values[metric];
+		value -= path_value(&profile->paths[child], metric);
 	return fmaxl(0, value);
 }
 
@@ -43,9 +43,9 @@ static void add_time(const struct profile *profile, struct path *path, quantity 
 	path->values[METRIC_NET] += running + blocked;
 	if (!(profile->metrics & METRICS_SCHED))
 		return;
-	path->values[METRIC_ON_CPU] += running;
-	path->values[METRIC_BLOCKED] += blocked;
-	path->values[METRIC_OFF_CPU] += blocked;
+	*path_column(path, METRIC_ON_CPU) += running;
+	*path_column(path, METRIC_BLOCKED) += blocked;
+	*path_column(path, METRIC_OFF_CPU) += blocked;
 }
 
 static void give(struct profile *profile, uint32_t index, const struct frame_time *time,
@@ -57,7 +57,7 @@ static void give(struct profile *profile, uint32_t index, const struct frame_tim
 
 	path->values[METRIC_EXCLUSIVE] = running + blocked;
 	add_time(profile, path, running, blocked);
-	blocked = path->values[METRIC_BLOCKED];
+	blocked = path_value(path, METRIC_BLOCKED);
 	if (parent->kind != PATH_FRAME && parent->depth > open_depth)
 		parent->values[METRIC_EXCLUSIVE] -= path->values[METRIC_NET];
 	else if (path->parent)

@@ -24,7 +24,9 @@ uint64_t histogram_grid(quantity nanos)
 
 static int add_on_grid(struct histogram *histogram, struct histogram_bin bin, struct error *error)
 {
-	size_t low = 0, high = histogram->count;
+	size_t high = histogram->count;
+	/* Bins mostly come in order. */
+	size_t low = high && histogram->bins[high - 1].nanos < bin.nanos ? high : 0;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
@@ -40,8 +42,10 @@ static int add_on_grid(struct histogram *histogram, struct histogram_bin bin, st
 	}
 	if (array_reserve(histogram->bins, histogram->capacity, histogram->count + 1, error))
 		return -1;
-	memmove(&histogram->bins[low + 1], &histogram->bins[low],
-		(histogram->count++ - low) * sizeof(bin));
+	if (low < histogram->count)
+		memmove(&histogram->bins[low + 1], &histogram->bins[low],
+			(histogram->count - low) * sizeof(bin));
+	histogram->count++;
 	histogram->bins[low] = bin;
 	return 0;
 }
@@ -56,9 +60,19 @@ int histogram_add(struct histogram *histogram, quantity nanos, double calls, str
 
 int histogram_merge(struct histogram *into, const struct histogram *from, struct error *error)
 {
-	for (size_t bin = 0; bin < from->count; bin++)
-		if (add_on_grid(into, from->bins[bin], error))
+	size_t next = 0;
+
+	if (!into->count && array_reserve(into->bins, into->capacity, from->count, error))
+		return -1;
+	for (const struct histogram_bin *bin = from->bins; bin && bin < from->bins + from->count;
+	     bin++) {
+		while (next < into->count && into->bins[next].nanos < bin->nanos)
+			next++;
+		if (next < into->count && into->bins[next].nanos == bin->nanos)
+			into->bins[next].calls += bin->calls;
+		else if (add_on_grid(into, *bin, error))
 			return -1;
+	}
 	return 0;
 }
 

@@ -148,13 +148,13 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 static int keep_path_levels(struct process_levels *process, const struct path *path,
 			    uint32_t sum_index, struct error *error)
 {
-	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		if (metrics[metric].kind != METRIC_LEVEL || path->values[metric] == 0)
+	for (int metric = 0; metric < path_width(path); metric++) {
+		if (metrics[metric].kind != METRIC_LEVEL || path_value(path, metric) == 0)
 			continue;
 		if (array_reserve(process->levels, process->capacity, process->count + 1, error))
 			return -1;
 		process->levels[process->count++] =
-			(struct level){ sum_index, metric, path->values[metric] };
+			(struct level){ sum_index, metric, path_value(path, metric) };
 	}
 	if (!path->notes || !path->notes->open.count)
 		return 0;
@@ -221,12 +221,17 @@ static void move_paths(struct profile *into, const struct profile *from)
 	into->by_key = from->by_key;
 }
 
+bool merger_is_empty(const struct merger *merger)
+{
+	return merger->sum->path_count <= 1;
+}
+
 int merger_take(struct merger *merger, struct profile *window, struct error *error)
 {
 	struct profile *sum = merger->sum;
 	struct profile empty;
 
-	if (sum->path_count > 1)
+	if (!merger_is_empty(merger))
 		return merger_add(merger, window, NULL, error);
 	if (add_metadata(merger, window, error) ||
 	    array_reserve(merger->sum_indexes, merger->sum_index_capacity, window->path_count,
@@ -275,14 +280,11 @@ static void settle_levels(struct merger *merger)
 {
 	struct path *paths = merger->sum->paths;
 
-	for (int metric = 0; metric < METRIC_KINDS; metric++)
-		for (size_t index = 0;
-		     metrics[metric].kind == METRIC_LEVEL && index < merger->sum->path_count;
-		     index++)
-			paths[index].values[metric] = 0;
-	for (size_t index = 0; index < merger->sum->path_count; index++)
+	for (size_t index = 0; index < merger->sum->path_count; index++) {
+		path_zero(&paths[index], METRICS_LEVELS);
 		if (paths[index].notes)
 			paths[index].notes->open.count = 0;
+	}
 	for (size_t index = 0; index < merger->processes.count; index++) {
 		const struct process_levels *process = &merger->processes.items[index];
 
@@ -294,7 +296,7 @@ static void settle_levels(struct merger *merger)
 					  &open->ranking.calls[call]);
 		for (const struct level *level = process->levels;
 		     level != NULL && level < process->levels + process->count; level++)
-			paths[level->path].values[level->metric] += level->value;
+			*path_column(&paths[level->path], level->metric) += level->value;
 	}
 }
 

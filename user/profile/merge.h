@@ -30,5 +30,7 @@ int merger_take(struct merger *merger, struct profile *window, struct error *err
 struct profile *merger_sum(struct merger *merger);
 /* Hands the sum over to the caller. After this, only merger_free may be called. */
 struct profile *merger_finish(struct merger *merger);
+/* While it is, merger_take gives the sum the indexes of the window. */
+bool merger_is_empty(const struct merger *merger);
 
 #endif

@@ -41,8 +41,8 @@ static void work_out_net(struct profile *profile, const double *measured_nanos, 
 		quantity own =
 			each * (path->values[METRIC_COUNT] - untimed) + untimed_each * untimed;
 		quantity inside = below[index].overhead_nanos + measured_nanos[index];
-		quantity off_cpu = below[index].off_cpu_nanos + path->values[METRIC_BLOCKED] +
-				   path->values[METRIC_RUN_QUEUE];
+		quantity off_cpu = below[index].off_cpu_nanos + path_value(path, METRIC_BLOCKED) +
+				   path_value(path, METRIC_RUN_QUEUE);
 		/*
 		 * An estimated total was scaled up from timed calls, so it includes clock reads
 		 * that the untimed calls never made. Remove those, but keep at least the time off

@@ -35,7 +35,7 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	for (size_t index = 0; index < profile->path_count; index++) {
-		histogram_release(&profile->paths[index].histogram);
+		path_release_values(&profile->paths[index]);
 		notes_free(profile->paths[index].notes);
 		words_drop(profile->paths[index].labels);
 		if (profile->paths[index].title != profile->paths[index].name)
@@ -112,7 +112,7 @@ void profile_clear(struct profile *profile)
 	for (size_t index = 0; index < profile->path_count; index++) {
 		struct path *path = &profile->paths[index];
 
-		memset(path->values, 0, sizeof(path->values));
+		path_zero(path, ~0U);
 		path->histogram.count = 0;
 		path->hidden = false;
 		notes_free(path->notes);
@@ -140,10 +140,10 @@ void profile_divide(struct profile *profile, quantity divisor)
 	for (size_t index = 1; index < profile->path_count; index++) {
 		struct path *path = &profile->paths[index];
 
-		for (int metric = 0; metric < METRIC_KINDS; metric++)
+		for (int metric = 0; metric < path_width(path); metric++)
 			if (metrics[metric].kind == METRIC_FLOW ||
 			    metrics[metric].kind == METRIC_SPREAD)
-				path->values[metric] /= divisor;
+				*path_column(path, metric) /= divisor;
 		for (size_t bin = 0; bin < path->histogram.count; bin++)
 			path->histogram.bins[bin].calls /= (double)divisor;
 		if (path->notes)
@@ -159,28 +159,55 @@ quantity profile_total(const struct profile *profile, enum metric metric)
 
 	profile_for_each_child(child, profile, 0)
 		if (profile->paths[child].kind != PATH_RECORD)
-			total += profile->paths[child].values[metric];
+			total += path_value(&profile->paths[child], metric);
 	return total;
 }
 
 bool path_is_empty(const struct path *path)
 {
-	for (int metric = 0; metric < METRIC_KINDS; metric++)
-		if (path->values[metric] != 0)
+	for (int metric = 0; metric < path_width(path); metric++)
+		if (path_value(path, metric) != 0)
 			return false;
 	return !path->notes || !path->notes->slow_count;
 }
 
+int path_widen(struct path *path, struct error *error)
+{
+	if (!path->optional)
+		path->optional = calloc(METRIC_OPTIONAL_KINDS, sizeof(*path->optional));
+	return path->optional ? 0 : error_no_memory(error);
+}
+
+void path_zero(struct path *path, unsigned int columns)
+{
+	for (int metric = 0; metric < path_width(path); metric++)
+		if (columns & METRIC_BIT(metric))
+			*path_column(path, metric) = 0;
+}
+
+void path_release_values(struct path *path)
+{
+	histogram_release(&path->histogram);
+	free(path->optional);
+	path->optional = NULL;
+}
+
 int path_add_values(struct path *into, const struct path *from, struct error *error)
 {
-	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		if (metrics[metric].kind == METRIC_SPREAD && into->values[metric] > 0)
-			into->values[metric] =
-				hypot((double)into->values[metric], (double)from->values[metric]);
+	for (int metric = 0; metric < path_width(from); metric++) {
+		quantity value = path_value(from, metric), *sum;
+
+		if (value == 0)
+			continue;
+		if (metric >= path_width(into) && path_widen(into, error))
+			return -1;
+		sum = path_column(into, metric);
+		if (metrics[metric].kind == METRIC_SPREAD && *sum > 0)
+			*sum = hypot((double)*sum, (double)value);
 		else if (metrics[metric].kind != METRIC_PEAK)
-			into->values[metric] += from->values[metric];
-		else if (from->values[metric] > into->values[metric])
-			into->values[metric] = from->values[metric];
+			*sum += value;
+		else if (value > *sum)
+			*sum = value;
 	}
 	return histogram_merge(&into->histogram, &from->histogram, error);
 }

@@ -40,7 +40,10 @@ struct path_identity {
 };
 
 struct path {
-	quantity values[METRIC_KINDS];
+	/* Few profiles have the optional columns, so those are apart. path_value reads any column.
+	 */
+	quantity values[METRIC_FIRST_OPTIONAL];
+	quantity *optional; /* NULL if they are all 0 */
 	struct histogram histogram;
 	struct notes *notes; /* NULL if it has none */
 	char *name;	     /* UTF-8 */
@@ -133,6 +136,35 @@ void profile_hide_empty(struct profile *profile);
 void profile_divide(struct profile *profile, quantity divisor);
 /* The sum of a column over the outermost paths, without records. */
 quantity profile_total(const struct profile *profile, enum metric metric);
+
+static inline quantity path_value(const struct path *path, enum metric metric)
+{
+	if (metric < METRIC_FIRST_OPTIONAL)
+		return path->values[metric];
+	return path->optional ? path->optional[metric - METRIC_FIRST_OPTIONAL] : 0;
+}
+
+/* One more than the last column that the path has room for. */
+static inline int path_width(const struct path *path)
+{
+	return path->optional ? METRIC_KINDS : METRIC_FIRST_OPTIONAL;
+}
+
+/* Gives the path room for the optional columns. Every path of a window that is being collected has
+ * it. */
+int path_widen(struct path *path, struct error *error);
+
+/* The path must have room for the column. */
+static inline quantity *path_column(struct path *path, enum metric metric)
+{
+	return metric < METRIC_FIRST_OPTIONAL ? &path->values[metric]
+					      : &path->optional[metric - METRIC_FIRST_OPTIONAL];
+}
+
+/* Zeroes the columns whose METRIC_BIT is set. */
+void path_zero(struct path *path, unsigned int columns);
+/* Frees the optional columns and the histogram. */
+void path_release_values(struct path *path);
 
 /* Adds one path's values and histogram to another's. */
 int path_add_values(struct path *into, const struct path *from, struct error *error);

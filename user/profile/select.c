@@ -72,9 +72,8 @@ uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path
 	if (!outermost && fate->role != ROLE_PRUNED)
 		return fate->destination;
 	/* The parent's inclusive columns already contain this path's values. */
-	for (int metric = 0; metric < METRIC_KINDS; metric++)
-		if (!outermost || !((METRICS_TIMES | METRICS_OPTIONAL) & METRIC_BIT(metric)))
-			values->values[metric] = 0;
+	values->optional = outermost ? values->optional : NULL;
+	path_zero(values, outermost ? ~(METRICS_TIMES | METRICS_OPTIONAL) : ~0U);
 	values->values[METRIC_EXCLUSIVE] = net;
 	values->histogram.count = 0;
 	values->notes = NULL;

@@ -15,15 +15,17 @@ static quantity fit(quantity amount, quantity room, double *carry)
  * The kernel's maps and the arena are read a moment apart, so the time off the CPU can slightly
  * exceed the total. The excess is carried over.
  */
-static void split_total(quantity *values, struct split_carry *carry)
+static void split_total(struct path *path, struct split_carry *carry)
 {
-	values[METRIC_BLOCKED] =
-		fit(values[METRIC_BLOCKED], values[METRIC_TOTAL], &carry->blocked_nanos);
-	values[METRIC_RUN_QUEUE] =
-		fit(values[METRIC_RUN_QUEUE], values[METRIC_TOTAL] - values[METRIC_BLOCKED],
-		    &carry->run_queue_nanos);
-	values[METRIC_OFF_CPU] = values[METRIC_BLOCKED] + values[METRIC_RUN_QUEUE];
-	values[METRIC_ON_CPU] = values[METRIC_TOTAL] - values[METRIC_OFF_CPU];
+	quantity total = path->values[METRIC_TOTAL];
+	quantity blocked = fit(path_value(path, METRIC_BLOCKED), total, &carry->blocked_nanos);
+	quantity queued =
+		fit(path_value(path, METRIC_RUN_QUEUE), total - blocked, &carry->run_queue_nanos);
+
+	*path_column(path, METRIC_BLOCKED) = blocked;
+	*path_column(path, METRIC_RUN_QUEUE) = queued;
+	*path_column(path, METRIC_OFF_CPU) = blocked + queued;
+	*path_column(path, METRIC_ON_CPU) = total - (blocked + queued);
 }
 
 /* An estimated total is no bound on what the kernel has timed in full. */
@@ -55,9 +57,11 @@ static int pass_up(struct profile *profile, size_t index, unsigned int columns, 
 
 	if (!path->parent || path->kind == PATH_RECORD)
 		return 0;
-	for (int metric = 0; metric < METRIC_KINDS; metric++)
+	if (path->optional && path_widen(parent, error))
+		return -1;
+	for (int metric = 0; metric < path_width(path); metric++)
 		if (columns & METRIC_BIT(metric))
-			parent->values[metric] += factor * path->values[metric];
+			*path_column(parent, metric) += factor * path_value(path, metric);
 	if (!path->notes || !path->notes->blocked_by.count)
 		return 0;
 	if (!notes_make(&parent->notes, error))
@@ -70,7 +74,7 @@ int split_finish(struct profile *profile, struct split_carry *carries_by_path, s
 	for (size_t index = profile->path_count - 1;
 	     (profile->metrics & METRICS_OPTIONAL) && index > 0; index--) {
 		if ((profile->metrics & METRICS_SCHED) && profile->paths[index].kind != PATH_RECORD)
-			split_total(profile->paths[index].values, &carries_by_path[index]);
+			split_total(&profile->paths[index], &carries_by_path[index]);
 		if (pass_up(profile, index, METRICS_OPTIONAL, 1, error))
 			return -1;
 	}
@@ -88,11 +92,11 @@ int split_to_own(struct profile *profile, struct error *error)
 int split_to_inclusive(struct profile *profile, struct error *error)
 {
 	for (size_t index = profile->path_count - 1; index > 0; index--) {
-		quantity *values = profile->paths[index].values;
+		struct path *path = &profile->paths[index];
 
-		for (int metric = 0; metric < METRIC_KINDS; metric++)
-			if (values[metric] < 0 && !metrics[metric].may_be_negative)
-				values[metric] = 0;
+		for (int metric = 0; metric < path_width(path); metric++)
+			if (path_value(path, metric) < 0 && !metrics[metric].may_be_negative)
+				*path_column(path, metric) = 0;
 		if (pass_up(profile, index, METRICS_INCLUSIVE, 1, error))
 			return -1;
 	}

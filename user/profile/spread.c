@@ -96,7 +96,7 @@ static struct sample sample_of(const struct path *path, struct statistic statist
 	if (statistic.kind > STATISTIC_MEAN)
 		return (struct sample){ calls * path_percentile(path, statistic.kind), calls };
 	return (struct sample){ statistic.metric == METRIC_NET ? path_call_nanos(path)
-							       : path->values[statistic.metric],
+							       : path_value(path, statistic.metric),
 				calls };
 }
 
@@ -230,7 +230,7 @@ struct uncertainty spread_of(const struct spread *spread, const struct profile *
 
 		if (!is_per_call && runs.sum.amount > 0)
 			uncertainty.variance *=
-				pow((double)(merged->paths[index].values[statistic.metric] *
+				pow((double)(path_value(&merged->paths[index], statistic.metric) *
 					     runs.sum.weight / runs.sum.amount),
 				    2);
 		uncertainty.runs = runs.count;

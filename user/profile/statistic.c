@@ -38,7 +38,7 @@ double statistic_of(const struct path *path, struct statistic statistic)
 {
 	quantity calls = path->values[METRIC_COUNT];
 	quantity sum = statistic.metric == METRIC_NET ? path_call_nanos(path)
-						      : path->values[statistic.metric];
+						      : path_value(path, statistic.metric);
 
 	if (statistic.kind > STATISTIC_MEAN)
 		return path->histogram.count ? (double)path_percentile(path, statistic.kind) : NAN;

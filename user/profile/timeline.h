@@ -13,15 +13,12 @@
 #define TIMELINE_SLICES_MIN 4 /* this many are kept even if they exceed the limit on entries */
 #define TIMELINE_ENTRIES_MAX 200000
 
-struct timeline_entry {
-	struct path values; /* only `values` and `histogram` are used */
-	uint32_t path;	    /* in the merged profile; 0 if it has been dropped */
-};
-
 struct timeline_slice {
 	int64_t start_unix_nanos, end_unix_nanos;
 	int64_t windows;
-	KEYED_ARRAY(struct timeline_entry) entries; /* by path */
+	/* Packed, in the order of their paths. timeline_next reads them. */
+	char *entries;
+	size_t entry_count, entry_bytes;
 };
 
 /* All zeros is an empty timeline. */
@@ -29,13 +26,26 @@ struct timeline {
 	struct timeline_slice slices[TIMELINE_SLICES_MAX + 1]; /* in order of time */
 	size_t count;
 	size_t entries_max; /* 0 means TIMELINE_ENTRIES_MAX */
+	const struct pruning
+		*pruning; /* of the merged profile, or NULL; timeline_next applies it */
 };
 
-/* `sum_indexes` is the array that merger_add returned for this window. */
+/* `sum_indexes` is the array that merger_add returned for this window, or NULL if the sum has the
+ * same indexes. */
 int timeline_add(struct timeline *timeline, const struct profile *window,
 		 const uint32_t *sum_indexes, struct error *error);
-/* Applies a pruning of the merged profile to the timeline. No window can be added afterwards. */
-void timeline_prune(struct timeline *timeline, const struct pruning *pruning);
+
+/* One path's values in one slice. Start with all zeros. */
+struct timeline_entry {
+	uint32_t path;	    /* in the merged profile; 0 if it has been pruned away */
+	struct path values; /* only its columns and its histogram are used, and it owns nothing */
+	quantity optional[METRIC_OPTIONAL_KINDS];
+	size_t offset; /* of the next entry */
+};
+
+/* Reads the next entry. Returns false after the last. */
+bool timeline_next(const struct timeline *timeline, const struct timeline_slice *slice,
+		   struct timeline_entry *entry);
 void timeline_release(struct timeline *timeline);
 
 #endif

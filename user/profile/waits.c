@@ -6,9 +6,9 @@
 static void clear_times(struct profile *profile, struct path *path)
 {
 	profile->waits_nanos += path->values[METRIC_EXCLUSIVE];
-	for (int metric = 0; metric < METRIC_KINDS; metric++)
+	for (int metric = 0; metric < path_width(path); metric++)
 		if (metrics[metric].unit == UNIT_NANOS)
-			path->values[metric] = 0;
+			*path_column(path, metric) = 0;
 	path->histogram.count = 0;
 	notes_free(path->notes);
 	path->notes = NULL;

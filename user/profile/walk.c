@@ -59,7 +59,7 @@ int walk_build_by(struct walk *walk, const struct profile *profile, enum metric 
 	if (!weights)
 		return error_no_memory(error);
 	for (size_t index = 0; index < profile->path_count; index++)
-		weights[index] = profile->paths[index].values[metric];
+		weights[index] = path_value(&profile->paths[index], metric);
 	result = walk_build(walk, profile, weights, error);
 	free(weights);
 	return result;

@@ -5,8 +5,8 @@
 
 static quantity self_of(const struct profile *profile, uint32_t index, enum metric metric)
 {
-	quantity self =
-		profile->paths[index].values[metric == METRIC_NET ? METRIC_EXCLUSIVE : metric];
+	quantity self = path_value(&profile->paths[index],
+				   metric == METRIC_NET ? METRIC_EXCLUSIVE : metric);
 
 	if (metric != METRIC_NET && (METRICS_INCLUSIVE & METRIC_BIT(metric))) {
 		if (profile->paths[index].kind == PATH_RECORD)
@@ -14,7 +14,7 @@ static quantity self_of(const struct profile *profile, uint32_t index, enum metr
 		profile_for_each_child(child, profile, index)
 			if (!profile->paths[child].hidden &&
 			    profile->paths[child].kind != PATH_RECORD)
-				self -= profile->paths[child].values[metric];
+				self -= path_value(&profile->paths[child], metric);
 	}
 	return self > 0 && !profile->paths[index].hidden ? self : 0;
 }

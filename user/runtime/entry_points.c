@@ -8,9 +8,11 @@
 
 #include "runtime/calls/activation.h"
 #include "runtime/memory/stack.h"
+#include "runtime/spans/fast_fibers.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/fibers.h"
 #include "runtime/spans/own_lease.h"
+#include "runtime/spans/short_names.h"
 #include "runtime/spans/slow_path.h"
 #include "runtime/startup/elect.h"
 #include "runtime/startup/start.h"
@@ -251,28 +253,35 @@ void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
 		leave_function_otherwise(function, stack_pointer);
 }
 
-static void enter_dynamic(const char *text, uintptr_t mark)
+static __attribute__((noinline)) void enter_name_otherwise(const char *key, const char *text,
+							   uintptr_t mark)
 {
-	struct dynamic_name name = { NULL, text ? text : "(null)" };
-
-	if (spanbpf_stack_push_idle_name(name, mark))
+	if (spanbpf_try_name_while_active(key, text, mark, below_caller()))
 		return;
 	if (does_the_work())
-		spanbpf_enter_slowly(NULL, mark, name, below_caller());
+		spanbpf_enter_slowly(NULL, mark, (struct dynamic_name){ key, text },
+				     below_caller());
+	else if (spanbpf_runtime.elected && key)
+		spanbpf_runtime.elected->enter_label(key, text, mark);
 	else if (spanbpf_runtime.elected)
-		spanbpf_runtime.elected->enter_dynamic(name.text, mark);
+		spanbpf_runtime.elected->enter_dynamic(text, mark);
+}
+
+static void enter_dynamic(const char *text, uintptr_t mark)
+{
+	struct dynamic_name name = { NULL, likely(text) ? text : "(null)" };
+
+	if (!try_name_while_idle(name, mark))
+		enter_name_otherwise(NULL, name.text, mark);
 }
 
 static void enter_label(const char *key, const char *value, uintptr_t mark)
 {
-	struct dynamic_name name = { key ? key : "(null)", value ? value : "(null)" };
+	struct dynamic_name name = { likely(key) ? key : "(null)",
+				     likely(value) ? value : "(null)" };
 
-	if (spanbpf_stack_push_idle_name(name, mark))
-		return;
-	if (does_the_work())
-		spanbpf_enter_slowly(NULL, mark, name, below_caller());
-	else if (spanbpf_runtime.elected)
-		spanbpf_runtime.elected->enter_label(name.key, name.text, mark);
+	if (!try_name_while_idle(name, mark))
+		enter_name_otherwise(name.key, name.text, mark);
 }
 
 static void set_id(uint64_t id)
@@ -300,6 +309,8 @@ static void record(struct spanbpf_site *site, uint64_t start)
 
 static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
 {
+	if (spanbpf_try_resume(fiber, bytes))
+		return;
 	if (does_the_work())
 		spanbpf_resume_fiber(fiber, bytes);
 	else if (spanbpf_runtime.elected_fibers)
@@ -308,6 +319,8 @@ static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
 
 static void suspend(struct spanbpf_fiber *fiber, uintptr_t bytes)
 {
+	if (spanbpf_try_suspend(fiber, bytes))
+		return;
 	if (does_the_work())
 		spanbpf_suspend_fiber(fiber, bytes);
 	else if (spanbpf_runtime.elected_fibers)

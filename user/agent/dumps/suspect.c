@@ -44,12 +44,13 @@ static bool is_span(const struct path *path)
 /* Returns a span's amount with that of its system calls and frames, but not of its child spans. */
 static quantity own_amount(const struct profile *window, uint32_t index, enum metric metric)
 {
-	quantity amount = window->paths[index].values[metric];
+	quantity amount = path_value(&window->paths[index], metric);
 
 	if (metric == METRIC_NET && waits_includes(window, index))
 		return 0;
 	profile_for_each_child(child, window, index)
-		amount -= is_span(&window->paths[child]) ? window->paths[child].values[metric] : 0;
+		amount -= is_span(&window->paths[child]) ? path_value(&window->paths[child], metric)
+							 : 0;
 	return amount;
 }
 

@@ -224,7 +224,7 @@ static void look_at_span(struct watchdog *watchdog, struct rule *rule, const str
 					       rule->trigger->watched == WATCHED_AGE ? "oldest open"
 										     : "longest")));
 	raise_alarm(watchdog, cause, longest ? (pid_t)longest->pid : 0);
-	histogram_release(&all.histogram);
+	path_release_values(&all);
 }
 
 void watchdog_take_window(struct watchdog *watchdog, const struct profile *window,

@@ -36,11 +36,11 @@ static quantity optional_value(const struct top_view *view, const struct path *p
 			       enum metric metric)
 {
 	if (metrics[metric].kind == METRIC_LEVEL)
-		return path->values[metric];
+		return path_value(path, metric);
 	if (metrics[metric].unit != UNIT_NANOS)
-		return per_second(view, path->values[metric]);
+		return per_second(view, path_value(path, metric));
 	return path->values[METRIC_TOTAL] > 0
-		       ? 100 * path->values[metric] / path->values[METRIC_TOTAL]
+		       ? 100 * path_value(path, metric) / path->values[METRIC_TOTAL]
 		       : -1;
 }
 

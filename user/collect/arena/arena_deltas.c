@@ -280,7 +280,7 @@ static int apply_span(struct pass *pass, struct node_record *record,
 static void apply_allocations(struct pass *pass, struct node_record *record,
 			      const struct arena_node *node)
 {
-	quantity *values = pass->window->paths[record->position.path].values;
+	struct path *path = &pass->window->paths[record->position.path];
 	uint64_t allocations = advance(pass, &record->allocations, SHARED_READ(node->allocations));
 	uint64_t bytes =
 		advance(pass, &record->allocated_bytes, SHARED_READ(node->allocated_bytes));
@@ -293,9 +293,9 @@ static void apply_allocations(struct pass *pass, struct node_record *record,
 		return;
 	/* The value falls below its baseline if older blocks have been freed. */
 	in_use = in_use <= DELTA_MAX ? in_use : 0;
-	values[METRIC_ALLOCATIONS] += allocations;
-	values[METRIC_ALLOCATED] += bytes;
-	values[METRIC_IN_USE] += in_use;
+	*path_column(path, METRIC_ALLOCATIONS) += allocations;
+	*path_column(path, METRIC_ALLOCATED) += bytes;
+	*path_column(path, METRIC_IN_USE) += in_use;
 	if (pass->snapshot->kind == ARENA_LAST)
 		accumulator_keep_levels(pass->accumulator, record->position.path, 0, in_use);
 }

@@ -151,9 +151,8 @@ static int show(const struct pass *pass, struct charge_record *record)
 		if (!path && find_path(pass, &record->key, &path))
 			return -1;
 		if (path)
-			accumulator_window(pass->accumulator)
-				->paths[path]
-				.values[charged_metrics[kind]] +=
+			*path_column(&accumulator_window(pass->accumulator)->paths[path],
+				     charged_metrics[kind]) +=
 				record->now[kind] - record->shown[kind];
 		record->shown[kind] = record->now[kind];
 	}

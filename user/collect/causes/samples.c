@@ -217,7 +217,8 @@ static int take_sample(void *context, const struct stack_event *copy,
 				  event->end);
 	} else if (path) {
 		accumulator_frame_time(book->accumulator, path)->running_nanos += (double)period;
-		accumulator_window(book->accumulator)->paths[path].values[METRIC_SAMPLES]++;
+		(*path_column(&accumulator_window(book->accumulator)->paths[path],
+			      METRIC_SAMPLES))++;
 	}
 	return 0;
 }

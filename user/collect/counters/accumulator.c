@@ -62,7 +62,8 @@ struct accumulator *accumulator_new(bool per_thread, struct error *error)
 	}
 	accumulator->per_thread = per_thread;
 	accumulator->window = profile_new(error);
-	if (!accumulator->window || reserve(accumulator, 1, error)) {
+	if (!accumulator->window || reserve(accumulator, 1, error) ||
+	    path_widen(accumulator->window->paths, error)) {
 		accumulator_free(accumulator);
 		return NULL;
 	}
@@ -139,12 +140,15 @@ bool accumulator_is_usual_wait(const char *name)
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
 			      struct path_identity identity, struct error *error)
 {
+	uint32_t child;
+
 	if (reserve(accumulator, accumulator->window->path_count + 1, error))
 		return 0;
 	if (identity.kind == PATH_SPAN &&
 	    accumulator_is_idle(accumulator, identity.bytes, identity.length))
 		identity.kind = PATH_WAIT;
-	return profile_child_as(accumulator->window, parent, identity, error);
+	child = profile_child_as(accumulator->window, parent, identity, error);
+	return child && path_widen(&accumulator->window->paths[child], error) == 0 ? child : 0;
 }
 
 uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, const char *bytes,
@@ -241,7 +245,7 @@ void accumulator_begin_snapshot(struct accumulator *accumulator)
 		struct path *path = &accumulator->window->paths[index];
 
 		path->values[METRIC_OPEN] = accumulator->extras[index].open_at_death;
-		path->values[METRIC_IN_USE] = accumulator->extras[index].in_use_at_death;
+		*path_column(path, METRIC_IN_USE) = accumulator->extras[index].in_use_at_death;
 		if (path->notes)
 			path->notes->open = accumulator->extras[index].open_calls_at_death;
 	}

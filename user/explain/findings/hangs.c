@@ -63,7 +63,7 @@ static bool is_hung(const struct profile *profile, uint32_t index, const struct 
 	}
 	return !tail_is_wait_for_work(profile, *syscall) &&
 	       (path->values[METRIC_COUNT] > 0 ||
-		path->values[METRIC_VOLUNTARY_SWITCHES] <= LOOP_SYSCALLS);
+		path_value(path, METRIC_VOLUNTARY_SWITCHES) <= LOOP_SYSCALLS);
 }
 
 void hangs_find(struct finder *finder, uint32_t index)

@@ -24,7 +24,8 @@ static struct amount own_amount(const struct profile *profile, uint32_t index, e
 	const struct notes *notes = profile->paths[index].notes;
 	const struct blame_list *names =
 		notes && metric == METRIC_BLOCKED ? &notes->own[OWN_BLOCKED_IN] : NULL;
-	struct amount amount = { profile->paths[index].values[metric], "" }, largest = { 0, "" };
+	struct amount amount = { path_value(&profile->paths[index], metric), "" },
+		      largest = { 0, "" };
 
 	if (names && names->count)
 		largest = (struct amount){ names->items[0].nanos, names->items[0].syscall };
@@ -33,9 +34,9 @@ static struct amount own_amount(const struct profile *profile, uint32_t index, e
 
 		if (path->kind != PATH_SYSCALL)
 			continue;
-		amount.nanos += path->values[metric];
-		if (path->values[metric] > largest.nanos)
-			largest = (struct amount){ path->values[metric], path->name };
+		amount.nanos += path_value(path, metric);
+		if (path_value(path, metric) > largest.nanos)
+			largest = (struct amount){ path_value(path, metric), path->name };
 	}
 	amount.syscall = 2 * largest.nanos >= amount.nanos ? largest.syscall : "";
 	return amount;

@@ -134,7 +134,7 @@ static double usual_cpu_nanos(const struct subject *subject)
 {
 	const struct profile *profile = subject->finder->profile;
 	const struct path *path = &profile->paths[subject->index];
-	double nanos = (double)(path->values[METRIC_ON_CPU] * profile->divisor);
+	double nanos = (double)(path_value(path, METRIC_ON_CPU) * profile->divisor);
 
 	for (size_t call = 0; call < subject->tail.count; call++)
 		nanos -= tail_extra_cpu_nanos(&subject->tail, subject->tail.calls[call]);

@@ -29,7 +29,7 @@ static void write_entry(struct json_writer *json, const struct timeline_entry *e
 	json_put_unsigned(json, NULL, histogram->count);
 	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++)
 		if (present & METRIC_BIT(metric))
-			json_put_number(json, NULL, values[metric]);
+			json_put_number(json, NULL, path_value(&entry->values, metric));
 	if (present & METRICS_SAMPLED) {
 		json_put_number(json, NULL, values[METRIC_UNTIMED]);
 		json_put_number(json, NULL, values[METRIC_ERROR]);
@@ -41,7 +41,7 @@ static void write_entry(struct json_writer *json, const struct timeline_entry *e
 }
 
 static void write_slice(struct json_writer *json, const struct profile *profile,
-			const struct timeline_slice *slice)
+			const struct timeline *timeline, const struct timeline_slice *slice)
 {
 	json_break_line(json);
 	json_open_object(json, NULL);
@@ -49,12 +49,9 @@ static void write_slice(struct json_writer *json, const struct profile *profile,
 	json_put_fixed(json, "endMillis", (quantity)slice->end_unix_nanos / NANOS_PER_MILLI, 3);
 	json_put_number(json, "windows", slice->windows);
 	json_open_array(json, "entries");
-	for (size_t index = 0; index < slice->entries.count; index++) {
-		const struct timeline_entry *entry = &slice->entries.items[index];
-
-		if (entry->path && !profile->paths[entry->path].hidden)
-			write_entry(json, entry, profile->metrics);
-	}
+	for (struct timeline_entry entry = { 0 }; timeline_next(timeline, slice, &entry);)
+		if (entry.path && !profile->paths[entry.path].hidden)
+			write_entry(json, &entry, profile->metrics);
 	json_close_array(json);
 	json_close_object(json);
 }
@@ -143,7 +140,7 @@ int html_data_write(FILE *out, const struct profile *profile, const struct view 
 	name_table_release(&names);
 	json_open_array(&json, "slices");
 	for (size_t index = 0; index < view->timeline->count; index++)
-		write_slice(&json, profile, &view->timeline->slices[index]);
+		write_slice(&json, profile, view->timeline, &view->timeline->slices[index]);
 	json_close_array(&json);
 	json_put_number(&json, "waitsNanos", profile->waits_nanos);
 	result = html_calls_write(&json, profile, view->findings, error);

@@ -45,8 +45,10 @@ static bool read_extended(const struct json_node *value, quantity *number)
 int json_field_number(const struct json_node *value, const char *field, unsigned int rules,
 		      quantity *number, struct error *error)
 {
-	*number = 0;
-	if (!value && (rules & JSON_OPTIONAL))
+	int64_t whole = json_short_integer(value);
+
+	*number = whole > 0 ? whole : 0;
+	if (whole >= 0 || (!value && (rules & JSON_OPTIONAL)))
 		return 0;
 	if (json_is(value, JSON_NODE_NUMBER))
 		*number = json_quantity(value);
@@ -64,10 +66,15 @@ int json_field_number(const struct json_node *value, const char *field, unsigned
 int json_field_whole(const struct json_node *object, const char *field, unsigned int rules,
 		     int64_t most, int64_t *whole, struct error *error)
 {
+	const struct json_node *value = json_member(object, field);
+	int64_t plain = json_short_integer(value);
 	quantity number;
 
-	if (json_field_number(json_member(object, field), field, rules | JSON_WHOLE, &number,
-			      error))
+	if (plain >= 0 && plain <= most) {
+		*whole = plain;
+		return 0;
+	}
+	if (json_field_number(value, field, rules | JSON_WHOLE, &number, error))
 		return -1;
 	if (fabsl(number) > most)
 		return error_set(error, "\"%s\" is too large; " JSON_FIELD_REMEDY, field);

@@ -30,7 +30,7 @@ static void release_span(struct saved_span *span)
 	free(span->name_copy);
 	words_drop(span->identity.labels);
 	notes_free(span->values.notes);
-	histogram_release(&span->values.histogram);
+	path_release_values(&span->values);
 }
 
 static int read_histogram(const struct json_node *bins, struct histogram *histogram,
@@ -75,23 +75,42 @@ static int read_identity(const struct json_node *object, struct saved_span *span
 	return json_read_kind_and_labels(object, &span->identity, field, error);
 }
 
+/* Returns METRIC_KINDS if the member is no column. */
+static int metric_of(const struct json_node *member)
+{
+	int metric = 0;
+
+	while (metric < METRIC_KINDS && (metrics[metric].json_name[0] != member->key[0] ||
+					 strcmp(metrics[metric].json_name, member->key) != 0))
+		metric++;
+	return metric;
+}
+
 static int read_values(const struct json_node *object, struct path *values, struct profile *profile,
 		       const char **field, struct error *error)
 {
-	const struct json_node *value;
+	const struct json_node *columns[METRIC_KINDS + 1] = { NULL }, *value;
+	unsigned int present = METRICS_BASIC;
 
 	if (json_read_notes(object, &values->notes, field, error))
 		return -1;
-	for (int metric = 0; metric < METRIC_KINDS; metric++) {
-		value = json_member(object, *field = metrics[metric].json_name);
-		if (!value && !(METRICS_BASIC & METRIC_BIT(metric)))
-			continue;
-		if (json_field_number(value, *field,
-				      metrics[metric].may_be_negative ? JSON_SIGNED : 0,
-				      &values->values[metric], error))
-			return -1;
-		profile->metrics |= METRIC_BIT(metric);
+	json_for_each(member, object) {
+		int metric = metric_of(member);
+
+		columns[metric] = member;
+		present |= metric < METRIC_KINDS ? METRIC_BIT(metric) : 0;
 	}
+	if ((present & METRICS_OPTIONAL) && path_widen(values, error))
+		return -1;
+	for (unsigned int left = present; left; left &= left - 1) {
+		int metric = __builtin_ctz(left);
+
+		if (json_field_number(columns[metric], *field = metrics[metric].json_name,
+				      metrics[metric].may_be_negative ? JSON_SIGNED : 0,
+				      path_column(values, metric), error))
+			return -1;
+	}
+	profile->metrics |= present;
 	value = json_member(object, *field = "histogram");
 	profile->has_histograms |= value != NULL;
 	return value ? read_histogram(value, &values->histogram, error) : 0;

@@ -53,8 +53,10 @@ int renderer_add(struct renderer *renderer, struct profile *window, bool spent, 
 {
 	const uint32_t *indexes;
 
-	if (spent && !renderer->timeline)
-		return merger_take(renderer->merger, window, error);
+	if (spent && (!renderer->timeline || merger_is_empty(renderer->merger)))
+		return renderer->timeline && timeline_add(renderer->timeline, window, NULL, error)
+			       ? -1
+			       : merger_take(renderer->merger, window, error);
 	if (merger_add(renderer->merger, window, &indexes, error))
 		return -1;
 	return renderer->timeline ? timeline_add(renderer->timeline, window, indexes, error) : 0;
@@ -109,10 +111,12 @@ int renderer_write(struct renderer *renderer, FILE *out, struct profile *profile
 	if (selection_is_empty(renderer->selection))
 		return write_whole(renderer, out, profile, error);
 	result = pruning_build(&pruning, renderer->selection, profile, error);
-	if (result == 0 && renderer->timeline)
-		timeline_prune(renderer->timeline, &pruning);
+	if (renderer->timeline)
+		renderer->timeline->pruning = &pruning;
 	if (result == 0)
 		result = write_whole(renderer, out, pruning.result, error);
+	if (renderer->timeline)
+		renderer->timeline->pruning = NULL;
 	pruning_release(&pruning);
 	return result;
 }

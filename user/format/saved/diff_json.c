@@ -19,7 +19,7 @@ static void write_side(struct json_writer *json, const struct comparison *compar
 	json_open_object(json, side == OLD ? "old" : "new");
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
 		if (columns & METRIC_BIT(metric))
-			json_put_number(json, metrics[metric].json_name, path->values[metric]);
+			json_put_number(json, metrics[metric].json_name, path_value(path, metric));
 	if (path->notes)
 		json_write_blame(json, &path->notes->blocked_by);
 	json_put_real(json, "perCallNanos",

@@ -77,7 +77,7 @@ static void write_span(struct json_writer *json, const struct profile *profile, 
 	json_write_kind_and_labels(json, path);
 	for (int metric = 0; metric < METRIC_KINDS; metric++)
 		if ((profile->metrics | METRICS_BASIC) & METRIC_BIT(metric))
-			json_put_number(json, metrics[metric].json_name, path->values[metric]);
+			json_put_number(json, metrics[metric].json_name, path_value(path, metric));
 	if (profile->has_histograms)
 		write_durations(json, path);
 	if (profile->calibration.cycles_per_second > 0 && overhead_is_high(path))

@@ -265,11 +265,14 @@ static void pass_values(struct codec *codec, struct path *path, unsigned int col
 
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
 		quantity value = (columns | METRICS_BASIC) & METRIC_BIT(metric)
-					 ? pass_quantity(codec, path->values[metric])
+					 ? pass_quantity(codec, path_value(path, metric))
 					 : 0;
 
-		if (!codec->out)
-			path->values[metric] = value;
+		if (codec->out || value == 0)
+			continue;
+		check(codec, metric >= path_width(path) && path_widen(path, codec->error));
+		if (metric < path_width(path))
+			*path_column(path, metric) = value;
 	}
 	PASS_LENGTH(codec, histogram->bins, histogram->count, histogram->capacity);
 	for (size_t index = 0; index < histogram->count; index++) {

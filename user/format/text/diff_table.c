@@ -96,8 +96,8 @@ static int order_by_change(struct walk *walk, const struct comparison *compariso
 	if (!changes)
 		return error_no_memory(error);
 	for (size_t index = 1; index < new->path_count; index++)
-		changes[index] =
-			fabsl(new->paths[index].values[metric] - old->paths[index].values[metric]);
+		changes[index] = fabsl(path_value(&new->paths[index], metric) -
+				       path_value(&old->paths[index], metric));
 	result = walk_build(walk, new, changes, error);
 	free(changes);
 	return result;

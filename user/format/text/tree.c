@@ -93,7 +93,7 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	default:
 		metric = METRIC_FIRST_OPTIONAL + (int)(column - OPTIONAL);
 		return metrics[metric].title && (tree->profile->metrics & METRIC_BIT(metric))
-			       ? metric_text(metric, values[metric])
+			       ? metric_text(metric, path_value(path, metric))
 			       : text;
 	}
 }

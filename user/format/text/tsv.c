@@ -69,7 +69,7 @@ int tsv_write(FILE *out, const struct profile *profile, const struct view *view,
 		fprintf(out, "\t%u", path->parent);
 		for (int metric = 0; metric < METRIC_KINDS; metric++)
 			if ((profile->metrics | METRICS_BASIC) & METRIC_BIT(metric))
-				fprintf(out, "\t%s", quantity_exact(path->values[metric]).text);
+				fprintf(out, "\t%s", quantity_exact(path_value(path, metric)).text);
 		for (int percentile = 0; profile->has_histograms && percentile < PERCENTILE_KINDS;
 		     percentile++)
 			fprintf(out, "\t%s",

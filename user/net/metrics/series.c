@@ -132,9 +132,9 @@ static void add_values(const struct pass *pass, struct path_series *into, uint32
 		if (metrics[metric].kind == METRIC_LEVEL && into->window != pass->target->windows)
 			into->values[metric] = 0;
 		into->values[metric] +=
-			(double)(path->values[metric] * (metrics[metric].kind == METRIC_SPREAD
-								 ? path->values[metric]
-								 : 1));
+			(double)(path_value(path, metric) * (metrics[metric].kind == METRIC_SPREAD
+								     ? path_value(path, metric)
+								     : 1));
 	}
 	profile_for_each_child(child, pass->window, index)
 		if (pass->window->paths[child].kind == PATH_FRAME)

@@ -276,6 +276,8 @@ uint64_t spanbpf_follow_switch(struct thread *thread)
 	now = stopwatch();
 	if (!may_change)
 		return now;
+	if (thread->active && thread->terms.word != spanbpf_semaphores)
+		spanbpf_note_ring(thread, now);
 	refresh_terms(thread, now);
 	if (thread->active)
 		follow_terms(thread, now);

@@ -91,6 +91,8 @@ void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, 
 	}
 	if (node->kind == NAME_LABEL) {
 		end_label(thread, node);
+		if (node->start_cycles + cycles >= thread->terms.valid_until)
+			stop_fast_path(thread);
 	} else {
 		uint64_t since = stopwatch();
 

@@ -6,6 +6,7 @@
  */
 #include "runtime/calls/sampling.h"
 
+#include "runtime/calls/terms.h"
 #include "runtime/memory/stack.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
@@ -48,6 +49,62 @@ static uint64_t hold_after(uint64_t now, uint64_t cycles, uint64_t ratio)
 	return now + lower(cycles * ratio, micros(HOLD_MICROS_MAX));
 }
 
+/* The length of a call, without a pause that is known to have been in it. */
+static uint64_t without_pause(const struct sampler *sampler, uint64_t now, uint64_t cycles)
+{
+	return sampler->pause_end_cycles > now - cycles
+		       ? cycles - lower(cycles, sampler->pause_cycles)
+		       : cycles;
+}
+
+/*
+ * A thread that has just got a CPU has probably taken it from a sibling. The doorbell makes that
+ * sibling's next enter or leave call the runtime, which then knows exactly where it paused.
+ */
+static void ring_for_siblings(uint64_t now)
+{
+	if (now - LOAD(spanbpf_process.pause_ring_cycles) < micros(GAP_MICROS) ||
+	    LOAD(spanbpf_process.identity.stacks_used) < 2)
+		return;
+	STORE(spanbpf_process.pause_ring_cycles, now);
+	spanbpf_ring_own_doorbell();
+}
+
+static bool may_sample(const struct thread *thread)
+{
+	/* Whoever attached any probe other than spanbpf:count wants to see every call. */
+	return !(thread->terms.word & (WORD_EVENTS | WORD_SLOW)) &&
+	       (thread->terms.flags_of_all & LEASE_ALLOWS_SAMPLING);
+}
+
+/* No span has begun or ended since the ring, so a gap since the last visit lies in the open ones.
+ */
+void spanbpf_note_ring(struct thread *thread, uint64_t now)
+{
+	struct sampler *sampler = &thread->sampler;
+	uint64_t gap = now - sampler->visit_cycles;
+
+	if (!may_sample(thread) || (int64_t)gap < (int64_t)micros(GAP_MICROS) ||
+	    !sampler->grant_cycles)
+		return;
+	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < thread_top; frame++) {
+		struct arena_node *node = frame->node;
+
+		if (node && node_is_open_untimed(node)) {
+			ADD(node->untimed, -1);
+			node_open(node, now - gap, now - gap);
+		}
+		if (node && node_is_open(node))
+			node->review_time += (uint32_t)(lower(gap, now - node->start_cycles) >>
+							(REVIEW_TIME_SHIFT - 1));
+	}
+	sampler->pause_cycles = gap;
+	sampler->paused_cycles += gap;
+	sampler->grant_cycles += gap;
+	sampler->pause_end_cycles = sampler->visit_cycles = now;
+	ring_for_siblings(now);
+}
+
 static void note_stall(struct arena_node *node, uint64_t now, uint64_t cycles)
 {
 	if (node->stalled_until < hold_after(now, cycles, STALL_RATIO))
@@ -84,7 +141,8 @@ static void look_at_open_calls(struct thread *thread, struct spanbpf_frame *leav
 				is_outermost = false;
 			}
 		}
-		if (node && node_is_open(node) && now - node->start_cycles >= micros(STALL_MICROS))
+		if (node && node_is_open(node) &&
+		    without_pause(sampler, now, now - node->start_cycles) >= micros(STALL_MICROS))
 			note_stall(node, now, now - node->start_cycles);
 	}
 }
@@ -129,7 +187,7 @@ static uint32_t choose_period(const struct sampler *sampler, uint64_t calls, uin
 
 static void review(const struct sampler *sampler, struct arena_node *node, uint64_t now)
 {
-	uint64_t elapsed = now - node->review_cycles;
+	uint64_t elapsed = now - sampler->paused_cycles - node->review_cycles;
 	uint32_t time =
 		(uint32_t)((node->time + (node_is_open(node) ? 2 * now : 0)) >> REVIEW_TIME_SHIFT);
 	uint64_t calls = (uint32_t)((uint32_t)node_all_calls(node) - node->review_calls);
@@ -152,7 +210,7 @@ static void review(const struct sampler *sampler, struct arena_node *node, uint6
 				? choose_period(sampler, calls, elapsed)
 				: 0;
 	}
-	node->review_cycles = now;
+	node->review_cycles = now - sampler->paused_cycles;
 	node->review_time = time;
 	node->review_calls = (uint32_t)node_all_calls(node);
 	node->review_timed_calls = (uint32_t)node->calls;
@@ -226,7 +284,7 @@ static void stop_counting(struct thread *thread, struct spanbpf_frame *leaving)
 void spanbpf_restart_sampling(struct thread *thread, uint64_t now)
 {
 	thread->sampler.visit_cycles = now;
-	thread->next_visit_cycles = 0;
+	thread->sampler.next_look_cycles = thread->next_visit_cycles = 0;
 }
 
 static void visit(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,
@@ -235,10 +293,12 @@ static void visit(struct thread *thread, struct spanbpf_frame *frame, struct are
 	struct sampler *sampler = &thread->sampler;
 	uint64_t gap = now - sampler->visit_cycles;
 	bool has_gap = (int64_t)gap >= (int64_t)micros(GAP_MICROS),
-	     has_stalled = cycles >= micros(STALL_MICROS);
+	     has_stalled = without_pause(sampler, now, cycles) >= micros(STALL_MICROS);
 
 	if (has_gap)
 		note_gap(thread, now, gap, cycles);
+	if ((has_gap || !sampler->next_look_cycles) && (sampler->grant_cycles || !has_gap))
+		ring_for_siblings(now);
 	/*
 	 * A stalled call does not stand for the calls after it. It does show that the untimed calls
 	 * before it may have stalled, so it adds to the variance.
@@ -258,7 +318,7 @@ static void visit(struct thread *thread, struct spanbpf_frame *frame, struct are
 	}
 	if (node->period > 1 && now > node->stalled_until && now > sampler->wary_until &&
 	    !node_has_grant(node) && !arena_before_deadline(now, LOAD(node->watched_until)) &&
-	    !node->unbinned_calls) {
+	    !node->unbinned_calls && cycles < micros(STALL_MICROS)) {
 		give_grant(thread, node, cycles);
 		sampler->grant_cycles = now;
 	}
@@ -268,17 +328,15 @@ void spanbpf_sample(struct thread *thread, struct spanbpf_frame *frame, struct a
 		    uint64_t cycles)
 {
 	uint64_t now = node->start_cycles + cycles;
-	/* Whoever attached any probe other than spanbpf:count wants to see every call. */
-	bool may_sample = !(thread->terms.word & (WORD_EVENTS | WORD_SLOW)) &&
-			  (thread->terms.flags_of_all & LEASE_ALLOWS_SAMPLING);
+	bool is_allowed = may_sample(thread);
 
-	if (may_sample && cycles <= ARENA_CALL_CYCLES_MAX)
+	if (is_allowed && cycles <= ARENA_CALL_CYCLES_MAX)
 		visit(thread, frame, node, now, cycles);
 	if (thread->counts &&
-	    (!may_sample || now - thread->sampler.grant_cycles > micros(REVIEW_MICROS)))
+	    (!is_allowed || now - thread->sampler.grant_cycles > micros(REVIEW_MICROS)))
 		stop_counting(thread, frame);
 	thread->sampler.visit_cycles = now;
 	thread->next_visit_cycles =
-		may_sample ? lower(thread->next_trap_cycles, thread->sampler.next_look_cycles)
+		is_allowed ? lower(thread->next_trap_cycles, thread->sampler.next_look_cycles)
 			   : thread->next_trap_cycles;
 }

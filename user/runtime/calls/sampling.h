@@ -9,5 +9,7 @@
 void spanbpf_sample(struct thread *thread, struct spanbpf_frame *frame, struct arena_node *node,
 		    uint64_t cycles);
 void spanbpf_restart_sampling(struct thread *thread, uint64_t now);
+/* The thread is active, and has just found that the switch word has changed. */
+void spanbpf_note_ring(struct thread *thread, uint64_t now);
 
 #endif

@@ -7,8 +7,6 @@
 #include "runtime/state/thread.h"
 
 #define FIRST_READY_FRAMES 32U
-/* A name of up to this length, with its key, is copied faster than libc can be called. */
-#define SHORT_NAME_BYTES 48U
 #define ALL_FRAMES (PATH_DEPTH_MAX + 2U)
 
 static struct spanbpf_site name_without_room = { .name = NAME_OTHER, .flags = SITE_NO_ROOM };
@@ -102,14 +100,6 @@ void spanbpf_stack_compact(struct thread *thread)
 	forget_popped_inheritance(thread);
 }
 
-ALWAYS_INLINE char *first_free_text(struct thread *thread, struct spanbpf_frame *free_frame)
-{
-	for (struct spanbpf_frame *frame = free_frame - 1; frame > thread->frames; frame--)
-		if (thread_owns(thread, frame->site))
-			return (char *)frame->site + frame->site->line;
-	return thread->text;
-}
-
 /* Makes a site that lasts until its frame is popped. The site's `line` holds its size in bytes. */
 struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynamic_name name)
 {
@@ -134,50 +124,4 @@ struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynam
 				       .flags =
 					       SITE_DYNAMIC | (name.key ? NAME_LABEL : NAME_SPAN) };
 	return site;
-}
-
-/* Returns the offset after the NUL, or more than SHORT_NAME_BYTES if the text does not fit. */
-ALWAYS_INLINE size_t copy_short(char *into, size_t offset, const char *text)
-{
-	for (; offset < SHORT_NAME_BYTES; offset++)
-		if (!(into[offset] = *text++))
-			return offset + 1;
-	return SHORT_NAME_BYTES + 1;
-}
-
-bool spanbpf_stack_push_idle_name(struct dynamic_name name, uintptr_t mark)
-{
-	top_pointer top = fast_top_pointer();
-	struct spanbpf_frame *frame = likely(can_reach(top)) ? *top : spanbpf_no_frames;
-	struct thread *thread = thread_of(frame);
-	struct spanbpf_site *site;
-	size_t bytes = SHORT_NAME_BYTES + 1;
-
-	if (*frame->gate || frame->gate[SPANBPF_BELL_] || unlikely(thread->busy_mark))
-		return false;
-	/* A signal handler would copy its own name to the same place. */
-	thread->busy_mark = mark;
-	SIGNAL_FENCE();
-	site = (struct spanbpf_site *)first_free_text(thread, frame);
-	if (likely((char *)(site + 1) + SHORT_NAME_BYTES <= thread->text + sizeof(thread->text))) {
-		char *text = (char *)(site + 1);
-
-		bytes = name.key ? copy_short(text, 0, name.key) : 0;
-		if (name.key && bytes <= SHORT_NAME_BYTES)
-			text[bytes - 1] = LABEL_SEPARATOR;
-		bytes = copy_short(text, bytes, name.text);
-	}
-	if (likely(bytes <= SHORT_NAME_BYTES)) {
-		*site = (struct spanbpf_site){ .name = (char *)(site + 1),
-					       .line = (uint32_t)(sizeof(*site) + bytes + 7) & ~7U,
-					       .flags = SITE_DYNAMIC |
-							(name.key ? NAME_LABEL : NAME_SPAN) };
-		*top = frame + 1;
-		SIGNAL_FENCE();
-		frame->site = site;
-		frame->mark = mark;
-	}
-	SIGNAL_FENCE();
-	thread->busy_mark = 0;
-	return bytes <= SHORT_NAME_BYTES;
 }

@@ -30,7 +30,14 @@ struct dynamic_name {
 	const char *key, *text;
 };
 struct spanbpf_site *spanbpf_stack_copy_name(struct thread *thread, struct dynamic_name name);
-/* Opens a dynamic span or a label with a short name in an idle thread. Otherwise returns false. */
-bool spanbpf_stack_push_idle_name(struct dynamic_name name, uintptr_t mark);
+
+/* The sites of dynamic spans and labels lie one after another, each followed by its text. */
+ALWAYS_INLINE char *first_free_text(struct thread *thread, struct spanbpf_frame *free_frame)
+{
+	for (struct spanbpf_frame *frame = free_frame - 1; frame > thread->frames; frame--)
+		if (thread_owns(thread, frame->site))
+			return (char *)frame->site + frame->site->line;
+	return thread->text;
+}
 
 #endif

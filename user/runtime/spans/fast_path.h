@@ -59,6 +59,14 @@ ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
 	return index != 0;
 }
 
+/* While the mark is not 0, signal handlers leave the thread's text and its slow path alone. */
+ALWAYS_INLINE void set_busy(struct thread *thread, uintptr_t mark)
+{
+	SIGNAL_FENCE();
+	thread->busy_mark = mark;
+	SIGNAL_FENCE();
+}
+
 /* What the fast path must do besides timing. Constant values leave no code. */
 struct fast_duties {
 	enum span_clock clock;
@@ -75,6 +83,22 @@ ALWAYS_INLINE struct fast_duties duties_of(struct spanbpf_frame *frame)
 				     spanbpf_finish_leave };
 }
 
+/*
+ * The mark is stored twice. A signal handler that runs just after the push must not find a
+ * stale mark and take the frame for dead. A handler that runs just before the push uses
+ * this frame itself, and overwrites the first store.
+ */
+ALWAYS_INLINE void fast_path_push(top_pointer top, struct spanbpf_frame *frame,
+				  struct spanbpf_site *site, uintptr_t mark)
+{
+	frame->mark = mark;
+	SIGNAL_FENCE();
+	*top = frame + 1;
+	SIGNAL_FENCE();
+	frame->mark = mark;
+	frame->site = site;
+}
+
 /* `frame` is the first free one. */
 ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 				  struct arena_node *parent, struct arena_node *node,
@@ -89,17 +113,7 @@ ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 		spanbpf_open_untimed_(frame, (struct spanbpf_counter *)node, site, mark);
 		return;
 	}
-	/*
-	 * The mark is stored twice. A signal handler that runs just after the push must not find a
-	 * stale mark and take the frame for dead. A handler that runs just before the push uses
-	 * this frame itself, and overwrites the first store.
-	 */
-	frame->mark = mark;
-	SIGNAL_FENCE();
-	*top = frame + 1;
-	SIGNAL_FENCE();
-	frame->mark = mark;
-	frame->site = site;
+	fast_path_push(top, frame, site, mark);
 	if (duties.may_journal)
 		note_open_mark(thread_of(frame), node, mark);
 	now = span_now(duties.clock);

@@ -38,7 +38,8 @@ struct process {
 	bool is_starting;
 	bool may_take_slots;
 	enum pool_kind pool;
-	uint64_t claims; /* how many slots it has taken */
+	uint64_t pause_ring_cycles; /* when a thread that had paused last rang the doorbell */
+	uint64_t claims;	    /* how many slots it has taken */
 	/* The nodes that live threads have made since the lease with this serial began. */
 	uint64_t budget_serial;
 	uint32_t live_nodes;

@@ -47,10 +47,17 @@ struct sampler {
 	uint64_t next_look_cycles, next_review_cycles;
 	uint64_t wary_until;
 	uint64_t usual_gap_cycles, usual_gap_until; /* a gap between visits that no span caused */
+	uint64_t pause_cycles, pause_end_cycles;    /* the last pause whose place was known */
+	uint64_t paused_cycles;			    /* the sum of those */
 	uint32_t cursor, hot_paths, hot_paths_so_far;
 	/* The outermost untimed call, as it was last seen. */
 	const struct arena_node *lingering;
 	uint64_t lingering_word, lingering_since;
+};
+
+/* The cost of some work that is too short to be timed on each turn. calls/work_cost.h uses it. */
+struct work_cost {
+	uint32_t cycles, turns;
 };
 
 /* What the leases that apply to the process ask of it, as this thread last read them. */
@@ -126,6 +133,7 @@ struct thread {
 	uint32_t trail_count;
 	/* The nodes whose threshold_cycles is set, as a list that ends in LIST_END. */
 	uint32_t nodes_with_threshold;
+	struct work_cost name_cost, suspend_cost, resume_cost;
 	struct sampler sampler;
 	struct terms terms;
 	struct thread_arena arena;

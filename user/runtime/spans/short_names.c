@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+#include "runtime/spans/short_names.h"
+
+#include "runtime/calls/work_cost.h"
+
+/* Nothing reads the time of a label's node, so it opens at a time that needs no clock. */
+ALWAYS_INLINE void open_label(top_pointer top, struct spanbpf_frame *frame, struct arena_node *node,
+			      struct spanbpf_site *site, uintptr_t mark)
+{
+	((struct arena_node *)frame[-1].node)->last_child = node;
+	fast_path_push(top, frame, site, mark);
+	node_open(node, 0, 0);
+	SIGNAL_FENCE();
+	frame->node = node;
+}
+
+bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t mark,
+				   uintptr_t below)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = can_reach(top) ? *top : &spanbpf_no_frames[1];
+	struct thread *thread = thread_of(frame);
+	struct arena_node *parent = frame[-1].node, *node = NULL;
+	struct spanbpf_site *site;
+	uint64_t since;
+	size_t length;
+
+	if (!fast_path_runs(frame - 1) || thread->busy_mark || frame[-1].mark <= below ||
+	    frame[-1].mark == mark)
+		return false;
+	set_busy(thread, mark);
+	since = work_cost_begin(&thread->name_cost);
+	site = (struct spanbpf_site *)first_free_text(thread, frame);
+	length = make_site(thread, site, (struct dynamic_name){ key, text });
+	if (likely(length < SHORT_NAME_BYTES)) {
+		site->name_hash =
+			name_hash_of_kind(site->name, length, key ? NAME_LABEL : NAME_SPAN);
+		node = parent->last_child->successor;
+		if (node->name_hash != site->name_hash)
+			node = fast_path_guess_again(site->name_hash)
+				       ? parent->last_child->successor
+				       : NULL;
+	}
+	if (likely(node && !node_is_open(node))) {
+		work_cost_end(&thread->name_cost, since, parent);
+		if (key && fastest_path_runs(frame))
+			open_label(top, frame, node, site, mark);
+		else
+			fast_path_open(top, frame, parent, node, site, mark, duties_of(frame));
+	} else {
+		node = NULL;
+	}
+	set_busy(thread, 0);
+	return node;
+}

@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* The fast path of dynamic spans and labels, for the short names that nearly all of them have. */
+#ifndef SPANBPF_RUNTIME_SPANS_SHORT_NAMES_H
+#define SPANBPF_RUNTIME_SPANS_SHORT_NAMES_H
+
+#include "runtime/memory/stack.h"
+#include "runtime/spans/fast_path.h"
+
+/* With its key. */
+#define SHORT_NAME_BYTES 96U
+#define WORD_BYTES 8U
+#define LOW_BITS 0x0101010101010101ULL
+#define HIGH_BITS 0x8080808080808080ULL
+
+typedef uint64_t __attribute__((may_alias)) text_word;
+
+/*
+ * Copies a word at a time, and returns the offset of the NUL, or at least SHORT_NAME_BYTES. An
+ * aligned word never reaches into another page. Up to a word after the NUL is overwritten.
+ */
+ALWAYS_INLINE __attribute__((no_sanitize("address"))) size_t copy_short(char *into, size_t offset,
+									const char *text)
+{
+	size_t skipped = (uintptr_t)text % WORD_BYTES, step = WORD_BYTES - skipped;
+	const text_word *next = (const text_word *)(text - skipped);
+	/* The bytes that the shift brings in must not look like the end. */
+	uint64_t word = *next >> 8 * skipped | ~(UINT64_MAX >> 8 * skipped);
+
+	for (;; word = *++next, step = WORD_BYTES) {
+		uint64_t zeros = (word - LOW_BITS) & ~word & HIGH_BITS;
+
+		memcpy(into + offset, &word, sizeof(word));
+		if (zeros)
+			return offset + (size_t)__builtin_ctzll(zeros) / 8;
+		offset += step;
+		if (offset >= SHORT_NAME_BYTES)
+			return offset;
+	}
+}
+
+/* Returns the length of the new site's name, or at least SHORT_NAME_BYTES if it made none. */
+ALWAYS_INLINE size_t make_site(struct thread *thread, struct spanbpf_site *site,
+			       struct dynamic_name name)
+{
+	char *text = (char *)(site + 1);
+	size_t length = 0;
+
+	if (unlikely(text + SHORT_NAME_BYTES + 2 * WORD_BYTES >
+		     thread->text + sizeof(thread->text)))
+		return SHORT_NAME_BYTES;
+	if (name.key) {
+		length = copy_short(text, 0, name.key);
+		if (unlikely(length > LABEL_KEY_BYTES_MAX))
+			return SHORT_NAME_BYTES;
+		text[length++] = LABEL_SEPARATOR;
+	}
+	length = copy_short(text, length, name.text);
+	site->name_hash = 0;
+	site->name = text;
+	site->line = (uint32_t)(sizeof(*site) + length + WORD_BYTES) & ~(WORD_BYTES - 1);
+	site->flags = SITE_DYNAMIC | (name.key ? NAME_LABEL : NAME_SPAN);
+	return length;
+}
+
+/* These return false if they have opened no span. `below` is just under the stack frame of its
+ * scope. */
+bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t mark,
+				   uintptr_t below);
+
+ALWAYS_INLINE bool try_name_while_idle(struct dynamic_name name, uintptr_t mark)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame;
+	struct spanbpf_site *site;
+	struct thread *thread;
+	bool is_short;
+
+	if (unlikely(!can_reach(top)))
+		return false;
+	frame = *top;
+	thread = thread_of(frame);
+	if (unlikely(*frame->gate | frame->gate[SPANBPF_BELL_]) || unlikely(thread->busy_mark))
+		return false;
+	set_busy(thread, mark);
+	site = (struct spanbpf_site *)first_free_text(thread, frame);
+	is_short = make_site(thread, site, name) < SHORT_NAME_BYTES;
+	if (likely(is_short)) {
+		*top = frame + 1;
+		SIGNAL_FENCE();
+		frame->site = site;
+		frame->mark = mark;
+	}
+	set_busy(thread, 0);
+	return is_short;
+}
+
+#endif
