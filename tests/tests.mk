@@ -5,12 +5,12 @@ PYTEST = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/p
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-compilers test-programs \
-	e2e-inputs
+	test-builds e2e-inputs
 
 # These end-to-end tests mostly wait, so lint takes the CPU time that they leave. The others measure
 # short times, and have the machine to themselves.
 E2E_PATIENT := $(addprefix tests/e2e/,agent commands families functions inside probes)
-E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT)) tests/e2e
+E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT) tests/e2e/builds) tests/e2e
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
 
 # The sanitized build stands for the plain one in test-cli, and the plain one is gcc's for lint.
@@ -136,4 +136,16 @@ test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switchi
 e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
 
 test-e2e: e2e-inputs
-	$(AS_ROOT) $(PYTEST) tests/e2e
+	$(AS_ROOT) $(PYTEST) --ignore=tests/e2e/builds tests/e2e
+
+$(BUILD)/sources/sqlite3/sqlite3.c:
+	scripts/fetch-source sqlite3 $(BUILD)/sources
+	cd $(@D) && ./configure >/dev/null && $(MAKE) -s sqlite3.c shell.c >/dev/null
+
+$(BUILD)/sources/redis/Makefile:
+	scripts/fetch-source redis $(BUILD)/sources
+
+test-builds: all
+	scripts/install-packages test bench
+	$(MAKE) $(BUILD)/sources/sqlite3/sqlite3.c $(BUILD)/sources/redis/Makefile
+	$(AS_ROOT) PATIENCE=900 $(PYTEST) tests/e2e/builds

@@ -43,12 +43,10 @@ $(BENCH_DIR)/libmarked_send.so: tests/bench/marked_send.c $(BUILD)/libspanbpf.a
 	@mkdir -p $(@D)
 	$(BENCH_CC) -shared -fPIC $^ -o $@
 
-$(BENCH_DIR)/sqlite/sqlite3.c:
-	scripts/fetch-sqlite $(@D)
-
 $(BENCH_DIR)/sqlite/hooked.o: HOOKS := -finstrument-functions
 $(BENCH_DIR)/sqlite/padded.o: HOOKS := -fpatchable-function-entry=7,5
-$(addprefix $(BENCH_DIR)/sqlite/,plain.o hooked.o padded.o): $(BENCH_DIR)/sqlite/sqlite3.c
+$(addprefix $(BENCH_DIR)/sqlite/,plain.o hooked.o padded.o): $(BUILD)/sources/sqlite3/sqlite3.c
+	@mkdir -p $(@D)
 	$(CC) -O2 -w $(HOOKS) -c $< -o $@
 
 $(BENCH_DIR)/queries_plain: $(BENCH_DIR)/sqlite/plain.o

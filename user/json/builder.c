@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "json/builder.h"
 
-#include "base/array.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,8 +13,7 @@ static void relocate(const char **pointer, const char *from, const char *to)
 		*pointer = to + (*pointer - from);
 }
 
-static __attribute__((noinline)) int grow_text(struct json_builder *builder, size_t wanted,
-					       struct error *error)
+int json_builder_grow_text(struct json_builder *builder, size_t wanted, struct error *error)
 {
 	char *text = malloc(2 * wanted);
 
@@ -32,55 +29,6 @@ static __attribute__((noinline)) int grow_text(struct json_builder *builder, siz
 	free(builder->text);
 	builder->text = text;
 	builder->text_capacity = 2 * wanted;
-	return 0;
-}
-
-static inline const char *keep_text(struct json_builder *builder, const void *bytes, size_t length,
-				    struct error *error)
-{
-	size_t start = builder->text_length, end = start + length + 1;
-
-	if (end > builder->text_capacity && grow_text(builder, end, error))
-		return NULL;
-	memcpy(builder->text + start, bytes, length);
-	builder->text[start + length] = '\0';
-	builder->text_length = end;
-	return builder->text + start;
-}
-
-int json_builder_set_key(struct json_builder *builder, const void *bytes, size_t length,
-			 struct error *error)
-{
-	builder->key = keep_text(builder, bytes, length, error);
-	builder->key_length = length;
-	return builder->key ? 0 : -1;
-}
-
-/* While an array or object is open, its `size` holds the builder's `open` for its parent. */
-int json_builder_add(struct json_builder *builder, enum json_node_type type, const void *bytes,
-		     size_t length, size_t line, struct error *error)
-{
-	const char *text = bytes ? keep_text(builder, bytes, length, error) : NULL;
-	bool opens = type >= JSON_NODE_ARRAY;
-
-	if ((bytes && !text) ||
-	    array_reserve(builder->nodes, builder->capacity, builder->count + 1, error))
-		return -1;
-	builder->nodes[builder->count++] = (struct json_node){
-		.key = builder->key,
-		.text = text,
-		.line = line,
-		.key_length = (uint32_t)builder->key_length,
-		.length = (uint32_t)length,
-		.size = opens ? builder->open : 1,
-		.type = type,
-	};
-	builder->key = NULL;
-	builder->key_length = 0;
-	if (builder->open)
-		builder->nodes[builder->open - 1].length++;
-	if (opens)
-		builder->open = (uint32_t)builder->count;
 	return 0;
 }
 
@@ -119,13 +67,22 @@ static int check_many_keys(const struct json_node *object, struct error *error)
 
 static int check_keys(const struct json_node *object, struct error *error)
 {
+	uint64_t seen = 0;
+
 	if (object->length > PAIRWISE_KEYS_MAX)
 		return check_many_keys(object, error);
-	json_for_each(member, object)
-		for (const struct json_node *other = object + 1; other < member;
+	json_for_each(member, object) {
+		/* A key is compared with the earlier ones only if one of them has had the same bit.
+		 */
+		uint64_t bit = 1ULL
+			       << ((unsigned char)member->key[0] + 7 * member->key_length) % 64;
+
+		for (const struct json_node *other = object + 1; (seen & bit) && other < member;
 		     other += other->size)
 			if (check_pair(other, member, error))
 				return -1;
+		seen |= bit;
+	}
 	return 0;
 }
 

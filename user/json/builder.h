@@ -6,6 +6,7 @@
 #ifndef SPANBPF_JSON_BUILDER_H
 #define SPANBPF_JSON_BUILDER_H
 
+#include "base/array.h"
 #include "json/node.h"
 
 struct json_builder {
@@ -18,12 +19,63 @@ struct json_builder {
 	uint32_t open; /* the index of the innermost open array or object, plus 1; or 0 */
 };
 
+int json_builder_grow_text(struct json_builder *builder, size_t wanted, struct error *error);
+
+/* These run for every token, and so are inline. */
+static inline const char *json_builder_keep_text(struct json_builder *builder, const void *bytes,
+						 size_t length, struct error *error)
+{
+	size_t start = builder->text_length, end = start + length + 1;
+
+	if (end > builder->text_capacity && json_builder_grow_text(builder, end, error))
+		return NULL;
+	memcpy(builder->text + start, bytes, length);
+	builder->text[start + length] = '\0';
+	builder->text_length = end;
+	return builder->text + start;
+}
+
 /* Sets the key of the next node. The builder copies the bytes, here and in json_builder_add. */
-int json_builder_set_key(struct json_builder *builder, const void *bytes, size_t length,
-			 struct error *error);
-/* `bytes` is NULL but for a string or a number. An array or an object stays open. */
-int json_builder_add(struct json_builder *builder, enum json_node_type type, const void *bytes,
-		     size_t length, size_t line, struct error *error);
+static inline int json_builder_set_key(struct json_builder *builder, const void *bytes,
+				       size_t length, struct error *error)
+{
+	builder->key = json_builder_keep_text(builder, bytes, length, error);
+	builder->key_length = length;
+	return builder->key ? 0 : -1;
+}
+
+/*
+ * `bytes` is NULL but for a string or a number. An array or an object stays open, and meanwhile its
+ * `size` holds the builder's `open` for its parent.
+ */
+static inline int json_builder_add(struct json_builder *builder, enum json_node_type type,
+				   const void *bytes, size_t length, size_t line,
+				   struct error *error)
+{
+	const char *text = bytes ? json_builder_keep_text(builder, bytes, length, error) : NULL;
+	bool opens = type >= JSON_NODE_ARRAY;
+
+	if ((bytes && !text) ||
+	    array_reserve(builder->nodes, builder->capacity, builder->count + 1, error))
+		return -1;
+	builder->nodes[builder->count++] = (struct json_node){
+		.key = builder->key,
+		.text = text,
+		.line = line,
+		.key_length = (uint32_t)builder->key_length,
+		.length = (uint32_t)length,
+		.size = opens ? builder->open : 1,
+		.type = type,
+	};
+	builder->key = NULL;
+	builder->key_length = 0;
+	if (builder->open)
+		builder->nodes[builder->open - 1].length++;
+	if (opens)
+		builder->open = (uint32_t)builder->count;
+	return 0;
+}
+
 /* Closes the innermost array or object. Fails if an object has the same key twice. */
 int json_builder_close(struct json_builder *builder, struct error *error);
 

@@ -56,6 +56,11 @@ static inline size_t json_count(const struct json_node *node)
 	return node && node->type >= JSON_NODE_ARRAY ? node->length : 0;
 }
 
+static inline bool json_has_key(const struct json_node *member, const char *key, size_t length)
+{
+	return member->key_length == length && memcmp(member->key, key, length) == 0;
+}
+
 /* NULL unless the node is an object that has this key. */
 static inline const struct json_node *json_member(const struct json_node *object, const char *key)
 {
@@ -64,7 +69,7 @@ static inline const struct json_node *json_member(const struct json_node *object
 	if (!json_is(object, JSON_NODE_OBJECT))
 		return NULL;
 	json_for_each(member, object)
-		if (member->key_length == length && memcmp(member->key, key, length) == 0)
+		if (json_has_key(member, key, length))
 			return member;
 	return NULL;
 }

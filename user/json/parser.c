@@ -85,8 +85,8 @@ static int ask_visitor(struct json_parser *parser, enum json_node_type type)
 	return 0;
 }
 
-static int on_value(struct json_parser *parser, enum json_node_type type, const void *bytes,
-		    size_t length)
+static inline __attribute__((always_inline)) int
+on_value(struct json_parser *parser, enum json_node_type type, const void *bytes, size_t length)
 {
 	if (parser->choice == JSON_ENTER && ask_visitor(parser, type))
 		return stop(parser, JSON_FAILED);
@@ -96,7 +96,9 @@ static int on_value(struct json_parser *parser, enum json_node_type type, const 
 				  parser->error))
 		return stop(parser, JSON_FAILED);
 	if (type < JSON_NODE_ARRAY)
-		return end_value(parser);
+		return parser->choice != JSON_ENTER && parser->depth > parser->choice_depth
+			       ? 1
+			       : end_value(parser);
 	return ++parser->depth <= DEPTH_MAX ? 1 : refuse(parser, "it is nested too deeply");
 }
 

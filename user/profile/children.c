@@ -24,9 +24,8 @@ static uint64_t key_of(const struct profile *profile, uint32_t parent,
 }
 
 static uint32_t find(const struct profile *profile, uint32_t parent,
-		     const struct path_identity *identity)
+		     const struct path_identity *identity, uint64_t key)
 {
-	uint64_t key = key_of(profile, parent, identity);
 	size_t cursor = 0, length = identity->length;
 	uint32_t index;
 
@@ -86,7 +85,7 @@ static char *make_title(const struct path *path, const struct words *outer_label
 
 /* `name` is the string that `identity` points to. On success, the new path owns it. */
 static int append(struct profile *profile, uint32_t parent, const struct path_identity *identity,
-		  char *name, struct error *error)
+		  uint64_t key, char *name, struct error *error)
 {
 	uint32_t index = (uint32_t)profile->path_count;
 	struct path *above, *path;
@@ -105,7 +104,7 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 		.name = name,
 		.labels = identity->labels,
 		.kind = identity->kind,
-		.key = key_of(profile, parent, identity),
+		.key = key,
 		.parent = parent,
 		.next_sibling = above->first_child,
 		.depth = above->depth + 1,
@@ -126,7 +125,8 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
 			  struct error *error)
 {
-	uint32_t index = find(profile, parent, &identity);
+	uint64_t key = key_of(profile, parent, &identity);
+	uint32_t index = find(profile, parent, &identity, key);
 	size_t length = identity.length;
 	char *name;
 
@@ -137,9 +137,11 @@ uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_
 		return 0;
 	identity.bytes = name;
 	identity.length = strlen(name);
-	if (identity.length != length)
-		index = find(profile, parent, &identity);
-	if (!index && append(profile, parent, &identity, name, error) == 0)
+	if (identity.length != length) {
+		key = key_of(profile, parent, &identity);
+		index = find(profile, parent, &identity, key);
+	}
+	if (!index && append(profile, parent, &identity, key, name, error) == 0)
 		return (uint32_t)profile->path_count - 1;
 	free(name);
 	return index;

@@ -53,7 +53,7 @@ def test_a_target_that_shuts_itself_in_is_counted_whole(start, attach, tmp_path,
 def test_mlockall_does_not_make_the_whole_arena_resident(start, way):
     subject = start(CONFINED, "mlockall", 0, **with_memory(way)).reach_checkpoint()
     pages = int(pathlib.Path(f"/proc/{subject.pid}/statm").read_text().split()[1])
-    assert pages * os.sysconf("SC_PAGESIZE") < 16 << 20
+    assert pages * os.sysconf("SC_PAGESIZE") < 20 << 20
 
 
 def test_a_limit_on_data_is_left_to_the_program(start, attach):

@@ -42,13 +42,11 @@ static bool read_extended(const struct json_node *value, quantity *number)
 	return false;
 }
 
-int json_field_number(const struct json_node *value, const char *field, unsigned int rules,
-		      quantity *number, struct error *error)
+int json_field_any_number(const struct json_node *value, const char *field, unsigned int rules,
+			  quantity *number, struct error *error)
 {
-	int64_t whole = json_short_integer(value);
-
-	*number = whole > 0 ? whole : 0;
-	if (whole >= 0 || (!value && (rules & JSON_OPTIONAL)))
+	*number = 0;
+	if (!value && (rules & JSON_OPTIONAL))
 		return 0;
 	if (json_is(value, JSON_NODE_NUMBER))
 		*number = json_quantity(value);

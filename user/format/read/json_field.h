@@ -17,8 +17,20 @@ enum json_rule {
  * Reads a JSON number, or one of MongoDB's forms such as {"$numberLong": "12"}. `value` is NULL if
  * the field is missing.
  */
-int json_field_number(const struct json_node *value, const char *field, unsigned int rules,
-		      quantity *number, struct error *error);
+int json_field_any_number(const struct json_node *value, const char *field, unsigned int rules,
+			  quantity *number, struct error *error);
+
+/* The same, but quicker for a short integer. */
+static inline int json_field_number(const struct json_node *value, const char *field,
+				    unsigned int rules, quantity *number, struct error *error)
+{
+	int64_t whole = json_short_integer(value);
+
+	if (whole < 0)
+		return json_field_any_number(value, field, rules, number, error);
+	*number = whole;
+	return 0;
+}
 
 /* Reads a member of an object as a whole number whose magnitude is at most `most`. */
 int json_field_whole(const struct json_node *object, const char *field, unsigned int rules,

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define HAS_KEY(member, literal) json_has_key(member, literal, sizeof(literal) - 1)
+
 struct saved_span {
 	struct path values; /* only its values, histogram and notes are used */
 	struct path_identity identity;
@@ -38,6 +40,8 @@ static int read_histogram(const struct json_node *bins, struct histogram *histog
 {
 	if (bins->type != JSON_NODE_ARRAY)
 		return json_field_wrong_type(bins, "histogram", "an array", error);
+	if (array_reserve(histogram->bins, histogram->capacity, json_count(bins), error))
+		return -1;
 	json_for_each(bin, bins) {
 		const struct json_node *first = bin + 1;
 		quantity nanos, calls;
@@ -75,10 +79,13 @@ static int read_identity(const struct json_node *object, struct saved_span *span
 	return json_read_kind_and_labels(object, &span->identity, field, error);
 }
 
-/* Returns METRIC_KINDS if the member is no column. */
+/* Returns METRIC_KINDS if the member is no column. The commonest such are tried first. */
 static int metric_of(const struct json_node *member)
 {
-	int metric = 0;
+	int metric = HAS_KEY(member, "id") || HAS_KEY(member, "name") ||
+				     HAS_KEY(member, "parentId") || HAS_KEY(member, "histogram")
+			     ? METRIC_KINDS
+			     : 0;
 
 	while (metric < METRIC_KINDS && (metrics[metric].json_name[0] != member->key[0] ||
 					 strcmp(metrics[metric].json_name, member->key) != 0))
@@ -142,13 +149,29 @@ static size_t line_of(const struct json_node *object, const char *field)
 	return (member ? member : object)->line;
 }
 
-/* Returns the index of the span's path, or 0 on failure. */
-static uint32_t add_to_tree(struct json_spans *spans, const struct saved_span *span,
-			    uint32_t parent, struct profile *profile, struct error *error)
+/* A path mostly comes once in a window, and then takes over the span's memory. */
+static int add_values(struct path *path, struct path *values, bool is_new, struct error *error)
 {
+	if (!is_new)
+		return path_add(path, values, error);
+	memcpy(path->values, values->values, sizeof(path->values));
+	path->optional = values->optional;
+	path->histogram = values->histogram;
+	path->notes = values->notes;
+	values->optional = NULL;
+	values->histogram = (struct histogram){ 0 };
+	values->notes = NULL;
+	return 0;
+}
+
+/* Returns the index of the span's path, or 0 on failure. */
+static uint32_t add_to_tree(struct json_spans *spans, struct saved_span *span, uint32_t parent,
+			    struct profile *profile, struct error *error)
+{
+	size_t known = profile->path_count;
 	uint32_t path = profile_child_as(profile, parent, span->identity, error);
 
-	if (path && path_add(&profile->paths[path], &span->values, error) == 0 &&
+	if (path && add_values(&profile->paths[path], &span->values, path == known, error) == 0 &&
 	    key_table_add(&spans->paths, (uint64_t)span->id, path, error) == 0)
 		return path;
 	(void)error_prefix(error, "line %zu: span %zu", span->parent_line, span->number);

@@ -54,14 +54,14 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 	const struct comparison *comparison = ((const struct subject *)context)->comparison;
 	enum metric metric = ((const struct subject *)context)->metric;
 	const struct change *change = &comparison->changes[index];
-	const quantity *old = comparison->sides[OLD]->paths[index].values,
-		       *new = comparison->sides[NEW]->paths[index].values;
+	const struct path *old = &comparison->sides[OLD]->paths[index],
+			  *new = &comparison->sides[NEW]->paths[index];
 	struct quantity_text text = { "" };
 
 	switch (column) {
 	case OLD_CALLS:
 	case NEW_CALLS:
-		return quantity_count((column == OLD_CALLS ? old : new)[METRIC_COUNT]);
+		return quantity_count((column == OLD_CALLS ? old : new)->values[METRIC_COUNT]);
 	case OLD_EACH:
 	case NEW_EACH:
 		return statistic_text(comparison->statistic,
@@ -74,9 +74,10 @@ static struct quantity_text cell(const void *context, uint32_t index, size_t col
 		return text;
 	case OLD_SUM:
 	case NEW_SUM:
-		return metric_text(metric, (column == OLD_SUM ? old : new)[metric]);
+		return metric_text(metric, path_value(column == OLD_SUM ? old : new, metric));
 	case SUM_CHANGE:
-		return diff_percent(percent_change(old[metric], new[metric]));
+		return diff_percent(
+			percent_change(path_value(old, metric), path_value(new, metric)));
 	default:
 		if (change->verdict != VERDICT_SAME && change->verdict != VERDICT_UNKNOWN)
 			snprintf(text.text, sizeof(text.text), "%s",
