@@ -24,7 +24,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-We
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 RUNTIME_FLAGS := $(BASE_FLAGS) -Iuser -fPIC -fvisibility=hidden -DSPANBPF_IN_RUNTIME_
 LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
-	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
+	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_SONAME='"$(SONAME)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(NET_PACKAGES)))
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter x86,$(BPF_ARCH)),-lZydis) \
 	-liberty -lm -pthread
@@ -97,13 +97,14 @@ $(BUILD)/libspanbpf.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # Exceptions pass through its operator new, and the compiler must not turn its malloc into calloc.
+# Its dlopen needs a tail call, and so the optimizer.
 $(BUILD)/libspanbpf_alloc.so: $(wildcard user/alloc/*) include/spanbpf/alloc_link.h
 	@mkdir -p $(@D)
-	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -fexceptions -fno-builtin -shared $(LDFLAGS) \
-		-Wl,-soname,$(@F),-z,nodelete,-z,now $(filter %.c,$^) -ldl -o $@
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -O2 -fexceptions -fno-builtin -shared $(LDFLAGS) \
+		-static-libgcc -Wl,--wrap=_Unwind_Find_FDE,-soname,$(@F),-z,nodelete,-z,now $(filter %.c,$^) -ldl -o $@
 
-$(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(BUILD)/runtime/startup/announce.o
-	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -shared $(LDFLAGS) -Wl,-z,now $^ -o $@
+$(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(addprefix $(BUILD)/runtime/startup/,announce.o notes.o)
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -shared $(LDFLAGS) -Wl,-z,now $^ -ldl -o $@
 
 # It has the runtime's own name, so that a program that needs libspanbpf.so does not load a second.
 # Its file name has no "lib", so that ldconfig does not take it for the runtime.

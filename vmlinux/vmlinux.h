@@ -131,6 +131,10 @@ struct task_struct {
 	char comm[16];
 	struct thread_struct thread;
 };
+
+struct bpf_iter__task {
+	struct task_struct *task;
+};
 #pragma clang attribute pop
 
 #if defined(__TARGET_ARCH_x86)

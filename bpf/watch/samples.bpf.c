@@ -27,6 +27,8 @@ int on_sample(struct bpf_perf_event_data *sample)
 	copy->event = (struct event){ EVENT_SAMPLE, key.pid, tid_of(task),	key.syscall,
 				      key.address,  0,	     bpf_ktime_get_ns() };
 	copy_stack(copy, task, thread);
+	if (IS_IN_KERNEL(sample->regs))
+		copy_kernel_stack(copy, sample, 0);
 	send_stack(copy);
 	return 0;
 }

@@ -11,7 +11,7 @@
 #define RUN_QUEUE_EVENT_NANOS 20000
 
 /* Saves the stack at every block. By the wake-up, the thread's memory is out of BPF's reach. */
-static __always_inline void save_stack(struct task_struct *task,
+static __always_inline void save_stack(void *context, struct task_struct *task,
 				       const struct watched_thread *thread)
 {
 	struct stack_event *blank = scratch_stack(), *copy;
@@ -24,6 +24,7 @@ static __always_inline void save_stack(struct task_struct *task,
 	copy->event.syscall = thread->key.syscall;
 	copy->in_kernel = 0;
 	copy_stack(copy, task, thread);
+	copy_kernel_stack(copy, context, 0);
 	copy->event.start = thread->absent_since;
 }
 
@@ -103,7 +104,7 @@ static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago,
 }
 
 /* Not inline, so that other processes' events save no registers. */
-static __noinline void begin_absence(struct task_struct *task, uint32_t sleep_state)
+static __noinline void begin_absence(void *context, struct task_struct *task, uint32_t sleep_state)
 {
 	int blocked = sleep_state != 0;
 	struct watched_thread *thread = watch_thread(task);
@@ -131,7 +132,7 @@ static __noinline void begin_absence(struct task_struct *task, uint32_t sleep_st
 	thread->woken_at = 0;
 	thread->absent_since = bpf_ktime_get_ns();
 	if (blocked && settings.stacks)
-		save_stack(task, thread);
+		save_stack(context, task, thread);
 }
 
 static __always_inline void give_cpu(struct task_struct *task, struct task_struct *last)
@@ -150,7 +151,7 @@ int on_switch(uint64_t *arguments)
 	struct task_struct *leaving = (void *)arguments[1], *coming = (void *)arguments[2];
 
 	if (may_be_watched(pid_of(leaving)))
-		begin_absence(leaving, (__u8)arguments[0] ? 0 : (uint32_t)arguments[3]);
+		begin_absence(arguments, leaving, (__u8)arguments[0] ? 0 : (uint32_t)arguments[3]);
 	if (may_be_watched(pid_of(coming)))
 		give_cpu(coming, leaving);
 	return 0;

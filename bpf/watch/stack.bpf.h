@@ -84,6 +84,7 @@ static __always_inline void copy_stack(struct stack_event *copy, struct task_str
 	uint64_t bytes = stack_bytes(task, thread, stack_pointer), done = 0;
 
 	bpf_probe_read_kernel(copy->registers, USER_REGISTER_BYTES, registers);
+	copy->kernel_frames = 0;
 	copy->is_cut = bytes > STACK_BYTES_MAX;
 	bytes = bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX;
 	copy->bytes = (uint32_t)bytes;
@@ -100,12 +101,30 @@ static __always_inline void copy_stack(struct stack_event *copy, struct task_str
 	}
 }
 
+#define KERNEL_STACK_BYTES (STACK_KERNEL_FRAMES_MAX * sizeof(uint64_t))
+
+/* Give the context of a program that runs in the thread, or else the task of a sleeping thread. */
+static __always_inline void copy_kernel_stack(struct stack_event *copy, void *context,
+					      struct task_struct *sleeper)
+{
+	uint64_t offset = STACK_KERNEL_OFFSET((uint64_t)copy->bytes);
+	long bytes;
+
+	__asm__ __volatile__("" : "+r"(offset));
+	if (!settings.kernel_stacks || offset > STACK_BYTES_MAX)
+		return;
+	bytes = sleeper ? bpf_get_task_stack(sleeper, copy->stack + offset, KERNEL_STACK_BYTES, 0)
+			: bpf_get_stack(context, copy->stack + offset, KERNEL_STACK_BYTES, 0);
+	copy->kernel_frames = bytes > 0 ? (uint64_t)bytes / sizeof(uint64_t) : 0;
+}
+
 static __always_inline void send_stack(struct stack_event *copy)
 {
-	uint64_t bytes = copy->bytes;
+	uint64_t bytes =
+		STACK_KERNEL_OFFSET((uint64_t)copy->bytes) + copy->kernel_frames * sizeof(uint64_t);
 
 	__asm__ __volatile__("" : "+r"(bytes));
-	if (bytes <= STACK_BYTES_MAX)
+	if (bytes <= STACK_BYTES_MAX + KERNEL_STACK_BYTES)
 		ring_send(copy, __builtin_offsetof(struct stack_event, stack) + bytes);
 }
 

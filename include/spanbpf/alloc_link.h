@@ -14,6 +14,7 @@
 #define NOTE_ALLOC_LINK 2
 #define NOTE_FIBER_ENTRY_POINTS 3
 #define NOTE_SELF_LINK 4
+#define NOTE_ALLOC_SERVICES 5
 
 /* clang-format off */
 #define DEFINE_NOTE(type, symbol)                               \
@@ -35,6 +36,18 @@ struct alloc_link {
 	 * The library sets this. It returns whether the program really uses the library's malloc.
 	 */
 	int (*is_in_use)(void);
+};
+
+/* What the library does for the runtime. The first release's library has no such note. */
+struct alloc_services {
+	/*
+	 * Gives an address in each function that has led to this allocation, from the innermost to
+	 * the one whose frame has `mark`. Returns how many there are, at most NAME_STACK_FRAMES_MAX
+	 * with any NAME_STACK_CUT.
+	 */
+	size_t (*take_stack)(uint64_t *addresses, uintptr_t mark);
+	uint64_t hidden_libraries; /* how many were opened so that they call libc's allocator
+				      directly */
 };
 
 #endif

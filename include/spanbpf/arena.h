@@ -30,6 +30,9 @@
 /* If this is set too, a child that shares no memory with its parent also waits there. */
 #define ARENA_FORKS_VARIABLE "SPANBPF_RUN_FORKS"
 
+/* Under `run`, a program with no runtime loads the one at this path. */
+#define ARENA_RUNTIME_VARIABLE "SPANBPF_RUN_RUNTIME"
+
 #define ARENA_BLOCK_BYTES 65536UL /* a multiple of every page size */
 #define ARENA_SHARDS 4096U
 #define ARENA_NODES 262144U
@@ -57,6 +60,7 @@ enum arena_flag {
 	ARENA_FORKED = 2,	  /* made in the child of a fork */
 	ARENA_SEES_MALLOC = 4,	  /* the program's allocations pass through libspanbpf_alloc */
 	ARENA_CHILDREN_APART = 8, /* each of its children founds a family of its own */
+	ARENA_TAKES_STACKS = 16,  /* it can keep the stacks of allocations */
 };
 
 struct arena_header {
@@ -143,8 +147,8 @@ struct arena_shard {
 	uint64_t mixes_fibers; /* its thread switches fibers unannounced, so its paths are not true
 				*/
 	uint64_t fiber_losses;
-	uint64_t wrong_tokens; /* calls of spanbpf_end that matched no open span */
-	uint64_t spare;
+	uint64_t wrong_tokens;	   /* calls of spanbpf_end that matched no open span */
+	uint64_t hidden_libraries; /* of its process, whose allocations cannot be seen */
 	uint64_t losses[ARENA_LOSS_KINDS];
 };
 
@@ -218,8 +222,9 @@ struct arena_node {
 	uint32_t next_with_threshold; /* in the thread's list, or 0 if it is not there */
 	struct arena_call slowest[ARENA_SLOWEST];
 
-	uint64_t allocations, allocated_bytes;
-	uint64_t in_use_bytes; /* the one word that any thread may change */
+	uint64_t allocations,
+		allocated_bytes; /* in a stack's node, estimates of a part of its parent's */
+	uint64_t in_use_bytes;	 /* the one word that any thread may change */
 	int64_t bytes_to_sample;
 	uint32_t trail_index;
 
@@ -259,8 +264,11 @@ struct arena_name {
 	uint32_t branches[4];
 	uint32_t length;
 	uint32_t kind;
-	uint32_t values; /* for a label's key, how many values it has */
-	char text[];	 /* ends in NUL */
+	union {
+		uint32_t values; /* for a label's key, how many values it has */
+		uint32_t file;	 /* for a span, the offset of its site's file; or 0 */
+	};
+	char text[]; /* ends in NUL; if there is a file, the site's uint32_t line follows */
 };
 
 _Static_assert(sizeof(struct arena_shard) == 192, "a shard is whole cache lines");

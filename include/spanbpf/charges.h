@@ -131,6 +131,7 @@ struct watch_globals {
 struct watch_settings {
 	uint32_t kernel_keeps_spans, stacks;
 	uint64_t pid_namespace; /* the loader's, by its inode; 0 for the host's */
+	uint64_t kernel_stacks;
 };
 
 #endif

@@ -62,14 +62,19 @@ struct throttle_event {
 
 #define STACK_BYTES_MAX 32768
 #define STACK_REGISTER_WORDS 33
+#define STACK_KERNEL_FRAMES_MAX 127
+#define STACK_KERNEL_OFFSET(bytes) (((bytes) + 7) / 8 * 8)
+/* As `in_kernel`: the loader made this copy, of a sleeping thread, with only two registers. */
+#define STACK_IS_SEED 0xffff
 
 /* A thread's stack in user space, up to the scope of its innermost span. */
 struct stack_event {
 	struct event event;
 	uint64_t registers[STACK_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
 	uint32_t bytes;
-	uint16_t is_cut;    /* the stack was longer than the copy */
-	uint16_t in_kernel; /* for a sample: a system call's code, an enum kernel_work, or 0 */
+	uint8_t is_cut;	       /* the stack was longer than the copy */
+	uint8_t kernel_frames; /* their addresses, from the innermost, follow the copy */
+	uint16_t in_kernel;    /* for a sample: a system call's code, an enum kernel_work, or 0 */
 	unsigned char stack[STACK_BYTES_MAX + 4096]; /* the verifier needs room for a page more */
 };
 

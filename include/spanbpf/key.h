@@ -25,8 +25,13 @@ enum name_kind {
 	NAME_LABEL,	/* a key, LABEL_SEPARATOR, and a value */
 	NAME_FUNCTION,	/* of -finstrument-functions: its address, as "0x" and 16 digits */
 	NAME_LABEL_KEY, /* only counts that key's values */
+	NAME_FILE,	/* the source file of some sites */
+	NAME_STACK,	/* of sampled allocations: uint64_t addresses, from the innermost */
 	NAME_KINDS
 };
+
+#define NAME_STACK_FRAMES_MAX 128
+#define NAME_STACK_CUT 1 /* as the last address: the outermost frames are missing */
 
 #define SITE_KIND_MASK 0xffU
 #define LABEL_SEPARATOR '\xff' /* never in UTF-8 */

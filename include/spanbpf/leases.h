@@ -31,6 +31,7 @@ enum lease_flag {
 	/* A loader with no BPF reads these from the journals that journal.h describes. */
 	LEASE_JOURNALS_CALLS = 16,
 	LEASE_JOURNALS_SLOW_CALLS = 32,
+	LEASE_KEEPS_ALLOCATION_STACKS = 64,
 };
 
 /* A process has one for each lease. */

@@ -11,10 +11,10 @@
 #include "code/probes/spin_loop.h"
 #include "code/usdt/operands.h"
 #include "code/usdt/usdt_sites.h"
-#include "elf_helper/header_table.h"
-#include "elf_helper/probe_table.h"
-#include "elf_helper/site_table.h"
-#include "elf_helper/symbol_table.h"
+#include "elf_helper/tables/header_table.h"
+#include "elf_helper/tables/probe_table.h"
+#include "elf_helper/tables/site_table.h"
+#include "elf_helper/tables/symbol_table.h"
 #include "fuzz.h"
 
 #include <string.h>

@@ -267,7 +267,7 @@ static int check_packing(struct profile *window, void *context, struct error *fa
 TEST(a_packed_label_that_lacks_its_value_is_refused)
 {
 	struct profile *window = profile_new(&error);
-	struct path_identity identity = { "span", 4, PATH_SPAN, NULL };
+	struct path_identity identity = { "span", 4, PATH_SPAN, NULL, NULL };
 	struct blob *packed;
 	char *key;
 

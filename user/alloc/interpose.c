@@ -12,6 +12,8 @@ static int is_in_use(void);
 
 __attribute__((used)) struct alloc_link alloc_link = { .gate = &idle_gate, .is_in_use = is_in_use };
 DEFINE_NOTE(NOTE_ALLOC_LINK, alloc_link);
+__attribute__((used)) struct alloc_services alloc_services = { .take_stack = alloc_take_stack };
+DEFINE_NOTE(NOTE_ALLOC_SERVICES, alloc_services);
 
 THREAD_LOCAL void *alloc_last_told;
 THREAD_LOCAL int alloc_own_work;
@@ -57,38 +59,43 @@ static int refuse_with_error(void)
 	return ENOMEM;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-EXPORT void *malloc(size_t bytes)
-{
-	ALLOCATE(malloc, refuse, bytes, bytes);
-}
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses,
+ * bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+/* glibc has a second name for each of these, which a program's own wrapper of malloc calls. */
+/* clang-format off */
+#define FUNCTIONS(prefix)                                                                          \
+	ALLOCATOR(prefix##malloc, (size_t bytes), bytes, bytes)                                    \
+	ALLOCATOR(prefix##calloc, (size_t count, size_t bytes), count * bytes, count, bytes)       \
+	ALLOCATOR(prefix##valloc, (size_t bytes), bytes, bytes)                                    \
+	ALLOCATOR(prefix##pvalloc, (size_t bytes), bytes, bytes)                                   \
+	ALLOCATOR(prefix##memalign, (size_t alignment, size_t bytes), bytes, alignment, bytes)     \
+	REALLOCATOR(prefix##realloc)                                                               \
+	RELEASER(prefix##free, refuse, (void *block), block)
+/* clang-format on */
 
-EXPORT void *calloc(size_t count, size_t bytes)
-{
-	ALLOCATE(calloc, refuse, count * bytes, count, bytes);
-}
-
-EXPORT void *valloc(size_t bytes)
-{
-	ALLOCATE(valloc, refuse, bytes, bytes);
-}
-
-EXPORT void *memalign(size_t alignment, size_t bytes)
-{
-	ALLOCATE(memalign, refuse, bytes, alignment, bytes);
-}
-
-EXPORT void *aligned_alloc(size_t alignment, size_t bytes)
-{
-	ALLOCATE(aligned_alloc, refuse, bytes, alignment, bytes);
-}
+#define ALLOCATOR(name, parameters, bytes, ...)             \
+	EXPORT void *name parameters;                       \
+	EXPORT void *name parameters                        \
+	{                                                   \
+		ALLOCATE(name, refuse, bytes, __VA_ARGS__); \
+	}
 
 /* The old block is forgotten first, because another thread may get its address at once. */
-EXPORT void *realloc(void *block, size_t bytes)
-{
-	alloc_tell_of_freeing(block);
-	ALLOCATE(realloc, refuse, bytes, block, bytes);
-}
+#define REALLOCATOR(name)                                    \
+	EXPORT void *name(void *block, size_t bytes);        \
+	EXPORT void *name(void *block, size_t bytes)         \
+	{                                                    \
+		alloc_tell_of_freeing(block);                \
+		ALLOCATE(name, refuse, bytes, block, bytes); \
+	}
+
+/* clang-format off */
+FUNCTIONS()
+FUNCTIONS(__libc_)
+ALLOCATOR(aligned_alloc, (size_t alignment, size_t bytes), bytes, alignment, bytes)
+RELEASER(free_sized, free, (void *block, size_t bytes), block, bytes)
+RELEASER(free_aligned_sized, free, (void *block, size_t align, size_t bytes), block, align, bytes)
+/* clang-format on */
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t bytes)
 {
@@ -101,12 +108,8 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t bytes)
 	return result;
 }
 
-EXPORT void free(void *block)
-{
-	alloc_tell_of_freeing(block);
-	NEXT(free, refuse)(block);
-}
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses,
+ * bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
 static void ignore_allocation(void *block, size_t bytes)
 {

@@ -14,6 +14,7 @@
 
 #pragma GCC visibility push(hidden)
 extern struct alloc_link alloc_link;
+extern struct alloc_services alloc_services;
 /*
  * An allocator's functions call each other through ours, and this keeps a block from counting
  * twice.
@@ -24,6 +25,7 @@ extern THREAD_LOCAL int alloc_own_work;
 
 /* The function of that name that the program would have called, or else `fallback`. */
 void *alloc_look_up(void **cache, const char *name, void *fallback) __attribute__((cold));
+size_t alloc_take_stack(uint64_t *addresses, uintptr_t mark);
 #pragma GCC visibility pop
 
 /* Relaxed: every thread finds the same function. */
@@ -63,5 +65,15 @@ static inline void alloc_tell_of_freeing(void *block)
 		alloc_last_told = NULL;                          \
 		return alloc_tell(next(__VA_ARGS__), bytes);     \
 	} while (0)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` is a list */
+#define RELEASER(name, fallback, parameters, ...)  \
+	EXPORT void name parameters;               \
+	EXPORT void name parameters                \
+	{                                          \
+		alloc_tell_of_freeing(block);      \
+		NEXT(name, fallback)(__VA_ARGS__); \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

@@ -41,13 +41,7 @@ static void *aligned_new(size_t bytes, size_t alignment)
 		ALLOCATE(name, fallback, bytes, __VA_ARGS__); \
 	}
 
-#define DELETE(name, parameters, ...)          \
-	EXPORT void name parameters;           \
-	EXPORT void name parameters            \
-	{                                      \
-		alloc_tell_of_freeing(block);  \
-		NEXT(name, free)(__VA_ARGS__); \
-	}
+#define DELETE(name, ...) RELEASER(name, free, __VA_ARGS__)
 
 /* clang-format off */
 #define OPERATORS(new, delete)                                                                     \

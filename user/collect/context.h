@@ -17,6 +17,7 @@ struct session_context {
 	enum span_clock clock; /* of the first program; it dates the edges of the windows */
 	struct accumulator *accumulator;
 	struct watcher *watcher; /* NULL if no option needs the kernel's events */
+	struct places *places;	 /* NULL if no option needs stacks */
 	struct closer *closer;
 	bool is_closing; /* nothing more will be read, so no uprobe needs to be waited for */
 	struct probe_cache *probe_cache;

@@ -5,6 +5,9 @@
 
 #include "parse/probe_rules.h"
 
+/* The rate of --stacks, if another option turns it on. */
+#define USUAL_HERTZ 99
+
 struct session_options {
 	bool no_bpf; /* use nothing that needs root */
 	bool every_event;
@@ -24,7 +27,13 @@ struct session_options {
 	bool patches_from_inside; /* a preloaded library would patch them, so they need no padding
 				   */
 	double stack_hertz;	  /* 0 for no stack samples */
+	bool kernel_stacks, no_inlines;
 	int64_t overhead_nanos; /* replaces the calibrated cost of a span, unless it is negative */
 };
+
+static inline bool wants_allocation_stacks(const struct session_options *options)
+{
+	return options->alloc && options->stack_hertz > 0;
+}
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "code/helper/protocol.h"
+#include "elf_helper/files/file_requests.h"
 #include "os/procfs.h"
 
 #include <errno.h>
@@ -12,26 +13,33 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define NOBODY 65534
+#define STATM_DATA 5
 
-/* The limit is on top of what is mapped already, which under a sanitizer is terabytes. */
+/*
+ * The limit is on top of what is mapped already, which under a sanitizer is terabytes. It leaves
+ * out files that are mapped for reading, and the filter forbids the other mappings that escape it.
+ */
 static bool limit_memory(long memory_mib)
 {
-	char statm[160];
+	char statm[160], *field = statm;
 	struct rlimit limit;
-	rlim_t wanted;
+	rlim_t wanted = 0;
 
 	if (procfs_read(AT_FDCWD, "/proc/self/statm", statm, sizeof(statm)) <= 0 ||
-	    getrlimit(RLIMIT_AS, &limit) != 0)
+	    getrlimit(RLIMIT_DATA, &limit) != 0)
 		return false;
-	wanted = strtoull(statm, NULL, 10) * (rlim_t)getpagesize() + ((rlim_t)memory_mib << 20);
+	for (int index = 0; index <= STATM_DATA; index++)
+		wanted = strtoull(field, &field, 10);
+	wanted = wanted * (rlim_t)getpagesize() + ((rlim_t)memory_mib << 20);
 	limit.rlim_cur = limit.rlim_max = wanted < limit.rlim_cur ? wanted : limit.rlim_cur;
-	return setrlimit(RLIMIT_AS, &limit) == 0;
+	return setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
 /*
@@ -52,17 +60,38 @@ static bool drop_rights(void)
 	return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
+/* libdw looks beside a file only if it can resolve the file's path, so no path is a link. */
+static bool filter_paths(scmp_filter_ctx filter)
+{
+	return file_requests_prepare() &&
+	       seccomp_rule_add(filter, SCMP_ACT_TRAP, SCMP_SYS(openat), 0) == 0 &&
+	       seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(readlink), 0) == 0 &&
+	       seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(readlinkat), 0) == 0;
+}
+
 /* Any other system call fails, which libelf and the C library take better than a signal. */
 static bool filter_system_calls(void)
 {
 	static const int allowed[] = {
-		SCMP_SYS(read),	      SCMP_SYS(pread64),	 SCMP_SYS(lseek),
-		SCMP_SYS(fstat),      SCMP_SYS(close),		 SCMP_SYS(recvmsg),
-		SCMP_SYS(recvfrom),   SCMP_SYS(write),		 SCMP_SYS(brk),
-		SCMP_SYS(mmap),	      SCMP_SYS(mremap),		 SCMP_SYS(munmap),
-		SCMP_SYS(madvise),    SCMP_SYS(futex),		 SCMP_SYS(sysinfo),
-		SCMP_SYS(getrandom),  SCMP_SYS(clock_gettime),	 SCMP_SYS(rt_sigreturn),
-		SCMP_SYS(exit_group), SCMP_SYS(restart_syscall),
+		SCMP_SYS(read),
+		SCMP_SYS(pread64),
+		SCMP_SYS(lseek),
+		SCMP_SYS(fstat),
+		SCMP_SYS(close),
+		SCMP_SYS(recvmsg),
+		SCMP_SYS(recvfrom),
+		SCMP_SYS(write),
+		SCMP_SYS(brk),
+		SCMP_SYS(mremap),
+		SCMP_SYS(munmap),
+		SCMP_SYS(madvise),
+		SCMP_SYS(futex),
+		SCMP_SYS(sysinfo),
+		SCMP_SYS(getrandom),
+		SCMP_SYS(clock_gettime),
+		SCMP_SYS(rt_sigreturn),
+		SCMP_SYS(exit_group),
+		SCMP_SYS(restart_syscall),
 	};
 	/*
 	 * Level 1 loads the filter with prctl, because the agent's systemd unit forbids seccomp().
@@ -81,7 +110,9 @@ static bool filter_system_calls(void)
 				 SCMP_A1(SCMP_CMP_EQ, F_DUPFD_CLOEXEC, 0)) == 0 &&
 		seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
 				 SCMP_A1(SCMP_CMP_EQ, F_GETFD, 0)) == 0 &&
-		seccomp_load(filter) == 0;
+		seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 1,
+				 SCMP_A3(SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN, 0)) == 0 &&
+		filter_paths(filter) && seccomp_load(filter) == 0;
 	seccomp_release(filter);
 	return works;
 }

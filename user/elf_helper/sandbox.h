@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /*
- * Afterwards the process has no capabilities, is nobody if it was root, and can map only
+ * Afterwards the process has no capabilities, is nobody if it was root, and can take only
  * `memory_mib` more. It can use the descriptors that it is given, but cannot open a file, make a
  * socket, send a signal or start a process. Returns false if any of that could not be done.
  */

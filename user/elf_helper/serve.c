@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "elf_helper/serve.h"
 
-#include "elf_helper/header_table.h"
-#include "elf_helper/linker_slots.h"
-#include "elf_helper/probe_table.h"
-#include "elf_helper/remapping.h"
 #include "elf_helper/sandbox.h"
-#include "elf_helper/site_table.h"
-#include "elf_helper/symbol_table.h"
-#include "elf_helper/unwinding.h"
+#include "elf_helper/sources/place_table.h"
+#include "elf_helper/stacks/unwinding.h"
+#include "elf_helper/tables/header_table.h"
+#include "elf_helper/tables/label_table.h"
+#include "elf_helper/tables/linker_slots.h"
+#include "elf_helper/tables/probe_table.h"
+#include "elf_helper/tables/remapping.h"
+#include "elf_helper/tables/site_table.h"
+#include "elf_helper/tables/symbol_table.h"
 #include "os/descriptor_passing.h"
 
 #include <stdlib.h>
@@ -25,6 +27,7 @@ static table_writer *const table_writers[REQUEST_KINDS] = {
 	[REQUEST_REMAPPING] = remapping_write,	     [REQUEST_SITES] = site_table_write,
 	[REQUEST_SYMBOLS] = symbol_table_write,	     [REQUEST_VARIABLES] = variable_table_write,
 	[REQUEST_LINKER_SLOTS] = linker_slots_write, [REQUEST_USDT] = usdt_table_write,
+	[REQUEST_LABELS] = label_table_write,
 };
 
 static bool receive(struct request *request)
@@ -46,6 +49,16 @@ static void answer(struct unwinding *unwinding, const struct request *request, F
 	case REQUEST_ADD_MODULE:
 		unwinding_add(unwinding, request->file, *(const uint64_t *)request->bytes);
 		answer_begin(out, ANSWER_OK, 0);
+		break;
+	case REQUEST_ADD_DEBUG_FILE:
+		unwinding_add_debug_file(unwinding, request->file);
+		answer_begin(out, ANSWER_OK, 0);
+		break;
+	case REQUEST_ADD_DWARF:
+		answer_begin(out, place_table_add(request->file), 0);
+		break;
+	case REQUEST_PLACE:
+		place_table_answer(request->bytes, out);
 		break;
 	case REQUEST_FORGET_MODULES:
 		unwinding_forget(unwinding);

@@ -12,7 +12,8 @@ const char *const path_kind_names[PATH_KINDS] = { "span",    "wait",  "record",
 
 struct path_identity path_identity(const struct path *path)
 {
-	return (struct path_identity){ path->name, strlen(path->name), path->kind, path->labels };
+	return (struct path_identity){ path->name, strlen(path->name), path->kind, path->labels,
+				       path->source };
 }
 
 static uint64_t key_of(const struct profile *profile, uint32_t parent,
@@ -20,6 +21,7 @@ static uint64_t key_of(const struct profile *profile, uint32_t parent,
 {
 	return path_key(profile->paths[parent].key,
 			name_hash(identity->bytes, identity->length) + identity->kind +
+				source_identity(identity->source) +
 				(identity->labels ? identity->labels->hash : 0));
 }
 
@@ -35,7 +37,8 @@ static uint32_t find(const struct profile *profile, uint32_t parent,
 		if (path->parent == parent && path->kind == identity->kind &&
 		    strnlen(path->name, length + 1) == length &&
 		    memcmp(path->name, identity->bytes, length) == 0 &&
-		    words_equal(path->labels, identity->labels))
+		    words_equal(path->labels, identity->labels) &&
+		    source_identity(path->source) == source_identity(identity->source))
 			break;
 	}
 	return index;
@@ -88,8 +91,13 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 		  uint64_t key, char *name, struct error *error)
 {
 	uint32_t index = (uint32_t)profile->path_count;
+	const struct source *source =
+		identity->source ? source_set_add(&profile->sources, identity->source, error)
+				 : NULL;
 	struct path *above, *path;
 
+	if (identity->source && !source)
+		return -1;
 	if (index > PROFILE_PATHS_MAX)
 		return error_set(error, "more than %u paths; use fewer distinct span names",
 				 PROFILE_PATHS_MAX);
@@ -103,6 +111,7 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 	*path = (struct path){
 		.name = name,
 		.labels = identity->labels,
+		.source = source,
 		.kind = identity->kind,
 		.key = key,
 		.parent = parent,
@@ -122,8 +131,8 @@ static int append(struct profile *profile, uint32_t parent, const struct path_id
 	return 0;
 }
 
-uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
-			  struct error *error)
+static uint32_t find_or_add(struct profile *profile, uint32_t parent, struct path_identity identity,
+			    struct error *error)
 {
 	uint64_t key = key_of(profile, parent, &identity);
 	uint32_t index = find(profile, parent, &identity, key);
@@ -147,10 +156,24 @@ uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_
 	return index;
 }
 
+/* A span that was first seen on an idle thread's stack learns its site later. */
+uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  struct error *error)
+{
+	uint32_t index = find_or_add(profile, parent, identity, error);
+	struct path *path = &profile->paths[index];
+
+	if (!index || path->source || !identity.source)
+		return index;
+	path->source = source_set_add(&profile->sources, identity.source, error);
+	return path->source ? index : 0;
+}
+
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
 		       struct error *error)
 {
-	struct path_identity identity = { bytes, length, PATH_SPAN, profile->paths[parent].labels };
+	struct path_identity identity = { bytes, length, PATH_SPAN, profile->paths[parent].labels,
+					  NULL };
 
 	return profile_child_as(profile, parent, identity, error);
 }

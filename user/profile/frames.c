@@ -48,12 +48,12 @@ static void add_time(const struct profile *profile, struct path *path, quantity 
 	*path_column(path, METRIC_OFF_CPU) += blocked;
 }
 
-static void give(struct profile *profile, uint32_t index, const struct frame_time *time,
+static void give(struct profile *profile, uint32_t index, const struct amounts *time,
 		 const struct share *share, uint32_t open_depth)
 {
 	struct path *path = &profile->paths[index], *parent = &profile->paths[path->parent];
-	quantity running = floorl((quantity)time->running_nanos * share->running);
-	quantity blocked = floorl((quantity)time->blocked_nanos * share->blocked);
+	quantity running = floorl((quantity)time->of[AMOUNT_RUNNING] * share->running);
+	quantity blocked = floorl((quantity)time->of[AMOUNT_BLOCKED] * share->blocked);
 
 	path->values[METRIC_EXCLUSIVE] = running + blocked;
 	add_time(profile, path, running, blocked);
@@ -64,7 +64,7 @@ static void give(struct profile *profile, uint32_t index, const struct frame_tim
 		add_time(profile, parent, path->values[METRIC_NET] - blocked, blocked);
 }
 
-int frames_finish(struct profile *profile, const struct frame_time *by_path, uint32_t open_depth,
+int frames_finish(struct profile *profile, const struct amounts *by_path, uint32_t open_depth,
 		  struct error *error)
 {
 	struct share *shares = calloc(profile->path_count, sizeof(*shares));
@@ -76,8 +76,8 @@ int frames_finish(struct profile *profile, const struct frame_time *by_path, uin
 		uint32_t host = path->kind == PATH_FRAME ? shares[path->parent].host : index;
 
 		shares[index].host = host;
-		shares[host].running += by_path[index].running_nanos;
-		shares[host].blocked += by_path[index].blocked_nanos;
+		shares[host].running += by_path[index].of[AMOUNT_RUNNING];
+		shares[host].blocked += by_path[index].of[AMOUNT_BLOCKED];
 	}
 	for (uint32_t index = 0; index < profile->path_count; index++) {
 		if (shares[index].host == index && profile->paths[index].depth <= open_depth)
@@ -90,5 +90,50 @@ int frames_finish(struct profile *profile, const struct frame_time *by_path, uin
 			give(profile, index, &by_path[index], &shares[shares[index].host],
 			     open_depth);
 	free(shares);
+	return 0;
+}
+
+struct portion {
+	uint32_t host;
+	double weight, passed; /* for a host: that of all its samples, and of those dealt with */
+	quantity whole;
+};
+
+/* Rounding the running sum keeps each share whole, and their sum exact. */
+static void share_column(struct profile *profile, const struct amounts *by_path, enum amount amount,
+			 enum metric metric, struct portion *portions)
+{
+	for (uint32_t index = 0; index < profile->path_count; index++) {
+		const struct path *path = &profile->paths[index];
+		uint32_t host = path->kind == PATH_FRAME ? portions[path->parent].host : index;
+
+		portions[index] =
+			(struct portion){ .host = host, .whole = path_value(path, metric) };
+		portions[host].weight += by_path[index].of[amount];
+	}
+	for (uint32_t index = 0; index < profile->path_count; index++) {
+		struct portion *host = &portions[portions[index].host];
+		quantity share;
+
+		if (by_path[index].of[amount] <= 0)
+			continue;
+		share = -roundl(host->whole * (host->passed / host->weight));
+		host->passed += by_path[index].of[amount];
+		share += roundl(host->whole * (host->passed / host->weight));
+		*path_column(&profile->paths[portions[index].host], metric) -= share;
+		*path_column(&profile->paths[index], metric) += share;
+	}
+}
+
+int frames_share_allocations(struct profile *profile, const struct amounts *by_path,
+			     struct error *error)
+{
+	struct portion *portions = calloc(profile->path_count, sizeof(*portions));
+
+	if (!portions)
+		return error_no_memory(error);
+	share_column(profile, by_path, AMOUNT_ALLOCATIONS, METRIC_ALLOCATIONS, portions);
+	share_column(profile, by_path, AMOUNT_ALLOCATED, METRIC_ALLOCATED, portions);
+	free(portions);
 	return 0;
 }

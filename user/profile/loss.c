@@ -42,7 +42,7 @@ static const struct {
 	[LOSS_TAIL_CALLS] = { "tailCalls",
 			      "calls lack the time of their last callee: they ended in a jump before their caller was probed" },
 	[LOSS_DEEP_STACKS] = { "deepStacks",
-			       "samples lack their outermost frames: the stack was over 32 KiB, or its unwind table too costly" },
+			       "stacks lack their outermost frames, and are under [truncated]: they were too deep, or went through code with no usable unwind table" },
 	[LOSS_FIBERS] = { "fibers",
 			  "calls were not counted: their thread switches fibers with spans open; put SPANBPF_RESUME and SPANBPF_SUSPEND around each switch, or raise SPANBPF_FIBER_BYTES" },
 	[LOSS_STALLED_LOADER] = { "stalledLoader",
@@ -55,6 +55,8 @@ static const struct {
 			    "calls are missing: they began before the attach, and the calls inside them lack that parent" },
 	[LOSS_BUDGET] = { "budget",
 			  "functions or pairs of probes were taken out, to keep within --budget" },
+	[LOSS_HIDDEN_ALLOCATIONS] = { "hiddenAllocations",
+				      "libraries allocate and free unseen, so the counts are too low and the bytes in use too high: they were opened with RTLD_DEEPBIND or dlmopen" },
 	[LOSS_BLOCKS] = { "blocks",
 			  "blocks are missing from the bytes in use: there were too many to remember" },
 };

@@ -7,7 +7,7 @@
 #include <spanbpf/key.h>
 #include <stdlib.h>
 
-struct level {
+struct path_level {
 	uint32_t path;
 	enum metric metric;
 	quantity value;
@@ -19,13 +19,18 @@ struct level {
  */
 struct process_levels {
 	int64_t start_unix_nanos;
-	struct level *levels;
+	struct path_level *levels;
 	size_t count, capacity;
 	struct open_calls {
 		uint32_t path;
 		struct call_ranking ranking;
 	} * open;
 	size_t open_count, open_capacity;
+	struct path_lines {
+		uint32_t path;
+		struct lines *lines; /* only their levels are not 0 */
+	} * lines;
+	size_t lines_count, lines_capacity;
 };
 
 struct interval {
@@ -57,11 +62,19 @@ struct merger *merger_new(struct error *error)
 	return NULL;
 }
 
+static void forget_lines(struct process_levels *process)
+{
+	while (process->lines_count)
+		lines_free(process->lines[--process->lines_count].lines);
+}
+
 void merger_free(struct merger *merger)
 {
 	if (!merger)
 		return;
 	for (size_t index = 0; index < merger->processes.count; index++) {
+		forget_lines(&merger->processes.items[index]);
+		free(merger->processes.items[index].lines);
 		free(merger->processes.items[index].levels);
 		free(merger->processes.items[index].open);
 	}
@@ -142,19 +155,39 @@ static int add_metadata(struct merger *merger, const struct profile *window, str
 		if (profile_add_loss(sum, window->losses[index].cause, window->losses[index].count,
 				     error))
 			return -1;
+	if (profile_add_modules_of(sum, window, error))
+		return -1;
 	return window->window.merged ? add_interval(merger, &window->window, error) : 0;
+}
+
+static int keep_line_levels(struct process_levels *process, const struct path *path,
+			    uint32_t sum_index, struct error *error)
+{
+	struct path_lines *kept;
+
+	if (array_reserve(process->lines, process->lines_capacity, process->lines_count + 1, error))
+		return -1;
+	kept = &process->lines[process->lines_count++];
+	*kept = (struct path_lines){ sum_index, NULL };
+	if (lines_merge(&kept->lines, path->lines, error))
+		return -1;
+	lines_scale(kept->lines, 0, 1);
+	return 0;
 }
 
 static int keep_path_levels(struct process_levels *process, const struct path *path,
 			    uint32_t sum_index, struct error *error)
 {
+	if (path->lines && path_value(path, METRIC_IN_USE) > 0 &&
+	    keep_line_levels(process, path, sum_index, error))
+		return -1;
 	for (int metric = 0; metric < path_width(path); metric++) {
 		if (metrics[metric].kind != METRIC_LEVEL || path_value(path, metric) == 0)
 			continue;
 		if (array_reserve(process->levels, process->capacity, process->count + 1, error))
 			return -1;
 		process->levels[process->count++] =
-			(struct level){ sum_index, metric, path_value(path, metric) };
+			(struct path_level){ sum_index, metric, path_value(path, metric) };
 	}
 	if (!path->notes || !path->notes->open.count)
 		return 0;
@@ -176,6 +209,7 @@ static int keep_levels(struct merger *merger, const struct profile *window, stru
 		return 0;
 	process->start_unix_nanos = window->window.start_unix_nanos;
 	process->count = process->open_count = 0;
+	forget_lines(process);
 	for (size_t index = 1; index < window->path_count; index++)
 		if (merger->sum_indexes[index] &&
 		    keep_path_levels(process, &window->paths[index], merger->sum_indexes[index],
@@ -219,6 +253,7 @@ static void move_paths(struct profile *into, const struct profile *from)
 	into->path_count = from->path_count;
 	into->path_capacity = from->path_capacity;
 	into->by_key = from->by_key;
+	into->sources = from->sources;
 }
 
 bool merger_is_empty(const struct merger *merger)
@@ -279,22 +314,27 @@ static void settle_window(struct merger *merger)
 static void settle_levels(struct merger *merger)
 {
 	struct path *paths = merger->sum->paths;
+	struct error ignored; /* the sum has each of the lines already */
 
 	for (size_t index = 0; index < merger->sum->path_count; index++) {
 		path_zero(&paths[index], METRICS_LEVELS);
+		lines_scale(paths[index].lines, 1, 0);
 		if (paths[index].notes)
 			paths[index].notes->open.count = 0;
 	}
 	for (size_t index = 0; index < merger->processes.count; index++) {
 		const struct process_levels *process = &merger->processes.items[index];
 
+		for (size_t each = 0; each < process->lines_count; each++)
+			lines_merge(&paths[process->lines[each].path].lines,
+				    process->lines[each].lines, &ignored);
 		for (const struct open_calls *open = process->open;
 		     open != NULL && open < process->open + process->open_count; open++)
 			for (size_t call = 0; paths[open->path].notes && call < open->ranking.count;
 			     call++)
 				call_rank(&paths[open->path].notes->open,
 					  &open->ranking.calls[call]);
-		for (const struct level *level = process->levels;
+		for (const struct path_level *level = process->levels;
 		     level != NULL && level < process->levels + process->count; level++)
 			*path_column(&paths[level->path], level->metric) += level->value;
 	}

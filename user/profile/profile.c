@@ -37,12 +37,17 @@ void profile_free(struct profile *profile)
 	for (size_t index = 0; index < profile->path_count; index++) {
 		path_release_values(&profile->paths[index]);
 		notes_free(profile->paths[index].notes);
+		lines_free(profile->paths[index].lines);
 		words_drop(profile->paths[index].labels);
 		if (profile->paths[index].title != profile->paths[index].name)
 			free(profile->paths[index].title);
 		free(profile->paths[index].name);
 	}
 	clear_losses(profile);
+	for (size_t index = 0; index < profile->modules.count; index++)
+		words_drop(profile->modules.items[index]);
+	keyed_array_release(&profile->modules);
+	source_set_release(&profile->sources);
 	key_table_release(&profile->by_key);
 	free(profile->losses);
 	free(profile->paths);
@@ -88,6 +93,24 @@ int profile_add_loss(struct profile *profile, const char *cause, quantity count,
 	return 0;
 }
 
+int profile_add_module(struct profile *profile, struct words *module, struct error *error)
+{
+	/* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers */
+	struct words **kept = keyed_array_at(&profile->modules, module->hash, error);
+
+	if (kept && !*kept)
+		*kept = words_hold(module);
+	return kept ? 0 : -1;
+}
+
+int profile_add_modules_of(struct profile *into, const struct profile *from, struct error *error)
+{
+	for (size_t index = 0; index < from->modules.count; index++)
+		if (profile_add_module(into, from->modules.items[index], error))
+			return -1;
+	return 0;
+}
+
 int profile_copy_metadata(struct profile *into, const struct profile *from, struct error *error)
 {
 	into->metrics = from->metrics;
@@ -104,7 +127,9 @@ int profile_copy_metadata(struct profile *into, const struct profile *from, stru
 		if (profile_add_loss(into, from->losses[index].cause, from->losses[index].count,
 				     error))
 			return -1;
-	return profile_set_command(into, from->command, error);
+	return profile_add_modules_of(into, from, error)
+		       ? -1
+		       : profile_set_command(into, from->command, error);
 }
 
 void profile_clear(struct profile *profile)
@@ -117,6 +142,8 @@ void profile_clear(struct profile *profile)
 		path->hidden = false;
 		notes_free(path->notes);
 		path->notes = NULL;
+		lines_free(path->lines);
+		path->lines = NULL;
 	}
 	profile->waits_nanos = 0;
 	clear_losses(profile);
@@ -148,6 +175,7 @@ void profile_divide(struct profile *profile, quantity divisor)
 			path->histogram.bins[bin].calls /= (double)divisor;
 		if (path->notes)
 			notes_divide(path->notes, (double)divisor);
+		lines_scale(path->lines, 1 / (double)divisor, 1);
 	}
 	profile->waits_nanos /= divisor;
 	profile->divisor *= divisor;
@@ -214,8 +242,9 @@ int path_add_values(struct path *into, const struct path *from, struct error *er
 
 int path_add(struct path *into, const struct path *from, struct error *error)
 {
-	return path_add_values(into, from, error) ? -1
-						  : notes_merge(&into->notes, from->notes, error);
+	return path_add_values(into, from, error) || lines_merge(&into->lines, from->lines, error)
+		       ? -1
+		       : notes_merge(&into->notes, from->notes, error);
 }
 
 quantity path_call_nanos(const struct path *path)

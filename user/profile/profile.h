@@ -13,7 +13,9 @@
 #include "base/key_table.h"
 #include "profile/calls.h"
 #include "profile/histogram.h"
+#include "profile/lines.h"
 #include "profile/metric.h"
+#include "profile/source.h"
 
 #define PROFILE_PATHS_MAX 4000000U
 #define PROFILE_DEPTH_MAX 10000U
@@ -37,6 +39,7 @@ struct path_identity {
 	size_t length;
 	enum path_kind kind;
 	struct words *labels;
+	const struct source *source; /* or NULL */
 };
 
 struct path {
@@ -49,9 +52,11 @@ struct path {
 	char *name;	     /* UTF-8 */
 	/* the name as shown: with the kind, and the labels that its parent lacks */
 	char *title;
-	struct words *labels; /* every label in force, including its ancestors' */
-	enum path_kind kind;
+	struct words *labels;	     /* every label in force, including its ancestors' */
+	const struct source *source; /* or NULL */
+	struct lines *lines;	     /* NULL if it has none */
 	uint64_t key;
+	enum path_kind kind;
 	uint32_t parent, first_child, next_sibling; /* 0 for none; siblings are in no order */
 	uint32_t child_count, span_count;	    /* span_count omits frames and system calls */
 	uint32_t depth;
@@ -83,6 +88,9 @@ struct profile {
 	struct path *paths;
 	size_t path_count, path_capacity;
 	struct key_table by_key;
+	struct source_set sources;
+	KEYED_ARRAY(struct words *)
+	modules;	      /* for each that samples were in, its build id and path */
 	unsigned int metrics; /* METRIC_BIT of each column that it has */
 	bool has_histograms;
 	bool has_findings; /* it was collected with --why; the findings themselves are made afresh
@@ -125,10 +133,13 @@ bool profile_same_but_for_labels(const struct profile *profile, uint32_t first, 
 int profile_set_command(struct profile *profile, const char *command, struct error *error);
 int profile_add_loss(struct profile *profile, const char *cause, quantity count,
 		     struct error *error);
+/* `module` is a build id in hexadecimal and a path. The profile takes its own reference. */
+int profile_add_module(struct profile *profile, struct words *module, struct error *error);
+int profile_add_modules_of(struct profile *into, const struct profile *from, struct error *error);
 /* Copies everything but the paths from another profile. */
 int profile_copy_metadata(struct profile *into, const struct profile *from, struct error *error);
 
-/* Zeroes the values, notes and losses, and keeps the paths, for the next window. */
+/* Zeroes the values, notes, lines and losses, and keeps the paths, for the next window. */
 void profile_clear(struct profile *profile);
 /* Hides each path that has no calls and no time, in itself or below. */
 void profile_hide_empty(struct profile *profile);
@@ -168,7 +179,7 @@ void path_release_values(struct path *path);
 
 /* Adds one path's values and histogram to another's. */
 int path_add_values(struct path *into, const struct path *from, struct error *error);
-/* Like path_add_values, and merges the notes too. */
+/* Like path_add_values, and merges the notes and lines too. */
 int path_add(struct path *into, const struct path *from, struct error *error);
 /* The time that the path's calls took: its net time, or its total if it is a record. */
 quantity path_call_nanos(const struct path *path);

@@ -68,7 +68,7 @@ static int step_into_group(struct regrouper *regrouper, uint32_t *group, const c
 	if (result == 0)
 		*group = profile_child_as(
 			regrouper->result, *group,
-			(struct path_identity){ name, (size_t)length, PATH_GROUP, labels },
+			(struct path_identity){ name, (size_t)length, PATH_GROUP, labels, NULL },
 			regrouper->error);
 	words_drop(labels);
 	free(length < 0 ? NULL : name);

@@ -77,6 +77,7 @@ uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path
 	values->values[METRIC_EXCLUSIVE] = net;
 	values->histogram.count = 0;
 	values->notes = NULL;
+	values->lines = NULL;
 	return fate->destination;
 }
 
@@ -86,7 +87,8 @@ static int decide(struct pruning *pruning, const struct profile *profile, uint32
 	const struct path *path = &profile->paths[index];
 	struct fate *fate = &pruning->fates[index];
 	uint32_t parent = pruning->fates[path->parent].destination;
-	struct path_identity pruned = { SELECT_PRUNED, strlen(SELECT_PRUNED), PATH_SPAN, NULL };
+	struct path_identity pruned = { SELECT_PRUNED, strlen(SELECT_PRUNED), PATH_SPAN, NULL,
+					NULL };
 
 	/* No sum includes a record's time, so its parent gets nothing. */
 	if (prune && path->kind == PATH_RECORD) {

@@ -69,7 +69,7 @@ static int read_slots(struct own_profile *profile, struct error *error)
 	for (size_t index = 0; index < pool->count; index++)
 		if (!pool->slots[index]->is_spent &&
 		    slot_apply(pool->slots[index], &reading, profile->ledger,
-			       (struct function_namer){ name_function, NULL }, error))
+			       (struct function_namer){ .name = name_function }, error))
 			return -1;
 	return pool_apply_losses(pool, profile->accumulator, error);
 }

@@ -77,6 +77,8 @@ const struct section schema_collect = FIELDS(
 	ONE("why", why, why),
 	LIST("slow", slow, slow),
 	ONE("stacks", stack_hertz, hertz),
+	ONE("kernel_stacks", kernel_stacks, switch),
+	ONE("no_inlines", no_inlines, switch),
 	SECTIONS("spans", spans, span),
 	ONE("patch", patch, switch),
 	LIST("presets", presets, text),

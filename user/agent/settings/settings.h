@@ -33,7 +33,7 @@ struct span_settings {
 };
 
 struct collect_settings {
-	bool sampled, sched, syscalls, faults, alloc, counters, patch;
+	bool sampled, sched, syscalls, faults, alloc, counters, patch, kernel_stacks, no_inlines;
 	enum why why;
 	struct text_list slow;
 	double stack_hertz;

@@ -52,7 +52,11 @@ struct attachment *attachment_new(struct settings *settings, const struct collec
 		.why = collect->why,
 		.patch = collect->patch,
 		.sampled = collect->sampled,
-		.stack_hertz = collect->stack_hertz,
+		.stack_hertz = collect->kernel_stacks && collect->stack_hertz <= 0
+				       ? USUAL_HERTZ
+				       : collect->stack_hertz,
+		.kernel_stacks = collect->kernel_stacks,
+		.no_inlines = collect->no_inlines,
 		.watched = collect->watched,
 		.overhead_nanos = -1,
 	};

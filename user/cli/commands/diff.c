@@ -64,10 +64,10 @@ static int read_file(struct reading *reading, const struct options *options, con
 	struct inputs inputs = { .options = options, .take = take_window, .context = reading };
 	struct statistic statistic = reading->spread->statistic;
 	quantity divisor = 1;
+	int result = inputs_read(&inputs, path, error);
 
-	if (inputs_read(&inputs, path, error))
-		return -1;
-	if (inputs_check(&inputs, error) ||
+	inputs_close(&inputs);
+	if (result || inputs_check(&inputs, error) ||
 	    selection_check(&reading->selection, merger_sum(reading->whole), error) ||
 	    (options->normalize &&
 	     normalize_divisor(merger_sum(reading->whole), options->normalize, &divisor, error)))

@@ -10,19 +10,26 @@ static int take_window(struct profile *window, void *context, struct error *erro
 	return sink_add(context, window, true, error);
 }
 
+static int read_all(struct inputs *inputs, const struct options *options, struct error *error)
+{
+	for (size_t index = 0; index < options->inputs.count; index++)
+		if (inputs_read(inputs, options->inputs.items[index], error))
+			return -1;
+	for (size_t index = 0; index < options->operand_count; index++)
+		if (inputs_read(inputs, options->operands[index], error))
+			return -1;
+	return options->inputs.count || options->operand_count ? 0
+							       : inputs_read(inputs, "-", error);
+}
+
 static int convert(const struct options *options, struct sink *sink, struct error *error)
 {
 	struct inputs inputs = { .options = options, .take = take_window, .context = sink };
+	int result = read_all(&inputs, options, error);
 
-	for (size_t index = 0; index < options->inputs.count; index++)
-		if (inputs_read(&inputs, options->inputs.items[index], error))
-			return -1;
-	for (size_t index = 0; index < options->operand_count; index++)
-		if (inputs_read(&inputs, options->operands[index], error))
-			return -1;
-	if (!options->inputs.count && !options->operand_count && inputs_read(&inputs, "-", error))
-		return -1;
-	if (inputs_check(&inputs, error) || renderer_check_labels(&sink->renderer, error) ||
+	inputs_close(&inputs);
+	if (result || inputs_check(&inputs, error) ||
+	    renderer_check_labels(&sink->renderer, error) ||
 	    selection_check(&options->selection, merger_sum(sink->renderer.merger), error))
 		return -1;
 	return sink_finish(sink, error);

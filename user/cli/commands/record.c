@@ -50,14 +50,13 @@ static int show_progress(struct recording *recording, int64_t now, struct error 
 	return 0;
 }
 
-static void report_warnings(struct recording *recording)
+static void show_warnings(struct recording *recording)
 {
 	struct warnings *warnings = session_warnings(recording->target->session);
 
-	while (warnings->shown < warnings->count) {
+	if (warnings->shown < warnings->count)
 		clear_progress(recording);
-		log_line("warning: %s", warnings->items[warnings->shown++].message);
-	}
+	report_warnings(warnings);
 }
 
 static int end_window(struct recording *recording, bool last, struct error *error)
@@ -121,7 +120,7 @@ static int collect(struct recording *recording, struct error *error)
 	while (!recording->sink.output.reader_left) {
 		int64_t now;
 
-		report_warnings(recording);
+		show_warnings(recording);
 		wait_for_work(recording);
 		take_signals(recording);
 		if (recording->target->tend(recording->target, error))
@@ -164,7 +163,7 @@ static void report_ending(struct recording *recording)
 	struct caption hint = { "" };
 	struct error warning;
 
-	report_warnings(recording);
+	show_warnings(recording);
 	if (renderer_check_labels(&recording->sink.renderer, &warning))
 		log_line("warning: %s", warning.message);
 	if (target->warning.message[0])

@@ -10,7 +10,9 @@ struct inputs {
 	int (*take)(struct profile *window, void *context, struct error *error);
 	void *context;
 	size_t taken;
-	int64_t file_start_nanos; /* of the file being read; negative before its first window */
+	int64_t file_start_nanos;     /* of the file being read; negative before its first window */
+	struct symbol_store *symbols; /* NULL unless saved addresses are to be named */
+	struct warnings warnings;
 };
 
 /*
@@ -18,6 +20,8 @@ struct inputs {
  * complete windows are used and a warning is printed.
  */
 int inputs_read(struct inputs *inputs, const char *path, struct error *error);
+/* Prints the warnings, and frees what the inputs hold. */
+void inputs_close(struct inputs *inputs);
 /* Fails if no window was between --from and --to. */
 int inputs_check(const struct inputs *inputs, struct error *error);
 

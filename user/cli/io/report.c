@@ -28,3 +28,9 @@ void report_losses(const struct profile *profile)
 	for (size_t index = 0; index < profile->loss_count; index++)
 		log_line("warning: %s", caption_of_loss(&profile->losses[index]).text);
 }
+
+void report_warnings(struct warnings *warnings)
+{
+	while (warnings->shown < warnings->count)
+		log_line("warning: %s", warnings->items[warnings->shown++].message);
+}

@@ -10,6 +10,8 @@
 int report_failure(const struct error *error);
 int report_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Prints those that have not been shown yet. */
+void report_warnings(struct warnings *warnings);
 void report_losses(const struct profile *profile);
 
 #endif

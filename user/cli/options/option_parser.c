@@ -11,7 +11,6 @@
 #include <string.h>
 
 #define FIRST_LONG_CODE 256
-#define USUAL_HERTZ 99
 
 struct getopt_tables {
 	struct option names[OPTIONS_MAX + 1];
@@ -83,7 +82,8 @@ static void imply_collection(struct options *options)
 	session->syscalls |= session->why == WHY_FULL;
 	session->faults |= (column & METRICS_FAULTS) != 0;
 	session->alloc |= (column & METRICS_ALLOC) != 0;
-	if (options->selection.metric == METRIC_SAMPLES && session->stack_hertz <= 0)
+	if ((options->selection.metric == METRIC_SAMPLES || session->kernel_stacks) &&
+	    session->stack_hertz <= 0)
 		session->stack_hertz = USUAL_HERTZ;
 	session->counters |= (column & METRICS_COUNTERS) != 0;
 }
@@ -142,6 +142,7 @@ void options_release(struct options *options)
 	free(options->grouping.filters.items);
 	free(options->grouping.keys.items);
 	free(options->inputs.items);
+	free(options->symbol_directories.items);
 	free(options->selection.focus.items);
 	free(options->selection.ignore.items);
 }

@@ -41,7 +41,7 @@ struct options {
 	pid_t pid;
 	int64_t duration_nanos, window_nanos; /* 0 if not given */
 	struct session_options session;
-	struct text_list inputs;
+	struct text_list inputs, symbol_directories;
 	const char *output_path; /* NULL for standard output */
 	const char *format_name;
 	const char *normalize;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "code/files/code_file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,6 +43,15 @@ void code_file_release(struct code_file *file)
 	free(file->headers);
 	file->headers = NULL;
 	file->segment_count = 0;
+}
+
+struct build_id_text code_file_build_id(const struct code_file *file)
+{
+	struct build_id_text id = { "" };
+
+	for (size_t index = 0; index < file->headers->build_id_bytes; index++)
+		sprintf(id.text + 2 * index, "%02x", file->headers->build_id[index]);
+	return id;
 }
 
 bool code_file_offset(const struct code_file *file, uint64_t address, uint64_t *offset)

@@ -20,6 +20,13 @@ int code_file_read(struct code_file *file, struct helper *helper, struct error *
 bool code_file_take_table(struct code_file *file, struct helper_answer answer);
 void code_file_release(struct code_file *file);
 
+struct build_id_text {
+	char text[2 * BUILD_ID_BYTES_MAX + 1];
+};
+
+/* In hexadecimal. It is empty if the file has none. */
+struct build_id_text code_file_build_id(const struct code_file *file);
+
 /* Converts an address to an offset in the file. Returns false if no segment has the address. */
 bool code_file_offset(const struct code_file *file, uint64_t address, uint64_t *offset);
 

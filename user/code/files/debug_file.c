@@ -3,46 +3,23 @@
 #include "code/files/debug_file.h"
 
 #include "base/array.h"
+#include "os/regular_file.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define DEBUG_DIRECTORY "/usr/lib/debug"
-
 struct search {
-	const struct header_table *wanted;
+	const struct code_file *file;
+	enum file_flag flag;
 	const char *own_path;
 	struct helper *helper;
 };
 
-/* Checks the file's type before it opens it, as the path could lead to a device or into /proc. */
-static int open_regular(int root, const char *path)
-{
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = root < 0 ? 0 : RESOLVE_IN_ROOT };
-	int handle = (int)syscall(SYS_openat2, root < 0 ? AT_FDCWD : root, path, &how, sizeof(how)),
-	    file = -1;
-	struct stat status;
-	char link[32];
-
-	if (handle < 0)
-		return -1;
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
-	if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size)
-		file = open(link, O_RDONLY | O_CLOEXEC);
-	close(handle);
-	return file;
-}
-
 /* The process chooses the path, so a file that could be a secret is never shown to the helper. */
-static bool has_elf_magic(int descriptor)
+bool debug_file_is_elf(int descriptor)
 {
 	char magic[SELFMAG];
 
@@ -52,12 +29,12 @@ static bool has_elf_magic(int descriptor)
 
 static int open_if_same_build(const struct search *search, int root, const char *path)
 {
-	const struct header_table *wanted = search->wanted;
-	struct code_file file = { .descriptor = open_regular(root, path) };
+	const struct header_table *wanted = search->file->headers;
+	struct code_file file = { .descriptor = regular_file_open(root, path) };
 	struct error ignored;
-	bool same = file.descriptor >= 0 && has_elf_magic(file.descriptor) &&
+	bool same = file.descriptor >= 0 && debug_file_is_elf(file.descriptor) &&
 		    code_file_read(&file, search->helper, &ignored) == 0 &&
-		    (file.headers->flags & FILE_HAS_SYMBOL_TABLE) &&
+		    (file.headers->flags & search->flag) &&
 		    file.headers->build_id_bytes == wanted->build_id_bytes &&
 		    memcmp(file.headers->build_id, wanted->build_id, wanted->build_id_bytes) == 0;
 
@@ -69,13 +46,10 @@ static int open_if_same_build(const struct search *search, int root, const char 
 
 static int open_by_build_id(const struct search *search, int root)
 {
+	struct build_id_text id = code_file_build_id(search->file);
 	char path[PATH_MAX];
-	int length = snprintf(path, sizeof(path), DEBUG_DIRECTORY "/.build-id/");
 
-	for (uint32_t index = 0; index < search->wanted->build_id_bytes; index++)
-		length += sprintf(path + length, "%02x%s", search->wanted->build_id[index],
-				  index ? "" : "/");
-	memcpy(path + length, ".debug", sizeof(".debug"));
+	snprintf(path, sizeof(path), BUILD_ID_DIRECTORY "%.2s/%s.debug", id.text, id.text + 2);
 	return open_if_same_build(search, root, path);
 }
 
@@ -85,7 +59,8 @@ static int open_by_link(const struct search *search, int root)
 	static const char *const around[][2] = { { "", "" },
 						 { "", ".debug/" },
 						 { DEBUG_DIRECTORY, "" } };
-	const char *slash = strrchr(search->own_path, '/'), *link = search->wanted->debug_link;
+	const char *slash = strrchr(search->own_path, '/'),
+		   *link = search->file->headers->debug_link;
 	char path[PATH_MAX];
 	int file = -1;
 
@@ -98,9 +73,10 @@ static int open_by_link(const struct search *search, int root)
 	return file;
 }
 
-int debug_file_open(const struct code_file *file, const char *path, int root, struct helper *helper)
+int debug_file_open(const struct code_file *file, const char *path, int root, enum file_flag wanted,
+		    struct helper *helper)
 {
-	const struct search search = { file->headers, path, helper };
+	const struct search search = { file, wanted, path, helper };
 	int found;
 
 	if (file->headers->build_id_bytes < 2)
@@ -109,4 +85,17 @@ int debug_file_open(const struct code_file *file, const char *path, int root, st
 	if (found < 0)
 		found = open_by_link(&search, root);
 	return found < 0 && root >= 0 ? open_by_build_id(&search, -1) : found;
+}
+
+int debug_file_open_part(int root, const char *path)
+{
+	int file = regular_file_open(root, path);
+	Elf64_Ehdr header;
+
+	if (file < 0 ||
+	    (debug_file_is_elf(file) && pread(file, &header, sizeof(header), 0) == sizeof(header) &&
+	     header.e_type == ET_REL))
+		return file;
+	close(file);
+	return -1;
 }

@@ -6,6 +6,7 @@
 #include "code/files/demangle.h"
 
 #include "base/array.h"
+#include "code/files/rust_names.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -22,7 +23,7 @@
 
 static bool is_mangled(const char *symbol)
 {
-	return strncmp(symbol, "_Z", 2) == 0;
+	return strncmp(symbol, "_Z", 2) == 0 && !rust_is_mangled(symbol);
 }
 
 static void drop_abi_tags(char *text)
@@ -42,7 +43,7 @@ static const char *suffix_of(const char *symbol)
 	const char *frame = is_mangled(symbol) ? strstr(symbol, COROUTINE_FRAME) : NULL;
 	const char *from = frame ? frame + strlen(COROUTINE_FRAME) : symbol;
 
-	return from + strcspn(from, ".@");
+	return from + strcspn(from, rust_is_mangled(symbol) ? "@" : ".@");
 }
 
 /* The result has no suffix and no version. A symbol that libiberty refuses is returned as it is. */
@@ -50,7 +51,9 @@ static char *demangle(const char *symbol, int options)
 {
 	char *bare = strndup(symbol, is_mangled(symbol) ? (size_t)(suffix_of(symbol) - symbol)
 							: strcspn(symbol, "@"));
-	char *name = bare && is_mangled(bare) ? cplus_demangle_v3(bare, options) : NULL;
+	char *name = !bare		? NULL
+		     : is_mangled(bare) ? cplus_demangle_v3(bare, options)
+					: rust_demangle_name(bare);
 
 	if (!name)
 		return bare;
@@ -93,6 +96,18 @@ char *demangle_short(const char *symbol)
 	if (!name || !is_mangled(symbol) || *suffix != '.')
 		return name;
 	if (asprintf(&longer, "%s%.*s", name, (int)strcspn(suffix, "@"), suffix) < 0)
+		longer = NULL;
+	free(name);
+	return longer;
+}
+
+char *demangle_label(const char *label)
+{
+	char *name = demangle_short(label), *longer;
+
+	if (!name || fnmatch("*@plt", label, 0) != 0)
+		return name;
+	if (asprintf(&longer, "%s@plt", name) < 0)
 		longer = NULL;
 	free(name);
 	return longer;
@@ -204,7 +219,8 @@ static bool matches_parameters(const char *glob, const char *symbol, int options
 bool demangle_matches(const char *glob, const char *symbol)
 {
 	char *name = demangle_short(symbol);
-	bool matches = name && (fnmatch(glob, name, 0) == 0 || strcmp(glob, symbol) == 0);
+	bool matches = name && (fnmatch(glob, name, 0) == 0 || strcmp(glob, symbol) == 0 ||
+				(rust_is_mangled(symbol) && fnmatch(glob, symbol, 0) == 0));
 
 	if (name && !matches) {
 		const char *suffix = suffix_of(symbol);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Function names as people write them, from the mangled symbols of C++. */
+/* Function names as people write them, from the mangled symbols of C++ and Rust. */
 #ifndef SPANBPF_CODE_FILES_DEMANGLE_H
 #define SPANBPF_CODE_FILES_DEMANGLE_H
 
 #include <stdbool.h>
 
-/* The next two functions return text that the caller frees, or NULL if there is no memory. */
+/* The next three functions return text that the caller frees, or NULL if there is no memory. */
 
 /*
  * Returns "int ns::Table<int>::find<char>(char) const", or a C name. A symbol's version is dropped.
@@ -13,6 +13,8 @@
 char *demangle_whole(const char *symbol);
 /* Returns "ns::Table<int>::find<char>", with any suffix from the compiler, such as ".isra.0". */
 char *demangle_short(const char *symbol);
+/* The same, but "@plt" is kept. */
+char *demangle_label(const char *label);
 
 /*
  * Whether a glob matches the symbol or its short name. The glob may leave out the suffix, the

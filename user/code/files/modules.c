@@ -2,9 +2,11 @@
 #include "code/files/modules.h"
 
 #include "base/array.h"
+#include "code/files/moved_code.h"
 #include "os/held_files.h"
 #include "os/mapped_file.h"
 
+#include <spanbpf/key.h>
 #include <spanbpf/leases.h>
 
 #include <errno.h>
@@ -31,6 +33,8 @@ static void free_module(struct modules *modules, struct module *module)
 {
 	modules->table_bytes -= module->symbols.table_bytes;
 	symbols_release(&module->symbols);
+	for (size_t index = 0; index < ARRAY_LENGTH(module->labels); index++)
+		symbols_release(&module->labels[index]);
 	code_file_release(&module->file);
 	held_file_drop(module->file.descriptor);
 	free(module);
@@ -49,6 +53,16 @@ void modules_release(struct modules *modules)
 	held_file_drop(modules->root);
 }
 
+static uint64_t identify_file(int descriptor)
+{
+	struct stat status = { 0 };
+
+	fstat(descriptor, &status);
+	return path_key(
+		path_key(path_key(status.st_dev, status.st_ino), (uint64_t)status.st_mtim.tv_sec),
+		(uint64_t)status.st_mtim.tv_nsec);
+}
+
 /* Takes over the descriptor. */
 static struct module *add(struct modules *modules, int descriptor, const char *path,
 			  bool is_executable, struct error *error)
@@ -65,6 +79,7 @@ static struct module *add(struct modules *modules, int descriptor, const char *p
 		length -= strlen(DELETED);
 	snprintf(module->path, length + 1, "%s", path);
 	module->serial = ++modules->last_serial;
+	module->file_id = identify_file(descriptor);
 	module->file.descriptor = held_file_add(descriptor);
 	module->is_executable = is_executable;
 	while (*link && !is_executable)
@@ -181,11 +196,21 @@ static void warn_of_unopened(struct modules *modules, pid_t pid, const char *cau
 	warnings_add(modules->warnings, &warning);
 }
 
+/* Moved code is shown as the mapping that it has replaced. */
+static struct code_mapping mapping_at(const struct modules *modules,
+				      const struct mapping_list *mappings, size_t index)
+{
+	return modules->finds_moved_code ? moved_code_trace(mappings, index)
+					 : (struct code_mapping){ mappings->items[index],
+								  &mappings->items[index], false };
+}
+
 /* Returns 1 if the module was added, 0 if its file could not be opened, or -1. */
 static int add_mapping(struct modules *modules, const struct process_handle *process,
-		       const struct mapping *mapping, const struct stat *executable,
+		       const struct code_mapping *code, const struct stat *executable,
 		       struct error *error)
 {
+	const struct mapping *mapping = &code->shown;
 	size_t index = first_ending_after(modules, mapping->start);
 	struct module *module;
 	struct stat status;
@@ -196,7 +221,7 @@ static int add_mapping(struct modules *modules, const struct process_handle *pro
 			  modules->address_count + 1, error))
 		return -1;
 	descriptor = is_vdso(mapping) ? copy_vdso(process, mapping)
-				      : process_open_mapping(process, mapping, O_RDONLY);
+				      : process_open_mapping(process, code->of_file, O_RDONLY);
 	if (descriptor < 0 && (errno == EMFILE || errno == ENFILE))
 		warn_of_unopened(modules, process->pid,
 				 "spanbpf has no descriptors left; raise `ulimit -Hn`");
@@ -209,6 +234,7 @@ static int add_mapping(struct modules *modules, const struct process_handle *pro
 	if (!module)
 		return -1;
 	module->identity = identity_of(mapping);
+	module->is_moved = code->is_moved;
 	module->start = mapping->start;
 	module->end = mapping->end;
 	memmove(&modules->by_address[index + 1], &modules->by_address[index],
@@ -224,8 +250,11 @@ static size_t find_unloaded(struct modules *modules, const struct mapping_list *
 
 	for (struct module *module = modules->first; module; module = module->next)
 		module->is_unloaded = true;
-	for (size_t index = 0; index < mappings->count; index++)
-		match_mapping(modules, &mappings->items[index]);
+	for (size_t index = 0; index < mappings->count; index++) {
+		struct code_mapping code = mapping_at(modules, mappings, index);
+
+		match_mapping(modules, &code.shown);
+	}
 	modules->unloaded_count = 0;
 	for (struct module *module = modules->first; module; module = module->next) {
 		modules->unloaded_count += module->is_unloaded;
@@ -248,17 +277,17 @@ int modules_refresh(struct modules *modules, const struct process_handle *proces
 		return 0;
 	loaded = find_unloaded(modules, mappings);
 	for (size_t index = 0; index < mappings->count; index++) {
-		const struct mapping *mapping = &mappings->items[index];
+		struct code_mapping code = mapping_at(modules, mappings, index);
 		int result;
 
-		if (!is_code(mapping) || match_mapping(modules, mapping))
+		if (!is_code(&code.shown) || match_mapping(modules, &code.shown))
 			continue;
 		if (loaded + (size_t)added >= MODULES_MAX) {
 			warn_of_unopened(modules, process->pid,
 					 "it has more than 4,096 loaded at once");
 			break;
 		}
-		result = add_mapping(modules, process, mapping, &executable, error);
+		result = add_mapping(modules, process, &code, &executable, error);
 		if (result < 0)
 			return -1;
 		added += result;

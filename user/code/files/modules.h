@@ -26,10 +26,14 @@ struct module {
 	uint64_t bias;	     /* an address in the file plus this is an address in the process */
 	struct code_file file;
 	struct symbols symbols;
+	struct symbols labels[2]; /* of its own file, and of its debug file */
+	uint64_t file_id;	  /* the same in every process that has this version of the file */
 	bool is_executable;
 	bool is_unloaded; /* it is kept only to name what was recorded before that */
 	bool is_replaced; /* it is unloaded, and other code has its addresses */
-	bool tried_headers, tried_symbols;
+	bool is_moved;	  /* its code is a copy, and `identity.base` is the address of its first
+			     segment */
+	bool tried_headers, tried_symbols, tried_labels;
 	char path[];
 };
 
@@ -43,7 +47,8 @@ struct modules {
 	struct module **by_address; /* those that are not replaced, sorted */
 	size_t address_count, address_capacity;
 	size_t table_bytes;
-	int root; /* the process's root directory, or -1 */
+	bool finds_moved_code; /* code that a program has copied to huge pages is a module too */
+	int root;	       /* the process's root directory, or -1 */
 	struct helper helper;
 	struct warnings *warnings;
 };

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* In assembly, one function may have others inside it. A search looks back past this many. */
+#define ENCLOSED_SYMBOLS_MAX 16
+
 static bool read_records(struct symbols *symbols, const struct header_table *headers)
 {
 	const struct symbol_table *table = symbols->table;
@@ -70,12 +73,15 @@ const struct symbol *symbols_find(const struct symbols *symbols, uint64_t addres
 		else
 			high = middle;
 	}
-	if (!low)
-		return NULL;
-	for (symbol = &symbols->items[low - 1];
-	     symbol > symbols->items && symbol[-1].address == symbol->address;)
-		symbol--;
-	return address - symbol->address < symbol->size ? symbol : NULL;
+	for (size_t tried = 0; low && tried < ENCLOSED_SYMBOLS_MAX; tried++) {
+		symbol = &symbols->items[--low];
+		if (address - symbol->address >= symbol->size)
+			continue;
+		while (symbol > symbols->items && symbol[-1].address == symbol->address)
+			symbol--;
+		return symbol;
+	}
+	return NULL;
 }
 
 bool symbol_is_cold_part(const struct symbol *symbol)

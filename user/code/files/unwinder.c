@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define QUEUE_BYTES_FULL (128 << 10)
 /* A program whose tables kill every helper gets no more of them after this many. */
@@ -92,6 +93,26 @@ static int tell(struct unwinder *unwinder, struct helper_request request, struct
 	return result;
 }
 
+/* Code with no .eh_frame may have a .debug_frame in its debug file. */
+static int send_module(struct unwinder *unwinder, const struct module *module, struct error *error)
+{
+	int debug_file, result;
+
+	if (tell(unwinder,
+		 (struct helper_request){ REQUEST_ADD_MODULE, module->file.descriptor,
+					  &module->bias, sizeof(module->bias), 0 },
+		 error))
+		return -1;
+	debug_file = module_open_debug_file(unwinder->modules, module, FILE_HAS_SYMBOL_TABLE);
+	if (debug_file < 0)
+		return 0;
+	result = tell(unwinder,
+		      (struct helper_request){ .kind = REQUEST_ADD_DEBUG_FILE, .file = debug_file },
+		      error);
+	close(debug_file);
+	return result;
+}
+
 static int send_modules(struct unwinder *unwinder, struct error *error)
 {
 	struct modules *modules = unwinder->modules;
@@ -108,11 +129,7 @@ static int send_modules(struct unwinder *unwinder, struct error *error)
 	for (struct module *module = modules->first;
 	     module && unwinder->sent_serial != modules->last_serial; module = module->next)
 		if (module->serial > unwinder->sent_serial && !module->is_replaced &&
-		    module_has_headers(modules, module) &&
-		    tell(unwinder,
-			 (struct helper_request){ REQUEST_ADD_MODULE, module->file.descriptor,
-						  &module->bias, sizeof(module->bias), 0 },
-			 error))
+		    module_has_headers(modules, module) && send_module(unwinder, module, error))
 			return -1;
 	unwinder->sent_serial = modules->last_serial;
 	return 0;

@@ -7,6 +7,7 @@
 #include "os/own_code.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -20,6 +21,9 @@
 #define TABLE_SECONDS 10
 #define UNWINDING_MIB 128
 #define UNWINDING_SECONDS 5
+#define PLACES_MIB 2048
+#define PLACES_SECONDS 30
+#define FILES_AN_ANSWER_MAX 64
 #define TICK_MILLIS 100
 #define EXIT_WAIT_MILLIS 1000
 #define HELPER "the helper process that reads ELF files"
@@ -38,6 +42,13 @@ struct helper helper_for_tables(struct warnings *warnings)
 {
 	return (struct helper){ .memory_mib = HELPER_TABLES_MIB,
 				.timeout_seconds = TABLE_SECONDS,
+				.warnings = warnings };
+}
+
+struct helper helper_for_places(struct warnings *warnings)
+{
+	return (struct helper){ .memory_mib = PLACES_MIB,
+				.timeout_seconds = PLACES_SECONDS,
 				.warnings = warnings };
 }
 
@@ -193,6 +204,8 @@ static int explain_refusal(const struct helper *helper, enum answer_status statu
 		[ANSWER_NOT_ELF] = "not an ELF file; give the executable or shared library itself",
 		[ANSWER_WRONG_CLASS] =
 			"not a 64-bit little-endian file; spanbpf supports x86-64 and aarch64",
+		[ANSWER_BAD_DWARF] =
+			"libdw cannot read its debug information; if that is compressed with zstd, run `objcopy --compress-debug-sections=zlib` on it",
 		[ANSWER_NOTHING_LOADED] =
 			"nothing in it is loaded; give the linked executable or shared library",
 	};
@@ -204,13 +217,45 @@ static int explain_refusal(const struct helper *helper, enum answer_status statu
 			 helper->memory_mib);
 }
 
+static int give_file(struct exchange *exchange, size_t length, struct error *error)
+{
+	struct helper *helper = exchange->helper;
+	struct helper_header header = { 0 };
+	char path[PATH_MAX] = "";
+	int file, result;
+
+	if (length >= sizeof(path) || !helper->open_file)
+		return helper_reject(helper, error);
+	if (receive_all(exchange, path, length, error))
+		return -1;
+	file = helper->open_file(helper->context, path);
+	result = send_all(exchange, &header, sizeof(header), file, error);
+	if (file >= 0)
+		close(file);
+	return result;
+}
+
+static int receive_header(struct exchange *exchange, struct helper_header *header,
+			  struct error *error)
+{
+	for (int files = 0; files < FILES_AN_ANSWER_MAX; files++) {
+		if (receive_all(exchange, header, sizeof(*header), error))
+			return -1;
+		if (header->kind != ANSWER_NEEDS_FILE)
+			return 0;
+		if (give_file(exchange, header->bytes, error))
+			return -1;
+	}
+	return helper_reject(exchange->helper, error);
+}
+
 static int receive_answer(struct exchange *exchange, size_t bytes_max, struct helper_answer *answer,
 			  struct error *error)
 {
 	struct helper *helper = exchange->helper;
 	struct helper_header header;
 
-	if (receive_all(exchange, &header, sizeof(header), error))
+	if (receive_header(exchange, &header, error))
 		return -1;
 	if (header.kind >= ANSWER_STATUSES || (header.kind != ANSWER_OK && header.bytes))
 		return helper_reject(helper, error);

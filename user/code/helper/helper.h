@@ -18,6 +18,9 @@
 struct helper {
 	int memory_mib, timeout_seconds; /* the time is for one request */
 	struct warnings *warnings;	 /* told if the helper dies between requests; or NULL */
+	/* Returns a descriptor, or -1, for a file that the helper asks for. It may be NULL. */
+	int (*open_file)(void *context, const char *path);
+	void *context;
 	bool is_running;
 	int socket, pidfd;
 };
@@ -37,6 +40,7 @@ struct helper_answer {
 };
 
 struct helper helper_for_tables(struct warnings *warnings);
+struct helper helper_for_places(struct warnings *warnings);
 struct helper helper_for_unwinding(struct warnings *warnings);
 
 int helper_ask(struct helper *helper, const struct helper_request *request,

@@ -43,8 +43,13 @@ enum request_kind {
 	REQUEST_LINKER_SLOTS,	/* a file; the uint64_t address of each slot for dlopen and its like
 				 */
 	REQUEST_ADD_MODULE,	/* a file to unwind through, and its uint64_t bias; nothing */
+	REQUEST_ADD_DEBUG_FILE, /* the debug file of the module that was added last; nothing */
 	REQUEST_FORGET_MODULES, /* nothing; nothing */
 	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
+	REQUEST_LABELS, /* a file; struct symbol_table, of PLT stubs and of symbols with no size */
+	REQUEST_ADD_DWARF, /* a file, which is given the next number from 0; nothing */
+	REQUEST_PLACE,	   /* struct place_request; from the outermost function, for each a uint32_t
+			      line, its name and its source file */
 	REQUEST_KINDS
 };
 
@@ -54,12 +59,18 @@ enum answer_status {
 	ANSWER_WRONG_CLASS,
 	ANSWER_NOTHING_LOADED,
 	ANSWER_TOO_LARGE,
+	ANSWER_BAD_DWARF,
+	/* Not yet the answer. A path follows, and the loader sends a header with that file or with
+	 * none. */
+	ANSWER_NEEDS_FILE,
 	ANSWER_STATUSES
 };
 
 /* These functions of the dynamic linker act for the module that their return address is in. */
 #define LINKER_FUNCTIONS "dl@(?(m)open|?(v)sym)?(@*)"
 
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define BUILD_ID_DIRECTORY DEBUG_DIRECTORY "/.build-id/"
 #define BUILD_ID_BYTES_MAX 64
 #define DEBUG_LINK_BYTES 256
 
@@ -72,6 +83,7 @@ struct segment {
 enum file_flag {
 	FILE_HAS_SYMBOL_TABLE = 1,
 	FILE_IS_GO = 2,
+	FILE_HAS_DWARF = 4,
 };
 
 struct header_table {
@@ -107,6 +119,15 @@ struct symbol_table {
 	struct symbol_record records[];
 };
 
+#define DWARF_FILES_MAX 64
+#define PLACE_LEVELS_MAX 256
+/* In a path that the helper asks for, this stands for the directory of the file with the DWARF. */
+#define BESIDE_DWARF "/proc/self/fd/"
+
+struct place_request {
+	uint64_t file, address;
+};
+
 #define UNWIND_FRAMES_MAX 512
 
 struct unwound_stack {
@@ -115,10 +136,11 @@ struct unwound_stack {
 	uint64_t addresses[]; /* one inside each function, from the innermost */
 };
 
-/* In a request, a copy of a stack ends after its last used byte, rounded up to a whole word. */
+/* In a request, a copy of a stack ends after the kernel's frames. */
 static inline size_t stack_copy_bytes(const struct stack_event *copy)
 {
-	return offsetof(struct stack_event, stack) + ((size_t)copy->bytes + 7) / 8 * 8;
+	return offsetof(struct stack_event, stack) + STACK_KERNEL_OFFSET((size_t)copy->bytes) +
+	       copy->kernel_frames * sizeof(uint64_t);
 }
 
 /* Indexes into the registers of a copy, which are in the order of the kernel's struct pt_regs. */

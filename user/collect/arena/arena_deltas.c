@@ -277,39 +277,12 @@ static int apply_span(struct pass *pass, struct node_record *record,
 	return sample->open && shown ? apply_open_call(pass, record, sample, node) : 0;
 }
 
-static void apply_allocations(struct pass *pass, struct node_record *record,
-			      const struct arena_node *node)
-{
-	struct path *path = &pass->window->paths[record->position.path];
-	uint64_t allocations = advance(pass, &record->allocations, SHARED_READ(node->allocations));
-	uint64_t bytes =
-		advance(pass, &record->allocated_bytes, SHARED_READ(node->allocated_bytes));
-	uint64_t in_use = SHARED_READ(node->in_use_bytes) - record->in_use_base;
-
-	if (pass->snapshot->kind == ARENA_BASELINE)
-		record->in_use_base += in_use;
-	if (pass->snapshot->kind == ARENA_BASELINE || record->is_mixed ||
-	    record->position.path == record->thread_path)
-		return;
-	/* The value falls below its baseline if older blocks have been freed. */
-	in_use = in_use <= DELTA_MAX ? in_use : 0;
-	*path_column(path, METRIC_ALLOCATIONS) += allocations;
-	*path_column(path, METRIC_ALLOCATED) += bytes;
-	*path_column(path, METRIC_IN_USE) += in_use;
-	if (pass->snapshot->kind == ARENA_LAST)
-		accumulator_keep_levels(pass->accumulator, record->position.path, 0, in_use);
-}
-
 int arena_deltas_apply(struct pass *pass, struct node_record *record,
 		       const struct node_sample *sample, const struct arena_node *node)
 {
 	const struct node_record *parent = &pass->reader->nodes[record->parent];
 	uint64_t overhead;
 
-	record->is_mixed = pass->capture->shards[record->shard].mixes_fibers;
-	/* Any thread may free a block, at any time. */
-	if (pass->window->metrics & METRICS_ALLOC)
-		apply_allocations(pass, record, node);
 	if (record->readings == sample->readings)
 		return 0;
 	record->readings = sample->readings;

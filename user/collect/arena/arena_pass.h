@@ -7,6 +7,7 @@
 #define SPANBPF_COLLECT_ARENA_ARENA_PASS_H
 
 #include "collect/arena/arena_snapshot.h"
+#include "collect/counters/stack_trace.h"
 
 enum node_state {
 	NODE_UNSEEN,
@@ -16,6 +17,7 @@ enum node_state {
 	/* A function that --include or --exclude has made part of its caller, or a parent's span.
 	 */
 	NODE_LEFT_OUT,
+	NODE_STACK, /* of allocations; it has its parent's position */
 	NODE_CORRUPT
 };
 
@@ -34,6 +36,7 @@ struct node_record {
 	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
 	uint64_t calls; /* the timed ones */
 	uint64_t allocations, allocated_bytes, in_use_base;
+	struct stack_trace *trace; /* of a stack's node, if stacks are wanted */
 };
 
 struct arena_reader {

@@ -2,6 +2,7 @@
 #include "collect/arena/arena_reader.h"
 
 #include "base/array.h"
+#include "collect/arena/arena_allocations.h"
 #include "collect/arena/arena_deltas.h"
 #include "collect/arena/untimed.h"
 
@@ -16,43 +17,22 @@ static const enum loss_cause loss_causes[ARENA_LOSS_KINDS] = {
 	[ARENA_LOSS_LABELS] = LOSS_LABELS,	   [ARENA_LOSS_BLOCKS] = LOSS_BLOCKS,
 };
 
-/* Copies the name before checking it, so that it cannot change. Returns its length, or -1. */
-static int copy_name(const struct arena_view *view, uint32_t offset, char text[NAME_BYTES_MAX],
-		     uint32_t *kind)
-{
-	const struct arena_name *name;
-	uint32_t length;
-
-	if (offset == 0 || offset % 8 || offset > view->layout.name_capacity - sizeof(*name))
-		return -1;
-	name = (const void *)(view->memory + view->layout.names + offset);
-	length = SHARED_READ(name->length);
-	*kind = SHARED_READ(name->kind);
-	if (length > NAME_BYTES_MAX || *kind > NAME_FUNCTION ||
-	    length > view->layout.name_capacity - offset - offsetof(struct arena_name, text))
-		return -1;
-	memcpy(text, name->text, length);
-	return (int)length;
-}
-
 /* Finds a node's path below its parent's, when the node is new or its shard has a new thread. */
 static int find_position(struct pass *pass, struct node_record *record,
 			 const struct arena_node *node)
 {
 	const struct node_record *parent = &pass->reader->nodes[record->parent];
-	char text[NAME_BYTES_MAX];
-	uint32_t kind;
+	struct copied_name copy;
 	uint64_t hash;
 	bool is_inherited;
-	int length;
 
 	record->thread_path = pass->capture->thread_paths[record->shard];
 	if (record->state == NODE_ROOT) {
 		record->position.path = record->thread_path;
 		return 0;
 	}
-	length = copy_name(pass->snapshot->view, SHARED_READ(node->name), text, &kind);
-	if (length < 0 || parent->state == NODE_CORRUPT) {
+	if (!arena_name_copy(pass->snapshot->view, SHARED_READ(node->name), &copy) ||
+	    parent->state == NODE_CORRUPT) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
 		return 0;
@@ -60,12 +40,16 @@ static int find_position(struct pass *pass, struct node_record *record,
 	words_drop(record->position.labels);
 	record->position = (struct tree_position){ parent->position.path,
 						   words_hold(parent->position.labels) };
-	record->state = kind == NAME_LABEL ? NODE_LABEL : NODE_PATH;
-	hash = name_hash_of_kind(text, (size_t)length, kind);
+	record->state = copy.name.kind == NAME_LABEL   ? NODE_LABEL
+			: copy.name.kind == NAME_STACK ? NODE_STACK
+						       : NODE_PATH;
+	if (record->state == NODE_STACK)
+		return arena_allocations_trace(pass, record, &copy);
+	hash = name_hash_of_kind(copy.text, copy.name.length, copy.name.kind);
 	is_inherited = SHARED_READ(node->name_hash) == inherited_hash(hash);
 	record->key = path_key(parent->key, is_inherited ? inherited_hash(hash) : hash);
 	if (!(is_inherited && pass->snapshot->hides_inherited) &&
-	    accumulator_descend(pass->accumulator, &record->position, text, (size_t)length, kind,
+	    accumulator_descend(pass->accumulator, &record->position, copy.name,
 				&pass->snapshot->namer, pass->error))
 		return -1;
 	if (record->state == NODE_PATH && record->position.path == parent->position.path)
@@ -91,8 +75,9 @@ static int adopt(struct pass *pass, uint32_t index, const struct arena_node *nod
 	record->parent = SHARED_READ(node->parent);
 	parent = &pass->reader->nodes[record->parent < index ? record->parent : 0];
 	record->shard = record->parent ? parent->shard : SHARED_READ(node->shard);
-	if (record->parent >= index || parent->depth >= PATH_DEPTH_MAX ||
-	    parent->state == NODE_CORRUPT ||
+	if (record->parent >= index ||
+	    parent->depth >= PATH_DEPTH_MAX + (SHARED_READ(node->kind) == NAME_STACK) ||
+	    parent->state == NODE_STACK || parent->state == NODE_CORRUPT ||
 	    record->shard >= pass->snapshot->view->layout.shard_capacity) {
 		record->state = NODE_CORRUPT;
 		pass->corrupt++;
@@ -158,6 +143,19 @@ static bool has_position(const struct node_record *record)
 	       record->state == NODE_LEFT_OUT;
 }
 
+static int apply_node(struct pass *pass, uint32_t index, const struct arena_node *node)
+{
+	struct node_record *record = &pass->reader->nodes[index];
+
+	record->is_mixed = pass->capture->shards[record->shard].mixes_fibers;
+	/* Any thread may free a block, at any time. */
+	if ((pass->window->metrics & METRICS_ALLOC) && arena_allocations_apply(pass, record, node))
+		return -1;
+	return has_position(record)
+		       ? arena_deltas_apply(pass, record, &pass->capture->nodes[index], node)
+		       : 0;
+}
+
 static bool was_read(const struct pass *pass, size_t index)
 {
 	return pass->reader->nodes[index].readings != pass->capture->nodes[index].readings;
@@ -212,12 +210,13 @@ int arena_reader_apply(struct arena_reader *reader, const struct arena_snapshot 
 		    record->thread_path != capture->thread_paths[record->shard] &&
 		    find_position(&pass, record, &nodes[index]))
 			return -1;
-		if (has_position(record) &&
-		    arena_deltas_apply(&pass, record, &capture->nodes[index], &nodes[index]))
+		if (record->state != NODE_UNSEEN && record->state != NODE_CORRUPT &&
+		    apply_node(&pass, index, &nodes[index]))
 			return -1;
 		reader->nodes_known += reader->nodes_known == index && record->state != NODE_UNSEEN;
 	}
 	accumulator_count_calls(pass.accumulator, pass.calls);
+	accumulator_note_hidden_libraries(pass.accumulator, capture->hidden_libraries);
 	apply_shards(&pass);
 	return apply_losses(&pass);
 }
@@ -257,8 +256,12 @@ void arena_reader_free(struct arena_reader *reader)
 {
 	if (!reader)
 		return;
-	for (size_t index = 0; index < reader->node_capacity; index++)
+	for (size_t index = 0; index < reader->node_capacity; index++) {
 		words_drop(reader->nodes[index].position.labels);
+		if (reader->nodes[index].trace)
+			stack_trace_release(reader->nodes[index].trace);
+		free(reader->nodes[index].trace);
+	}
 	free(reader->nodes);
 	free(reader->untimed);
 	free(reader->gap_cycles);

@@ -244,6 +244,8 @@ static void sample_shard(struct capture *capture, struct arena_shard *sample,
 	sample->calibration_rounds = SHARED_READ(shard->calibration_rounds);
 	sample->gap_cycles = SHARED_READ(shard->gap_cycles);
 	sample->mixes_fibers = SHARED_READ(shard->mixes_fibers);
+	if (SHARED_READ(shard->hidden_libraries))
+		capture->hidden_libraries = (uint32_t)SHARED_READ(shard->hidden_libraries);
 	capture->wrong_tokens += SHARED_READ(shard->wrong_tokens);
 	capture->fiber_losses += SHARED_READ(shard->fiber_losses);
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "collect/arena/arena_calls.h"
+#include "collect/arena/arena_names.h"
 
 #include <spanbpf/frames.h>
 #include <spanbpf/key.h>
@@ -34,25 +35,43 @@ static ssize_t read_frames(const struct process_handle *process, const struct ar
 	return (ssize_t)frames_drop_dead(frames, bytes / sizeof(*frames));
 }
 
-static const char *read_name(const struct process_handle *process,
-			     const struct spanbpf_frame *frame, char text[NAME_BYTES_MAX + 2],
-			     enum name_kind *kind)
+static void read_site(const struct process_handle *process, const struct spanbpf_site *site,
+		      struct copied_name *copy)
+{
+	ssize_t length =
+		site->flags & ~SITE_KIND_MASK
+			? 0
+			: process_read(process, (uintptr_t)site->file, copy->file, NAME_BYTES_MAX);
+
+	if (length <= 0 || !memchr(copy->file, '\0', (size_t)length))
+		return;
+	copy->site = (struct source){ .file = copy->file, .line = site->line };
+	copy->name.site = &copy->site;
+}
+
+/* Returns false if the frame is to be shown as [other]. */
+static bool read_name(const struct process_handle *process, const struct spanbpf_frame *frame,
+		      struct copied_name *copy)
 {
 	struct spanbpf_site site;
 	ssize_t length = 0;
 
 	if (site_function(frame->site)) {
-		*kind = NAME_FUNCTION;
-		function_text(text, site_function(frame->site));
-		return text;
+		function_text(copy->text, site_function(frame->site));
+		copy->name = (struct runtime_name){ copy->text, FUNCTION_TEXT_BYTES - 1,
+						    NAME_FUNCTION, NULL };
+		return true;
 	}
 	if (process_read(process, (uintptr_t)frame->site, &site, sizeof(site)) == sizeof(site))
-		length = process_read(process, (uintptr_t)site.name, text, NAME_BYTES_MAX + 1);
+		length =
+			process_read(process, (uintptr_t)site.name, copy->text, NAME_BYTES_MAX + 1);
 	if (length <= 0 || (site.flags & SITE_KIND_MASK) > NAME_LABEL)
-		return NAME_OTHER;
-	*kind = site.flags & SITE_KIND_MASK;
-	text[length] = '\0';
-	return text;
+		return false;
+	copy->text[length] = '\0';
+	copy->name = (struct runtime_name){ copy->text, name_kept_bytes(copy->text),
+					    site.flags & SITE_KIND_MASK, NULL };
+	read_site(process, &site, copy);
+	return strcmp(copy->text, NAME_OTHER) != 0;
 }
 
 static int find_innermost(struct idle_stack *stack, const struct process_handle *process,
@@ -63,7 +82,8 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 	ssize_t depth = read_frames(process, shard, frames);
 	uint64_t fingerprint = PATH_KEY_ROOT + thread_path;
 	struct tree_position position = { thread_path, NULL };
-	char text[NAME_BYTES_MAX + 2];
+	const struct runtime_name other = { NAME_OTHER, strlen(NAME_OTHER), NAME_SPAN, NULL };
+	struct copied_name copy;
 	int result = 0;
 
 	for (ssize_t level = 0; level < depth; level++)
@@ -73,15 +93,11 @@ static int find_innermost(struct idle_stack *stack, const struct process_handle 
 		return 0;
 	stack->fingerprint = fingerprint;
 	for (ssize_t level = 0; result == 0 && level < depth; level++) {
-		enum name_kind kind = NAME_SPAN;
-		const char *name = level + 1 == PATH_DEPTH_MAX
-					   ? NAME_OTHER
-					   : read_name(process, &frames[level], text, &kind);
-		bool is_other = strcmp(name, NAME_OTHER) == 0;
+		bool is_other =
+			level + 1 == PATH_DEPTH_MAX || !read_name(process, &frames[level], &copy);
 
-		result = accumulator_descend(snapshot->accumulator, &position, name,
-					     is_other ? strlen(NAME_OTHER) : name_kept_bytes(name),
-					     kind, &snapshot->namer, error);
+		result = accumulator_descend(snapshot->accumulator, &position,
+					     is_other ? other : copy.name, &snapshot->namer, error);
 		if (is_other)
 			break;
 	}

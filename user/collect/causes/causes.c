@@ -50,6 +50,7 @@ struct watcher_request causes_request(const struct session_options *options)
 			 : options->why ? WATCH_CALL_SAMPLES
 					: 0),
 		.syscalls_are_leaves = options->syscalls,
+		.kernel_stacks = options->kernel_stacks && stacks,
 		.sample_nanos = (uint64_t)llrint(NANOS_PER_SECOND /
 						 (stacks ? options->stack_hertz : WHY_HERTZ))
 	};

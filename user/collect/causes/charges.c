@@ -6,8 +6,8 @@
 
 /* These follow the kernel's own amounts, and are for the leaf of a system call. */
 enum {
-	AMOUNT_SYSCALL_NANOS = CHARGE_KINDS,
-	AMOUNT_KINDS
+	BOOKED_SYSCALL_NANOS = CHARGE_KINDS,
+	BOOKED_KINDS
 };
 
 /*
@@ -16,7 +16,7 @@ enum {
  */
 struct charge_record {
 	struct charge_key key;
-	uint64_t now[AMOUNT_KINDS], shown[AMOUNT_KINDS];
+	uint64_t now[BOOKED_KINDS], shown[BOOKED_KINDS];
 	uint64_t absences_settled_nanos, syscalls_settled_nanos;
 };
 
@@ -28,7 +28,7 @@ struct pass {
 	struct error *error;
 };
 
-static const enum metric charged_metrics[AMOUNT_KINDS] = {
+static const enum metric charged_metrics[BOOKED_KINDS] = {
 	[CHARGE_BLOCKED_NANOS] = METRIC_BLOCKED,
 	[CHARGE_RUN_QUEUE_NANOS] = METRIC_RUN_QUEUE,
 	[CHARGE_VOLUNTARY_SWITCHES] = METRIC_VOLUNTARY_SWITCHES,
@@ -40,7 +40,7 @@ static const enum metric charged_metrics[AMOUNT_KINDS] = {
 	[CHARGE_CACHE_MISSES] = METRIC_CACHE_MISSES,
 	[CHARGE_BRANCH_MISSES] = METRIC_BRANCH_MISSES,
 	[CHARGE_CPU_CLOCK_NANOS] = METRIC_CPU_CLOCK,
-	[AMOUNT_SYSCALL_NANOS] = METRIC_TOTAL,
+	[BOOKED_SYSCALL_NANOS] = METRIC_TOTAL,
 };
 
 /* A span address that is newer than the capture waits for the next snapshot. */
@@ -100,7 +100,7 @@ static int gather_syscalls(const struct pass *pass, const struct charge_key *key
 
 	if (!shown || !record)
 		return -1;
-	record->now[AMOUNT_SYSCALL_NANOS] += totals->nanos;
+	record->now[BOOKED_SYSCALL_NANOS] += totals->nanos;
 	if (totals->settled_nanos > record->syscalls_settled_nanos &&
 	    !is_of_a_later_call(pass, totals))
 		record->syscalls_settled_nanos = totals->settled_nanos;
@@ -133,7 +133,7 @@ static int gather_unfinished(const struct pass *pass, const struct watched_threa
 	if (!thread->key.syscall || !thread->syscall_since || thread->syscall_since > now ||
 	    thread->syscall_since < record->syscalls_settled_nanos)
 		return 0;
-	record->now[AMOUNT_SYSCALL_NANOS] += now - thread->syscall_since;
+	record->now[BOOKED_SYSCALL_NANOS] += now - thread->syscall_since;
 	if (find_path(pass, &thread->key, &path))
 		return -1;
 	if (path)
@@ -145,7 +145,7 @@ static int show(const struct pass *pass, struct charge_record *record)
 {
 	uint32_t path = 0;
 
-	for (int kind = 0; kind < AMOUNT_KINDS; kind++) {
+	for (int kind = 0; kind < BOOKED_KINDS; kind++) {
 		if (record->now[kind] <= record->shown[kind])
 			continue;
 		if (!path && find_path(pass, &record->key, &path))

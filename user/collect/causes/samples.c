@@ -3,25 +3,22 @@
 
 #include "code/files/unwinder.h"
 #include "code/probes/spin_loop.h"
-#include "collect/arena/threads.h"
-#include "collect/counters/syscall_names.h"
+#include "collect/causes/sample_traces.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 
-#define CUT_NAME "[truncated]"
-
-struct frame_name {
-	char *text;
-	bool is_runtime, is_idle;
-	bool was_decoded, is_spin_loop;
+enum spinning {
+	SPIN_UNKNOWN,
+	SPIN_NO,
+	SPIN_YES
 };
 
 /* A wait that was given time at a snapshot, before it had ended. */
 struct long_wait {
 	uint64_t since, given_until;
-	uint32_t path;
+	struct stack_trace trace;
 };
 
 struct sample_book {
@@ -30,10 +27,11 @@ struct sample_book {
 	struct modules *modules;
 	struct unwinder *unwinder;
 	uint64_t period_nanos;
-	bool adds_frames;		      /* false if the samples are only for slow calls */
-	KEYED_ARRAY(struct frame_name) names; /* by address */
-	uint64_t names_version;		      /* of the modules, when the names were looked up */
-	KEYED_ARRAY(struct long_wait) waits;  /* by thread */
+	bool adds_frames;		     /* false if the samples are only for slow calls */
+	struct stack_trace trace;	     /* of the sample in hand */
+	KEYED_ARRAY(enum spinning) loops;    /* by address */
+	uint64_t loops_version;		     /* of the modules, when the code was decoded */
+	KEYED_ARRAY(struct long_wait) waits; /* by thread */
 };
 
 struct sample_book *samples_new(const struct watched_tracee *tracee, struct error *error)
@@ -56,116 +54,41 @@ struct sample_book *samples_new(const struct watched_tracee *tracee, struct erro
 	return NULL;
 }
 
-static void forget_names(struct sample_book *book)
-{
-	for (size_t index = 0; index < book->names.count; index++)
-		free(book->names.items[index].text);
-	keyed_array_release(&book->names);
-}
-
 void samples_free(struct sample_book *book)
 {
 	if (!book)
 		return;
 	unwinder_free(book->unwinder);
-	forget_names(book);
+	stack_trace_release(&book->trace);
+	for (size_t index = 0; index < book->waits.count; index++)
+		stack_trace_release(&book->waits.items[index].trace);
+	keyed_array_release(&book->loops);
 	keyed_array_release(&book->waits);
 	free(book);
 }
 
-static struct frame_name *name_at(struct sample_book *book, uint64_t address, struct error *error)
+static int give_blocked_time(struct sample_book *book, const struct stack_trace *trace,
+			     uint64_t from, uint64_t to, struct error *error)
 {
-	struct frame_name *name = keyed_array_at(&book->names, address, error);
+	struct amounts time = { .of[AMOUNT_BLOCKED] = (double)(to - from) };
 
-	if (name && !name->text) {
-		struct code_name found = modules_name(book->modules, address);
-
-		*name = (struct frame_name){ .text = strdup(found.text),
-					     .is_runtime = found.symbol && found.symbol->is_runtime,
-					     .is_idle = accumulator_is_idle(book->accumulator,
-									    found.text,
-									    strlen(found.text)) };
-	}
-	if (name && !name->text)
-		(void)error_no_memory(error);
-	return name && name->text ? name : NULL;
+	return to > from ? stack_trace_charge(trace, book->accumulator, &time, false, error) : 0;
 }
 
-static int descend(struct accumulator *accumulator, uint32_t *path, const char *name,
-		   struct error *error)
+/* Returns 1 if the address is in a loop that spins, 0 if it is not, or -1. */
+static int is_spin_loop(struct sample_book *book, uint64_t address, struct error *error)
 {
-	*path = accumulator_child(accumulator, *path, name, strlen(name), PATH_FRAME, error);
-	return *path ? 0 : -1;
-}
-
-/*
- * Finds the path that a stack goes under: the span that it was taken in, its thread, or the root.
- */
-static int find_host(const struct sample_book *book, const struct event *event, uint32_t *span,
-		     uint32_t *host, struct error *error)
-{
-	*host = *span = engine_path_at(book->tracee->spans, event->address);
-	if (*span || !accumulator_is_per_thread(book->accumulator))
-		return syscall_descend(book->accumulator, host, event->syscall, error);
-	*host = thread_path_of(book->accumulator, event->tid, error);
-	return *host ? 0 : -1;
-}
-
-/* Sets `*path` to 0 for a stack inside the runtime, whose time is no part of any net time, and for
- * one that waits in a function of --idle. */
-static int find_path(struct sample_book *book, const struct event *event,
-		     const struct unwound_stack *stack, uint32_t *path, struct error *error)
-{
-	struct accumulator *accumulator = book->accumulator;
-	const struct frame_name *name;
-	uint32_t span;
-
-	*path = 0;
-	for (size_t frame = 0; frame < stack->count; frame++) {
-		name = name_at(book, stack->addresses[frame], error);
-		if (!name || name->is_runtime ||
-		    (name->is_idle && event->kind == EVENT_BLOCKED_STACK))
-			return name ? 0 : -1;
-	}
-	if (find_host(book, event, &span, path, error) ||
-	    (stack->is_cut && (descend(accumulator, path, CUT_NAME, error) ||
-			       accumulator_lose(accumulator, LOSS_DEEP_STACKS, 1, error))))
-		return -1;
-	for (size_t frame = stack->count; frame-- > 0;) {
-		name = name_at(book, stack->addresses[frame], error);
-		/*
-		 * The outermost frame is the function that holds the span, and often shares its
-		 * name.
-		 */
-		if (frame + 1 == stack->count && span &&
-		    strcmp(name->text, accumulator_window(accumulator)->paths[span].name) == 0)
-			continue;
-		if (descend(accumulator, path, name->text, error))
-			return -1;
-	}
-	return 0;
-}
-
-static void give_blocked_time(struct sample_book *book, uint32_t path, uint64_t from, uint64_t to)
-{
-	if (path && to > from)
-		accumulator_frame_time(book->accumulator, path)->blocked_nanos +=
-			(double)(to - from);
-}
-
-static bool is_spin_loop(const struct sample_book *book, struct frame_name *name, uint64_t address)
-{
+	enum spinning *known = keyed_array_at(&book->loops, address, error);
 	uint8_t code[2 * SPIN_LOOP_REACH];
-	ssize_t length = name->was_decoded
+	ssize_t length = !known || *known != SPIN_UNKNOWN
 				 ? 0
 				 : process_read(tracee_process(book->tracee->spans->tracee),
 						address - SPIN_LOOP_REACH, code, sizeof(code));
 
-	if (length > 0) {
-		name->was_decoded = true;
-		name->is_spin_loop = spin_loop_is_at(code, (size_t)length, SPIN_LOOP_REACH);
-	}
-	return name->is_spin_loop;
+	if (length > 0)
+		*known =
+			spin_loop_is_at(code, (size_t)length, SPIN_LOOP_REACH) ? SPIN_YES : SPIN_NO;
+	return known ? *known == SPIN_YES : -1;
 }
 
 static int name_call_sample(struct sample_book *book, const struct stack_event *copy,
@@ -174,24 +97,27 @@ static int name_call_sample(struct sample_book *book, const struct stack_event *
 	uint32_t path = engine_path_at(book->tracee->spans, copy->event.address);
 	const char *span = accumulator_window(book->accumulator)->paths[path].name;
 	const char *functions[CALL_SAMPLE_FUNCTIONS_MAX];
-	struct frame_name *name = NULL;
 	size_t count = 0;
+	int spins;
 
-	for (size_t frame = stack->count; path && frame-- > 0;) {
-		name = name_at(book, stack->addresses[frame], error);
-		if (!name || name->is_runtime)
-			return name ? 0 : -1;
+	if (!path)
+		return 0;
+	for (size_t frame = stack->count; frame-- > 0;) {
+		const struct place *place =
+			tracee_place(book->tracee->spans->tracee, stack->addresses[frame], error);
+
+		if (!place || place->is_runtime)
+			return place ? 0 : -1;
 		/* A name is not repeated, whether by recursion or because the span has it. */
 		if (count < CALL_SAMPLE_FUNCTIONS_MAX &&
-		    strcmp(name->text, count ? functions[count - 1] : span) != 0)
-			functions[count++] = name->text;
+		    strcmp(place->levels[0].name, count ? functions[count - 1] : span) != 0)
+			functions[count++] = place->levels[0].name;
 	}
-	if (!name)
-		return 0;
-	return call_samples_name(book->tracee->call_samples, &copy->event,
-				 copy->in_kernel ? copy->in_kernel == SYS_sched_yield + 1
-						 : is_spin_loop(book, name, stack->addresses[0]),
-				 functions, count, error);
+	spins = copy->in_kernel ? copy->in_kernel == SYS_sched_yield + 1
+				: is_spin_loop(book, stack->addresses[0], error);
+	return spins < 0 ? -1
+			 : call_samples_name(book->tracee->call_samples, &copy->event, spins,
+					     functions, count, error);
 }
 
 static int take_sample(void *context, const struct stack_event *copy,
@@ -200,6 +126,7 @@ static int take_sample(void *context, const struct stack_event *copy,
 	struct sample_book *book = context;
 	const struct event *event = &copy->event;
 	uint64_t period = book->period_nanos;
+	struct amounts time = { .of[AMOUNT_RUNNING] = (double)period };
 	uint32_t path;
 
 	if (event->kind == EVENT_SAMPLE && book->tracee->context->options->why &&
@@ -207,29 +134,29 @@ static int take_sample(void *context, const struct stack_event *copy,
 		return -1;
 	if (!book->adds_frames)
 		return 0;
-	if (find_path(book, event, stack, &path, error))
+	if (sample_trace_make(&book->trace, book->tracee, copy, stack, error))
 		return -1;
-	if (event->kind == EVENT_BLOCKED_STACK) {
-		/* BPF sends only a share of the short waits, and each stands for a whole period. */
-		give_blocked_time(book, path,
-				  event->end - event->start < period ? event->end - period
-								     : event->start,
-				  event->end);
-	} else if (path) {
-		accumulator_frame_time(book->accumulator, path)->running_nanos += (double)period;
+	/* BPF sends only a share of the short waits, and each stands for a whole period. */
+	if (event->kind == EVENT_BLOCKED_STACK)
+		return give_blocked_time(book, &book->trace,
+					 event->end - event->start < period ? event->end - period
+									    : event->start,
+					 event->end, error);
+	path = stack_trace_path(&book->trace);
+	if (path)
 		(*path_column(&accumulator_window(book->accumulator)->paths[path],
 			      METRIC_SAMPLES))++;
-	}
-	return 0;
+	return stack_trace_charge(&book->trace, book->accumulator, &time, false, error);
 }
 
 static int unwind_queue(struct sample_book *book, stack_visitor *visit, struct error *error)
 {
 	uint64_t version = book->modules->last_serial + book->modules->removals;
 
-	if (book->names_version != version)
-		forget_names(book);
-	book->names_version = version;
+	if (book->loops_version != version)
+		keyed_array_release(&book->loops);
+	book->loops_version = version;
+	tracee_expire_places(book->tracee->spans->tracee);
 	return unwinder_run(book->unwinder, visit, book, error);
 }
 
@@ -280,20 +207,20 @@ int samples_add(struct sample_book *book, const struct stack_event *copy, struct
 
 	if (event->end < book->tracee->baseline_nanos)
 		return 0;
-	if (wait) {
-		give_blocked_time(book, wait->path, wait->given_until, event->end);
-		return 0;
-	}
+	if (wait)
+		return give_blocked_time(book, &wait->trace, wait->given_until, event->end, error);
 	if (path)
 		is_due = call_samples_add(book->tracee->call_samples, copy, path, book->adds_frames,
 					  error);
 	return is_due > 0 ? queue_copy(book, copy, error) : is_due;
 }
 
-static void extend_wait(struct sample_book *book, struct long_wait *wait)
+static int extend_wait(struct sample_book *book, struct long_wait *wait, struct error *error)
 {
-	give_blocked_time(book, wait->path, wait->given_until, book->tracee->captured_nanos);
+	uint64_t from = wait->given_until;
+
 	wait->given_until = book->tracee->captured_nanos;
+	return give_blocked_time(book, &wait->trace, from, wait->given_until, error);
 }
 
 static int take_new_wait(void *context, const struct stack_event *copy,
@@ -306,12 +233,11 @@ static int take_new_wait(void *context, const struct stack_event *copy,
 
 	if (!wait)
 		return -1;
-	*wait = (struct long_wait){ event->start, event->start > baseline ? event->start : baseline,
-				    0 };
-	if (find_path(book, event, stack, &wait->path, error))
-		return -1;
-	extend_wait(book, wait);
-	return 0;
+	wait->since = event->start;
+	wait->given_until = event->start > baseline ? event->start : baseline;
+	return sample_trace_make(&wait->trace, book->tracee, copy, stack, error)
+		       ? -1
+		       : extend_wait(book, wait, error);
 }
 
 static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, struct error *error)
@@ -320,10 +246,8 @@ static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, s
 	struct long_wait *wait = find_wait(book, tid, since);
 	struct stack_event copy;
 
-	if (wait) {
-		extend_wait(book, wait);
-		return 0;
-	}
+	if (wait)
+		return extend_wait(book, wait, error);
 	if (!watcher->type->find_blocked_stack ||
 	    !watcher->type->find_blocked_stack(watcher, tid, &copy) || copy.event.start != since)
 		return 0;

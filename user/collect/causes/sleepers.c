@@ -56,7 +56,8 @@ static struct watched_thread describe(const struct seeding *seeding,
 	return thread;
 }
 
-/* /proc gives only the stack pointer and the program counter, which is enough for most frames. */
+/* /proc gives only the stack pointer and the program counter. The watcher adds the other registers.
+ */
 static void seed_stack(const struct seeding *seeding, pid_t tid,
 		       const struct watched_thread *thread, const struct thread_syscall *call,
 		       uint64_t top)
@@ -69,6 +70,8 @@ static void seed_stack(const struct seeding *seeding, pid_t tid,
 	ssize_t got = process_read(seeding->process, call->stack_pointer, copy.stack,
 				   bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX);
 
+	copy.is_cut = got == STACK_BYTES_MAX && bytes > STACK_BYTES_MAX;
+	copy.in_kernel = STACK_IS_SEED;
 	copy.bytes = got > 0 ? (uint32_t)got : 0;
 	copy.registers[REGISTER_STACK_POINTER] = call->stack_pointer;
 	copy.registers[REGISTER_PROGRAM_COUNTER] = call->address;
@@ -119,6 +122,8 @@ int sleepers_seed(const struct watched_tracee *tracee, const struct watched_proc
 
 	if (result == 0)
 		process_visit_threads(seeding.process, seed_thread, &seeding);
+	if (seeding.watcher->type->complete_blocked_stacks)
+		seeding.watcher->type->complete_blocked_stacks(seeding.watcher);
 	keyed_array_release(&seeding.top_addresses);
 	return result;
 }

@@ -14,11 +14,13 @@
 #include <stdlib.h>
 
 #define CALIBRATION_ROUNDS_MIN 3
+#define NOT_SAMPLED "[not sampled]"
 
 struct path_extra {
 	/* The levels of programs that ended during this window. */
 	uint32_t open_at_death;
 	uint64_t in_use_at_death;
+	struct lines *lines_at_death;
 	struct call_ranking open_calls_at_death;
 	uint64_t hidden_calls;
 	struct words *spelling; /* NULL until it is needed */
@@ -33,10 +35,10 @@ struct accumulator {
 	struct path_extra *extras;
 	double *measured_nanos; /* see overhead_subtract */
 	struct split_carry *carries;
-	struct frame_time *frame_times;
-	size_t extra_capacity, measured_capacity, carry_capacity, frame_capacity;
+	struct amounts *sampled;
+	size_t extra_capacity, measured_capacity, carry_capacity, sampled_capacity;
 	struct key_table thread_paths;
-	uint64_t all_calls;
+	uint64_t all_calls, hidden_libraries;
 	/* Calibration rounds that have not been used yet. */
 	uint64_t calibration_rounds;
 	double calibration_nanos;
@@ -45,7 +47,7 @@ struct accumulator {
 static int reserve(struct accumulator *accumulator, size_t paths, struct error *error)
 {
 	if (array_reserve(accumulator->extras, accumulator->extra_capacity, paths, error) ||
-	    array_reserve(accumulator->frame_times, accumulator->frame_capacity, paths, error) ||
+	    array_reserve(accumulator->sampled, accumulator->sampled_capacity, paths, error) ||
 	    array_reserve(accumulator->carries, accumulator->carry_capacity, paths, error))
 		return -1;
 	return array_reserve(accumulator->measured_nanos, accumulator->measured_capacity, paths,
@@ -79,13 +81,15 @@ void accumulator_free(struct accumulator *accumulator)
 {
 	if (!accumulator)
 		return;
-	for (size_t index = 0; index < accumulator->extra_capacity; index++)
+	for (size_t index = 0; index < accumulator->extra_capacity; index++) {
 		words_drop(accumulator->extras[index].spelling);
+		lines_free(accumulator->extras[index].lines_at_death);
+	}
 	profile_free(accumulator->window);
 	key_table_release(&accumulator->thread_paths);
 	free(accumulator->extras);
 	free(accumulator->carries);
-	free(accumulator->frame_times);
+	free(accumulator->sampled);
 	free(accumulator->measured_nanos);
 	free(accumulator);
 }
@@ -155,23 +159,27 @@ uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, con
 			   size_t length, enum path_kind kind, struct error *error)
 {
 	struct path_identity identity = { bytes, length, kind,
-					  accumulator->window->paths[parent].labels };
+					  accumulator->window->paths[parent].labels, NULL };
 
 	return accumulator_child_as(accumulator, parent, identity, error);
 }
 
 int accumulator_descend(struct accumulator *accumulator, struct tree_position *position,
-			const char *bytes, size_t length, enum name_kind kind,
-			const struct function_namer *namer, struct error *error)
+			struct runtime_name name, const struct function_namer *namer,
+			struct error *error)
 {
 	static const enum path_kind kinds[NAME_KINDS] = {
 		[NAME_WAIT] = PATH_WAIT, [NAME_RECORD] = PATH_RECORD
 	};
-	const char *separator = kind == NAME_LABEL ? memchr(bytes, LABEL_SEPARATOR, length) : NULL;
-	struct path_identity identity = { bytes, length, kinds[kind], position->labels };
+	const char *bytes = name.bytes;
+	size_t length = name.length;
+	const char *separator =
+		name.kind == NAME_LABEL ? memchr(bytes, LABEL_SEPARATOR, length) : NULL;
+	struct path_identity identity = { bytes, length, kinds[name.kind], position->labels,
+					  name.site };
 	char text[NAME_BYTES_MAX + 1];
 
-	if (kind == NAME_FUNCTION && namer->name) {
+	if (name.kind == NAME_FUNCTION && namer->name) {
 		if (!namer->name(namer->context, function_of_text(bytes, length), text,
 				 sizeof(text)))
 			return 0;
@@ -241,19 +249,46 @@ int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uin
 
 void accumulator_begin_snapshot(struct accumulator *accumulator)
 {
-	for (size_t index = 1; index < accumulator->window->path_count; index++) {
+	struct error ignored; /* the path has those lines already, so nothing is allocated */
+
+	for (size_t index = 0; index < accumulator->window->path_count; index++) {
 		struct path *path = &accumulator->window->paths[index];
 
 		path->values[METRIC_OPEN] = accumulator->extras[index].open_at_death;
 		*path_column(path, METRIC_IN_USE) = accumulator->extras[index].in_use_at_death;
 		if (path->notes)
 			path->notes->open = accumulator->extras[index].open_calls_at_death;
+		if (path->lines && (accumulator->window->metrics & METRICS_ALLOC)) {
+			lines_scale(path->lines, 1, 0);
+			lines_merge(&path->lines, accumulator->extras[index].lines_at_death,
+				    &ignored);
+		}
 	}
 }
 
-struct frame_time *accumulator_frame_time(struct accumulator *accumulator, uint32_t path)
+void accumulator_add_amounts(struct accumulator *accumulator, uint32_t path,
+			     const struct amounts *amounts)
 {
-	return &accumulator->frame_times[path];
+	amounts_add(&accumulator->sampled[path], amounts, 1);
+}
+
+int accumulator_add_line(struct accumulator *accumulator, uint32_t path, enum line_role role,
+			 struct source_line line, const struct amounts *amounts, bool at_death,
+			 struct error *error)
+{
+	struct amounts level = { .of[AMOUNT_IN_USE] = amounts->of[AMOUNT_IN_USE] };
+
+	if (lines_add(&accumulator->window->paths[path].lines, role, line, amounts, error))
+		return -1;
+	return at_death ? lines_add(&accumulator->extras[path].lines_at_death, role, line, &level,
+				    error)
+			: 0;
+}
+
+void accumulator_note_hidden_libraries(struct accumulator *accumulator, uint64_t count)
+{
+	if (count > accumulator->hidden_libraries)
+		accumulator->hidden_libraries = count;
 }
 
 void accumulator_count_calls(struct accumulator *accumulator, uint64_t calls)
@@ -318,6 +353,29 @@ static void use_calibration_rounds(struct accumulator *accumulator)
 	accumulator->calibration_nanos = 0;
 }
 
+/* The root can have no values, so what no sample stands for goes to a frame of its own. */
+static int finish_allocations(struct accumulator *accumulator, struct error *error)
+{
+	struct profile *window = accumulator->window;
+	uint32_t rest;
+
+	if (!(window->metrics & METRICS_ALLOC))
+		return 0;
+	if (accumulator_lose(accumulator, LOSS_HIDDEN_ALLOCATIONS, accumulator->hidden_libraries,
+			     error) ||
+	    frames_share_allocations(window, accumulator->sampled, error))
+		return -1;
+	if (!path_value(window->paths, METRIC_ALLOCATIONS) &&
+	    !path_value(window->paths, METRIC_IN_USE))
+		return 0;
+	rest = accumulator_child(accumulator, 0, NOT_SAMPLED, strlen(NOT_SAMPLED), PATH_FRAME,
+				 error);
+	if (!rest || path_add_values(&window->paths[rest], window->paths, error))
+		return -1;
+	path_zero(window->paths, ~0U);
+	return 0;
+}
+
 int accumulator_finish_window(struct accumulator *accumulator, struct error *error)
 {
 	const struct calibration *calibration = &accumulator->window->calibration;
@@ -339,10 +397,11 @@ int accumulator_finish_window(struct accumulator *accumulator, struct error *err
 	split_fit_syscalls(accumulator->window, accumulator->carries);
 	if (overhead_subtract(accumulator->window, accumulator->measured_nanos, error))
 		return -1;
-	if (split_finish(accumulator->window, accumulator->carries, error))
+	if (finish_allocations(accumulator, error) ||
+	    split_finish(accumulator->window, accumulator->carries, error))
 		return -1;
 	return accumulator->window->metrics & METRIC_BIT(METRIC_SAMPLES)
-		       ? frames_finish(accumulator->window, accumulator->frame_times,
+		       ? frames_finish(accumulator->window, accumulator->sampled,
 				       accumulator->per_thread, error)
 		       : 0;
 }
@@ -351,9 +410,11 @@ void accumulator_next_window(struct accumulator *accumulator)
 {
 	profile_clear(accumulator->window);
 	accumulator->window->window.index++;
+	accumulator->hidden_libraries = 0;
 	for (size_t index = 0; index < accumulator->window->path_count; index++) {
 		accumulator->measured_nanos[index] = 0;
-		accumulator->frame_times[index] = (struct frame_time){ 0 };
+		accumulator->sampled[index] = (struct amounts){ 0 };
+		lines_free(accumulator->extras[index].lines_at_death);
 		accumulator->extras[index] =
 			(struct path_extra){ .spelling = accumulator->extras[index].spelling };
 	}

@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "profile/frames.h"
 #include "profile/loss.h"
+#include "profile/place.h"
 
 #include <spanbpf/key.h>
 
@@ -26,6 +27,17 @@ struct tree_position {
 struct function_namer {
 	bool (*name)(void *context, uint64_t address, char *text, size_t size); /* or NULL */
 	void *context;
+	/* For the stacks of allocations; NULL if they are not wanted. It returns NULL on failure.
+	 */
+	const struct place *(*place)(void *context, uint64_t address, struct error *error);
+};
+
+/* A span or a label, as the runtime keeps it. */
+struct runtime_name {
+	const char *bytes;
+	size_t length;
+	enum name_kind kind;
+	const struct source *site; /* or NULL */
 };
 
 /* With `per_thread`, each outermost path stands for one thread. */
@@ -50,12 +62,12 @@ uint32_t accumulator_child(struct accumulator *accumulator, uint32_t parent, con
 uint32_t accumulator_child_as(struct accumulator *accumulator, uint32_t parent,
 			      struct path_identity identity, struct error *error);
 /*
- * Moves a position into a span, or under a label, whose name is in the runtime's form. The position
+ * Moves a position into a span, or under a label. The position
  * stays where it is for a function that the namer leaves out.
  */
 int accumulator_descend(struct accumulator *accumulator, struct tree_position *position,
-			const char *bytes, size_t length, enum name_kind kind,
-			const struct function_namer *namer, struct error *error);
+			struct runtime_name name, const struct function_namer *namer,
+			struct error *error);
 /* Gives the names from the outermost path down to this one. The accumulator holds the reference. */
 int accumulator_spell(struct accumulator *accumulator, uint32_t path, struct words **spelling,
 		      struct error *error);
@@ -72,8 +84,15 @@ void accumulator_keep_levels(struct accumulator *accumulator, uint32_t path, uin
 			     uint64_t in_use_bytes);
 int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uint64_t count,
 		     struct error *error);
-/* The time that stack samples have found in a frame. The pointer is good until a path is added. */
-struct frame_time *accumulator_frame_time(struct accumulator *accumulator, uint32_t path);
+/* Adds what a stack stands for to its innermost frame. */
+void accumulator_add_amounts(struct accumulator *accumulator, uint32_t path,
+			     const struct amounts *amounts);
+/* With `at_death`, the bytes in use stay through the remaining snapshots of this window. */
+int accumulator_add_line(struct accumulator *accumulator, uint32_t path, enum line_role role,
+			 struct source_line line, const struct amounts *amounts, bool at_death,
+			 struct error *error);
+/* Notes that a program has that many libraries whose allocations cannot be seen. */
+void accumulator_note_hidden_libraries(struct accumulator *accumulator, uint64_t count);
 
 /* The number of calls in all windows so far, which the progress line shows. */
 void accumulator_count_calls(struct accumulator *accumulator, uint64_t calls);

@@ -28,7 +28,7 @@ enum watch {
 
 struct watcher_request {
 	unsigned int watches;
-	bool syscalls_are_leaves;
+	bool syscalls_are_leaves, kernel_stacks;
 	uint64_t sample_nanos;
 	const struct engine_programs *engine; /* or NULL */
 };
@@ -78,8 +78,10 @@ struct watcher_type {
 	/* Undoes that, unless the thread has been seen since. */
 	void (*drop_thread)(struct watcher *watcher, pid_t tid,
 			    const struct watched_thread *thread);
-	/* These two are NULL if the watcher cannot take the stack of a thread that blocks. */
+	/* These three are NULL if the watcher cannot take the stack of a thread that blocks. */
 	void (*add_blocked_stack)(struct watcher *watcher, const struct stack_event *copy);
+	/* Gives the added stacks their other registers, and the kernel's frames. */
+	void (*complete_blocked_stacks)(struct watcher *watcher);
 	bool (*find_blocked_stack)(const struct watcher *watcher, uint32_t tid,
 				   struct stack_event *copy);
 

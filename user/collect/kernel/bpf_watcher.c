@@ -8,6 +8,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "watch.skel.h"
 
@@ -19,6 +20,7 @@ struct bpf_watcher {
 	struct watcher_reading reading;
 	uint64_t lost_events, lost_slow_calls;
 	struct ring_buffer *ring;
+	bool has_seeds; /* stacks have been added, and are not complete yet */
 };
 
 #define OWN(watcher) ((struct bpf_watcher *)(watcher))
@@ -49,6 +51,7 @@ static int set_up(struct bpf_watcher *watcher, const struct watcher_request *req
 	struct watch_bpf *skeleton;
 
 	watcher->programs.sample_nanos = request->sample_nanos;
+	watcher->programs.kernel_stacks = request->kernel_stacks;
 	watcher->programs.engine = request->engine;
 	if (watch_programs_start(&watcher->programs,
 				 request->watches | (request->engine ? WATCH_ENGINE : 0), warnings,
@@ -230,6 +233,25 @@ static void add_blocked_stack(struct watcher *watcher, const struct stack_event 
 {
 	bpf_map_update_elem(watcher_map(watcher, "blocked_stacks"), &copy->event.tid, copy,
 			    BPF_NOEXIST);
+	OWN(watcher)->has_seeds = true;
+}
+
+/* Reading the iterator runs its program, which writes nothing. If that fails, some stacks are cut.
+ */
+static void complete_blocked_stacks(struct watcher *base)
+{
+	struct bpf_watcher *watcher = OWN(base);
+	int iterator = watcher->has_seeds && watcher->programs.task_link
+			       ? bpf_iter_create(bpf_link__fd(watcher->programs.task_link))
+			       : -1;
+	char nothing;
+
+	watcher->has_seeds = false;
+	if (iterator < 0)
+		return;
+	while (read(iterator, &nothing, 1) < 0 && errno == EAGAIN)
+		;
+	close(iterator);
 }
 
 /* BPF keeps the stack of a blocked thread in a map until the thread wakes. */
@@ -253,6 +275,7 @@ static const struct watcher_type bpf_watcher_type = {
 	.add_thread = add_thread,
 	.drop_thread = drop_thread,
 	.add_blocked_stack = add_blocked_stack,
+	.complete_blocked_stacks = complete_blocked_stacks,
 	.find_blocked_stack = find_blocked_stack,
 	.drain = drain,
 	.read = read_maps,

@@ -92,7 +92,10 @@ static void configure(struct watch_programs *programs, unsigned int watches)
 
 	skeleton->rodata->settings =
 		(struct watch_settings){ (watches & WATCH_ENGINE) != 0,
-					 (watches & WATCH_STACKS) != 0, foreign_pid_namespace() };
+					 (watches & WATCH_STACKS) != 0, foreign_pid_namespace(),
+					 programs->kernel_stacks };
+	bpf_program__set_autoload(skeleton->progs.on_sleeper,
+				  (watches & WATCH_STACKS) && (watches & WATCH_SCHED));
 	skeleton->bss->globals.sample_nanos = programs->sample_nanos;
 	if (watches & WATCH_SLOW)
 		probe_programs_enable(skeleton->obj, "on_slow");
@@ -122,6 +125,7 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 	struct bpf_program *program = NULL;
 
 	unlink_to(programs, 0);
+	programs->task_link = NULL;
 	watch_bpf__destroy(programs->skeleton);
 	programs->skeleton = watch_bpf__open();
 	if (!programs->skeleton)
@@ -131,11 +135,15 @@ static bool start(struct watch_programs *programs, unsigned int watches)
 	configure(programs, watches);
 	if (watch_bpf__load(programs->skeleton) != 0)
 		return false;
-	while ((program = bpf_object__next_program(programs->skeleton->obj, program)))
-		if (bpf_program__autoload(program) &&
-		    bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
-		    !keep_link(programs, bpf_program__attach(program)))
+	while ((program = bpf_object__next_program(programs->skeleton->obj, program))) {
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+			continue;
+		if (!keep_link(programs, bpf_program__attach(program)))
 			return false;
+		if (program == programs->skeleton->progs.on_sleeper)
+			programs->task_link = programs->links[programs->link_count - 1];
+	}
 	return true;
 }
 

@@ -27,12 +27,14 @@ struct engine_programs {
 };
 
 struct watch_programs {
-	/* The caller sets the first two fields. */
+	/* The caller sets the first three fields. */
 	uint64_t sample_nanos;		      /* for WATCH_STACKS */
+	bool kernel_stacks;		      /* the same */
 	const struct engine_programs *engine; /* for WATCH_ENGINE */
 
 	struct watch_bpf *skeleton;
-	void **links; /* of struct bpf_link */
+	void **links;		    /* of struct bpf_link */
+	struct bpf_link *task_link; /* the one of the iterator over tasks, or NULL */
 	size_t link_count, link_capacity;
 	unsigned int watches; /* those that this kernel has accepted */
 	unsigned int metrics; /* the columns that they can fill */

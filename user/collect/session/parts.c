@@ -1,11 +1,30 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/session/parts.h"
 
+#include "code/places/places.h"
 #include "collect/counters/accumulator.h"
 #include "collect/kernel/bpf_watcher.h"
 #include "collect/kernel/calibrate.h"
 #include "collect/kernel/closer.h"
 #include "collect/rootless/perf_watcher.h"
+
+static int start_places(struct session_context *context, struct error *error)
+{
+	static const struct error no_kernel = {
+		"--kernel-stacks is left out, as it needs BPF; run as root"
+	};
+	const struct session_options *options = context->options;
+	enum place_detail detail = options->stack_hertz <= 0 ? PLACE_FUNCTIONS
+				   : options->no_inlines     ? PLACE_LINES
+							     : PLACE_INLINES;
+
+	if (!(context->watcher->watches & WATCHES_WITH_SAMPLES))
+		return 0;
+	if (options->kernel_stacks && options->no_bpf)
+		warnings_add(&context->warnings, &no_kernel);
+	context->places = places_new(detail, (struct part_finder){ 0 }, &context->warnings, error);
+	return context->places ? 0 : -1;
+}
 
 static int start_watcher(struct session_parts *parts, const struct engine_type *type,
 			 struct error *error)
@@ -29,6 +48,8 @@ static int start_watcher(struct session_parts *parts, const struct engine_type *
 				 context->warnings.items[context->warnings.count - 1].message);
 	accumulator_window(context->accumulator)->metrics |= context->watcher->metrics;
 	accumulator_window(context->accumulator)->has_findings = context->options->why;
+	if (start_places(context, error))
+		return -1;
 	parts->causes = causes_new(context, error);
 	return parts->causes ? 0 : -1;
 }
@@ -61,6 +82,7 @@ void session_parts_release(struct session_parts *parts)
 		parts->engine->type->stop(parts->engine);
 	closer_free(parts->context.closer);
 	causes_free(parts->causes);
+	places_free(parts->context.places);
 	if (parts->context.watcher)
 		parts->context.watcher->type->free(parts->context.watcher);
 	probe_cache_free(parts->context.probe_cache);

@@ -103,12 +103,23 @@ static int preload(const char *library, struct error *error)
 	return prepend("LD_PRELOAD", path, error);
 }
 
+static int offer_runtime(struct error *error)
+{
+	char path[PATH_MAX];
+
+	if (installed_find(SPANBPF_SONAME, path, error))
+		return -1;
+	return setenv(ARENA_RUNTIME_VARIABLE, path, 1) ? error_no_memory(error) : 0;
+}
+
 /* AddressSanitizer must be told to accept a preloaded library that comes before its own. */
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
 	if (session_reads_code(options) &&
 	    (preload(options->patch ? "spanbpf-patch.so" : "libspanbpf_wait.so", error) ||
 	     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error)))
+		return -1;
+	if (wants_allocation_stacks(options) && offer_runtime(error))
 		return -1;
 	return options->alloc ? preload("libspanbpf_alloc.so", error) : 0;
 }

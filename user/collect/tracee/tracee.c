@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/tracee/tracee.h"
 
+#include "code/places/places.h"
 #include "collect/arena/shared_file.h"
 
 #include <stdlib.h>
@@ -10,6 +11,7 @@ struct tracee {
 	struct process_handle process;
 	struct mapping_list mappings; /* kept only from tracee_open to tracee_open_code */
 	struct modules modules;
+	struct jit_map *jit_map; /* NULL unless the session has places */
 	struct arena_file arena;
 	struct family_file family;
 	struct runtime_facts facts; /* valid if `has_runtime` */
@@ -63,6 +65,15 @@ static int find_runtime_in(struct tracee *tracee, const struct mapping_list *map
 	return found;
 }
 
+static int start_jit_map(struct tracee *tracee, struct error *error)
+{
+	if (!tracee->context->places)
+		return 0;
+	tracee->jit_map = jit_map_new(&tracee->process, &tracee->modules.root,
+				      &tracee->context->warnings, error);
+	return tracee->jit_map ? 0 : -1;
+}
+
 struct tracee *tracee_open(const struct process_id *id, struct session_context *context,
 			   struct error *error)
 {
@@ -77,7 +88,9 @@ struct tracee *tracee_open(const struct process_id *id, struct session_context *
 	tracee->family = FAMILY_FILE_NONE;
 	tracee->arena.descriptor = tracee->runtime_file.descriptor = -1;
 	modules_init(&tracee->modules, &context->warnings);
-	if (process_open_id(&tracee->process, id, error) ||
+	/* A probe or a patch must go where the file itself is mapped. */
+	tracee->modules.finds_moved_code = context->places && !context->options->probes.rule_count;
+	if (process_open_id(&tracee->process, id, error) || start_jit_map(tracee, error) ||
 	    mapping_list_require(&tracee->mappings, &tracee->process, error) ||
 	    mapping_list_check_width(&tracee->mappings, &tracee->process, error) ||
 	    find_runtime_in(tracee, &tracee->mappings, error) < 0) {
@@ -98,6 +111,7 @@ void tracee_drop(struct tracee *tracee)
 	if (!tracee || --tracee->holders)
 		return;
 	family_file_close(&tracee->family);
+	jit_map_free(tracee->jit_map);
 	modules_release(&tracee->modules);
 	mapping_list_release(&tracee->mappings);
 	runtime_file_close(&tracee->runtime_file);
@@ -215,14 +229,31 @@ static int refresh_modules(struct tracee *tracee, struct error *error)
 	return result < 0 ? -1 : 0;
 }
 
-struct code_name tracee_name_function(struct tracee *tracee, uint64_t address)
+void tracee_expect_code(struct tracee *tracee, uint64_t address)
 {
 	struct error ignored; /* the address is then shown as unknown */
 
 	if (!modules_find(&tracee->modules, address))
 		refresh_modules(tracee, &ignored);
 	tracee->follows_code = true;
+}
+
+struct code_name tracee_name_function(struct tracee *tracee, uint64_t address)
+{
+	tracee_expect_code(tracee, address);
 	return modules_name(&tracee->modules, address);
+}
+
+const struct place *tracee_place(struct tracee *tracee, uint64_t address, struct error *error)
+{
+	return places_in_process(tracee->context->places, &tracee->modules, tracee->jit_map,
+				 address, error);
+}
+
+void tracee_expire_places(struct tracee *tracee)
+{
+	jit_map_expire(tracee->jit_map);
+	places_trim(tracee->context->places);
 }
 
 int tracee_refresh(struct tracee *tracee, struct error *error)

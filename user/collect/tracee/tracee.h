@@ -59,8 +59,16 @@ enum code_need {
 /* Call this once it is certain that the program will be profiled. */
 int tracee_open_code(struct tracee *tracee, enum code_need need, struct error *error);
 struct modules *tracee_modules(struct tracee *tracee);
-/* Names an address that a hook has recorded. From then on the program's modules are followed. */
+/* Looks for new modules if none has the address. From then on the program's modules are followed.
+ */
+void tracee_expect_code(struct tracee *tracee, uint64_t address);
+/* Does that, and names an address that a hook has recorded. */
 struct code_name tracee_name_function(struct tracee *tracee, uint64_t address);
+/* The session must have places. The result lasts until any tracee's places expire, and is NULL on
+ * failure. */
+const struct place *tracee_place(struct tracee *tracee, uint64_t address, struct error *error);
+/* Call this before each batch of stacks, since a JIT compiler may have made more code. */
+void tracee_expire_places(struct tracee *tracee);
 
 /*
  * Notices that the program has ended, moves on from a thread that has exited, and updates the

@@ -14,21 +14,22 @@
 #define LOOP_ROUNDS_MIN 10
 
 /* One of a span's own amounts, with that of its system calls. */
-struct amount {
+struct cause_amount {
 	quantity nanos;
 	const char *syscall; /* the one that has most of it, or "" */
 };
 
-static struct amount own_amount(const struct profile *profile, uint32_t index, enum metric metric)
+static struct cause_amount own_amount(const struct profile *profile, uint32_t index,
+				      enum metric metric)
 {
 	const struct notes *notes = profile->paths[index].notes;
 	const struct blame_list *names =
 		notes && metric == METRIC_BLOCKED ? &notes->own[OWN_BLOCKED_IN] : NULL;
-	struct amount amount = { path_value(&profile->paths[index], metric), "" },
-		      largest = { 0, "" };
+	struct cause_amount amount = { path_value(&profile->paths[index], metric), "" },
+			    largest = { 0, "" };
 
 	if (names && names->count)
-		largest = (struct amount){ names->items[0].nanos, names->items[0].syscall };
+		largest = (struct cause_amount){ names->items[0].nanos, names->items[0].syscall };
 	profile_for_each_child(child, profile, index) {
 		const struct path *path = &profile->paths[child];
 
@@ -36,7 +37,7 @@ static struct amount own_amount(const struct profile *profile, uint32_t index, e
 			continue;
 		amount.nanos += path_value(path, metric);
 		if (path_value(path, metric) > largest.nanos)
-			largest = (struct amount){ path_value(path, metric), path->name };
+			largest = (struct cause_amount){ path_value(path, metric), path->name };
 	}
 	amount.syscall = 2 * largest.nanos >= amount.nanos ? largest.syscall : "";
 	return amount;
@@ -111,7 +112,7 @@ static void finish_finding(struct finder *finder, uint32_t index, struct finding
 }
 
 static void add_to_caption(struct finder *finder, struct findings *parts, uint32_t index,
-			   struct amount amount)
+			   struct cause_amount amount)
 {
 	struct finding part = { .nanos = amount.nanos };
 
@@ -122,7 +123,7 @@ static void add_to_caption(struct finder *finder, struct findings *parts, uint32
 	finder_rank(parts, EACH_KIND_MAX, &part);
 }
 
-static void find_blocked(struct finder *finder, uint32_t index, struct amount amount)
+static void find_blocked(struct finder *finder, uint32_t index, struct cause_amount amount)
 {
 	const struct notes *notes = finder->profile->paths[index].notes;
 	const struct memory_cause *memory = memory_cause_of(amount.syscall);
@@ -164,9 +165,9 @@ static void find_cpu_waits(struct finder *finder, uint32_t index, quantity nanos
 
 void steady_find(struct finder *finder, uint32_t index)
 {
-	struct amount blocked = own_amount(finder->profile, index, METRIC_BLOCKED);
-	struct amount waiting = own_amount(finder->profile, index, METRIC_RUN_QUEUE);
-	struct amount running = own_amount(finder->profile, index, METRIC_ON_CPU);
+	struct cause_amount blocked = own_amount(finder->profile, index, METRIC_BLOCKED);
+	struct cause_amount waiting = own_amount(finder->profile, index, METRIC_RUN_QUEUE);
+	struct cause_amount running = own_amount(finder->profile, index, METRIC_ON_CPU);
 	quantity least_nanos = SHARE_MIN * finder->whole_nanos;
 
 	if (blocked.nanos > least_nanos)

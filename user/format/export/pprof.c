@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "explain/caption.h"
 #include "format/export/gzip.h"
+#include "format/export/line_stacks.h"
 #include "format/names.h"
 #include "pprof.pb-c.h"
 #include "profile/labels.h"
@@ -29,6 +30,7 @@ enum {
 	FIXED_STRINGS = UNITS + UNIT_KINDS
 };
 #define MAPPING_ID 1
+#define LOCATION_LINES_MAX 128
 
 struct writer {
 	ProtobufCBuffer buffer;
@@ -37,10 +39,10 @@ struct writer {
 	struct name_table names;
 	struct pprof_parts *parts; /* NULL if there are no limits */
 	size_t step;		   /* of the walk, which is next */
+	struct line_stack stack;
 	/* Of the part that is being written: */
-	bool *has_function;		/* by the number of its name */
-	int64_t strings;		/* written so far */
-	struct key_table label_strings; /* by hash */
+	int64_t strings;			      /* written so far */
+	struct key_table texts, functions, locations; /* from a hash to a number or an id */
 };
 
 static void append(ProtobufCBuffer *buffer, size_t length, const uint8_t *bytes)
@@ -137,7 +139,8 @@ static int write_head(struct writer *writer, const struct profile *profile, enum
 	/* A mapping that has its functions keeps pprof from looking for symbols. */
 	mapping.id = MAPPING_ID;
 	mapping.file = COMMAND;
-	mapping.has_functions = true;
+	mapping.has_functions = mapping.has_files = mapping.has_lines = mapping.has_inlined_frames =
+		true;
 	part.n_mappings = 1;
 	part.mappings = (Pprof__Mapping *[]){ &mapping };
 	part.period_type = &wall;
@@ -151,43 +154,83 @@ static int write_head(struct writer *writer, const struct profile *profile, enum
 	return write_types(writer, wanted, error);
 }
 
-/* With no system name, pprof leaves C++-looking names as they are. */
-static int write_function(struct writer *writer, uint64_t id, const char *name, struct error *error)
-{
-	Pprof__Function function = PPROF__FUNCTION__INIT;
-	Pprof__Location location = PPROF__LOCATION__INIT;
-	Pprof__Line line = PPROF__LINE__INIT;
-	Pprof__Profile part = PPROF__PROFILE__INIT;
-
-	function.id = location.id = line.function = id;
-	function.name = writer->strings;
-	location.mapping = MAPPING_ID;
-	location.n_lines = part.n_functions = part.n_locations = 1;
-	location.lines = (Pprof__Line *[]){ &line };
-	part.functions = (Pprof__Function *[]){ &function };
-	part.locations = (Pprof__Location *[]){ &location };
-	pprof__profile__pack_to_buffer(&part, &writer->buffer);
-	return write_string(writer, name[0] ? name : FORMAT_EMPTY_NAME, error);
-}
-
 static int64_t whole(quantity value)
 {
 	return llrintl(fminl(value, INT64_MAX));
 }
 
 /* Readers drop a label whose text is empty. */
-static int label_string(struct writer *writer, const char *text, int64_t *number,
-			struct error *error)
+static int text_number(struct writer *writer, const char *text, int64_t *number,
+		       struct error *error)
 {
 	uint64_t hash = name_hash(text, strlen(text));
 
-	*number = key_table_find(&writer->label_strings, hash);
+	*number = key_table_find(&writer->texts, hash);
 	if (*number)
 		return 0;
 	*number = writer->strings;
-	if (key_table_add(&writer->label_strings, hash, (uint32_t)*number, error))
+	if (key_table_add(&writer->texts, hash, (uint32_t)*number, error))
 		return -1;
 	return write_string(writer, text[0] ? text : FORMAT_EMPTY_NAME, error);
+}
+
+/* With no system name, pprof leaves C++-looking names as they are. */
+static int find_function(struct writer *writer, uint32_t path, const char *file, uint64_t *id,
+			 struct error *error)
+{
+	uint32_t name = writer->names.numbers[path];
+	Pprof__Function function = PPROF__FUNCTION__INIT;
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+	uint64_t key;
+
+	if (file && text_number(writer, file, &function.file, error))
+		return -1;
+	key = (uint64_t)function.file << 32 | name;
+	*id = key_table_find(&writer->functions, key);
+	if (*id)
+		return 0;
+	*id = function.id = writer->functions.count + 1;
+	if (text_number(writer, writer->names.names[name], &function.name, error))
+		return -1;
+	part.n_functions = 1;
+	part.functions = (Pprof__Function *[]){ &function };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return key_table_add(&writer->functions, key, (uint32_t)*id, error);
+}
+
+/* A location is a function and those inlined into it. This takes their frames, from `*level` on. */
+static int find_location(struct writer *writer, const struct profile *profile, size_t *level,
+			 uint64_t *id, struct error *error)
+{
+	Pprof__Line lines[LOCATION_LINES_MAX], *line_list[LOCATION_LINES_MAX];
+	Pprof__Location location = PPROF__LOCATION__INIT;
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+	const struct path *path;
+	uint64_t key = 0;
+
+	do {
+		const struct stack_frame *frame = &writer->stack.frames[(*level)++];
+		struct file_line where =
+			line_or_site(&frame->cursor, path = &profile->paths[frame->path]);
+		Pprof__Line *line = line_list[location.n_lines] = &lines[location.n_lines];
+
+		pprof__line__init(line);
+		line->line = where.number;
+		if (find_function(writer, frame->path, where.file, &line->function, error))
+			return -1;
+		key = path_key(key, line->function << 32 | where.number);
+	} while (++location.n_lines < LOCATION_LINES_MAX && source_is_inlined(path->source) &&
+		 *level < writer->stack.depth);
+	*id = key_table_find(&writer->locations, key);
+	if (*id)
+		return 0;
+	*id = location.id = writer->locations.count + 1;
+	location.mapping = MAPPING_ID;
+	location.lines = line_list;
+	part.n_locations = 1;
+	part.locations = (Pprof__Location *[]){ &location };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return key_table_add(&writer->locations, key, (uint32_t)*id, error);
 }
 
 static const char *portable_key(const struct pprof_parts *parts, const char *key, char *name,
@@ -211,8 +254,8 @@ static int add_label(struct writer *writer, Pprof__Sample *sample, Pprof__Label 
 	char name[NAME_BYTES_MAX + 1];
 
 	pprof__label__init(label);
-	if (label_string(writer, parts ? portable_key(parts, key, name, sizeof(name)) : key,
-			 &label->key, error))
+	if (text_number(writer, parts ? portable_key(parts, key, name, sizeof(name)) : key,
+			&label->key, error))
 		return -1;
 	for (size_t index = 0; parts && index < sample->n_labels; index++)
 		fits &= sample->labels[index]->key != label->key;
@@ -221,42 +264,85 @@ static int add_label(struct writer *writer, Pprof__Sample *sample, Pprof__Label 
 		return 0;
 	}
 	sample->labels[sample->n_labels++] = label;
-	return label_string(writer, label_value(key), &label->text, error);
+	return text_number(writer, label_value(key), &label->text, error);
 }
 
-static int write_sample(struct writer *writer, const struct profile *profile, uint32_t index,
+/* Writes the sample with the writer's stack. */
+static int write_sample(struct writer *writer, const struct profile *profile, Pprof__Sample sample,
 			struct error *error)
+{
+	uint64_t locations[PROFILE_DEPTH_MAX];
+	Pprof__Profile part = PPROF__PROFILE__INIT;
+
+	for (size_t level = 0; level < writer->stack.depth;)
+		if (find_location(writer, profile, &level, &locations[sample.n_locations++], error))
+			return -1;
+	sample.locations = locations;
+	part.n_samples = 1;
+	part.samples = (Pprof__Sample *[]){ &sample };
+	pprof__profile__pack_to_buffer(&part, &writer->buffer);
+	return 0;
+}
+
+/* Each column falls on the lines in its own way, so each gets samples of its own. */
+static int write_by_lines(struct writer *writer, const struct profile *profile, uint32_t index,
+			  Pprof__Sample sample, struct error *error)
+{
+	int64_t parts[ARRAY_LENGTH(writer->set.weights) + 1] = { 0 };
+	const int64_t *values = sample.values;
+	struct line_stack *stack = &writer->stack;
+
+	sample.values = parts;
+	for (size_t column = 0; column < sample.n_values; parts[column++] = 0) {
+		if (!values[column])
+			continue;
+		if (line_stack_start(stack, profile, index,
+				     column ? writer->set.metrics[column % writer->set.count]
+					    : METRIC_COUNT,
+				     error))
+			return -1;
+		do {
+			parts[column] =
+				whole(part_between(values[column], stack->start, stack->end));
+			if (parts[column] && write_sample(writer, profile, sample, error))
+				return -1;
+		} while (line_stack_advance(stack));
+	}
+	return 0;
+}
+
+/* An upload is limited in its samples, so there a path has one, with the first line of each frame.
+ */
+static int write_path(struct writer *writer, const struct profile *profile, uint32_t index,
+		      struct error *error)
 {
 	Pprof__Label labels[LABELS_MAX], *label_list[LABELS_MAX];
 	const struct weight_set *set = &writer->set;
 	int64_t values[ARRAY_LENGTH(set->weights) + 1] = { whole(
 		profile->paths[index].values[METRIC_COUNT]) };
-	uint64_t locations[PROFILE_DEPTH_MAX];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	Pprof__Profile part = PPROF__PROFILE__INIT;
 
 	for (size_t position = 1; position <= set->count; position++)
 		values[position] = whole(set->weights[position % set->count].self[index]);
+	sample.n_values = set->count + 1;
+	sample.values = values;
 	sample.labels = label_list;
 	labels_for_each(key, profile->paths[index].labels)
 		if (add_label(writer, &sample, &labels[sample.n_labels], key, error))
 			return -1;
-	for (; index; index = profile->paths[index].parent) {
-		uint32_t number = writer->names.numbers[index];
+	if (line_stack_start(&writer->stack, profile, index, METRIC_COUNT, error))
+		return -1;
+	return writer->parts || line_stack_is_only(&writer->stack)
+		       ? write_sample(writer, profile, sample, error)
+		       : write_by_lines(writer, profile, index, sample, error);
+}
 
-		if (!writer->has_function[number] &&
-		    write_function(writer, number, writer->names.names[number], error))
-			return -1;
-		writer->has_function[number] = true;
-		locations[sample.n_locations++] = number;
-	}
-	sample.locations = locations;
-	sample.n_values = set->count + 1;
-	sample.values = values;
-	part.n_samples = 1;
-	part.samples = (Pprof__Sample *[]){ &sample };
-	pprof__profile__pack_to_buffer(&part, &writer->buffer);
-	return 0;
+static void forget_part(struct writer *writer)
+{
+	key_table_release(&writer->texts);
+	key_table_release(&writer->functions);
+	key_table_release(&writer->locations);
+	writer->strings = 0;
 }
 
 static int write_part(struct writer *writer, FILE *out, const struct profile *profile,
@@ -267,15 +353,13 @@ static int write_part(struct writer *writer, FILE *out, const struct profile *pr
 	size_t first = writer->step;
 	int result;
 
-	memset(writer->has_function, 0, writer->names.count + 1);
-	key_table_release(&writer->label_strings);
-	writer->strings = 0;
+	forget_part(writer);
 	if ((parts && array_reserve(parts->ends, parts->capacity, parts->count + 1, error)) ||
 	    gzip_start(&writer->gzip, out, error))
 		return -1;
 	result = write_head(writer, profile, wanted, error);
 	while (result == 0 && writer->step < walk->count) {
-		result = write_sample(writer, profile, walk->order[writer->step++], error);
+		result = write_path(writer, profile, walk->order[writer->step++], error);
 		if (parts && (writer->step - first >= parts->samples_max ||
 			      writer->gzip.stream.total_in >= parts->bytes_max))
 			break;
@@ -296,15 +380,12 @@ static int write_all(FILE *out, const struct profile *profile, enum metric wante
 	int result = -1;
 
 	if (weight_set_build(&writer.set, profile, wanted, error) == 0 &&
-	    name_table_build(&writer.names, profile, false, error) == 0) {
-		writer.has_function = malloc(writer.names.count + 1);
-		result = writer.has_function ? write_part(&writer, out, profile, wanted, error)
-					     : error_no_memory(error);
-	}
+	    name_table_build(&writer.names, profile, false, error) == 0)
+		result = write_part(&writer, out, profile, wanted, error);
 	while (result == 0 && writer.step < writer.set.weights[0].walk.count)
 		result = write_part(&writer, out, profile, wanted, error);
-	free(writer.has_function);
-	key_table_release(&writer.label_strings);
+	forget_part(&writer);
+	free(writer.stack.frames);
 	name_table_release(&writer.names);
 	weight_set_release(&writer.set);
 	return result;

@@ -14,6 +14,7 @@ EMBED_TEXT(viewer_flame, "user/format/pages/assets/viewer/flame.js");
 EMBED_TEXT(viewer_table, "user/format/pages/assets/viewer/table.js");
 EMBED_TEXT(viewer_timeline, "user/format/pages/assets/viewer/timeline.js");
 EMBED_TEXT(viewer_calls, "user/format/pages/assets/viewer/calls.js");
+EMBED_TEXT(viewer_lines, "user/format/pages/assets/viewer/lines.js");
 EMBED_TEXT(viewer_main, "user/format/pages/assets/viewer/main.js");
 
 /* Copies the page up to a marker, and returns what follows it. */
@@ -28,8 +29,8 @@ static const char *write_until(FILE *out, const char *page, const char *marker)
 int html_write(FILE *out, const struct profile *profile, const struct view *view,
 	       struct error *error)
 {
-	const char *const scripts[] = { viewer_model,	 viewer_flame, viewer_table,
-					viewer_timeline, viewer_calls, viewer_main };
+	const char *const scripts[] = { viewer_model, viewer_flame, viewer_table, viewer_timeline,
+					viewer_calls, viewer_lines, viewer_main };
 	const char *page = viewer_page;
 	int result;
 

@@ -4,6 +4,7 @@
 #include "explain/caption.h"
 #include "format/names.h"
 #include "format/pages/html_calls.h"
+#include "format/pages/html_sources.h"
 #include "format/saved/json_write.h"
 #include "profile/estimate.h"
 #include "profile/timeline.h"
@@ -143,7 +144,9 @@ int html_data_write(FILE *out, const struct profile *profile, const struct view 
 		write_slice(&json, profile, view->timeline, &view->timeline->slices[index]);
 	json_close_array(&json);
 	json_put_number(&json, "waitsNanos", profile->waits_nanos);
-	result = html_calls_write(&json, profile, view->findings, error);
+	result = html_sources_write(&json, profile, error)
+			 ? -1
+			 : html_calls_write(&json, profile, view->findings, error);
 	json_close_object(&json);
 	return result;
 }

@@ -7,14 +7,19 @@
 
 #include <spanbpf/key.h>
 
-static uint32_t colour_of(const char *name)
+/* A frame is warm, unless it is inlined or the kernel's. Its name varies the shade. */
+static uint32_t colour_of(const struct path *path)
 {
-	uint64_t hash = name_hash(name, strlen(name));
-	uint32_t red = 232 + (uint32_t)(hash % 24);
-	uint32_t green = 125 + (uint32_t)((hash >> 16) % 100);
-	uint32_t blue = 55 + (uint32_t)((hash >> 32) % 45);
+	uint64_t hash = name_hash(path->name, strlen(path->name));
+	uint32_t most = 232 + (uint32_t)(hash % 24);
+	uint32_t middle = 125 + (uint32_t)((hash >> 16) % 100);
+	uint32_t least = 55 + (uint32_t)((hash >> 32) % 45);
 
-	return red << 16 | green << 8 | blue;
+	if (source_is_inlined(path->source))
+		return (least + 50) << 16 | (most - 25) << 8 | (middle / 2 + 110);
+	if (path->source && path->source->is_kernel)
+		return (least + 65) << 16 | (middle / 2 + 95) << 8 | most;
+	return most << 16 | middle << 8 | least;
 }
 
 static char *append(char *end, const char *words, struct quantity_text figure)
@@ -29,7 +34,9 @@ static void describe(const struct flame *flame, uint32_t index, struct flame_fra
 	const quantity *inclusive = flame->weights->inclusive;
 	char *end = frame->details;
 
-	frame->colour = index ? colour_of(path->name) : 0xd9d4c7;
+	frame->colour = index ? colour_of(path) : 0xd9d4c7;
+	if (source_mark(path->source)[0])
+		end = stpcpy(end, path->source->is_inlined ? "inlined; " : "kernel; ");
 	end = append(end, "", metric_text(view->metric, inclusive[index]));
 	end = append(end, ", ",
 		     quantity_fixed(inclusive[0] > 0

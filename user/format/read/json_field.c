@@ -79,3 +79,14 @@ int json_field_whole(const struct json_node *object, const char *field, unsigned
 	*whole = (int64_t)number;
 	return 0;
 }
+
+int json_field_objects(const struct json_node *array, const char *field, struct error *error)
+{
+	if (array && array->type != JSON_NODE_ARRAY)
+		return json_field_wrong_type(array, field, "an array", error);
+	json_for_each(item, array)
+		if (item->type != JSON_NODE_OBJECT)
+			return error_set(error, "\"%s\" must hold objects; " JSON_FIELD_REMEDY,
+					 field);
+	return 0;
+}

@@ -39,5 +39,7 @@ int json_field_whole(const struct json_node *object, const char *field, unsigned
 /* Fails with "FIELD is a string, not WANTED", or with "FIELD is missing" if `value` is NULL. */
 int json_field_wrong_type(const struct json_node *value, const char *field, const char *wanted,
 			  struct error *error);
+/* Checks that a field is an array of objects. A missing field counts as an empty array. */
+int json_field_objects(const struct json_node *array, const char *field, struct error *error);
 
 #endif

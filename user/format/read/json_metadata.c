@@ -3,6 +3,7 @@
 
 #include "format/format.h"
 #include "format/read/json_field.h"
+#include "format/read/json_sources.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -133,6 +134,7 @@ static const struct {
 	{ "normalizedBy", read_divisor, false },
 	{ "findings", read_findings, false },
 	{ "onlyMarkedWaits", read_only_marked_waits, false },
+	{ "modules", json_read_modules, false },
 };
 
 /* Returns JSON_METADATA_FIELDS for any other key. */

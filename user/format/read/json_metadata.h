@@ -9,7 +9,7 @@
 #include "profile/profile.h"
 #include "json/node.h"
 
-#define JSON_METADATA_FIELDS 9
+#define JSON_METADATA_FIELDS 10
 
 /* It owns the nodes. All zeros means that no field has been seen. */
 struct json_metadata {

@@ -28,18 +28,6 @@ static int read_choice(const struct json_node *object, const char *field, const 
 			 field, value->text);
 }
 
-/* Checks that a field is an array of objects. A missing field counts as an empty array. */
-static int check_objects(const struct json_node *array, const char *field, struct error *error)
-{
-	if (array && array->type != JSON_NODE_ARRAY)
-		return json_field_wrong_type(array, field, "an array", error);
-	json_for_each(item, array)
-		if (item->type != JSON_NODE_OBJECT)
-			return error_set(error, "\"%s\" must hold objects; " JSON_FIELD_REMEDY,
-					 field);
-	return 0;
-}
-
 static int read_labels(const struct json_node *object, struct words **labels, struct error *error)
 {
 	const struct json_node *members = json_member(object, "labels");
@@ -163,7 +151,7 @@ static int read_blame(const struct json_node *object, const char *field, struct 
 {
 	const struct json_node *items = json_member(object, field);
 
-	if (check_objects(items, field, error))
+	if (json_field_objects(items, field, error))
 		return -1;
 	json_for_each(item, items) {
 		struct blame blame = { 0 };
@@ -210,7 +198,7 @@ static int read_ranking(const struct json_node *span, const char *field, const c
 	const struct json_node *calls = json_member(span, field);
 	struct call call;
 
-	if (check_objects(calls, field, error))
+	if (json_field_objects(calls, field, error))
 		return -1;
 	json_for_each(item, calls) {
 		if (read_call(item, duration, &call, error))
@@ -230,7 +218,7 @@ static int read_stuck(const struct json_node *object, struct stuck_chain *chain,
 	threads = json_member(object, "threads");
 	stuck_release(chain);
 	if (json_field_whole(object, "unixNanos", 0, 2 * NANOS_MAX, &chain->unix_nanos, error) ||
-	    check_objects(threads, "threads", error))
+	    json_field_objects(threads, "threads", error))
 		return -1;
 	json_for_each(item, threads) {
 		struct stuck_thread thread = { 0 };
@@ -281,7 +269,7 @@ int json_read_notes(const struct json_node *span, struct notes **notes, const ch
 
 static int read_steps(const struct json_node *steps, struct slow_call *slow, struct error *error)
 {
-	if (check_objects(steps, "steps", error))
+	if (json_field_objects(steps, "steps", error))
 		return -1;
 	json_for_each(item, steps) {
 		struct step step = { .held_up =

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "format/read/json_field.h"
 #include "format/read/json_notes.h"
+#include "format/read/json_sources.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #define HAS_KEY(member, literal) json_has_key(member, literal, sizeof(literal) - 1)
 
 struct saved_span {
-	struct path values; /* only its values, histogram and notes are used */
+	struct path values; /* only its values, histogram, notes and lines are used */
 	struct path_identity identity;
 	int64_t id, parent_id;
 	size_t number, parent_line; /* for errors: its position in "spans", and a line */
@@ -32,6 +33,7 @@ static void release_span(struct saved_span *span)
 	free(span->name_copy);
 	words_drop(span->identity.labels);
 	notes_free(span->values.notes);
+	lines_free(span->values.lines);
 	path_release_values(&span->values);
 }
 
@@ -131,7 +133,9 @@ static int read_span(const struct json_spans *spans, const struct json_node *obj
 	if (object->type != JSON_NODE_OBJECT)
 		return error_set(error, "\"spans\" must hold objects; " JSON_FIELD_REMEDY);
 	if (read_identity(object, span, field, error) ||
-	    read_values(object, &span->values, profile, field, error))
+	    read_values(object, &span->values, profile, field, error) ||
+	    json_read_source(object, profile, &span->identity.source, &span->values.lines, field,
+			     error))
 		return -1;
 	*field = "id";
 	if (key_table_find(&spans->paths, (uint64_t)span->id) ||
@@ -158,6 +162,8 @@ static int add_values(struct path *path, struct path *values, bool is_new, struc
 	path->optional = values->optional;
 	path->histogram = values->histogram;
 	path->notes = values->notes;
+	path->lines = values->lines;
+	values->lines = NULL;
 	values->optional = NULL;
 	values->histogram = (struct histogram){ 0 };
 	values->notes = NULL;

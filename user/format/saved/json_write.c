@@ -3,6 +3,7 @@
 
 #include "explain/findings/findings.h"
 #include "format/saved/json_notes.h"
+#include "format/saved/json_sources.h"
 #include "profile/estimate.h"
 #include "profile/overhead.h"
 
@@ -45,6 +46,7 @@ static void write_metadata(struct json_writer *json, const struct profile *profi
 		json_put_number(json, "normalizedBy", profile->divisor);
 	if (profile->has_only_marked_waits)
 		json_put_bool(json, "onlyMarkedWaits", true);
+	json_write_modules(json, profile);
 	json_open_object(json, "losses");
 	for (size_t index = 0; index < profile->loss_count; index++)
 		json_put_number(json, profile->losses[index].cause, profile->losses[index].count);
@@ -87,6 +89,7 @@ static void write_span(struct json_writer *json, const struct profile *profile, 
 	if (estimate_is_doubtful(path, profile->divisor))
 		json_put_bool(json, "errorMayBeLow", true);
 	json_write_notes(json, profile, path->notes);
+	json_write_source(json, path);
 	json_close_object(json);
 }
 

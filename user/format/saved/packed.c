@@ -258,6 +258,60 @@ static void pass_notes(struct codec *codec, struct notes **member)
 	}
 }
 
+/* The texts of a source that is read point into the packed bytes. Returns NULL if there is none. */
+static const struct source *pass_source(struct codec *codec, const struct source *written,
+					struct source *source)
+{
+	if (!pass_word(codec, written != NULL))
+		return NULL;
+	*source = written ? *written : (struct source){ 0 };
+	PASS(codec, source->is_inlined);
+	PASS(codec, source->is_kernel);
+	PASS(codec, source->address);
+	PASS(codec, source->line);
+	if (pass_word(codec, source->build_id != NULL))
+		source->build_id = pass_text(codec, source->build_id ? source->build_id : "");
+	if (pass_word(codec, source->file != NULL))
+		source->file = pass_text(codec, source->file ? source->file : "");
+	return source;
+}
+
+static void pass_lines(struct codec *codec, struct lines **lines, enum line_role role)
+{
+	const struct line_list *list = lines_list(*lines, role);
+	size_t count = pass_word(codec, list->count);
+
+	for (size_t index = 0; index < count && !codec->failed; index++) {
+		struct line_cost cost = codec->out ? list->items[index] : (struct line_cost){ 0 };
+
+		pass_words(codec, &cost.line.file);
+		PASS(codec, cost.line.number);
+		for (int amount = 0; amount < AMOUNT_KINDS; amount++)
+			cost.amounts.of[amount] =
+				(double)pass_quantity(codec, cost.amounts.of[amount]);
+		if (codec->out)
+			continue;
+		check(codec, lines_add(lines, role, cost.line, &cost.amounts, codec->error));
+		words_drop(cost.line.file);
+	}
+}
+
+static void pass_modules(struct codec *codec, struct profile *profile)
+{
+	size_t count = pass_word(codec, profile->modules.count);
+
+	for (size_t index = 0; index < count && !codec->failed; index++) {
+		struct words *module = codec->out ? profile->modules.items[index] : NULL;
+
+		pass_words(codec, &module);
+		if (codec->out)
+			continue;
+		if (require(codec, words_count(module) == 2))
+			check(codec, profile_add_module(profile, module, codec->error));
+		words_drop(module);
+	}
+}
+
 static void pass_values(struct codec *codec, struct path *path, unsigned int columns)
 {
 	struct histogram *histogram = &path->histogram;
@@ -285,6 +339,8 @@ static void pass_values(struct codec *codec, struct path *path, unsigned int col
 			*bin = (struct histogram_bin){ nanos, (double)calls };
 	}
 	pass_notes(codec, &path->notes);
+	for (int role = 0; role < LINE_ROLES; role++)
+		pass_lines(codec, &path->lines, role);
 }
 
 static void pass_metadata(struct codec *codec, struct profile *profile)
@@ -294,6 +350,7 @@ static void pass_metadata(struct codec *codec, struct profile *profile)
 
 	if (!codec->out && command[0])
 		check(codec, profile_set_command(profile, command, codec->error));
+	pass_modules(codec, profile);
 	PASS(codec, profile->metrics);
 	PASS(codec, profile->has_histograms);
 	PASS(codec, profile->has_findings);
@@ -331,6 +388,7 @@ struct blob *packed_write(const struct profile *window, struct error *error)
 		pass_word(&codec, numbers[path->parent]);
 		pass_word(&codec, path->kind);
 		pass_text(&codec, path->name);
+		pass_source(&codec, path->source, &(struct source){ 0 });
 		if (pass_word(&codec,
 			      !words_equal(path->labels, window->paths[path->parent].labels)))
 			pass_labels(&codec, &path->labels);
@@ -344,9 +402,11 @@ static void read_path(struct codec *codec, struct profile *window)
 {
 	uint32_t parent = (uint32_t)(pass_word(codec, 0) % window->path_count), index = 0;
 	struct path_identity identity = { .kind = pass_word(codec, 0) % PATH_KINDS };
+	struct source source;
 
 	identity.bytes = pass_text(codec, "");
 	identity.length = strlen(identity.bytes);
+	identity.source = pass_source(codec, NULL, &source);
 	if (pass_word(codec, 0))
 		pass_labels(codec, &identity.labels);
 	else

@@ -40,7 +40,8 @@ static size_t name_width(const struct profile *profile, const struct walk *walk,
 	for (size_t step = 0; step < walk->count && width < room; step++) {
 		const struct path *path = &profile->paths[walk->order[step]];
 		size_t needed = write_indent(NULL, path, room) +
-				text_write_clipped(NULL, path->title, room);
+				text_write_clipped(NULL, path->title, room) +
+				strlen(source_mark(path->source));
 		size_t for_indent = 3UL * (path->depth - 1);
 
 		needed = needed > for_indent ? needed : for_indent;
@@ -54,8 +55,7 @@ void table_write_name(FILE *out, const struct path *path, const char *prefix, si
 {
 	size_t used = write_indent(out, path, width);
 
-	used += text_write_clipped(out, prefix, SIZE_MAX);
-
+	used += text_write_clipped(out, prefix, SIZE_MAX) + strlen(source_mark(path->source));
 	if (clip && used + text_write_clipped(NULL, path->title, SIZE_MAX) > width) {
 		used += text_write_clipped(out, path->title,
 					   width > used + 2 ? width - used - 2 : 0) +
@@ -64,7 +64,8 @@ void table_write_name(FILE *out, const struct path *path, const char *prefix, si
 	} else {
 		used += text_write_clipped(out, path->title, SIZE_MAX);
 	}
-	fprintf(out, "%*s", used < width ? (int)(width - used) : 0, "");
+	fprintf(out, "%s%*s", source_mark(path->source), used < width ? (int)(width - used) : 0,
+		"");
 }
 
 static size_t column_width(const struct table *table, size_t column)

@@ -287,6 +287,7 @@ uint64_t spanbpf_follow_switch(struct thread *thread)
 		return thread->terms.word ? now : 0;
 	if (unlikely(thread->identity.mixes_fibers))
 		STORE(thread->shard->mixes_fibers, 1);
+	note_hidden_libraries(thread);
 	start_fast_path(thread);
 	return now;
 }

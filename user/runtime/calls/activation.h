@@ -10,6 +10,8 @@
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
 
+#include <spanbpf/alloc_link.h>
+
 /*
  * Returns a reading of the stopwatch if spans are on, and otherwise 0. While they are on, a thread
  * stays idle only if it can get no arena.
@@ -23,6 +25,15 @@ void spanbpf_fall_idle(struct thread *thread);
 void spanbpf_park(struct thread *thread);
 /* Returns the earliest start that a call can be given. */
 uint64_t spanbpf_attach_moment(const struct thread *thread, uint64_t now);
+
+/* The thread must be active. */
+ALWAYS_INLINE void note_hidden_libraries(struct thread *thread)
+{
+	const struct alloc_services *services = spanbpf_runtime.alloc_services;
+
+	if (services && unlikely(LOAD(services->hidden_libraries)))
+		STORE(thread->shard->hidden_libraries, LOAD(services->hidden_libraries));
+}
 
 /* Call this before using any thread's arena. Returns false while another thread is noticing. */
 ALWAYS_INLINE bool notice_fork(void)

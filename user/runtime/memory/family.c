@@ -169,7 +169,8 @@ static struct family_header describe_family(uint32_t flags)
 		.magic = ARENA_MAGIC,
 		.version = ARENA_VERSION,
 		.clock = runtime->clock,
-		.flags = flags | (runtime->blocks ? ARENA_SEES_MALLOC : 0),
+		.flags = flags | (runtime->blocks ? ARENA_SEES_MALLOC : 0) |
+			 (runtime->alloc_services ? ARENA_TAKES_STACKS : 0),
 		.has_stubs = runtime->stubs != NULL,
 		.has_bell = runtime->has_bell,
 		.founder_id = spanbpf_process.identity.id,

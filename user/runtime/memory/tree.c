@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "runtime/memory/tree.h"
 
-#include "runtime/memory/admission.h"
+#include "runtime/memory/names.h"
 #include "runtime/memory/room.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
@@ -10,11 +10,6 @@
 
 /* The guessed next child of a node that has had none. It matches no site, and is never written. */
 static struct arena_node no_child = { .name_hash = NAME_HASH_NONE, .successor = &no_child };
-
-static struct arena_name *name_at(const struct thread *thread, uint32_t offset)
-{
-	return (struct arena_name *)(thread->arena.names + offset);
-}
 
 const char *spanbpf_node_name(const struct thread *thread, const struct arena_node *node)
 {
@@ -30,45 +25,6 @@ static uint64_t site_hash(struct spanbpf_site *site)
 		STORE(site->name_hash, hash);
 	}
 	return hash;
-}
-
-static size_t key_bytes_of(const struct spanbpf_site *label)
-{
-	return (size_t)(strchrnul(label->name, LABEL_SEPARATOR) - label->name);
-}
-
-static bool is_admitted(const struct thread *thread, const struct spanbpf_site *site, uint64_t hash)
-{
-	if (!(site->flags & SITE_DYNAMIC))
-		return true;
-	if (site_kind(site) != NAME_LABEL)
-		return spanbpf_admit_name(thread, hash);
-	return spanbpf_admit_label(
-		thread, name_hash_of_kind(site->name, key_bytes_of(site), NAME_LABEL_KEY), hash);
-}
-
-/* Returns the offset of a site's name, which it stores if it is new; or 0 past a limit. */
-static uint32_t intern(struct thread *thread, const struct spanbpf_site *site, uint64_t hash)
-{
-	uint32_t *link = &thread->arena.name_tree, length;
-	struct arena_name *name;
-
-	for (uint64_t bits = hash; *link && name_at(thread, *link)->hash != hash; bits >>= 2)
-		link = &name_at(thread, *link)->branches[bits & 3];
-	if (*link || !is_admitted(thread, site, hash))
-		return *link;
-	length = (uint32_t)name_kept_bytes(site->name);
-	*link = spanbpf_take_name_bytes(
-		thread, (uint32_t)(offsetof(struct arena_name, text) + length + 8) & ~7U,
-		site->flags & SITE_IS_OTHER);
-	if (!*link)
-		return 0;
-	name = name_at(thread, *link);
-	name->hash = hash;
-	name->length = length;
-	name->kind = site_kind(site);
-	memcpy(name->text, site->name, length);
-	return *link;
 }
 
 static void publish(struct arena_node *node, uint64_t key)
@@ -88,6 +44,20 @@ struct arena_node *spanbpf_make_root(struct thread *thread)
 	return root;
 }
 
+static struct arena_node *add_child(struct thread *thread, struct arena_node *parent,
+				    uint32_t index, uint32_t name, uint64_t hash)
+{
+	struct arena_node *node = &thread->arena.nodes[index];
+
+	node->rows_distance = (uint32_t)((char *)node - (char *)thread->arena.rows);
+	node->name = name;
+	node->kind = name_at(thread, name)->kind;
+	node->name_hash = hash;
+	node->parent = node_index(thread, parent);
+	publish(node, path_key(parent->key, hash));
+	return node;
+}
+
 /* Finds or makes the node for a site in that frame. Past a limit, returns NULL and sets `cause`. */
 static struct arena_node *child_named(struct thread *thread, const struct spanbpf_frame *frame,
 				      struct spanbpf_site *site, enum arena_loss *cause)
@@ -100,18 +70,12 @@ static struct arena_node *child_named(struct thread *thread, const struct spanbp
 
 	if (*link)
 		return &thread->arena.nodes[*link];
-	name = intern(thread, site, site_hash(site));
+	name = spanbpf_intern_site(thread, site, site_hash(site));
 	index = name ? spanbpf_take_node(thread, site->flags & SITE_IS_OTHER) : 0;
 	*cause = name ? ARENA_LOSS_PATHS : ARENA_LOSS_NAMES;
 	if (!index)
 		return NULL;
-	node = &thread->arena.nodes[index];
-	node->rows_distance = (uint32_t)((char *)node - (char *)thread->arena.rows);
-	node->name = name;
-	node->kind = site_kind(site);
-	node->name_hash = hash;
-	node->parent = node_index(thread, parent);
-	publish(node, path_key(parent->key, hash));
+	node = add_child(thread, parent, index, name, hash);
 	if (parent->last_child == &no_child)
 		parent->last_child = node;
 	SIGNAL_FENCE();
@@ -190,4 +154,23 @@ struct arena_node *spanbpf_child_for(struct thread *thread, struct spanbpf_frame
 	count_loss(thread, cause);
 	thread->other_cause = cause;
 	return child_named(thread, frame, &other, &cause);
+}
+
+struct arena_node *spanbpf_child_for_stack(struct thread *thread, struct arena_node *parent,
+					   const uint64_t *addresses, size_t count, bool may_add)
+{
+	size_t bytes = count * sizeof(*addresses);
+	uint64_t hash = name_hash_of_kind((const char *)addresses, bytes, NAME_STACK);
+	uint32_t *link = node_child_link(thread, parent, hash);
+	uint32_t name = *link || !may_add
+				? 0
+				: spanbpf_intern_bytes(thread, hash, NAME_STACK, addresses, bytes);
+	uint32_t index = name ? spanbpf_take_node(thread, false) : 0;
+
+	if (index) {
+		add_child(thread, parent, index, name, hash);
+		SIGNAL_FENCE();
+		*link = index;
+	}
+	return *link ? &thread->arena.nodes[*link] : NULL;
 }

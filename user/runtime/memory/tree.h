@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A thread's tree of paths, and their names. */
+/* A thread's tree of paths. */
 #ifndef SPANBPF_RUNTIME_MEMORY_TREE_H
 #define SPANBPF_RUNTIME_MEMORY_TREE_H
 
@@ -13,5 +13,9 @@ struct arena_node *spanbpf_make_root(struct thread *thread);
  */
 struct arena_node *spanbpf_child_for(struct thread *thread, struct spanbpf_frame *frame);
 const char *spanbpf_node_name(const struct thread *thread, const struct arena_node *node);
+
+/* Returns the node for the stack of an allocation, or NULL if it is new and is not added. */
+struct arena_node *spanbpf_child_for_stack(struct thread *thread, struct arena_node *parent,
+					   const uint64_t *addresses, size_t count, bool may_add);
 
 #endif

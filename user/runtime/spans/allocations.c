@@ -3,11 +3,12 @@
  * libspanbpf_alloc calls these functions. The counts of allocations and bytes are exact. To know
  * what is still in use, a table remembers some blocks until they are freed: every large block, each
  * path's first blocks, and of the rest one block for about every SAMPLE_BYTES, which then stands
- * for that many bytes.
+ * for that many bytes. With --stacks, those are also the blocks whose stacks are taken.
  */
 #include "runtime/spans/allocations.h"
 
 #include "runtime/calls/activation.h"
+#include "runtime/spans/allocation_stacks.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
 #include "runtime/state/probes.h"
@@ -101,23 +102,32 @@ static uint64_t sampled_bytes(struct thread *thread, struct arena_node *node, si
 	return stands_for;
 }
 
-static void allocated(void *address, size_t bytes)
+static void allocated(void *address, size_t size)
 {
 	struct thread *thread = spanbpf_catch_up();
-	struct arena_node *node = thread ? thread_top[-1].node : NULL;
 	struct block_table *table = spanbpf_runtime.blocks;
 	uint32_t bucket = bucket_of(address);
+	struct arena_node *node;
+	uint64_t bytes = size;
+	bool keeps_stacks;
 	int way;
 
-	if (!node || node == thread->root ||
-	    !(thread->terms.flags_of_any & LEASE_COUNTS_ALLOCATIONS))
+	thread = thread ? thread : spanbpf_start_unmarked_thread();
+	if (!thread || !(thread->terms.flags_of_any & LEASE_COUNTS_ALLOCATIONS))
+		return;
+	note_hidden_libraries(thread);
+	keeps_stacks = keeps_allocation_stacks(&thread->terms);
+	node = thread_top[-1].node;
+	if (!node || (node == thread->root && !keeps_stacks))
 		return;
 	ADD(node->allocations, 1);
 	ADD(node->allocated_bytes, bytes);
 	if (bytes < SAMPLE_BYTES && (node->allocations > EXACT_ALLOCATIONS ||
 				     __builtin_popcount(LOAD(table->taken[bucket])) >= EXACT_WAYS))
 		bytes = sampled_bytes(thread, node, bytes);
-	if (!bytes)
+	if (bytes && keeps_stacks)
+		node = spanbpf_sample_allocation(thread, (bytes + size / 2) / size, bytes);
+	if (!bytes || !node)
 		return;
 	way = take_way(table, bucket);
 	if (way < 0) {
@@ -151,7 +161,7 @@ static void freeing(void *address)
 	}
 }
 
-void spanbpf_link_allocations(struct alloc_link *link)
+void spanbpf_link_allocations(struct alloc_link *link, const struct alloc_services *services)
 {
 	struct block_table *table;
 
@@ -168,6 +178,7 @@ void spanbpf_link_allocations(struct alloc_link *link)
 	}
 	madvise(table, sizeof(*table), MADV_NOHUGEPAGE);
 	spanbpf_runtime.blocks = table;
+	spanbpf_runtime.alloc_services = services;
 	link->allocated = allocated;
 	link->freeing = freeing;
 	__atomic_store_n(&link->gate, &spanbpf_semaphores, __ATOMIC_RELEASE);

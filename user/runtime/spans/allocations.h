@@ -5,7 +5,7 @@
 
 #include <spanbpf/alloc_link.h>
 
-/* Has libspanbpf_alloc call the runtime. `link` is NULL if that library is not loaded. */
-void spanbpf_link_allocations(struct alloc_link *link);
+/* Has libspanbpf_alloc call the runtime. The arguments are NULL if that library is not loaded. */
+void spanbpf_link_allocations(struct alloc_link *link, const struct alloc_services *services);
 
 #endif

@@ -99,7 +99,8 @@ static bool start(const struct runtime_copy *copy)
 		if (spanbpf_find_elected())
 			return true;
 		run_socket = spanbpf_run_socket();
-		spanbpf_link_allocations(spanbpf_find_note(NOTE_ALLOC_LINK, NULL));
+		spanbpf_link_allocations(spanbpf_find_note(NOTE_ALLOC_LINK, NULL),
+					 spanbpf_find_note(NOTE_ALLOC_SERVICES, NULL));
 	}
 	spanbpf_use_clock(spanbpf_choose_clock());
 	runtime->detour_address = spanbpf_prepare_detours();

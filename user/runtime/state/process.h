@@ -105,9 +105,10 @@ struct runtime {
 	char *threads;
 	uint64_t thread_bytes; /* accessible so far */
 	pthread_key_t exit_key;
-	struct block_table *blocks;		   /* NULL unless libspanbpf_alloc is in use */
-	uint64_t cycles_per_milli;		   /* roughly */
-	uint64_t trap_cycles_min, trap_cycles_max; /* what a trap can plausibly cost */
+	struct block_table *blocks;		     /* NULL unless libspanbpf_alloc is in use */
+	const struct alloc_services *alloc_services; /* NULL unless that library has them */
+	uint64_t cycles_per_milli;		     /* roughly */
+	uint64_t trap_cycles_min, trap_cycles_max;   /* what a trap can plausibly cost */
 };
 
 #pragma GCC visibility push(hidden)

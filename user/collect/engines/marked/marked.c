@@ -159,17 +159,24 @@ static struct engine_tracee *attach(struct engine *engine, struct tracee *tracee
 				    enum arrival arrival, struct error *error)
 {
 	struct padded_programs *padded = ((struct marked *)engine)->padded;
+	struct session_context *context = ((struct marked *)engine)->context;
 	struct marked_tracee *own = calloc(1, sizeof(*own));
 
 	if (!own) {
 		(void)error_no_memory(error);
 		return NULL;
 	}
-	own->spans = (struct engine_tracee){
-		.engine = engine,
-		.tracee = tracee,
-		.covers_children = ((struct marked *)engine)->context->options->follow_forks
-	};
+	own->spans = (struct engine_tracee){ .engine = engine,
+					     .tracee = tracee,
+					     .covers_children = context->options->follow_forks };
+	if (context->options->alloc && !tracee_runtime(tracee) && arrival == ARRIVAL_NAMED) {
+		error_format(
+			error,
+			"--alloc cannot see the allocations of %s; start it with LD_PRELOAD=libspanbpf_alloc.so:" SPANBPF_SONAME
+			", or with `spanbpf run`",
+			tracee_process(tracee)->command);
+		warnings_add(&context->warnings, error);
+	}
 	/* This says why it cannot be patched. It is tried again if it loads a runtime. */
 	if (padded && !tracee_runtime(tracee) &&
 	    padded_program_start(padded, &own->padded, tracee, arrival, error)) {
@@ -185,6 +192,14 @@ static int check_allocations(struct session_context *context, struct tracee *tra
 {
 	if (tracee_runtime(tracee)->flags & ARENA_SEES_MALLOC) {
 		accumulator_window(context->accumulator)->metrics |= METRICS_ALLOC;
+		if (!wants_allocation_stacks(context->options) ||
+		    (tracee_runtime(tracee)->flags & ARENA_TAKES_STACKS))
+			return 0;
+		error_format(
+			error,
+			"the allocations of %s have no stacks, as its libspanbpf or libspanbpf_alloc is too old; link it again",
+			tracee_process(tracee)->command);
+		warnings_add(&context->warnings, error);
 		return 0;
 	}
 	error_format(

@@ -120,7 +120,7 @@ static int apply_slot(struct leased_family *family, struct open_slot *slot,
 		return -1;
 	return slot_apply(slot, &reading,
 			  slot->is_checked ? family->plan->ledger : family->unchecked,
-			  (struct function_namer){ name_function, &naming }, error);
+			  family_namer(&naming), error);
 }
 
 static int apply_pool(struct leased_family *family, struct pool *pool,

@@ -25,7 +25,7 @@ static int apply_stacks(struct leased_family *family, struct invitee *invitee,
 						 .kind = kind,
 						 .cycles_per_nano = family_cycles_per_nano(family),
 						 .accumulator = family->plan->accumulator,
-						 .namer = { name_function, &naming } };
+						 .namer = family_namer(&naming) };
 
 	invitee->threads.now_cycles = cycles;
 	arena_tree_date(&invitee->threads, &family->context->timebase, family_clock(family), cycles,

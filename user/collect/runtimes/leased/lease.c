@@ -132,9 +132,12 @@ static int fill_entry(struct held_lease *lease, const struct session_context *co
 
 	lease->length_cycles = (uint64_t)(LEASE_NANOS * cycles_per_nano);
 	entry->series = options->series;
-	entry->flags = (options->sampled ? LEASE_ALLOWS_SAMPLING : 0) |
-		       (options->alloc ? LEASE_COUNTS_ALLOCATIONS : 0) |
-		       (options->per_thread ? LEASE_KEEPS_THREADS_APART : 0);
+	entry->flags =
+		(options->sampled ? LEASE_ALLOWS_SAMPLING : 0) |
+		(options->alloc ? LEASE_COUNTS_ALLOCATIONS : 0) |
+		(wants_allocation_stacks(options) && context->places ? LEASE_KEEPS_ALLOCATION_STACKS
+								     : 0) |
+		(options->per_thread ? LEASE_KEEPS_THREADS_APART : 0);
 	entry->probes = probes;
 	if (options->no_bpf && context->watcher)
 		ask_for_journals(entry, context->watcher->watches);

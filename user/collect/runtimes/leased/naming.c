@@ -38,17 +38,41 @@ static struct tracee *borrow_tracee(struct leased_family *family, pid_t pid)
 }
 
 /* A child has its parent's code at the same addresses, but for what it has loaded since. */
-bool name_function(void *context, uint64_t address, char *text, size_t size)
+static struct tracee *tracee_with(const struct function_naming *naming, uint64_t address)
 {
-	const struct function_naming *naming = context;
 	struct leased_family *family = naming->family;
 	struct tracee *tracee = NULL;
 
 	if (naming->pid != tracee_pid(family->first_tracee) &&
 	    !modules_find(tracee_modules(family->first_tracee), address))
 		tracee = borrow_tracee(family, naming->pid);
-	return arena_tree_name_function(family->context, tracee ? tracee : family->first_tracee,
+	return tracee ? tracee : family->first_tracee;
+}
+
+static bool name_function(void *context, uint64_t address, char *text, size_t size)
+{
+	const struct function_naming *naming = context;
+
+	return arena_tree_name_function(naming->family->context, tracee_with(naming, address),
 					address, text, size);
+}
+
+static const struct place *find_place(void *context, uint64_t address, struct error *error)
+{
+	struct tracee *tracee = tracee_with(context, address);
+
+	tracee_expect_code(tracee, address);
+	return tracee_place(tracee, address, error);
+}
+
+struct function_namer family_namer(struct function_naming *naming)
+{
+	const struct session_context *context = naming->family->context;
+
+	return (struct function_namer){ name_function, naming,
+					wants_allocation_stacks(context->options) && context->places
+						? find_place
+						: NULL };
 }
 
 struct thread_naming {

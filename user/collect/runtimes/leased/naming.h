@@ -7,13 +7,13 @@
 
 struct invitee *family_find_invitee(const struct leased_family *family, uint64_t process_id);
 
-/* The context of name_function. `pid` is that of the process whose arena or stack is being read. */
+/* The context of a namer. `pid` is that of the process whose arena or stack is being read. */
 struct function_naming {
 	struct leased_family *family;
 	pid_t pid;
 };
 
-bool name_function(void *context, uint64_t address, char *text, size_t size);
+struct function_namer family_namer(struct function_naming *naming);
 /* For --per-thread: returns the outermost path of a thread, or 0 on failure. */
 uint32_t family_thread_path(struct leased_family *family, uint64_t process_id, uint32_t tid,
 			    struct error *error);

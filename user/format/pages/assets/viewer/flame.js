@@ -99,7 +99,10 @@ class Flame {
     const { model } = this;
     if (model.matches(path)) return dark ? "#b57be0" : "#dba0f5";
     if (path <= 0 || model.searching) return dark ? "#8a8d96" : "#d9d4c7";
-    return `hsl(${this.hues[model.data.nameOf[path]]} ${dark ? "68% 60%" : "92% 69%"})`;
+    const hue = this.hues[model.data.nameOf[path]];
+    const mark = model.marks.get(path);
+    if (mark) return `hsl(${(mark === "kernel" ? 210 : 155) + hue / 3} 55% ${dark ? 62 : 72}%)`;
+    return `hsl(${hue} ${dark ? "68% 60%" : "92% 69%"})`;
   }
 
   draw() {
@@ -202,7 +205,9 @@ class Flame {
     }
     const { timed, error } = this.model.estimate([path], figures);
     if (error !== "–") list.append(textElement("dt", "error"), textElement("dd", error));
-    tooltip.replaceChildren(textElement("strong", this.model.name(path)), list);
+    const mark = this.model.marks.get(path);
+    const title = this.model.name(path) + (mark ? ` [${mark}]` : "");
+    tooltip.replaceChildren(textElement("strong", title), list);
     if (timed < 1)
       tooltip.append(
         textElement(

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 // Joins the views to the controls.
 
-/** @type {("flame" | TableKind | "calls")[]} */
-const VIEWS = ["flame", "paths", "names", "callers", "calls"];
+/** @type {("flame" | TableKind | "calls" | "lines")[]} */
+const VIEWS = ["flame", "paths", "names", "callers", "calls", "lines"];
 
 class Viewer {
   /** @param {Data} data */
@@ -18,6 +18,7 @@ class Viewer {
       this.flame.box.focus();
     });
     this.calls = new Calls(this.model);
+    this.lines = new Lines(this.model);
     this.timeline = new Timeline(this.model, () => this.update());
     this.search = /** @type {HTMLInputElement} */ (element("search"));
     /** @type {(typeof VIEWS)[number]} */
@@ -83,9 +84,10 @@ class Viewer {
     this.view = view;
     for (const each of VIEWS)
       element(`tab-${each}`).setAttribute("aria-selected", String(each === view));
-    for (const pane of [this.flame, this.table, this.calls]) pane.box.hidden = pane !== this.pane;
+    for (const pane of [this.flame, this.table, this.calls, this.lines])
+      pane.box.hidden = pane !== this.pane;
     element("status").textContent = "";
-    if (view !== "flame" && view !== "calls") {
+    if (view !== "flame" && view !== "calls" && view !== "lines") {
       this.table.kind = view;
       this.table.box.scrollTop = 0;
     }
@@ -93,7 +95,8 @@ class Viewer {
   }
 
   get pane() {
-    return this.view === "flame" ? this.flame : this.view === "calls" ? this.calls : this.table;
+    const { view } = this;
+    return view === "flame" || view === "calls" || view === "lines" ? this[view] : this.table;
   }
 
   update() {

@@ -29,6 +29,9 @@
  * @property {number[]} nameOf by path; 0 for the root and for a path that is hidden
  * @property {number[]} parentOf
  * @property {number[]} records paths whose time is in no sum
+ * @property {[number, string, ...number[][]][]} sources a path, "inlined", "kernel" or "", and its lines
+ * @property {string[]} files
+ * @property {Record<Metric, number>} lineAmounts a bit for each amount of a line that weighs it
  * @property {Slice[]} slices
  * @property {number} waitsNanos
  * @property {Record<string, Blame[]>} blockedBy by path, over all slices
@@ -156,6 +159,7 @@ class Model {
     this.width = column();
     this.bins = { nanos: new Float64Array(BINS_MAX), calls: new Float64Array(BINS_MAX) };
     this.records = new Set(data.records);
+    this.marks = new Map(data.sources.filter(([, mark]) => mark).map(([path, mark]) => [path, mark]));
     this.first = this.last = 0;
     this.searching = false;
     this.wanted = "";
