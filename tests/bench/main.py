@@ -21,6 +21,7 @@ import patches
 import probes
 import spans
 import sqlite
+import stacks
 import unmarked
 import viewer
 from common import Verdict, print_table
@@ -37,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "causes": causes.run,
     "gains": gains.run,
     "unmarked": unmarked.run,
+    "stacks": stacks.run,
     "patches": patches.run,
     "sqlite": sqlite.run,
     "agent": agent.run,

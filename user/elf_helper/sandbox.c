@@ -42,6 +42,18 @@ static bool limit_memory(long memory_mib)
 	return setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
+/* A write past the limit then fails, and raises no signal. */
+static bool limit_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR)
+		return false;
+	limit.rlim_cur = limit.rlim_max =
+		limit.rlim_cur < SCRATCH_BYTES_MAX ? limit.rlim_cur : SCRATCH_BYTES_MAX;
+	return setrlimit(RLIMIT_FSIZE, &limit) == 0;
+}
+
 /*
  * Root in a container may lack the right to change its user. The filter then keeps it from the
  * files that root owns.
@@ -121,6 +133,6 @@ bool sandbox_enter(long memory_mib)
 {
 	prctl(PR_SET_NAME, HELPER_NAME);
 	/* A change of user clears the signal for the parent's death, so that is set afterwards. */
-	return limit_memory(memory_mib) && drop_rights() && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 &&
-	       filter_system_calls();
+	return limit_memory(memory_mib) && limit_files() && drop_rights() &&
+	       prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && filter_system_calls();
 }

@@ -1,5 +1,6 @@
 """A target's files, which the ELF helper parses: huge, crafted, or cut while in use."""
 
+import contextlib
 import os
 import pathlib
 import re
@@ -131,20 +132,24 @@ def test_a_debug_file_may_be_cut_while_it_is_in_use(build, start, attach, tmp_pa
     assert losses(loader.stop()) == {}
 
 
-def unwinding_helper(loader):
-    """The helper that reads tables ends when it is idle, and the one that unwinds stays."""
+def lasting_helper(loader, mib):
+    """The helpers that unwind and that read DWARF stay, and differ in their limits on memory."""
 
     def look():
-        helpers = children_named(loader.process.pid, "spanbpf-elf")
-        return len(helpers) == 1 and helpers[0]
+        for helper in children_named(loader.process.pid, "spanbpf-elf"):
+            with contextlib.suppress(OSError):
+                if pathlib.Path(f"/proc/{helper}/cmdline").read_text().split("\0")[1:2] == [mib]:
+                    return helper
+        return None
 
     return eventually(look)
 
 
-def test_the_helper_has_no_rights_and_none_of_the_loaders_descriptors(build, start, attach):
+@pytest.mark.parametrize("mib", ["128", "2048"])
+def test_the_helper_has_no_rights_and_none_of_the_loaders_descriptors(build, start, attach, mib):
     loader = attach(start(build()).reach_checkpoint().pid, "--stacks", 499, "-w", "100ms")
     wait_for(loader, "spin_first")
-    helper = unwinding_helper(loader)
+    helper = lasting_helper(loader, mib)
     status = status_of(helper)
     assert set(f"{status['Uid']} {status['Gid']}".split()) == {"65534"} and not status["Groups"]
     assert [int(status[key], 16) for key in ("CapEff", "CapPrm", "CapAmb")] == [0, 0, 0]
@@ -153,14 +158,14 @@ def test_the_helper_has_no_rights_and_none_of_the_loaders_descriptors(build, sta
         "bpf-|perf_event|pidfd|/proc/|memfd:spanbpf ", " ".join(open_files(helper))
     )
     limits = pathlib.Path(f"/proc/{helper}/limits").read_text()
-    assert re.search(r"Max address space +\d+ +\d+ ", limits)
+    assert re.search(r"Max data size +\d+ +\d+ ", limits)
 
 
 def test_a_helper_that_is_killed_is_reported_and_costs_only_stacks(build, start, attach):
     subject = start(build()).reach_checkpoint()
     loader = attach(subject.pid, "--stacks", 499, "-w", "100ms")
     wait_for(loader, "spin_first")
-    os.kill(unwinding_helper(loader), signal.SIGKILL)
+    os.kill(lasting_helper(loader, "128"), signal.SIGKILL)
     loader.settle()
     subject.go()
     loader.until(lambda windows: any("main [frame]>spin_second" in p for p in summed(windows)))

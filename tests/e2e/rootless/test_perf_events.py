@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import WAITS
 from support import BUILD, losses, summed
-from test_stacks import under
+from stack_paths import under
 from timing import measured_time
 
 PARTS = ("onCpuNanos", "blockedNanos", "runQueueNanos")

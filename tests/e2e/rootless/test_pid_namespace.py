@@ -5,7 +5,7 @@ from harness import CAUSES, FORKING, checked
 from support import SPANBPF, by_path, command, losses, summed
 from test_blame import shares
 from test_functions import calls
-from test_stacks import under
+from stack_paths import under
 from timing import measured_time
 
 SIDECAR = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]

@@ -25,6 +25,7 @@
 #define PLACES_SECONDS 30
 #define FILES_AN_ANSWER_MAX 64
 #define TICK_MILLIS 100
+#define CHORE_MILLIS 4
 #define EXIT_WAIT_MILLIS 1000
 #define HELPER "the helper process that reads ELF files"
 
@@ -146,9 +147,13 @@ int helper_reject(struct helper *helper, struct error *error)
 static int wait_for_socket(struct exchange *exchange, short events, struct error *error)
 {
 	struct helper *helper = exchange->helper;
+	const struct chore *chore = &helper->while_waiting;
 	int64_t now;
 
-	poll(&(struct pollfd){ .fd = helper->socket, .events = events }, 1, TICK_MILLIS);
+	poll(&(struct pollfd){ .fd = helper->socket, .events = events }, 1,
+	     chore->run ? CHORE_MILLIS : TICK_MILLIS);
+	if (chore->run)
+		chore->run(chore->context);
 	now = clock_nanos(CLOCK_MONOTONIC);
 	if (now < exchange->next_tick_nanos)
 		return 0;

@@ -14,6 +14,12 @@
 /* The memory of a helper that reads tables. It also bounds the tables kept for one process. */
 #define HELPER_TABLES_MIB 512
 
+/* Work that cannot wait for a slow answer. It must not use any helper. */
+struct chore {
+	void (*run)(void *context); /* or NULL */
+	void *context;
+};
+
 /* The process starts at the first request, and again at the next request after it has ended. */
 struct helper {
 	int memory_mib, timeout_seconds; /* the time is for one request */
@@ -21,6 +27,7 @@ struct helper {
 	/* Returns a descriptor, or -1, for a file that the helper asks for. It may be NULL. */
 	int (*open_file)(void *context, const char *path);
 	void *context;
+	struct chore while_waiting;
 	bool is_running;
 	int socket, pidfd;
 };

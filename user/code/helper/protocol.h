@@ -124,6 +124,10 @@ struct symbol_table {
 /* In a path that the helper asks for, this stands for the directory of the file with the DWARF. */
 #define BESIDE_DWARF "/proc/self/fd/"
 
+/* With a number of bytes after it, this path asks for a temporary file of that size. */
+#define SCRATCH_PATH "/proc/self/scratch/"
+#define SCRATCH_BYTES_MAX (8ULL << 30)
+
 struct place_request {
 	uint64_t file, address;
 };

@@ -10,10 +10,12 @@
 #include <limits.h>
 #include <spanbpf/key.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define REST_NANOS (60 * NANOS_PER_SECOND)
 #define ANSWER_BYTES_MAX (4UL << 20)
+#define SCRATCH_DIRECTORY "/var/tmp"
 #define SPLIT_ENDING ".dwo"
 
 struct dwarf_file {
@@ -25,7 +27,7 @@ struct dwarf_file {
 
 struct dwarf_reader {
 	struct helper helper;
-	struct part_finder finder;
+	struct dwarf_hooks hooks;
 	struct warnings *warnings;
 	KEYED_ARRAY(struct dwarf_file) files;	  /* by the module's file_id */
 	KEYED_ARRAY(struct words *) source_files; /* by the hash of the name */
@@ -36,8 +38,22 @@ struct dwarf_reader {
 	/* The request in hand. */
 	const struct dwarf_file *file;
 	int root;
+	int may_unpack;		/* how many temporary files the helper may still ask for */
 	char missing[PATH_MAX]; /* the last file that the helper could not be given, or empty */
 };
+
+/* The file has no name, so it is gone with the helper. It may take a quarter of the free space. */
+static int open_scratch(uint64_t bytes)
+{
+	const char *chosen = secure_getenv("TMPDIR"),
+		   *directory = chosen && chosen[0] ? chosen : SCRATCH_DIRECTORY;
+	struct statvfs space;
+
+	if (bytes > SCRATCH_BYTES_MAX || statvfs(directory, &space) != 0 ||
+	    bytes > space.f_bavail * space.f_frsize / 4)
+		return -1;
+	return open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+}
 
 static int open_part(void *context, const char *asked)
 {
@@ -47,6 +63,10 @@ static int open_part(void *context, const char *asked)
 	char path[PATH_MAX];
 	int file;
 
+	if (strncmp(asked, SCRATCH_PATH, strlen(SCRATCH_PATH)) == 0)
+		return reader->may_unpack-- > 0
+			       ? open_scratch(strtoull(asked + strlen(SCRATCH_PATH), NULL, 10))
+			       : -1;
 	snprintf(path, sizeof(path), "%.*s%s", is_beside ? (int)(slash + 1 - own) : 0, own,
 		 asked + (is_beside ? strlen(BESIDE_DWARF) : 0));
 	file = debug_file_open_part(reader->root, path);
@@ -54,14 +74,14 @@ static int open_part(void *context, const char *asked)
 	if (file < 0 && reader->root >= 0 &&
 	    strncmp(path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) == 0)
 		file = debug_file_open_part(-1, path);
-	if (file < 0 && reader->finder.open)
-		file = reader->finder.open(reader->finder.context, path);
+	if (file < 0 && reader->hooks.open_part)
+		file = reader->hooks.open_part(reader->hooks.context, path);
 	if (file >= 0 || !reader->missing[0] || strstr(path, SPLIT_ENDING))
 		snprintf(reader->missing, sizeof(reader->missing), "%s", file < 0 ? path : "");
 	return file;
 }
 
-struct dwarf_reader *dwarf_reader_new(struct part_finder finder, struct warnings *warnings,
+struct dwarf_reader *dwarf_reader_new(struct dwarf_hooks hooks, struct warnings *warnings,
 				      struct error *error)
 {
 	struct dwarf_reader *reader = calloc(1, sizeof(*reader));
@@ -73,7 +93,8 @@ struct dwarf_reader *dwarf_reader_new(struct part_finder finder, struct warnings
 	reader->helper = helper_for_places(warnings);
 	reader->helper.open_file = open_part;
 	reader->helper.context = reader;
-	reader->finder = finder;
+	reader->hooks = hooks;
+	reader->helper.while_waiting = hooks.while_waiting;
 	reader->warnings = warnings;
 	return reader;
 }
@@ -127,6 +148,7 @@ static int send_file(struct dwarf_reader *reader, struct dwarf_file *file, struc
 		reader->generation++;
 		reader->file_count = 0;
 	}
+	reader->may_unpack = 1;
 	file->generation = reader->generation;
 	file->number = reader->file_count++;
 	result = note_path(file, request.file, error) ||

@@ -7,16 +7,17 @@
 #include "code/files/module_tables.h"
 #include "profile/place.h"
 
-/* Opens a file to which DWARF refers, if it is not where the DWARF says. Returns -1 if there is
- * none. */
-struct part_finder {
-	int (*open)(void *context, const char *path); /* or NULL */
+/* All zeros will do. */
+struct dwarf_hooks {
+	/* Opens a file to which DWARF refers, if it is not where the DWARF says; or returns -1. */
+	int (*open_part)(void *context, const char *path);
 	void *context;
+	struct chore while_waiting;
 };
 
 struct dwarf_reader;
 
-struct dwarf_reader *dwarf_reader_new(struct part_finder finder, struct warnings *warnings,
+struct dwarf_reader *dwarf_reader_new(struct dwarf_hooks hooks, struct warnings *warnings,
 				      struct error *error);
 void dwarf_reader_free(struct dwarf_reader *reader);
 

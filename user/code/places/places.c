@@ -25,7 +25,7 @@ struct places {
 	KEYED_ARRAY(struct words *) modules; /* by file_id */
 };
 
-struct places *places_new(enum place_detail detail, struct part_finder finder,
+struct places *places_new(enum place_detail detail, struct dwarf_hooks hooks,
 			  struct warnings *warnings, struct error *error)
 {
 	struct places *places = calloc(1, sizeof(*places));
@@ -36,7 +36,7 @@ struct places *places_new(enum place_detail detail, struct part_finder finder,
 	}
 	places->detail = detail;
 	places->warnings = warnings;
-	places->dwarf = dwarf_reader_new(finder, warnings, error);
+	places->dwarf = dwarf_reader_new(hooks, warnings, error);
 	if (places->dwarf)
 		return places;
 	free(places);

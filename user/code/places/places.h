@@ -15,7 +15,7 @@ enum place_detail {
 
 struct places;
 
-struct places *places_new(enum place_detail detail, struct part_finder finder,
+struct places *places_new(enum place_detail detail, struct dwarf_hooks hooks,
 			  struct warnings *warnings, struct error *error);
 void places_free(struct places *places);
 

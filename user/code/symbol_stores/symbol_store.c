@@ -51,10 +51,11 @@ struct symbol_store *symbol_store_new(const struct text_list *directories,
 	store->warnings = store->debuginfod.warnings = warnings;
 	store->has_directories = directories->count > 0;
 	store->index = file_index_new(directories, warnings, error);
-	store->places =
-		store->index ? places_new(PLACE_INLINES, (struct part_finder){ open_part, store },
-					  warnings, error)
-			     : NULL;
+	store->places = store->index ? places_new(PLACE_INLINES,
+						  (struct dwarf_hooks){ .open_part = open_part,
+									.context = store },
+						  warnings, error)
+				     : NULL;
 	if (store->places)
 		return store;
 	symbol_store_free(store);

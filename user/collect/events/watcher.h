@@ -24,6 +24,7 @@ enum watch {
 	WATCH_CALL_SAMPLES = 128, /* samples in spans, for slow calls; WATCH_STACKS includes them */
 };
 
+#define RESCUED_BYTES_MAX (64UL << 20)
 #define WATCHES_WITH_SAMPLES (WATCH_STACKS | WATCH_CALL_SAMPLES)
 
 struct watcher_request {
@@ -87,6 +88,12 @@ struct watcher_type {
 
 	/* Adds the new events to the queue. */
 	int (*drain)(struct watcher *watcher, struct error *error);
+	/*
+	 * Moves the new events out of the kernel's rings, where they would be lost while the loader
+	 * is held up. It leaves the queue alone, and the next drain adds them. Its argument is the
+	 * watcher.
+	 */
+	void (*rescue)(void *watcher);
 	/* The result lasts until the next call, and is NULL on failure. */
 	const struct watcher_reading *(*read)(struct watcher *watcher, struct error *error);
 };

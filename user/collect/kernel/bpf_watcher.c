@@ -20,6 +20,9 @@ struct bpf_watcher {
 	struct watcher_reading reading;
 	uint64_t lost_events, lost_slow_calls;
 	struct ring_buffer *ring;
+	struct event_queue rescued;
+	size_t words_max; /* of the queue that is being filled */
+	bool is_rescuing;
 	bool has_seeds; /* stacks have been added, and are not complete yet */
 };
 
@@ -27,7 +30,9 @@ struct bpf_watcher {
 
 static int keep_event(void *context, void *event, size_t bytes)
 {
-	struct event_queue *queue = context;
+	struct bpf_watcher *watcher = context;
+	struct event_queue *queue =
+		watcher->is_rescuing ? &watcher->rescued : &watcher->base.events;
 	struct error ignored;
 	void *room = event_queue_add(queue, bytes, &ignored);
 
@@ -35,7 +40,7 @@ static int keep_event(void *context, void *event, size_t bytes)
 		return -ENOMEM;
 	memcpy(room, event, bytes);
 	/* Stops at a bound, because events can arrive as fast as they are read. */
-	return queue->count * sizeof(uint64_t) > 2UL * EVENT_RING_BYTES ? -EAGAIN : 0;
+	return queue->count > watcher->words_max ? -EAGAIN : 0;
 }
 
 static struct map_listing listing_of(const struct bpf_map *map)
@@ -69,8 +74,8 @@ static int set_up(struct bpf_watcher *watcher, const struct watcher_request *req
 	watcher->charges = listing_of(skeleton->maps.charge_totals);
 	watcher->syscalls = listing_of(skeleton->maps.syscalls);
 	watcher->threads = listing_of(skeleton->maps.threads);
-	watcher->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.ring), keep_event,
-					 &watcher->base.events, NULL);
+	watcher->ring =
+		ring_buffer__new(bpf_map__fd(skeleton->maps.ring), keep_event, watcher, NULL);
 	return watcher->ring ? 0 : error_from_errno(error, "map the BPF ring buffer");
 }
 
@@ -85,6 +90,7 @@ static void free_watcher(struct watcher *base)
 	map_listing_release(&watcher->syscalls);
 	map_listing_release(&watcher->threads);
 	free(base->events.words);
+	free(watcher->rescued.words);
 	free(watcher);
 }
 
@@ -261,9 +267,48 @@ static bool find_blocked_stack(const struct watcher *watcher, uint32_t tid,
 	return bpf_map_lookup_elem(watcher_map(watcher, "blocked_stacks"), &tid, copy) == 0;
 }
 
-static int drain(struct watcher *watcher, struct error *error)
+static void rescue(void *context)
 {
-	return ring_buffer__consume(OWN(watcher)->ring) == -ENOMEM ? error_no_memory(error) : 0;
+	struct bpf_watcher *watcher = context;
+
+	watcher->is_rescuing = true;
+	watcher->words_max = RESCUED_BYTES_MAX / sizeof(uint64_t);
+	if (watcher->rescued.count < watcher->words_max)
+		ring_buffer__consume(watcher->ring);
+	watcher->is_rescuing = false;
+}
+
+/* If no event waits, the rescued ones become the queue, and are not copied. */
+static int take_rescued(struct bpf_watcher *watcher, struct error *error)
+{
+	struct event_queue *events = &watcher->base.events, spent = *events;
+	const struct event *event;
+	size_t bytes;
+
+	if (watcher->rescued.count && events->taken == events->count) {
+		*events = watcher->rescued;
+		watcher->rescued = spent;
+	}
+	while ((event = event_queue_next(&watcher->rescued, &bytes))) {
+		void *room = event_queue_add(events, bytes, error);
+
+		if (!room)
+			return -1;
+		memcpy(room, event, bytes);
+	}
+	free(watcher->rescued.words);
+	watcher->rescued = (struct event_queue){ 0 };
+	return 0;
+}
+
+static int drain(struct watcher *base, struct error *error)
+{
+	struct bpf_watcher *watcher = OWN(base);
+
+	watcher->words_max = watcher->rescued.count + 2UL * EVENT_RING_BYTES / sizeof(uint64_t);
+	if (take_rescued(watcher, error))
+		return -1;
+	return ring_buffer__consume(watcher->ring) == -ENOMEM ? error_no_memory(error) : 0;
 }
 
 static const struct watcher_type bpf_watcher_type = {
@@ -278,6 +323,7 @@ static const struct watcher_type bpf_watcher_type = {
 	.complete_blocked_stacks = complete_blocked_stacks,
 	.find_blocked_stack = find_blocked_stack,
 	.drain = drain,
+	.rescue = rescue,
 	.read = read_maps,
 };
 

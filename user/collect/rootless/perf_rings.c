@@ -94,6 +94,8 @@ int perf_rings_open(struct perf_rings *rings, size_t bytes, int epoll_set)
 
 void perf_rings_release(struct perf_rings *rings)
 {
+	for (size_t index = 0; index < rings->count; index++)
+		free(rings->rings[index].rescued);
 	close_all(rings);
 	free(rings->rings);
 	free(rings->record);
@@ -101,13 +103,15 @@ void perf_rings_release(struct perf_rings *rings)
 
 static const uint64_t *word_at(const struct perf_ring *ring, uint64_t position)
 {
+	if (position < ring->control->data_tail)
+		return (const uint64_t *)(ring->rescued + (position - ring->rescued_from));
 	return (const uint64_t *)((const char *)ring->control + ring->control->data_offset +
 				  position % ring->control->data_size);
 }
 
 static void find_next(struct perf_ring *ring)
 {
-	uint64_t tail = ring->control->data_tail;
+	uint64_t tail = ring->tail;
 	const struct perf_event_header *header = (const void *)word_at(ring, tail);
 
 	if (tail == ring->head)
@@ -122,15 +126,15 @@ static void find_next(struct perf_ring *ring)
 /* Copies the record only if it wraps round the end of the ring. */
 static struct perf_record next_record(const struct perf_rings *rings, const struct perf_ring *ring)
 {
-	uint64_t tail = ring->control->data_tail;
+	uint64_t tail = ring->tail;
 	const uint64_t *words = word_at(ring, tail), *ids;
 	size_t bytes = ((const struct perf_event_header *)words)->size;
 	size_t first = ring->control->data_size - tail % ring->control->data_size;
 	struct perf_record record = { .nanos = ring->next_nanos };
 
-	if (first < bytes) {
+	if (first < bytes && tail >= ring->control->data_tail) {
 		memcpy(rings->record, words, first);
-		memcpy((char *)rings->record + first, word_at(ring, 0), bytes - first);
+		memcpy((char *)rings->record + first, word_at(ring, tail + first), bytes - first);
 		words = rings->record;
 	}
 	record.header = (const void *)words;
@@ -148,6 +152,52 @@ static struct perf_record next_record(const struct perf_rings *rings, const stru
 	return record;
 }
 
+/* Release: it pairs with the kernel's reading of the tail. */
+static void pass_record(struct perf_ring *ring, size_t bytes)
+{
+	ring->tail += bytes;
+	if (ring->tail >= ring->control->data_tail) {
+		free(ring->rescued);
+		ring->rescued = NULL;
+		ring->rescued_capacity = 0;
+		__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
+	}
+	find_next(ring);
+}
+
+/* The atomics pair with the kernel's. */
+static void rescue_ring(struct perf_ring *ring, size_t bytes_max)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE),
+		 from = ring->control->data_tail;
+	size_t first = ring->control->data_size - from % ring->control->data_size,
+	       bytes = head - from;
+	struct error ignored; /* the kernel then counts what it loses */
+
+	ring->rescued_from = ring->rescued ? ring->rescued_from : from;
+	if (bytes < ring->control->data_size / 4 || head - ring->rescued_from > bytes_max ||
+	    array_reserve(ring->rescued, ring->rescued_capacity, head - ring->rescued_from,
+			  &ignored))
+		return;
+	first = first < bytes ? first : bytes;
+	memcpy(ring->rescued + (from - ring->rescued_from), word_at(ring, from), first);
+	memcpy(ring->rescued + (from - ring->rescued_from) + first, word_at(ring, from + first),
+	       bytes - first);
+	__atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+void perf_rings_rescue(struct perf_rings *rings, size_t bytes_max)
+{
+	size_t held = 0;
+
+	for (const struct perf_ring *ring = rings->rings; ring < rings->rings + rings->count;
+	     ring++)
+		held += ring->control->data_tail - ring->tail;
+	for (struct perf_ring *ring = rings->rings;
+	     held < bytes_max && ring < rings->rings + rings->count; ring++)
+		rescue_ring(ring, bytes_max);
+}
+
 /*
  * The moment comes before the heads are read. So if a thread's record is visited, its earlier one
  * on another CPU has been too.
@@ -158,7 +208,7 @@ int perf_rings_visit(struct perf_rings *rings, uint64_t until_nanos, perf_record
 	struct perf_ring *end = rings->rings + rings->count;
 
 	for (struct perf_ring *ring = rings->rings; ring < end; ring++) {
-		/* Acquire, and release below: they pair with the kernel's. */
+		/* Acquire: pairs with the kernel's release. */
 		ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 		find_next(ring);
 	}
@@ -173,9 +223,7 @@ int perf_rings_visit(struct perf_rings *rings, uint64_t until_nanos, perf_record
 		record = next_record(rings, first);
 		if (visit(&record, context, error))
 			return -1;
-		__atomic_store_n(&first->control->data_tail,
-				 first->control->data_tail + record.header->size, __ATOMIC_RELEASE);
-		find_next(first);
+		pass_record(first, record.header->size);
 	}
 	return 0;
 }

@@ -14,7 +14,12 @@ struct perf_rings {
 	struct perf_ring {
 		int cpu, descriptor;
 		struct perf_event_mmap_page *control;
-		uint64_t head, next_nanos;
+		uint64_t head, tail, next_nanos;
+		/* A copy of the bytes from `rescued_from` up to the kernel's tail, which is then
+		 * ahead of `tail`. */
+		char *rescued;
+		size_t rescued_capacity;
+		uint64_t rescued_from;
 	} * rings;
 	size_t count, capacity;
 	uint64_t *record; /* room for the largest */
@@ -42,6 +47,8 @@ int perf_open(const struct perf_event_attr *attributes, int tid, int cpu);
  */
 int perf_rings_open(struct perf_rings *rings, size_t bytes, int epoll_set);
 void perf_rings_release(struct perf_rings *rings);
+/* Frees the room in the rings by copying their records, up to that many bytes in all. */
+void perf_rings_rescue(struct perf_rings *rings, size_t bytes_max);
 /* Visits the records from before that moment, in the order of their times. */
 int perf_rings_visit(struct perf_rings *rings, uint64_t until_nanos, perf_record_visitor *visit,
 		     void *context, struct error *error);

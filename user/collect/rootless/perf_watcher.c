@@ -250,6 +250,11 @@ static const struct watcher_reading *read_totals(struct watcher *base, struct er
 	return &watcher->reading;
 }
 
+static void rescue(void *watcher)
+{
+	perf_rings_rescue(&OWN(watcher)->rings, RESCUED_BYTES_MAX);
+}
+
 static const struct watcher_type perf_watcher_type = {
 	.free = free_watcher,
 	.add_process = add_process,
@@ -259,6 +264,7 @@ static const struct watcher_type perf_watcher_type = {
 	.add_thread = add_thread,
 	.drop_thread = drop_thread,
 	.drain = drain,
+	.rescue = rescue,
 	.read = read_totals,
 };
 

@@ -22,7 +22,11 @@ static int start_places(struct session_context *context, struct error *error)
 		return 0;
 	if (options->kernel_stacks && options->no_bpf)
 		warnings_add(&context->warnings, &no_kernel);
-	context->places = places_new(detail, (struct part_finder){ 0 }, &context->warnings, error);
+	context->places =
+		places_new(detail,
+			   (struct dwarf_hooks){ .while_waiting = { context->watcher->type->rescue,
+								    context->watcher } },
+			   &context->warnings, error);
 	return context->places ? 0 : -1;
 }
 

@@ -2,6 +2,7 @@
 #include "elf_helper/sources/dwarf_index.h"
 
 #include "base/array.h"
+#include "elf_helper/sources/unpacking.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -43,11 +44,12 @@ struct dwarf_index {
 	size_t entries, lookups;
 };
 
+static const char *const needed[] = { "info",	  "abbrev", "str",    "str_offsets", "line",
+				      "line_str", "addr",   "ranges", "rnglists",    NULL };
+
 /* The helper dies if a mapped file is cut short, and the loader then does without its lines. */
 static Elf *map_file(int descriptor)
 {
-	static const char *const needed[] = { "info",	  "abbrev", "str",    "str_offsets", "line",
-					      "line_str", "addr",   "ranges", "rnglists",    NULL };
 	Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
 
 	elf_keep_debug_sections(elf, needed);
@@ -184,6 +186,7 @@ struct dwarf_index *dwarf_index_open(int descriptor)
 	struct dwarf_index *index = calloc(1, sizeof(*index));
 
 	elf_version(EV_CURRENT);
+	descriptor = unpack_if_large(descriptor, needed);
 	if (index)
 		index->elf = map_file(descriptor);
 	if (index && list_units(index))

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#if defined(__aarch64__)
 #include "elf_helper/stacks/bare_step.h"
 
+#if defined(__aarch64__)
 #include <signal.h>
 #include <ucontext.h>
 

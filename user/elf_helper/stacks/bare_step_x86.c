@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-#if defined(__x86_64__)
 #include "elf_helper/stacks/bare_step.h"
 
+#if defined(__x86_64__)
 #include <ucontext.h>
 
 #define PROGRAM_COUNTER 16
 /* How far up a frame its return address is looked for. */
 #define SEARCH_WORDS 1024
+#define PROLOGUE_BYTES_MAX 64
 /* With no symbols, a call is taken to be to this function if it goes at most this far before the
  * address. */
 #define FUNCTION_BYTES_MAX 16384
@@ -97,6 +98,7 @@ static enum step_result follow_frame_pointer(struct frame *frame)
 	if (record < frame->registers[STACK_POINTER] || record % sizeof(uint64_t))
 		return STEP_FAILED;
 	frame_read(frame, record, &frame->registers[FRAME_POINTER]);
+	frame->is_in_chain = true;
 	return return_through(frame, record + sizeof(uint64_t));
 }
 
@@ -126,8 +128,9 @@ static bool is_stub(struct code_map *map, uint64_t address)
 /* Whether a call to `target` is certain, or else likely, to be the one that made the frame. */
 static bool is_call_of(struct code_map *map, uint64_t target, uint64_t start, uint64_t address)
 {
-	return start ? target == start
-		     : address - target < FUNCTION_BYTES_MAX && !code_map_rules(map, target);
+	if (start && target <= start)
+		return target == start;
+	return address - target < FUNCTION_BYTES_MAX && !code_map_rules(map, target);
 }
 
 /*
@@ -156,6 +159,37 @@ static enum step_result search_stack(struct frame *frame, struct code_map *map, 
 	return STEP_FAILED;
 }
 
+/* A compiler may put other instructions before and between the two that set a frame pointer. */
+static bool sets_frame_pointer(struct code_map *map, uint64_t start, uint64_t address)
+{
+	bool has_pushed = false;
+
+	for (uint64_t at = start; start && at < start + PROLOGUE_BYTES_MAX && at < address; at++) {
+		if (has_pushed && starts_with(map, at, "\x48\x89\xe5", 3))
+			return true;
+		has_pushed |= starts_with(map, at, "\x55", 1);
+	}
+	return false;
+}
+
+/*
+ * If this function keeps no frame pointer, the register is an outer function's, and following it
+ * would leave frames out. Their return addresses would then be below the record that it points to.
+ */
+static bool is_own_frame_pointer(struct frame *frame, struct code_map *map, bool is_in_chain)
+{
+	uint64_t top = frame->registers[STACK_POINTER], record = frame->registers[FRAME_POINTER],
+		 word;
+
+	if (record - top >= SEARCH_WORDS * sizeof(word))
+		return false;
+	for (uint64_t slot = top; slot <= record; slot += sizeof(word))
+		if (!frame_read(frame, slot, &word) || is_return_address(map, word))
+			return false;
+	return frame_read(frame, record + sizeof(word), &word) &&
+	       (is_in_chain || is_return_address(map, word));
+}
+
 /* JIT compilers that write a map of their code keep frame pointers, but not in every leaf. */
 static enum step_result step_from_generated_code(struct frame *frame, struct code_map *map)
 {
@@ -170,7 +204,10 @@ enum step_result bare_step(struct frame *frame, struct code_map *map)
 {
 	unsigned char bytes[CODE_BEFORE + CODE_AFTER];
 	uint64_t top = frame->registers[STACK_POINTER], start, prologue;
+	bool is_in_chain = frame->is_in_chain;
+	enum step_result result;
 
+	frame->is_in_chain = false;
 	if (!code_map_read(map, frame->address, bytes))
 		return step_from_generated_code(frame, map);
 	if (frame->is_interrupted && (bytes[CODE_BEFORE] == 0xc3 || is_stub(map, frame->address)))
@@ -181,6 +218,12 @@ enum step_result bare_step(struct frame *frame, struct code_map *map)
 		return return_through(frame, top);
 	if (prologue && frame->address == prologue + 1)
 		return return_through(frame, top + sizeof(uint64_t));
-	return prologue ? follow_frame_pointer(frame) : search_stack(frame, map, start);
+	if (prologue || (is_in_chain && is_own_frame_pointer(frame, map, true)))
+		return follow_frame_pointer(frame);
+	result = search_stack(frame, map, start);
+	if (result == STEP_FAILED && (sets_frame_pointer(map, start, frame->address) ||
+				      is_own_frame_pointer(frame, map, false)))
+		return follow_frame_pointer(frame);
+	return result;
 }
 #endif

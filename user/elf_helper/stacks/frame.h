@@ -26,6 +26,7 @@ struct frame {
 	uint64_t address;
 	bool is_interrupted; /* `address` is that of the next instruction, and not a return address
 			      */
+	bool is_in_chain;    /* code with no table has led here by its frame pointer */
 	bool ran_off;	     /* something past the end of the copy was needed */
 };
 

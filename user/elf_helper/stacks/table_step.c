@@ -154,6 +154,7 @@ enum step_result table_step(struct frame *frame, Dwarf_Frame *rules)
 		return STEP_LAST;
 	caller.address &= SIGNED_ADDRESS_MASK;
 #endif
+	caller.is_in_chain = false;
 	*frame = caller;
 	return STEP_DONE;
 }

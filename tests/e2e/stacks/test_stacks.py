@@ -8,25 +8,9 @@ import time
 
 import pytest
 from harness import JAVASCRIPT, PERF, profile_command
+from stack_paths import SLOWLY, STACKS, stacks, under
 from support import by_path, command, error_of, losses, spanbpf, summed
 from timing import measured_time, stolen_nanos
-
-STACKS = ["--stacks", "997"]
-# For where times are checked: an emulator drops the ticks of a faster timer, perf's too.
-SLOWLY = ["--stacks", "199"]
-
-
-def stacks(windows, field="totalNanos"):
-    return {path.replace(" [frame]", ""): value for path, value in summed(windows, field).items()}
-
-
-def under(windows, ending, field="totalNanos"):
-    """The sum over the paths that end so."""
-    return sum(
-        value
-        for path, value in stacks(windows, field).items()
-        if re.search(f"(^|>){ending}$", path)
-    )
 
 
 @pytest.mark.parametrize(
