@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define TURNS 100000
-#define ROUNDS 20
+#define TURNS 20000
 
 static void *volatile block;
 
@@ -27,7 +26,7 @@ int main(void)
 	SPANBPF_FUNC();
 	double best = 1e9;
 
-	for (int round = 0; round < ROUNDS; round++) {
+	while (clock() < CLOCKS_PER_SEC) {
 		clock_t start = clock();
 		double nanos;
 

@@ -55,8 +55,7 @@ int main(void) {
 @dataclass
 class Capture:
     seconds: float  # from the end of the capture until the last command has exited
-    cpu_seconds: float  # of the tool's processes, during the capture too
-    mib: float  # the peak of their sum
+    mib: float  # the peak of the sum over the tool's processes
 
 
 def resident_mib(pid: int) -> float:
@@ -77,20 +76,19 @@ def capture(program: list[Word], script: str, directory: str) -> Capture:
         quiet = subprocess.DEVNULL
         tool = subprocess.Popen(words, cwd=directory, env=environment, stdout=quiet, stderr=quiet)
         end, mib = time.monotonic() + CAPTURE_SECONDS, 0.0
-        while not (ended := os.wait4(tool.pid, os.WNOHANG))[0]:
+        while tool.poll() is None:
             mib = max(mib, resident_mib(tool.pid))
             if target.returncode is None and time.monotonic() >= end:
                 target.kill()
                 target.wait()
                 end = time.monotonic()
             time.sleep(0.01)
-        tool.returncode = ended[1]
         if tool.returncode or target.returncode is None:
             raise SystemExit(f"this failed: {script}")
-    return Capture(time.monotonic() - end, ended[2].ru_utime + ended[2].ru_stime, mib)
+    return Capture(time.monotonic() - end, mib)
 
 
-OURS = '"$0" attach -p $1 --stacks 99 -o flame.svg && grep -q "\\[inlined]" flame.svg'
+OURS = '"$0" attach -p $1 --stacks 99 -o flame.svg && grep -q "(inlined;" flame.svg'
 PERF = (
     "perf record -qN -e cpu-clock -F 99 --call-graph dwarf -p $1 -o data && "
     "perf script --inline -i data"
@@ -123,9 +121,9 @@ def compare_with_perf(directory: str) -> list[Verdict]:
     }
     ours = {name: capture(words, OURS, directory) for name, words in programs.items()}
     perf = capture(programs["IT++"], PERF, directory)
-    table = [["", "wait, s", "all CPU, s", "MiB"]]
+    table = [["", "wait, s", "MiB"]]
     table += [
-        [name, f"{each.seconds:.2f}", f"{each.cpu_seconds:.2f}", f"{each.mib:.0f}"]
+        [name, f"{each.seconds:.2f}", f"{each.mib:.0f}"]
         for name, each in {"perf, IT++": perf, **ours}.items()
     ]
     print_table("From the end of a 10 s capture to its inlined frames", table)

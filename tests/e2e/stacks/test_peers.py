@@ -8,6 +8,7 @@ import pytest
 from harness import PERF, profile_command
 from stack_paths import build
 from support import command, losses, spanbpf
+from timing import measured_time
 
 pytestmark = pytest.mark.native
 ADDRESSES = 400
@@ -176,3 +177,16 @@ def test_the_callers_in_our_stacks_are_those_in_perfs(both):
     assert len(common) > 3 and common <= ours
     assert any(span.get("inlined") and "itpp::" in span["name"] for span in spans.values())
     assert "kernelEvents" not in losses([window])
+
+
+@pytest.mark.parametrize("flags", [["--stacks", "997"], ["--stacks", "99", "--sched"]])
+def test_reading_dwarf_does_not_delay_the_end_of_a_capture(radio, start, attach, flags):
+    (window,) = attach(start(radio, 60).pid, *flags, "-d", "300ms").wait()
+    assert any(span.get("inlined") for span in window["spans"]) and not losses([window])
+    with measured_time():
+        assert window["window"]["durationNanos"] < 400e6
+
+
+def test_without_root_no_sample_is_lost_while_dwarf_is_read(radio, home):
+    windows, _ = home.profile(radio, 1, flags=["--stacks", "499", "-w", "200ms"])
+    assert any(span.get("inlined") for span in windows[-1]["spans"]) and not losses(windows)

@@ -121,6 +121,8 @@ static int collect(struct recording *recording, struct error *error)
 		int64_t now;
 
 		show_warnings(recording);
+		session_expect_window_end(recording->target->session,
+					  earlier(recording->end, recording->next_window));
 		wait_for_work(recording);
 		take_signals(recording);
 		if (recording->target->tend(recording->target, error))

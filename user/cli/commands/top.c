@@ -99,6 +99,7 @@ static int show(struct top *top, struct error *error)
 	while (!top->quit) {
 		size_t page_rows = top_draw(&top->view, top->target->pid);
 
+		session_expect_window_end(top->target->session, top->next_window);
 		wait_for_work(top);
 		if (take_keys(top, page_rows, error) ||
 		    (!top->view.ended && top->target->tend(top->target, error)))

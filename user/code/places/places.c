@@ -179,10 +179,9 @@ static const struct place *named(struct places *places, const char *name, struct
 }
 
 const struct place *places_in_process(struct places *places, struct modules *modules,
-				      struct jit_map *jit_map, uint64_t address,
-				      struct error *error)
+				      struct module *module, struct jit_map *jit_map,
+				      uint64_t address, struct error *error)
 {
-	struct module *module = modules_find(modules, address);
 	const char *name;
 
 	if (module && module_has_headers(modules, module))

@@ -24,9 +24,10 @@ void places_free(struct places *places);
 /* The module must have its headers, and the address is in its file. */
 const struct place *places_in_module(struct places *places, struct modules *modules,
 				     struct module *module, uint64_t address, struct error *error);
+/* `module` is the one that had the address, or NULL. */
 const struct place *places_in_process(struct places *places, struct modules *modules,
-				      struct jit_map *jit_map, uint64_t address,
-				      struct error *error);
+				      struct module *module, struct jit_map *jit_map,
+				      uint64_t address, struct error *error);
 const struct place *places_in_kernel(struct places *places, uint64_t address, struct error *error);
 
 /* Call this now and then, to keep the memory within bounds. */

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 #include "collect/arena/arena_allocations.h"
 
+#include "collect/arena/arena_names.h"
+
 /* The runtime's frames are those through which a patched function was called. */
-int arena_allocations_trace(struct pass *pass, struct node_record *record,
-			    const struct copied_name *stack)
+static int make_trace(struct pass *pass, struct node_record *record,
+		      const struct copied_name *stack)
 {
 	const struct function_namer *namer = &pass->snapshot->namer;
 	size_t count = stack->name.length / sizeof(stack->addresses[0]);
 	bool is_cut = count && stack->addresses[count - 1] == NAME_STACK_CUT;
 	uint32_t host = record->position.path;
 
-	if (!namer->place)
-		return 0;
+	record->needs_trace = false;
 	if (!record->trace)
 		record->trace = calloc(1, sizeof(*record->trace));
 	if (!record->trace)
@@ -31,8 +32,7 @@ int arena_allocations_trace(struct pass *pass, struct node_record *record,
 	return 0;
 }
 
-int arena_allocations_apply(struct pass *pass, struct node_record *record,
-			    const struct arena_node *node)
+static int add_deltas(struct pass *pass, struct node_record *record, const struct arena_node *node)
 {
 	uint32_t index = record->trace ? stack_trace_path(record->trace) : record->position.path;
 	struct path *path = &pass->window->paths[index];
@@ -66,4 +66,19 @@ int arena_allocations_apply(struct pass *pass, struct node_record *record,
 		       ? stack_trace_charge(record->trace, pass->accumulator, &sampled, at_death,
 					    pass->error)
 		       : 0;
+}
+
+int arena_allocations_apply(struct pass *pass, struct node_record *record,
+			    const struct arena_node *node)
+{
+	struct copied_name stack;
+
+	if (record->needs_trace && pass->snapshot->namer.is_hurried &&
+	    pass->snapshot->kind == ARENA_RUNNING)
+		return 0;
+	if (record->needs_trace &&
+	    arena_name_copy(pass->snapshot->view, SHARED_READ(node->name), &stack) &&
+	    make_trace(pass, record, &stack))
+		return -1;
+	return add_deltas(pass, record, node);
 }

@@ -3,12 +3,8 @@
 #ifndef SPANBPF_COLLECT_ARENA_ARENA_ALLOCATIONS_H
 #define SPANBPF_COLLECT_ARENA_ARENA_ALLOCATIONS_H
 
-#include "collect/arena/arena_names.h"
 #include "collect/arena/arena_pass.h"
 
-/* Finds the frames of a stack's node, below the position of its parent. */
-int arena_allocations_trace(struct pass *pass, struct node_record *record,
-			    const struct copied_name *stack);
 int arena_allocations_apply(struct pass *pass, struct node_record *record,
 			    const struct arena_node *node);
 

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "collect/arena/arena_allocations.h"
 #include "collect/arena/arena_deltas.h"
+#include "collect/arena/arena_names.h"
 #include "collect/arena/untimed.h"
 
 #include <spanbpf/key.h>
@@ -43,8 +44,9 @@ static int find_position(struct pass *pass, struct node_record *record,
 	record->state = copy.name.kind == NAME_LABEL   ? NODE_LABEL
 			: copy.name.kind == NAME_STACK ? NODE_STACK
 						       : NODE_PATH;
+	record->needs_trace = record->state == NODE_STACK && pass->snapshot->namer.place;
 	if (record->state == NODE_STACK)
-		return arena_allocations_trace(pass, record, &copy);
+		return 0;
 	hash = name_hash_of_kind(copy.text, copy.name.length, copy.name.kind);
 	is_inherited = SHARED_READ(node->name_hash) == inherited_hash(hash);
 	record->key = path_key(parent->key, is_inherited ? inherited_hash(hash) : hash);

@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#define UNNAMED_WORDS_MAX (1 << 20)
+
 enum spinning {
 	SPIN_UNKNOWN,
 	SPIN_NO,
@@ -28,6 +30,7 @@ struct sample_book {
 	struct unwinder *unwinder;
 	uint64_t period_nanos;
 	bool adds_frames;		     /* false if the samples are only for slow calls */
+	struct event_queue unnamed;	     /* of struct located_stack */
 	struct stack_trace trace;	     /* of the sample in hand */
 	KEYED_ARRAY(enum spinning) loops;    /* by address */
 	uint64_t loops_version;		     /* of the modules, when the code was decoded */
@@ -59,6 +62,7 @@ void samples_free(struct sample_book *book)
 	if (!book)
 		return;
 	unwinder_free(book->unwinder);
+	free(book->unnamed.words);
 	stack_trace_release(&book->trace);
 	for (size_t index = 0; index < book->waits.count; index++)
 		stack_trace_release(&book->waits.items[index].trace);
@@ -96,6 +100,7 @@ static int name_call_sample(struct sample_book *book, const struct stack_event *
 {
 	uint32_t path = engine_path_at(book->tracee->spans, copy->event.address);
 	const char *span = accumulator_window(book->accumulator)->paths[path].name;
+	struct tracee *tracee = book->tracee->spans->tracee;
 	const char *functions[CALL_SAMPLE_FUNCTIONS_MAX];
 	size_t count = 0;
 	int spins;
@@ -104,7 +109,7 @@ static int name_call_sample(struct sample_book *book, const struct stack_event *
 		return 0;
 	for (size_t frame = stack->count; frame-- > 0;) {
 		const struct place *place =
-			tracee_place(book->tracee->spans->tracee, stack->addresses[frame], error);
+			tracee_place(tracee, tracee_locate(tracee, stack->addresses[frame]), error);
 
 		if (!place || place->is_runtime)
 			return place ? 0 : -1;
@@ -120,21 +125,15 @@ static int name_call_sample(struct sample_book *book, const struct stack_event *
 					     functions, count, error);
 }
 
-static int take_sample(void *context, const struct stack_event *copy,
-		       const struct unwound_stack *stack, struct error *error)
+static int add_sample(struct sample_book *book, const struct located_stack *located,
+		      struct error *error)
 {
-	struct sample_book *book = context;
-	const struct event *event = &copy->event;
+	const struct event *event = &located->event;
 	uint64_t period = book->period_nanos;
 	struct amounts time = { .of[AMOUNT_RUNNING] = (double)period };
 	uint32_t path;
 
-	if (event->kind == EVENT_SAMPLE && book->tracee->context->options->why &&
-	    name_call_sample(book, copy, stack, error))
-		return -1;
-	if (!book->adds_frames)
-		return 0;
-	if (sample_trace_make(&book->trace, book->tracee, copy, stack, error))
+	if (sample_trace_make(&book->trace, book->tracee, located, error))
 		return -1;
 	/* BPF sends only a share of the short waits, and each stands for a whole period. */
 	if (event->kind == EVENT_BLOCKED_STACK)
@@ -147,6 +146,40 @@ static int take_sample(void *context, const struct stack_event *copy,
 		(*path_column(&accumulator_window(book->accumulator)->paths[path],
 			      METRIC_SAMPLES))++;
 	return stack_trace_charge(&book->trace, book->accumulator, &time, false, error);
+}
+
+static int take_sample(void *context, const struct stack_event *copy,
+		       const struct unwound_stack *stack, struct error *error)
+{
+	struct sample_book *book = context;
+	struct located_stack located;
+	void *room;
+
+	if (copy->event.kind == EVENT_SAMPLE && book->tracee->context->options->why &&
+	    name_call_sample(book, copy, stack, error))
+		return -1;
+	if (!book->adds_frames)
+		return 0;
+	if (located_stack_fill(&located, book->tracee, copy, stack, error))
+		return -1;
+	room = event_queue_add(&book->unnamed, located_stack_bytes(&located), error);
+	if (room)
+		memcpy(room, &located, located_stack_bytes(&located));
+	return room ? 0 : -1;
+}
+
+/* A stack cannot wait beyond the life of its modules. */
+static int name_samples(struct sample_book *book, struct error *error)
+{
+	bool may_wait = !tracee_has_ended(book->tracee->spans->tracee) &&
+			!book->modules->unloaded_count && book->unnamed.count < UNNAMED_WORDS_MAX;
+	const struct event *next;
+
+	while (!(may_wait && context_is_hurried(book->tracee->context)) &&
+	       (next = event_queue_next(&book->unnamed, NULL)))
+		if (add_sample(book, (const void *)next, error))
+			return -1;
+	return 0;
 }
 
 static int unwind_queue(struct sample_book *book, stack_visitor *visit, struct error *error)
@@ -162,7 +195,7 @@ static int unwind_queue(struct sample_book *book, stack_visitor *visit, struct e
 
 int samples_flush(struct sample_book *book, struct error *error)
 {
-	return unwind_queue(book, take_sample, error);
+	return unwind_queue(book, take_sample, error) ? -1 : name_samples(book, error);
 }
 
 static int queue_copy(void *context, const struct stack_event *copy, struct error *error)
@@ -230,12 +263,13 @@ static int take_new_wait(void *context, const struct stack_event *copy,
 	const struct event *event = &copy->event;
 	struct long_wait *wait = keyed_array_at(&book->waits, event->tid, error);
 	uint64_t baseline = book->tracee->baseline_nanos;
+	struct located_stack located;
 
-	if (!wait)
+	if (!wait || located_stack_fill(&located, book->tracee, copy, stack, error))
 		return -1;
 	wait->since = event->start;
 	wait->given_until = event->start > baseline ? event->start : baseline;
-	return sample_trace_make(&wait->trace, book->tracee, copy, stack, error)
+	return sample_trace_make(&wait->trace, book->tracee, &located, error)
 		       ? -1
 		       : extend_wait(book, wait, error);
 }
@@ -259,7 +293,8 @@ static int add_waiting(struct sample_book *book, uint32_t tid, uint64_t since, s
 int samples_add_waiting(struct sample_book *book, const struct watcher_reading *reading,
 			struct error *error)
 {
-	if (!book->adds_frames)
+	if (!book->adds_frames || (context_is_hurried(book->tracee->context) &&
+				   !tracee_has_ended(book->tracee->spans->tracee)))
 		return 0;
 	for (size_t index = 0; index < reading->thread_count; index++) {
 		const struct watched_thread *thread = &reading->threads[index];

@@ -30,6 +30,7 @@ struct function_namer {
 	/* For the stacks of allocations; NULL if they are not wanted. It returns NULL on failure.
 	 */
 	const struct place *(*place)(void *context, uint64_t address, struct error *error);
+	bool is_hurried; /* new stacks are to wait for a later snapshot, if there will be one */
 };
 
 /* A span or a label, as the runtime keeps it. */

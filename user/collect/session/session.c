@@ -398,14 +398,21 @@ static void date_window(struct session *session, struct profile *profile)
 	session->window_start_unix_nanos += profile->window.duration_nanos;
 }
 
+void session_expect_window_end(struct session *session, int64_t nanos)
+{
+	session->parts.context.window_due_nanos = nanos;
+}
+
 struct profile *session_end_window(struct session *session, bool last, struct error *error)
 {
 	struct accumulator *accumulator = open_window(session);
 	struct profile *profile = accumulator_window(accumulator);
 	struct engine *engine = session->parts.engine;
 
-	if (collector_check(session->collector, false, error) || (last && settle(session, error)) ||
-	    collector_snapshot(session->collector, error))
+	if (collector_check(session->collector, false, error) || (last && settle(session, error)))
+		return NULL;
+	session_expect_window_end(session, 0);
+	if (collector_snapshot(session->collector, error))
 		return NULL;
 	engine->type->end_window(engine, last);
 	if (last)

@@ -64,6 +64,8 @@ int session_descriptor(const struct session *session);
 int session_check(struct session *session, struct error *error);
 /* Takes a snapshot, and gives the number of calls since the start. */
 int session_count_calls(struct session *session, uint64_t *calls, struct error *error);
+/* Says when the window will be ended, on CLOCK_MONOTONIC, so that slow work does not delay that. */
+void session_expect_window_end(struct session *session, int64_t nanos);
 /* Ends the window and starts the next. The profile is valid until the next call on the session. */
 struct profile *session_end_window(struct session *session, bool last, struct error *error);
 /*

@@ -244,10 +244,16 @@ struct code_name tracee_name_function(struct tracee *tracee, uint64_t address)
 	return modules_name(&tracee->modules, address);
 }
 
-const struct place *tracee_place(struct tracee *tracee, uint64_t address, struct error *error)
+struct code_address tracee_locate(const struct tracee *tracee, uint64_t address)
 {
-	return places_in_process(tracee->context->places, &tracee->modules, tracee->jit_map,
-				 address, error);
+	return (struct code_address){ modules_find(&tracee->modules, address), address };
+}
+
+const struct place *tracee_place(struct tracee *tracee, struct code_address code,
+				 struct error *error)
+{
+	return places_in_process(tracee->context->places, &tracee->modules, code.module,
+				 tracee->jit_map, code.address, error);
 }
 
 void tracee_expire_places(struct tracee *tracee)

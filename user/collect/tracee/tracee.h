@@ -64,9 +64,19 @@ struct modules *tracee_modules(struct tracee *tracee);
 void tracee_expect_code(struct tracee *tracee, uint64_t address);
 /* Does that, and names an address that a hook has recorded. */
 struct code_name tracee_name_function(struct tracee *tracee, uint64_t address);
+
+/* It keeps its meaning if other code takes the address, until the unloaded modules are forgotten.
+ */
+struct code_address {
+	struct module *module; /* or NULL */
+	uint64_t address;
+};
+
+struct code_address tracee_locate(const struct tracee *tracee, uint64_t address);
 /* The session must have places. The result lasts until any tracee's places expire, and is NULL on
  * failure. */
-const struct place *tracee_place(struct tracee *tracee, uint64_t address, struct error *error);
+const struct place *tracee_place(struct tracee *tracee, struct code_address code,
+				 struct error *error);
 /* Call this before each batch of stacks, since a JIT compiler may have made more code. */
 void tracee_expire_places(struct tracee *tracee);
 

@@ -62,17 +62,19 @@ static const struct place *find_place(void *context, uint64_t address, struct er
 	struct tracee *tracee = tracee_with(context, address);
 
 	tracee_expect_code(tracee, address);
-	return tracee_place(tracee, address, error);
+	return tracee_place(tracee, tracee_locate(tracee, address), error);
 }
 
 struct function_namer family_namer(struct function_naming *naming)
 {
 	const struct session_context *context = naming->family->context;
 
-	return (struct function_namer){ name_function, naming,
-					wants_allocation_stacks(context->options) && context->places
-						? find_place
-						: NULL };
+	return (struct function_namer){
+		name_function, naming,
+		wants_allocation_stacks(context->options) && context->places ? find_place : NULL,
+		context_is_hurried(context) &&
+			!tracee_modules(naming->family->first_tracee)->unloaded_count
+	};
 }
 
 struct thread_naming {

@@ -57,7 +57,7 @@ int runtime_tree_apply(struct linked_runtime *runtime, const struct snapshot *sn
 		.cycles_per_nano = runtime_cycles_per_nano(runtime),
 		.accumulator = runtime->plan->accumulator,
 		.ledger = runtime->plan->ledger,
-		.namer = { name_function, runtime, NULL },
+		.namer = { .name = name_function, .context = runtime },
 	};
 
 	if (is_baseline)
