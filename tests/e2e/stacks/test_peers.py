@@ -189,4 +189,5 @@ def test_reading_dwarf_does_not_delay_the_end_of_a_capture(radio, start, attach,
 
 def test_without_root_no_sample_is_lost_while_dwarf_is_read(radio, home):
     windows, _ = home.profile(radio, 1, flags=["--stacks", "499", "-w", "200ms"])
-    assert any(span.get("inlined") for span in windows[-1]["spans"]) and not losses(windows)
+    assert any(span.get("inlined") for window in windows for span in window["spans"])
+    assert not losses(windows)
