@@ -19,12 +19,12 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 CFLAGS ?= -O2 -g
 
 PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libprotobuf-c ncursesw yaml-0.1
-NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd
+NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd sqlite3 libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)
 RUNTIME_FLAGS := $(BASE_FLAGS) -Iuser -fPIC -fvisibility=hidden -DSPANBPF_IN_RUNTIME_
 LOADER_FLAGS = $(BASE_FLAGS) -Iuser -isystem $(BUILD)/bpf -isystem $(BUILD)/proto \
-	-DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_SONAME='"$(SONAME)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
+	-DVIEWER_SCRIPT='"$(BUILD)/viewer.js"' -DSPANBPF_VERSION='"$(VERSION)"' -DSPANBPF_SONAME='"$(SONAME)"' -DSPANBPF_LIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"' \
 	$(filter-out -D%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) $(NET_PACKAGES)))
 LOADER_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter x86,$(BPF_ARCH)),-lZydis) \
 	-liberty -lm -pthread
@@ -53,13 +53,14 @@ EMBEDDED_OBJECTS := $(filter-out %/entry_points.o,$(RUNTIME_OBJECTS)) $(BUILD)/r
 CORE_SOURCES := $(call find_files,$(addprefix user/,base json profile parse os code collect explain format agent elf_helper),*.c)
 CORE_OBJECTS := $(CORE_SOURCES:user/%.c=$(BUILD)/%.o) $(BUILD)/proto/pprof.pb-c.o
 CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
-NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c))
+NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c)) \
+	$(BUILD)/proto/prometheus.pb-c.o
 SELF_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/self/*.c))
 PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so $(BUILD)/spanbpf-patch.so
 SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch process_events)
 # These share their maps, so they are linked into one object.
 WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c bpf/watch/*/*.bpf.c))
-GENERATED := $(SKELETONS) $(BUILD)/proto/pprof.pb-c.h $(BUILD)/proto/syscall_names.inc
+GENERATED := $(SKELETONS) $(addprefix $(BUILD)/proto/,pprof.pb-c.h prometheus.pb-c.h syscall_names.inc)
 
 .PHONY: all runtime examples examples-large clean FORCE
 .DELETE_ON_ERROR:
@@ -132,9 +133,18 @@ $(BUILD)/proto/syscall_names.inc:
 	echo '#include <sys/syscall.h>' | $(CC) -dM -E - | \
 		sed -n 's/^#define SYS_\([a-z0-9_]*\) .*/[SYS_\1] = "\1",/p' | sort > $@
 
-$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: user/format/export/%.proto
+vpath %.proto user/format/export user/net/metrics
+$(BUILD)/proto/%.pb-c.c $(BUILD)/proto/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
 	$(PROTOC_C) -I$(<D) --c_out=$(@D) $<
+
+# The page is one file, so its modules are joined, without their imports and exports. Only the last
+# runs any code as it loads.
+VIEWER := user/format/pages/assets/viewer
+VIEWER_MAIN := $(VIEWER)/app/viewer.js
+$(BUILD)/viewer.js: $(filter-out $(VIEWER_MAIN),$(call find_files,$(VIEWER),*.js)) $(VIEWER_MAIN)
+	@mkdir -p $(@D)
+	sed -e '/^import .*;$$/d' -e '/^import /,/;$$/d' -e '/^export {};$$/d' -e 's/^export //' $^ > $@
 
 $(BUILD)/proto/%.o: $(BUILD)/proto/%.c
 	$(CC) $(LOADER_FLAGS) $(CPPFLAGS) $(CFLAGS) -c $< -o $@
@@ -149,8 +159,9 @@ $(BUILD)/collect/counters/syscall_names.o: $(BUILD)/proto/syscall_names.inc
 $(BUILD)/collect/kernel/calibrate.o: override CFLAGS += -O2
 $(BUILD)/parse/preset.o: $(wildcard presets/*)
 $(BUILD)/format/pages/flame.o: user/format/pages/assets/flame.js
-$(BUILD)/format/pages/html.o: $(wildcard user/format/pages/assets/viewer/*)
+$(BUILD)/format/pages/html.o: $(wildcard $(VIEWER)/page.*) $(BUILD)/viewer.js
 $(BUILD)/format/export/pprof.o: $(BUILD)/proto/pprof.pb-c.h
+$(BUILD)/net/metrics/binary.o: $(BUILD)/proto/prometheus.pb-c.h
 
 # Touched only when it changes, as it does for `make install LIBDIR=...` after a plain `make`.
 $(BUILD)/libdir: FORCE

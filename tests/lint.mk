@@ -29,7 +29,7 @@ lint-types:
 		--allow-untyped-calls tests/bench tests/browser.py scripts/check-layers
 	$(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/mypy-examples examples
 	$(TSC) user/format/pages/assets/flame.js
-	$(TSC) user/format/pages/assets/viewer/*.js
+	$(TSC) --noUnusedLocals $(VIEWER_MAIN)
 
 GCC_BUILD ?= $(BUILD)/lint-gcc
 lint-gcc:

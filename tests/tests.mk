@@ -58,7 +58,14 @@ build/consumers/prometheus/usr/bin/prometheus:
 	@mkdir -p build/consumers/prometheus
 	cd build/consumers/prometheus && apt-get download -qq prometheus 2>/dev/null && dpkg-deb -x prometheus_*.deb .
 
-test-cli: $(BUILD)/spanbpf $(BUILD)/spanbpf-net build/consumers/grafana.bundle.js
+# Debian does not package Firefox's driver.
+build/consumers/gecko:
+	command -v geckodriver >/dev/null || micromamba create -y -q -p $(abspath $@) -c conda-forge geckodriver || \
+		echo "geckodriver is not installed, so the tests in Firefox will fail" >&2
+
+CONSUMERS := build/consumers/grafana.bundle.js build/consumers/gecko
+
+test-cli: $(BUILD)/spanbpf $(BUILD)/spanbpf-net $(CONSUMERS)
 	$(PYTEST) tests/cli
 
 # The newest compilers are an addition to the system's, so a machine with no micromamba goes without.
@@ -70,7 +77,7 @@ build/compilers/bin/clang:
 test-compilers: build/compilers/bin/clang $(BUILD)/libspanbpf.a
 	$(PYTEST) tests/compilers
 
-test-sanitized: build/consumers/grafana.bundle.js
+test-sanitized: $(CONSUMERS)
 	$(MAKE) BUILD=$(BUILD)/sanitized WERROR= CFLAGS="$(SANITIZE)" test-unit test-cli
 
 # On an emulated x86-64 too old for lzcnt, which the histogram uses where it can.
@@ -121,6 +128,10 @@ $(BUILD)/tests/planted: $(wildcard tests/e2e/programs/planted/*) $(BUILD)/libspa
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) $(filter %.c %.a,$^) -pthread -o $@
 
+$(BUILD)/tests/past: tests/e2e/programs/past.c $(filter $(BUILD)/net/history/%,$(NET_OBJECTS)) $(BUILD)/libcore.a
+	@mkdir -p $(@D)
+	$(CC) $(LOADER_FLAGS) $(CFLAGS) $^ $(shell $(PKG_CONFIG) --libs sqlite3 libzstd zlib yajl) -lm -o $@
+
 $(BUILD)/tests/probed_unmarked: tests/e2e/programs/probed.c tests/e2e/programs/subject.h
 	@mkdir -p $(@D)
 	$(CC) $(BASE_FLAGS) $(CFLAGS) -DSPANBPF_DISABLE $< -pthread -o $@
@@ -131,9 +142,9 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
 	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens planted \
-	probed probed_unmarked)
+	probed probed_unmarked past)
 
-e2e-inputs: all examples examples-large test-programs build/consumers/prometheus/usr/bin/prometheus
+e2e-inputs: all examples examples-large test-programs $(CONSUMERS) build/consumers/prometheus/usr/bin/prometheus
 
 test-e2e: e2e-inputs
 	$(AS_ROOT) $(PYTEST) --ignore=tests/e2e/builds tests/e2e

@@ -224,8 +224,9 @@ struct arena_node {
 
 	uint64_t allocations,
 		allocated_bytes; /* in a stack's node, estimates of a part of its parent's */
-	uint64_t in_use_bytes;	 /* the one word that any thread may change */
-	int64_t bytes_to_sample;
+	uint64_t in_use_bytes;	 /* any thread may change it */
+	int32_t bytes_to_sample;
+	uint32_t in_use_blocks; /* changes with in_use_bytes; 0 up to version 2 */
 	uint32_t trail_index;
 
 	/*

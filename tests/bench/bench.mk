@@ -8,7 +8,7 @@ BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced c
 		bare_stack bare_count bare_calls) \
 	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BENCH_DIR)/busy_paths $(BENCH_DIR)/curves $(BENCH_DIR)/hard_shapes \
 	$(BENCH_DIR)/allocating $(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/gated $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked padded) \
-	$(BUILD)/examples/sqlite_workload $(BUILD)/tests/planted
+	$(BUILD)/examples/sqlite_workload $(BUILD)/tests/planted $(BUILD)/tests/past
 TRACY := $(abspath $(BENCH_DIR))/tracy
 
 $(BENCH_DIR)/spans_clock: VARIANT := -DUSE_CLOCK

@@ -1,13 +1,27 @@
-"""A real Chromium, which opens only files that the tests write."""
+"""Real browsers, which open only files that the tests write."""
 
 import pytest
-from browser import start_chromium
+from browser import BROWSERS, CATCH_ERRORS
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    with start_chromium() as driver:
-        yield driver
+def browsers():
+    """Starts each when it is first asked for."""
+    started = {}
+
+    def find(name):
+        if name not in started:
+            started[name] = BROWSERS[name]()
+        return started[name]
+
+    yield find
+    for each in started.values():
+        each.quit()
+
+
+@pytest.fixture
+def chromium(browsers):
+    return browsers("chromium")
 
 
 @pytest.fixture
@@ -22,3 +36,20 @@ def browse(chromium, tmp_path):
 
     yield open_page
     assert chromium.get_log("browser") == []
+
+
+@pytest.fixture(params=BROWSERS)
+def browse_each(request, browsers, tmp_path):
+    """The same for HTML, in each browser. Firefox's driver has no log, so the page keeps one."""
+    browser = browsers(request.param)
+
+    def open_page(text, fragment=""):
+        (tmp_path / "page.html").write_text(
+            text.replace("<title>", f"<script>{CATCH_ERRORS}</script><title>", 1)
+        )
+        browser.get("about:blank")
+        browser.get((tmp_path / "page.html").as_uri() + fragment)
+        return browser
+
+    yield open_page
+    assert browser.execute_script("return window.errors") == []

@@ -9,7 +9,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 from support import DATA, PATIENCE, by_path, error_of, spanbpf
 from test_exports import speedscope_rows
-from test_pages import press, rows, text_of
+from pages import press, rows, text_of
 
 MILLI = 10**6
 BEHIND = [{"path": ["PUT", "flush"], "state": "blocked", "syscall": "fsync", "nanos": 8 * MILLI}]

@@ -6,7 +6,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from support import by_path, error_of, spanbpf
 from test_exports import annotate, pprof_top
-from test_pages import at_frame, press, rows, tooltip
+from pages import at_frame, press, rows, tooltip
 
 
 def split(on_cpu, blocked, faults):

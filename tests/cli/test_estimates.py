@@ -7,7 +7,7 @@ import json
 import pytest
 from profiles import convert, lines, merged, window
 from support import by_path, command, spanbpf
-from test_pages import at_frame, press, rows, text_of, tooltip
+from pages import at_frame, press, rows, text_of, tooltip
 
 CALLS = 1_000_000
 

@@ -160,3 +160,36 @@ def test_grafanas_panel_builds_the_same_tree(browse):
 )
 def test_a_profile_with_no_spans_can_be_written(export, name):
     assert export("empty", '{"spans": []}', "-f", name).stat().st_size > 0
+
+
+def test_pprof_finds_its_standard_sample_types_beside_ours(export):
+    memory = {"allocations": 40, "allocatedBytes": 4000, "inUseBytes": 500, "onCpuNanos": 700}
+    paths = {"old": (1, 1000, memory), "new": (1, 1000, {**memory, "inUseBlocks": 2})}
+    file = export("profile.pb.gz", lines(window(paths)))
+
+    def flat(flag):
+        text = command(
+            "go",
+            "tool",
+            "pprof",
+            "-top",
+            "-unit=b" if re.search("space|Bytes", flag) else "-unit=ns",
+            flag,
+            file,
+        ).stdout
+        return {
+            name: int(value)
+            for value, name in re.findall(r"^ *(\d+)\w* .*%  (\w+)$", text, re.MULTILINE)
+        }
+
+    for flag, value in [
+        ("-alloc_objects", 40),
+        ("-alloc_space", 4000),
+        ("-inuse_space", 500),
+        ("-sample_index=inUseBytes", 500),
+        ("-sample_index=cpu", 700),
+        ("-sample_index=onCpuNanos", 700),
+        ("-nodefraction=0", 1000),
+    ]:
+        assert flat(flag) == {"old": value, "new": value}
+    assert flat("-inuse_objects") == {"old": 5, "new": 2}

@@ -6,7 +6,7 @@ import pytest
 from profiles import HOSTILE_NAMES, convert, lines, merged, window
 from support import by_path, command, error_of, spanbpf
 from test_exports import pprof_top
-from test_pages import press, rows
+from pages import press, rows
 
 ROUTE_A, ROUTE_B = {"labels": {"route": "/a"}}, {"labels": {"route": "/b"}}
 

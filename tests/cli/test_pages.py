@@ -1,9 +1,10 @@
-"""The HTML page and the SVG flame graph, used as a person would, in Chromium."""
+"""The HTML page and the SVG flame graph, used as a person would, in real browsers."""
 
 import json
 import re
 
 import pytest
+from pages import FRAME_HEIGHT, at_frame, names, pointing, press, rows, text_of, tooltip
 from profiles import (
     HOSTILE_NAMES,
     HOSTILE_TEXT,
@@ -19,46 +20,12 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 from support import DATA, by_path
 
-FRAME_HEIGHT = 20
 CALIBRATION = {"cyclesPerSecond": 2.5e9, "narrowNanos": 23.5, "wideNanos": 25, "trapNanos": 900}
 
 
 @pytest.fixture
-def view(browse):
-    return lambda text, *flags: browse("profile.html", convert(text, "-f", "html", *flags))
-
-
-def text_of(page, id):
-    return page.find_element(By.ID, id).text
-
-
-def press(page, *keys):
-    ActionChains(page).send_keys(*keys).perform()
-
-
-def pointing(page, id, share, y):
-    """Moves to a share of the way across an element, `y` pixels down it."""
-    target = page.find_element(By.ID, id)
-    x, y = (share - 0.5) * target.size["width"], y - target.size["height"] / 2
-    return ActionChains(page, duration=0).move_to_element_with_offset(target, int(x), int(y))
-
-
-def at_frame(page, share, depth):
-    return pointing(page, "flame-canvas", share, (depth + 0.5) * FRAME_HEIGHT)
-
-
-def tooltip(page):
-    name, *rest = text_of(page, "tooltip").splitlines()
-    return {"name": name, **dict(zip(rest[::2], rest[1::2]))}
-
-
-def rows(page):
-    script = "return [...document.querySelectorAll('.row')].map(row => [...row.children].map(cell => cell.textContent))"
-    return page.execute_script(script)
-
-
-def names(page):
-    return [row[0] for row in rows(page)]
+def view(browse_each):
+    return lambda text, *flags: browse_each(convert(text, "-f", "html", *flags))
 
 
 def colour_at(page, share, depth):
@@ -221,12 +188,12 @@ def test_losses_and_calibration_are_visible(view):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_theme_follows_the_system_and_can_be_switched(view, chromium, scheme):
+def test_the_theme_follows_the_system_and_can_be_switched(browse, chromium, scheme):
     chromium.execute_cdp_cmd(
         "Emulation.setEmulatedMedia",
         {"features": [{"name": "prefers-color-scheme", "value": scheme}]},
     )
-    page = view(SERVER_TEXT)
+    page = browse("profile.html", convert(SERVER_TEXT, "-f", "html"))
 
     def is_dark():
         colour = page.find_element(By.TAG_NAME, "body").value_of_css_property("background-color")

@@ -177,3 +177,18 @@ def test_compose_takes_the_file_and_all_that_it_mounts_is_there():
     text = command("docker-compose", "-f", ROOT / "deploy" / "compose.yaml", "config").stdout
     mounted = re.findall(rf"({re.escape(str(ROOT))}/deploy/[\w./]+)", text)
     assert len(mounted) == 4 and all(map(os.path.isfile, mounted))
+
+
+def test_merge_keys_give_what_the_mapping_lacks(check):
+    text = """targets:
+  - &api {name: api, process: server, collect: &usual {sched: true, timing: exact}}
+  - <<: *api
+    name: db
+    collect: {<<: [*usual, {timing: wrong, faults: true}], alloc: true}
+"""
+    assert "are good" in check(text)
+    assert "line 5: timing: " in check(text.replace("*usual, ", ""), status=1)
+    assert "two targets have this name" in check(text.replace("    name: db\n", ""), status=1)
+    assert "line 2: << takes a mapping" in check(TARGET + "<<: 5\n", status=1)
+    assert "check its aliases" in check("&all {<<: *all}\n", status=1)
+    assert "<<" in check(TARGET + '"<<": {window: 1s}\n', status=1)

@@ -32,7 +32,7 @@ static void read_as_query(char *text)
 	struct query query;
 	struct error error;
 
-	query_init(&query);
+	query_init(&query, text[0] & 1);
 	for (char *value; (value = strsep(&text, "&"));) {
 		const char *key = strsep(&value, "=");
 

@@ -4,7 +4,7 @@
 KERNEL ?= linux-image-amd64
 KERNEL_DIRECTORY := $(BUILD)/kernels/$(notdir $(KERNEL))
 # These test a browser, servers, compilers, packaging and hot loops: an hour under emulation.
-NOT_OF_THE_KERNEL := agent_metrics agent_pull agent_push agent_unit builds install patches sampled languages tracy
+NOT_OF_THE_KERNEL := agent_history agent_metrics agent_page agent_prometheus agent_pull agent_push agent_unit builds install patches sampled languages tracy
 KERNEL_TESTS ?= $(filter-out $(foreach name,$(NOT_OF_THE_KERNEL),%/test_$(name).py) tests/e2e/guest/% tests/e2e/builds/%, \
 	$(wildcard tests/e2e/*/test_*.py))
 # Without the host's housekeeping, which would walk its files.

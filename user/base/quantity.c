@@ -133,28 +133,59 @@ int quantity_scan(const char *text, quantity *value)
 	return any ? length : 0;
 }
 
-int quantity_parse_duration(const char *text, int64_t *nanos, struct error *error)
+/* Reads a number and its unit. Returns their length, or 0. */
+static size_t scan_duration(const char *text, quantity *nanos, quantity *unit_nanos)
 {
+	/* "ms" must be tried before "m". */
 	static const struct {
 		const char *name;
 		quantity nanos;
 	} units[] = {
-		{ "", 1e9L },	     { "ns", 1 },      { "us", 1e3L },
-		{ "\u00b5s", 1e3L }, { "ms", 1e6L },   { "s", 1e9L },
-		{ "m", 60e9L },	     { "h", 3600e9L }, { "d", 86400e9L },
+		{ "ns", 1 },	  { "us", 1e3L },    { "\u00b5s", 1e3L },
+		{ "ms", 1e6L },	  { "s", 1e9L },     { "m", 60e9L },
+		{ "h", 3600e9L }, { "d", 86400e9L }, { "w", 7 * 86400e9L },
 	};
-	quantity value;
-	int length = quantity_scan(text, &value);
+	int length = quantity_scan(text, nanos);
 
 	for (size_t unit = 0; length && unit < ARRAY_LENGTH(units); unit++) {
-		if (strcmp(text + length, units[unit].name) != 0)
+		if (strncmp(text + length, units[unit].name, strlen(units[unit].name)) != 0)
 			continue;
-		if (value * units[unit].nanos > 36500 * 86400e9L)
-			return error_set(error, "'%s' is over 100 years; give a shorter time",
-					 text);
-		*nanos = llrintl(value * units[unit].nanos);
-		return 0;
+		*unit_nanos = units[unit].nanos;
+		*nanos *= *unit_nanos;
+		return (size_t)length + strlen(units[unit].name);
 	}
-	return error_set(error, "'%s' is not a duration; write it like 60, 1.5s, 200ms or 5m",
-			 text);
+	return 0;
+}
+
+/* A bare number is seconds. Several parts must have ever smaller units, as in 1h30m. */
+static bool read_duration(const char *text, quantity *sum)
+{
+	quantity larger_unit = INFINITY, part = 0, unit = 0;
+	size_t length = (size_t)quantity_scan(text, &part);
+
+	*sum = text[length] ? 0 : part * NANOS_PER_SECOND;
+	if (!text[length])
+		return length;
+	for (; *text; text += length + (text[length] == ' ' && text[length + 1])) {
+		length = scan_duration(text, &part, &unit);
+		if (!length || unit >= larger_unit)
+			return false;
+		larger_unit = unit;
+		*sum += part;
+	}
+	return true;
+}
+
+int quantity_parse_duration(const char *text, int64_t *nanos, struct error *error)
+{
+	quantity sum;
+
+	if (!read_duration(text, &sum))
+		return error_set(
+			error, "'%s' is not a duration; write it like 60, 1.5s, 200ms, 5m or 1h30m",
+			text);
+	if (sum > 36500 * 86400e9L)
+		return error_set(error, "'%s' is over 100 years; give a shorter time", text);
+	*nanos = llrintl(sum);
+	return 0;
 }

@@ -25,13 +25,16 @@ struct view {
 	 * NULL unless the format draws a timeline. Its values have not been divided by `divisor`.
 	 */
 	const struct timeline *timeline;
+	/* With a key for lookup_key, that path alone has a timeline too, where its index is 1. */
+	const char *fine_key;
+	const struct timeline *fine;
 	const struct findings *findings; /* NULL without --why */
 	quantity divisor;		 /* what --normalize has divided the profile by */
-	const char *controls; /* HTML for the top of a page that the agent serves; or NULL */
-	enum metric metric;   /* gives a flame graph its widths, and a table its order */
-	bool windowed;	      /* the profile is one of several windows that go to the same stream */
-	bool continued;	      /* an earlier window has been written to the stream */
-	size_t columns;	      /* the terminal's width; 0 if the stream is not a terminal */
+	const char *live_json;		 /* the state of the agent that serves the page; or NULL */
+	enum metric metric;		 /* gives a flame graph its widths, and a table its order */
+	bool windowed;	/* the profile is one of several windows that go to the same stream */
+	bool continued; /* an earlier window has been written to the stream */
+	size_t columns; /* the terminal's width; 0 if the stream is not a terminal */
 };
 
 typedef int format_writer(FILE *out, const struct profile *profile, const struct view *view,

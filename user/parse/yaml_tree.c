@@ -9,6 +9,7 @@
 /* Aliases can make a small file endless. */
 #define DEPTH_MAX 8
 #define NODES_MAX 100000
+#define TOO_DEEP "it is nested too deeply, or too large; check its aliases"
 #define FILE_BYTES_MAX (1 << 20)
 
 struct reading {
@@ -71,28 +72,79 @@ static json_t *read_sequence(struct reading *reading, const yaml_node_t *node, c
 	return list;
 }
 
+static bool is_merge_key(const yaml_node_t *key)
+{
+	return key->type == YAML_SCALAR_NODE && key->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+	       strcmp((const char *)key->data.scalar.value, "<<") == 0;
+}
+
+static bool add_pairs(struct reading *reading, json_t *map, const yaml_node_t *node,
+		      const char *dotted, int depth, int merges);
+
+/* `<<` names a mapping, or a list of them, whose keys are added where the map lacks them. */
+static bool merge(struct reading *reading, json_t *map, const yaml_node_pair_t *pair,
+		  const char *dotted, int depth, int merges)
+{
+	const yaml_node_t *value = yaml_document_get_node(&reading->document, pair->value);
+	bool is_list = value->type == YAML_SEQUENCE_NODE;
+	const yaml_node_item_t *item = is_list ? value->data.sequence.items.start : &pair->value;
+	const yaml_node_item_t *end = is_list ? value->data.sequence.items.top : item + 1;
+
+	for (; item < end; item++) {
+		const yaml_node_t *source = yaml_document_get_node(&reading->document, *item);
+
+		if (source->type != YAML_MAPPING_NODE)
+			return refuse(reading,
+				      yaml_document_get_node(&reading->document, pair->key),
+				      "<< takes a mapping, or a list of them; write <<: *NAME");
+		if (merges > DEPTH_MAX || ++reading->nodes > NODES_MAX)
+			return refuse(reading, source, TOO_DEEP);
+		if (!add_pairs(reading, map, source, dotted, depth, merges + 1))
+			return false;
+	}
+	return true;
+}
+
+/* `merges` is how many `<<` have led to this mapping. Its own keys go before those it merges. */
+static bool add_pairs(struct reading *reading, json_t *map, const yaml_node_t *node,
+		      const char *dotted, int depth, int merges)
+{
+	const yaml_node_pair_t *start = node->data.mapping.pairs.start,
+			       *top = node->data.mapping.pairs.top;
+
+	for (const yaml_node_pair_t *pair = start; pair < top; pair++) {
+		const yaml_node_t *key = yaml_document_get_node(&reading->document, pair->key);
+		const char *name;
+
+		if (key->type != YAML_SCALAR_NODE)
+			return refuse(reading, key, "a key must be a word; write KEY: VALUE");
+		if (merges && ++reading->nodes > NODES_MAX)
+			return refuse(reading, key, TOO_DEEP);
+		name = (const char *)key->data.scalar.value;
+		if (is_merge_key(key) || (merges && json_object_get(map, name)))
+			continue;
+		if (json_object_get(map, name))
+			return refuse(reading, key, "this key comes twice; remove one");
+		if (json_object_set_new(
+			    map, name, read_member(reading, pair->value, dotted, name, key, depth)))
+			return false;
+	}
+	for (const yaml_node_pair_t *pair = start; pair < top; pair++)
+		if (is_merge_key(yaml_document_get_node(&reading->document, pair->key)) &&
+		    !merge(reading, map, pair, dotted, depth, merges))
+			return false;
+	return true;
+}
+
 static json_t *read_mapping(struct reading *reading, const yaml_node_t *node, const char *dotted,
 			    int depth)
 {
 	json_t *map = json_object();
 
-	for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-	     pair < node->data.mapping.pairs.top; pair++) {
-		const yaml_node_t *key = yaml_document_get_node(&reading->document, pair->key);
-		const char *name =
-			key->type == YAML_SCALAR_NODE ? (char *)key->data.scalar.value : NULL;
-		json_t *value =
-			!name ? refuse(reading, key, "a key must be a word; write KEY: VALUE")
-			: json_object_get(map, name)
-				? refuse(reading, key, "this key comes twice; remove one")
-				: read_member(reading, pair->value, dotted, name, key, depth);
-
-		if (json_object_set_new(map, name, value)) {
-			json_decref(map);
-			return NULL;
-		}
-	}
-	return map;
+	if (add_pairs(reading, map, node, dotted, depth, 0))
+		return map;
+	json_decref(map);
+	return NULL;
 }
 
 static json_t *read_node(struct reading *reading, int number, const char *dotted, int depth)
@@ -100,8 +152,7 @@ static json_t *read_node(struct reading *reading, int number, const char *dotted
 	const yaml_node_t *node = yaml_document_get_node(&reading->document, number);
 
 	if (depth > DEPTH_MAX || ++reading->nodes > NODES_MAX)
-		return refuse(reading, node,
-			      "it is nested too deeply, or too large; check its aliases");
+		return refuse(reading, node, TOO_DEEP);
 	if (node->type == YAML_SCALAR_NODE)
 		return read_scalar(reading, node);
 	return (node->type == YAML_SEQUENCE_NODE ? read_sequence : read_mapping)(reading, node,

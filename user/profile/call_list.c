@@ -19,17 +19,19 @@ static int add(struct call_list *list, struct listed_call item, struct error *er
 	return 0;
 }
 
-static bool is_recorded(const struct notes *notes, const struct call *call)
+static bool call_is_same(const struct call *first, const struct call *second)
 {
-	for (size_t index = 0; index < notes->slow_count; index++) {
-		const struct call *other = &((struct slow_call *)notes->slow_calls[index])->call;
+	return first->tid == second->tid && first->pid == second->pid &&
+	       llabs(first->start_unix_nanos - second->start_unix_nanos) < SAME_START_NANOS &&
+	       llabs(first->duration_nanos - second->duration_nanos) <=
+		       second->duration_nanos / SAME_DURATION_SHARE + 1;
+}
 
-		if (other->tid == call->tid && other->pid == call->pid &&
-		    llabs(other->start_unix_nanos - call->start_unix_nanos) < SAME_START_NANOS &&
-		    llabs(other->duration_nanos - call->duration_nanos) <=
-			    call->duration_nanos / SAME_DURATION_SHARE + 1)
+bool call_is_recorded(const struct notes *notes, const struct call *call)
+{
+	for (size_t index = 0; index < notes->slow_count; index++)
+		if (call_is_same(&((struct slow_call *)notes->slow_calls[index])->call, call))
 			return true;
-	}
 	return false;
 }
 
@@ -45,7 +47,7 @@ static int add_path(struct call_list *list, const struct notes *notes, uint32_t 
 	for (size_t index = 0; (kinds & CALLS_SLOWEST) && index < notes->slowest.count; index++) {
 		const struct call *call = &notes->slowest.calls[index];
 
-		if (!((kinds & CALLS_RECORDED) && is_recorded(notes, call)) &&
+		if (!((kinds & CALLS_RECORDED) && call_is_recorded(notes, call)) &&
 		    add(list, (struct listed_call){ call, NULL, path, false }, error))
 			return -1;
 	}
@@ -218,11 +220,11 @@ static size_t keep_only(struct profile *profile, struct call_list *list)
 	return dropped - list->count;
 }
 
-int call_list_trim(struct profile *profile, struct error *error)
+int call_list_trim(struct profile *profile, size_t steps_max, struct error *error)
 {
 	int result = 0;
 
-	while (result == 0 && count_steps(profile) > SLOW_STEPS_MAX) {
+	while (result == 0 && count_steps(profile) > steps_max) {
 		struct call_list list;
 
 		result = call_list_build(&list, profile, CALLS_RECORDED, error) ||

@@ -30,6 +30,9 @@ struct call_list {
 	size_t count, capacity;
 };
 
+/* True if one of a path's slowest calls is also among its recorded ones. */
+bool call_is_recorded(const struct notes *notes, const struct call *call);
+
 /* Leaves out hidden paths. The caller frees `items`, even on failure. */
 int call_list_build(struct call_list *list, const struct profile *profile, unsigned int kinds,
 		    struct error *error);
@@ -42,7 +45,7 @@ void call_list_keep_outermost(struct call_list *list, const struct profile *prof
 int call_list_limit(struct call_list *list, const struct profile *profile, size_t most,
 		    struct error *error);
 
-/* Drops half of the slow calls until they fit in SLOW_STEPS_MAX, and counts the loss. */
-int call_list_trim(struct profile *profile, struct error *error);
+/* Drops half of the slow calls until they have at most that many steps, and counts the loss. */
+int call_list_trim(struct profile *profile, size_t steps_max, struct error *error);
 
 #endif

@@ -31,6 +31,7 @@ unsigned int amounts_of_metric(enum metric metric)
 	case METRIC_ALLOCATED:
 		return 1U << AMOUNT_ALLOCATED;
 	case METRIC_IN_USE:
+	case METRIC_IN_USE_BLOCKS:
 		return 1U << AMOUNT_IN_USE;
 	case METRIC_COUNT:
 		return 0;

@@ -175,3 +175,28 @@ struct path_text lookup_title(const struct profile *profile, uint32_t index)
 	memmove(result.text, text, strlen(text) + 1);
 	return result;
 }
+
+/* If the key's next part is the title, returns the end of that part; or else NULL. */
+static const char *skip_title(const char *key, const char *title)
+{
+	for (; *key && *key != ';'; key++, title++) {
+		key += *key == '\\' && key[1];
+		if (*key != *title)
+			return NULL;
+	}
+	return *title ? NULL : key;
+}
+
+uint32_t lookup_key(const struct profile *profile, const char *key)
+{
+	for (uint32_t index = profile->paths[0].first_child; index;) {
+		const char *rest = skip_title(key, profile->paths[index].title);
+
+		if (rest && !*rest)
+			return index;
+		key = rest ? rest + 1 : key;
+		index = rest ? profile->paths[index].first_child
+			     : profile->paths[index].next_sibling;
+	}
+	return 0;
+}

@@ -31,4 +31,10 @@ struct path_text lookup_spell(const struct profile *profile, uint32_t index);
 /* The path as "a > b {key=value} > c", shortened in the same way. */
 struct path_text lookup_title(const struct profile *profile, uint32_t index);
 
+/*
+ * Returns the path that a page's address names, or 0. The key has the titles from the outermost,
+ * with a `;` between them and a backslash before a title's own `;` or backslash.
+ */
+uint32_t lookup_key(const struct profile *profile, const char *key);
+
 #endif

@@ -45,6 +45,7 @@ struct merger {
 	KEYED_ARRAY(struct process_levels) processes;
 	struct interval *intervals;
 	size_t interval_count, interval_capacity;
+	int64_t end_unix_nanos;
 };
 
 struct merger *merger_new(struct error *error)
@@ -90,6 +91,8 @@ static int add_interval(struct merger *merger, const struct window *window, stru
 	struct interval interval = { window->start_unix_nanos, 0 };
 	size_t count = merger->interval_count;
 
+	if (window_end(window) > merger->end_unix_nanos)
+		merger->end_unix_nanos = window_end(window);
 	if (__builtin_add_overflow(interval.start, window->duration_nanos, &interval.end))
 		interval.end = INT64_MAX;
 	if (count && interval.start == merger->intervals[count - 1].end) {
@@ -240,7 +243,7 @@ int merger_add(struct merger *merger, const struct profile *window, const uint32
 		merger->sum_indexes[index] = sum_index;
 		has_slow_calls |= path->notes && path->notes->slow_count;
 	}
-	if (has_slow_calls && call_list_trim(merger->sum, error))
+	if (has_slow_calls && call_list_trim(merger->sum, SLOW_STEPS_MAX, error))
 		return -1;
 	if (sum_indexes)
 		*sum_indexes = merger->sum_indexes;
@@ -309,6 +312,8 @@ static void settle_window(struct merger *merger)
 			(interval->start > covered_to ? interval->start : covered_to);
 		covered_to = interval->end;
 	}
+	window->gap_nanos =
+		merger->end_unix_nanos - window->start_unix_nanos - window->duration_nanos;
 }
 
 static void settle_levels(struct merger *merger)

@@ -56,6 +56,8 @@ const struct metric_info metrics[METRIC_KINDS] = {
 			       UNIT_NANOS, false, "cpu clock", "--counters" },
 	[METRIC_SAMPLES] = { "samples", "samples", "samples", METRIC_FLOW, UNIT_COUNT, false,
 			     "samples", "--stacks HZ" },
+	[METRIC_IN_USE_BLOCKS] = { "in-use-blocks", "inUseBlocks", "inUseBlocks", METRIC_LEVEL,
+				   UNIT_COUNT, false, NULL, "--alloc" },
 };
 
 const char *const unit_names[UNIT_KINDS] = { "count", "nanoseconds", "bytes" };

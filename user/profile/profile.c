@@ -237,6 +237,7 @@ int path_add_values(struct path *into, const struct path *from, struct error *er
 		else if (value > *sum)
 			*sum = value;
 	}
+	into->has_mean_bins |= from->has_mean_bins;
 	return histogram_merge(&into->histogram, &from->histogram, error);
 }
 

@@ -61,6 +61,9 @@ struct path {
 	uint32_t child_count, span_count;	    /* span_count omits frames and system calls */
 	uint32_t depth;
 	bool hidden; /* left out of every output, as are its children */
+	/* BPF timed some of its calls, so a bin stands at the mean of its calls, not at its middle.
+	 */
+	bool has_mean_bins;
 };
 
 struct window {
@@ -68,7 +71,16 @@ struct window {
 	int64_t start_unix_nanos;
 	int64_t duration_nanos; /* for merged windows, the time that any of them covers */
 	int64_t merged;		/* how many windows were added up; 0 if the input did not say */
+	int64_t gap_nanos; /* for merged windows, the time between them; JSON does not keep it */
 };
+
+static inline int64_t window_end(const struct window *window)
+{
+	quantity end =
+		(quantity)window->start_unix_nanos + window->duration_nanos + window->gap_nanos;
+
+	return end < INT64_MAX ? (int64_t)end : INT64_MAX;
+}
 
 struct calibration {
 	double cycles_per_second; /* 0 if the profile has no calibration */

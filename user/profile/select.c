@@ -81,6 +81,11 @@ uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path
 	return fate->destination;
 }
 
+uint32_t pruning_kept_as(const struct pruning *pruning, uint32_t index)
+{
+	return pruning->fates[index].role == ROLE_KEPT ? pruning->fates[index].destination : 0;
+}
+
 static int decide(struct pruning *pruning, const struct profile *profile, uint32_t index,
 		  bool prune, struct error *error)
 {

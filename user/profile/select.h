@@ -45,4 +45,7 @@ void pruning_release(struct pruning *pruning);
  */
 uint32_t pruning_move(const struct pruning *pruning, uint32_t index, struct path *values);
 
+/* Returns the index of the original's path in the pruned tree, or 0 if it has been pruned. */
+uint32_t pruning_kept_as(const struct pruning *pruning, uint32_t index);
+
 #endif

@@ -125,6 +125,32 @@ static int slice_add(struct timeline_slice *slice, unsigned int forgotten,
 	return result ? -1 : 0;
 }
 
+static size_t entries_max(const struct timeline *timeline)
+{
+	return timeline->entries_max ? timeline->entries_max : TIMELINE_ENTRIES_MAX;
+}
+
+size_t timeline_blames_max(const struct timeline *timeline)
+{
+	return entries_max(timeline) / 4 / (timeline->count + 1);
+}
+
+size_t timeline_calls_max(const struct timeline *timeline)
+{
+	return entries_max(timeline) / 8 / (timeline->count + 1);
+}
+
+uint32_t timeline_path(const struct timeline *timeline, uint32_t path)
+{
+	return timeline->pruning ? pruning_kept_as(timeline->pruning, path) : path;
+}
+
+static void trim_notes(const struct timeline *timeline, struct timeline_slice *slice)
+{
+	slice_notes_trim(&slice->notes, timeline_blames_max(timeline),
+			 timeline_calls_max(timeline));
+}
+
 static int join_shortest(struct timeline *timeline, struct error *error)
 {
 	struct timeline_slice *slices = timeline->slices, *first = slices, *second;
@@ -135,12 +161,19 @@ static int join_shortest(struct timeline *timeline, struct error *error)
 			first = slice;
 	second = first + 1;
 	/* Only the levels of the later slice count. */
-	if (slice_add(first, METRICS_LEVELS, second, error))
+	if (slice_add(first, METRICS_LEVELS, second, error) ||
+	    slice_notes_join(&first->notes, &second->notes, error) ||
+	    marks_add_gap(&timeline->marks, first->end_unix_nanos, second->start_unix_nanos, error))
 		return -1;
+	trim_notes(timeline, first);
+	first->gap_nanos += second->gap_nanos;
+	if (second->start_unix_nanos > first->end_unix_nanos)
+		first->gap_nanos += second->start_unix_nanos - first->end_unix_nanos;
 	if (second->end_unix_nanos > first->end_unix_nanos)
 		first->end_unix_nanos = second->end_unix_nanos;
 	first->windows += second->windows;
 	free(second->entries);
+	slice_notes_release(&second->notes);
 	timeline->count--;
 	memmove(second, second + 1, (size_t)(slices + timeline->count - second) * sizeof(*second));
 	return 0;
@@ -149,9 +182,7 @@ static int join_shortest(struct timeline *timeline, struct error *error)
 /* Windows of other processes at about the same time share a slice. */
 static struct timeline_slice *slice_for(struct timeline *timeline, const struct window *window)
 {
-	int64_t start = window->start_unix_nanos;
-	int64_t end = window->duration_nanos > INT64_MAX - start ? INT64_MAX
-								 : start + window->duration_nanos;
+	int64_t start = window->start_unix_nanos, end = window_end(window);
 	int64_t middle = start + (end - start) / 2;
 	struct timeline_slice *slice = timeline->slices, *last = slice + timeline->count;
 
@@ -159,8 +190,9 @@ static struct timeline_slice *slice_for(struct timeline *timeline, const struct 
 		slice++;
 	if (slice == last || slice->start_unix_nanos > middle) {
 		memmove(slice + 1, slice, (size_t)(last - slice) * sizeof(*slice));
-		*slice =
-			(struct timeline_slice){ .start_unix_nanos = start, .end_unix_nanos = end };
+		*slice = (struct timeline_slice){ .start_unix_nanos = start,
+						  .end_unix_nanos = end,
+						  .gap_nanos = window->gap_nanos };
 		timeline->count++;
 	}
 	slice->windows += window->merged;
@@ -170,11 +202,11 @@ static struct timeline_slice *slice_for(struct timeline *timeline, const struct 
 static bool is_too_large(const struct timeline *timeline)
 {
 	size_t entries = 0;
-	size_t room = timeline->entries_max ? timeline->entries_max : TIMELINE_ENTRIES_MAX;
 
 	for (size_t index = 0; index < timeline->count; index++)
 		entries += timeline->slices[index].entry_count;
-	return timeline->count > (entries > room ? TIMELINE_SLICES_MIN : TIMELINE_SLICES_MAX);
+	return timeline->count >
+	       (entries > entries_max(timeline) ? TIMELINE_SLICES_MIN : TIMELINE_SLICES_MAX);
 }
 
 static int compare_words(const void *first, const void *second)
@@ -213,9 +245,14 @@ int timeline_add(struct timeline *timeline, const struct profile *window,
 {
 	struct timeline_slice *slice = slice_for(timeline, &window->window), added = { 0 };
 	int result = pack_window(slice->entry_count ? &added : slice, window, sum_indexes, error) ||
-		     (added.entry_count && slice_add(slice, 0, &added, error));
+		     (added.entry_count && slice_add(slice, 0, &added, error)) ||
+		     slice_notes_add(&slice->notes, window, sum_indexes,
+				     timeline_calls_max(timeline), error);
 
 	free(added.entries);
+	trim_notes(timeline, slice);
+	if (timeline->marks.count > 2UL * TIMELINE_MARKS_MAX)
+		marks_thin(&timeline->marks, TIMELINE_MARKS_MAX);
 	while (result == 0 && is_too_large(timeline))
 		result = join_shortest(timeline, error);
 	return result ? -1 : 0;
@@ -223,6 +260,9 @@ int timeline_add(struct timeline *timeline, const struct profile *window,
 
 void timeline_release(struct timeline *timeline)
 {
-	while (timeline->count)
+	while (timeline->count) {
 		free(timeline->slices[--timeline->count].entries);
+		slice_notes_release(&timeline->slices[timeline->count].notes);
+	}
+	marks_release(&timeline->marks);
 }

@@ -7,15 +7,20 @@
 #ifndef SPANBPF_PROFILE_TIMELINE_H
 #define SPANBPF_PROFILE_TIMELINE_H
 
+#include "profile/marks.h"
 #include "profile/select.h"
+#include "profile/slice_notes.h"
 
 #define TIMELINE_SLICES_MAX 240
 #define TIMELINE_SLICES_MIN 4 /* this many are kept even if they exceed the limit on entries */
 #define TIMELINE_ENTRIES_MAX 200000
+#define TIMELINE_MARKS_MAX 1000
 
 struct timeline_slice {
 	int64_t start_unix_nanos, end_unix_nanos;
 	int64_t windows;
+	int64_t gap_nanos; /* the part of its time that no window covers */
+	struct slice_notes notes;
 	/* Packed, in the order of their paths. timeline_next reads them. */
 	char *entries;
 	size_t entry_count, entry_bytes;
@@ -25,6 +30,8 @@ struct timeline_slice {
 struct timeline {
 	struct timeline_slice slices[TIMELINE_SLICES_MAX + 1]; /* in order of time */
 	size_t count;
+	struct marks marks; /* the caller adds all but the gaps inside a slice that the timeline has
+			       joined */
 	size_t entries_max; /* 0 means TIMELINE_ENTRIES_MAX */
 	const struct pruning
 		*pruning; /* of the merged profile, or NULL; timeline_next applies it */
@@ -46,6 +53,11 @@ struct timeline_entry {
 /* Reads the next entry. Returns false after the last. */
 bool timeline_next(const struct timeline *timeline, const struct timeline_slice *slice,
 		   struct timeline_entry *entry);
+/* How many of its blames and calls a slice may have, now that the timeline is this long. */
+size_t timeline_blames_max(const struct timeline *timeline);
+size_t timeline_calls_max(const struct timeline *timeline);
+/* Returns the index that a path has after the pruning, or 0 if it is gone. */
+uint32_t timeline_path(const struct timeline *timeline, uint32_t path);
 void timeline_release(struct timeline *timeline);
 
 #endif

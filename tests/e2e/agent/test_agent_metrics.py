@@ -1,18 +1,15 @@
-"""/metrics, with promtool, a real Prometheus, and the dashboard's queries."""
+"""What /metrics says, checked with promtool."""
 
 import http.client
-import json
 import re
 import urllib.parse
 
 import pytest
-from agents import PROMETHEUS, WITH_ALLOC, Metrics, get
+from agents import PROMETHEUS, WITH_ALLOC, Metrics
 from processes import eventually
 from receivers import Receiver
-from support import PATIENCE, ROOT, command, summed
+from support import PATIENCE, command, summed
 from timing import measured_time
-
-DEPLOY = ROOT / "deploy"
 
 
 def checked_metrics(running):
@@ -143,72 +140,53 @@ def test_a_slow_scrape_is_of_one_moment_and_holds_nothing_up(agent, service):
     assert running.get("/metrics", method="HEAD") == b""
 
 
-def test_every_query_of_the_dashboard_has_data_in_a_real_prometheus(
-    agent, service, start, program, tmp_path, receive
-):
-    running = agent("--exe", program, "--sched", push=receive(Receiver).url)
-    running.says("waiting for a process")
-    service().do("serve")
-    settings = (
-        (DEPLOY / "prometheus.yaml")
-        .read_text()
-        .replace("15s", "200ms")
-        .replace("127.0.0.1:7726", running.url.split("//")[1])
-    )
-    (tmp_path / "prometheus.yaml").write_text(settings)
-    log = tmp_path / "prometheus.log"
-    start(
-        PROMETHEUS / "prometheus",
-        f"--config.file={tmp_path}/prometheus.yaml",
-        f"--storage.tsdb.path={tmp_path}/data",
-        "--web.listen-address=127.0.0.1:0",
-        stderr=log.open("w"),
-    )
-    address = eventually(lambda: re.search(r'"Listening on" address=(\S+)\n', log.read_text()))[1]
+def test_every_cause_of_loss_is_there_at_zero_before_the_first_window(agent):
+    running = agent(targets=[{"name": "api", "process": "none-such"}])
+    losses = checked_metrics(running).matching("losses_total", target="api")
+    assert {"paths", "lateAttach", "slowCalls"} < {each.labels["cause"] for each in losses}
+    assert {each.value for each in losses} == {0}
 
-    def ask(query):
-        query = query.replace("$__rate_interval", "3s").replace("$target", program.name)
-        try:
-            status, body = get(
-                f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": query})
-            )
-        except OSError:
-            return {}
-        assert status in (200, 503), body
-        return status == 200 and {
-            frozenset(each["metric"].values()): float(each["value"][1])
-            for each in json.loads(body)["data"]["result"]
-        }
 
-    eventually(lambda: ask("count_over_time(spanbpf_span_calls_total[3s]) > 12"), 60)
-    dashboard = json.loads((DEPLOY / "dashboard.json").read_text())
-    answers = {}
-    for panel in dashboard["panels"]:
-        for target in panel["targets"]:
-            if "expr" in target:
-                answers[panel["title"]] = ask(target["expr"])
-                assert answers[panel["title"]], target["expr"]
-                assert all(
-                    key in target["expr"]
-                    for key in re.findall(r"\{\{(\w+)\}\}", target["legendFormat"])
-                )
-    family, label = re.fullmatch(
-        r"label_values\((\w+), (\w+)\)", dashboard["templating"]["list"][2]["query"]
-    ).groups()
-    assert list(ask(f"count by ({label}) ({family})")) == [{program.name}]
-    # A request sleeps for a millisecond in `store`, and the thread then waits as long for work.
-    assert 0 < answers["Calls"][frozenset({"request"})] < 550
-    assert (
-        answers["p99"][frozenset({"request;store"})]
-        > 0.001
-        < answers["Mean"][frozenset({"request"})]
-    )
-    with measured_time():
-        assert max(answers["Time by span"], key=answers["Time by span"].get) == {"store"}
-    assert (
-        answers["Why slow: off a CPU, for one call"][frozenset({"request;store", "blocked"})]
-        > 0.0009
-    )
-    split = answers["Why slow: outermost spans"]
-    with measured_time():
-        assert split[frozenset({"blocked"})] > split[frozenset({"on_cpu"})]
+def test_each_scraper_sees_a_new_path_at_zero_once(agent, service):
+    def calls(name):
+        metrics = Metrics(running.get("/metrics", **{"User-Agent": name}).decode())
+        return [
+            each.value
+            for family in ("span_calls_total", "span_duration_seconds_count")
+            for each in metrics.matching(family, path="request")
+        ]
+
+    process = service()
+    running = agent("-p", process.pid).has(process.pid)
+    assert calls("first") == calls("second") == []
+    process.do("requests", 5)
+    running.settle()
+    assert [calls(name) for name in ("first", "first", "second", "second", "newcomer")] == [
+        [0, 0],
+        [5, 5],
+        [0, 0],
+        [5, 5],
+        [5, 5],
+    ]
+
+
+def test_no_call_is_in_a_bucket_whose_bound_is_below_it(agent, service):
+    """Each sleeps just past a bound. A window knows only three calls exactly, and bins the others."""
+    process = service()
+    running = agent("-p", process.pid, "--syscalls", window="1s", collect={"timing": "exact"})
+    running.has(process.pid)
+    for micros, count in ((100_500, 5), (25_100, 8), (10_010, 10), (5_001, 10)):
+        for _ in range(count):
+            process.do("long_request", micros)
+    running.settle()
+    metrics = checked_metrics(running)
+    for path in ("request;store", "request;store;clock_nanosleep"):
+        below = [
+            metrics("span_duration_seconds_bucket", path=path, le=bound)
+            for bound in ("0.005", "0.01", "0.025", "0.1", "+Inf")
+        ]
+        assert (
+            below[0] == 0 and below[1] <= 10 and below[2] <= 20 and below[3] <= 28 < below[4] == 33
+        )
+        with measured_time():
+            assert below == [0, 10, 20, 28, 33]

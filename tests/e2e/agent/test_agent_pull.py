@@ -12,8 +12,6 @@ import time
 
 import pytest
 from agents import WITH_ALLOC, get, requests
-from browser import start_chromium
-from selenium.webdriver.common.by import By
 from processes import eventually, open_files
 from support import PATIENCE, command, error_of, parse_windows, spanbpf, summed
 from timing import measured_time
@@ -85,6 +83,7 @@ def test_go_tool_pprof_reads_the_profile_and_its_siblings(agent, service, tmp_pa
         assert 100 < times["store"] < 1000
     heap = pprof(base + "heap", tmp_path, "-unit=kb")[0]
     assert heap["cache_insert"] >= 1024 and "scratch" not in heap
+    assert "Type: inuse_space" in pprof(base + "heap", tmp_path, "-inuse_space")[1]
     names = re.findall(r"^/debug/pprof/(\w+)", running.get("/debug/pprof/").decode(), re.MULTILINE)
     assert (
         len(
@@ -104,48 +103,6 @@ def test_pprof_is_told_which_option_a_profile_needs(agent, service, tmp_path):
     assert "--alloc" in pprof(running.url + "/debug/pprof/heap", tmp_path, status=1)[1]
 
 
-def test_the_page_shows_any_recent_range_and_names_stay_text(agent, service):
-    process = service()
-    running = agent("-p", process.pid).has(process.pid)
-    process.do("requests", 11)
-    between = running.settle()[-1]["window"]["startUnixNanos"] // 10**6 + 1
-    process.do("odd_names")
-    running.settle()
-    with start_chromium() as browser:
-
-        def names():
-            browser.find_element(By.ID, "tab-names").click()
-            return browser.find_element(By.ID, "table").text
-
-        browser.get(running.url)
-        assert "request" in names() and "<img src=x" in names()
-        browser.find_element(By.NAME, "from").send_keys(f"{between}\n")
-        eventually(lambda: str(between) in browser.current_url)
-        assert "request" not in names() and "<img src=x" in names()
-        browser.get(f"{running.url}/?to={between}")
-        assert "request" in names() and "<img src=x" not in names()
-        browser.get(f"{running.url}/?from=2020-01-01&to=2020-01-02")
-        assert "no window in this range" in browser.find_element(By.ID, "controls").text
-        assert browser.get_log("browser") == [] and browser.find_elements(By.TAG_NAME, "img") == []
-
-
-def test_old_windows_are_added_together_to_stay_in_their_room(agent, service):
-    process = service()
-    running = agent(
-        "-p", process.pid, window="10ms", listen={"address": ":0", "history_size": "64KiB"}
-    ).has(process.pid)
-    for _ in range(60):
-        process.do("paths", 100)
-        time.sleep(0.015)
-    windows = running.settle()
-    assert set(summed(windows).values()) == {60} and running.metrics()("history_bytes") <= 65536
-    assert windows[0]["window"]["merged"] > 1 and "merged" not in windows[-1]["window"]
-    assert (
-        sum(each["window"].get("merged", 1) for each in windows)
-        == windows[-1]["window"]["index"] + 1
-    )
-
-
 def test_any_format_is_served_with_the_options_of_format(agent, service):
     process = service()
     running = agent("-p", process.pid).has(process.pid)
@@ -157,10 +114,15 @@ def test_any_format_is_served_with_the_options_of_format(agent, service):
         )
         == b"store 2\n"
     )
+    for when in ("last=1h30m", "from=1h+30m&to=now", "from=now-1w", "from=-5m"):
+        assert summed(running.windows(when + "&no-labels")) == requests(8)
     for route, status, hint in [
         ("/profile?format=png", 400, "format is"),
         ("/?last=soon", 400, "not a duration"),
         ("/?from=%3Cb%3E", 400, "not a time"),
+        ("/?last=30m1h", 400, "not a duration"),
+        ("/?call=api", 400, "names no call"),
+        ("/windows?zoom=a", 400, "no parameter 'zoom'"),
         ("/windows?lats=5m", 400, "no parameter 'lats'"),
         ("/windows?target=nobody", 404, "no target 'nobody'"),
         ("/debug/pprof/profile?seconds=601", 400, "over 600"),

@@ -7,7 +7,7 @@ import shutil
 import time
 
 import pytest
-from agents import requests
+from agents import WITH_ALLOC, requests
 from processes import eventually
 from receivers import Pyroscope, Receiver
 from support import DATA, ROOT, error_of, spanbpf, summed
@@ -180,6 +180,72 @@ def test_every_window_arrives_in_the_end_and_none_is_held_up(pushing, server, tr
     with measured_time():
         assert max(each["window"]["durationNanos"] for each in windows) <= 0.45e9
     assert "pushing works again" in running.messages and SECRET[:6] not in running.messages
+
+
+def test_cpu_time_and_memory_arrive_under_their_standard_types(agent, service, server):
+    process = service(env=WITH_ALLOC)
+    flags = ["--sched", "--alloc", "--stacks", 499]
+    running = agent("-p", process.pid, *flags, push={"url": server.url, "interval": "1ms"})
+    running.has(process.pid)
+    process.do("burn", 100).do("leak", 4).do("requests", 3)
+    eventually(
+        lambda: server.summed("samples", __name__="process_cpu") and server.summed("inuse_space")
+    )
+    running.stop()
+    assert server.type_ids() >= {
+        "process_cpu:cpu:nanoseconds:cpu:nanoseconds",
+        "process_cpu:samples:count:cpu:nanoseconds",
+        "memory:alloc_objects:count:space:bytes",
+        "memory:alloc_space:bytes:space:bytes",
+        "memory:inuse_objects:count:space:bytes",
+        "memory:inuse_space:bytes:space:bytes",
+        "wall:wall:nanoseconds:wall:nanoseconds",
+        "wall:inUseBytes:bytes:wall:nanoseconds",
+    }
+    assert "wall:cpu:nanoseconds:wall:nanoseconds" not in server.type_ids()
+    for standard, own in (("cpu", "onCpuNanos"), ("alloc_space", "allocatedBytes")):
+        assert sum(server.summed(standard).values()) == sum(server.summed(own).values()) > 0
+    assert server.summed()["request>parse"] == 3 and server.refusals == []
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "resource_exhausted: Maximum active series limit exceeded (5001/5000)",
+        "something unheard of",
+    ],
+)
+def test_a_service_that_is_refused_does_not_hold_up_another(agent, service, server, refusal):
+    crowded, other = service(), service().do("serve")
+    server.refuses["crowded"] = refusal
+    running = (
+        agent(
+            targets=[{"name": "crowded", "pid": crowded.pid}, {"name": "other", "pid": other.pid}],
+            push={"url": server.url, "interval": "1ms"},
+        )
+        .has(crowded.pid)
+        .has(other.pid)
+    )
+    crowded.do("requests", 1)
+    eventually(lambda: outcomes(running).get("refused"))
+    other.do("paths", 1)
+    eventually(lambda: len(server.summed(service_name="other")) > 4)
+    assert refusal in running.messages and server.summed(service_name="crowded") == {}
+
+
+@pytest.mark.parametrize(
+    "outage", ["at least 2 live replicas required, could only find 1", "something unheard of"]
+)
+def test_no_upload_is_given_up_during_an_outage(pushing, server, outage):
+    server.usual = (422, outage)
+    running, process = pushing()
+    one_request_a_window(running, process, 1)
+    while len(server.requests) < 12:
+        running.reload()  # which ends the wait before the next try
+    server.usual = None
+    running.reload()
+    eventually(lambda: server.summed() == requests(1))
+    assert "refused" not in outcomes(running)
 
 
 def test_retry_after_is_heeded(pushing, server):

@@ -247,10 +247,13 @@ def test_the_networks_side_is_started_again_and_windows_that_it_missed_are_count
     running = agent("-p", process.pid, window="20ms").has(process.pid)
     running.settle()
     os.kill(running.network_pid(), signal.SIGKILL)
-    first = running.says("starting another") and running.settle()[0]["window"]["index"]
+    indexes = running.says("starting another") and [
+        each["window"]["index"] for each in running.settle()
+    ]
     metrics = running.metrics()
     assert metrics("agent_network_restarts_total") == 1
-    assert 0 <= metrics("agent_lost_windows_total") < first
+    assert indexes[0] == 0
+    assert 0 < metrics("agent_lost_windows_total") <= indexes[-1] + 1 - len(indexes)
 
 
 def test_the_paths_of_processes_that_are_gone_are_forgotten(agent, service, program):

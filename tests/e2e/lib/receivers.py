@@ -87,11 +87,21 @@ def require(condition, why, code="invalid_argument"):
         raise Refusal(f"{code}: {why}")
 
 
+def guess_name(types):
+    if "wall" in types:
+        return "wall"
+    for each in types:
+        if "cpu" in each or re.search("alloc_|inuse_", each):
+            return "process_cpu" if "cpu" in each else "memory"
+    return types[-1]
+
+
 class Pyroscope(Receiver):
     """/ingest for pprof, with the default limits. Copies of a series at one time count once."""
 
     def __init__(self, **options):
         self.series, self.refusals, self.profiles = {}, [], []
+        self.refuses = {}  # by service, the text of a 422
         super().__init__(**options)
 
     def take(self, request):
@@ -110,9 +120,10 @@ class Pyroscope(Receiver):
         own = [
             ("service_name", name[1]),
             ("pyroscope_spy", query["spyName"]),
-            ("__name__", "wall"),
             ("__delta__", "false"),
         ]
+        if name[1] in self.refuses:
+            return 422, self.refuses[name[1]]
         try:
             self.store(gzip.decompress(request.body), own + tags)
         except (Refusal, message.DecodeError, UnicodeDecodeError) as refusal:
@@ -127,7 +138,8 @@ class Pyroscope(Receiver):
         require(0 < len(profile.samples) <= 16_000, "samples")
         require(-3600 < profile.start_unix_nanos / 1e9 - time.time() < 600, "out of the window")
         types = [text[each.type] for each in profile.sample_types]
-        require("wall" in types and "-" not in "".join(types), "sample types")
+        require("-" not in "".join(types), "sample types")
+        tags = tags + [("__name__", guess_name(types))]
         functions = {each.id: text[each.name] for each in profile.functions}
         names = {each.id: functions[each.lines[0].function] for each in profile.locations}
         series = {}
@@ -151,5 +163,18 @@ class Pyroscope(Receiver):
         sums = {}
         for (own, _), samples in list(self.series.items()):
             for stack, values in samples if labels.items() <= own else ():
-                sums[stack] = sums.get(stack, 0) + values[column]
+                if column in values:
+                    sums[stack] = sums.get(stack, 0) + values[column]
         return sums
+
+    def type_ids(self):
+        """As Grafana lists them."""
+        ids = set()
+        for profile in self.profiles:
+            pairs = [
+                f"{profile.strings[each.type]}:{profile.strings[each.unit]}"
+                for each in (*profile.sample_types, profile.period_type)
+            ]
+            name = guess_name([pair.split(":")[0] for pair in pairs[:-1]])
+            ids |= {f"{name}:{pair}:{pairs[-1]}" for pair in pairs[:-1]}
+        return ids

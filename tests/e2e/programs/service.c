@@ -34,6 +34,11 @@ static void slow_requests(long count)
 		request(30 * MILLI);
 }
 
+static void long_request(long micros)
+{
+	request(micros * 1000);
+}
+
 static void *serve_for_ever(void *unused)
 {
 	for (;;) {
@@ -178,6 +183,7 @@ int main(void)
 	static const struct scenario orders[] = {
 		{ "requests", requests },
 		{ "slow_requests", slow_requests },
+		{ "long_request", long_request },
 		{ "serve", serve },
 		{ "paths", paths },
 		{ "fresh_paths", fresh_paths },

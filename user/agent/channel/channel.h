@@ -23,6 +23,8 @@ enum message_kind {
 	MESSAGE_SETTINGS,  /* the result of settings_pack */
 	MESSAGE_LISTENER,  /* the listening socket, for the settings that follow */
 	MESSAGE_SPOOL,	   /* the spool's directory */
+	MESSAGE_HISTORY,   /* the history's directory */
+	MESSAGE_MARK,	   /* a struct mark_message */
 	MESSAGE_STATUS,	   /* a struct agent_status */
 	MESSAGE_WINDOW,	   /* a packed window */
 	MESSAGE_SLICE,	   /* a packed slice, for the pulls in `pulls` */
@@ -40,6 +42,13 @@ struct message_header {
 	int64_t number;
 	uint64_t size; /* of the body */
 	char target[TARGET_NAME_BYTES];
+};
+
+/* Something that happened to a target, for the timeline. */
+struct mark_message {
+	int64_t unix_nanos, count;
+	uint32_t kind; /* enum mark_kind */
+	char text[500];
 };
 
 struct message {

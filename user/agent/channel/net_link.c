@@ -2,23 +2,19 @@
 #include "agent/channel/net_link.h"
 
 #include "agent/channel/net_process.h"
+#include "agent/channel/state_folders.h"
 #include "agent/settings/packing.h"
-#include "agent/system/account.h"
 #include "agent/system/child.h"
-#include "agent/system/directory.h"
 #include "agent/system/listener.h"
 #include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "base/quantity.h"
-#include "os/safe_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CANNOT_CHANGE "that cannot change while the agent runs; restart it"
@@ -26,13 +22,10 @@
 #define QUEUE_MESSAGES_MAX 4096
 #define RESTART_NANOS NANOS_PER_SECOND
 #define PARTING_NANOS (10 * NANOS_PER_SECOND)
-/* The network process of an agent that was killed keeps the spool's lock for a moment. */
-#define LOCK_TRIES 500
-#define LOCK_WAIT_MICROS 10000
 
 void net_link_init(struct net_link *net_link)
 {
-	*net_link = (struct net_link){ .listener = -1, .spool = -1, .channel = -1 };
+	*net_link = (struct net_link){ .listener = -1, .spool = -1, .history = -1, .channel = -1 };
 }
 
 static void count_lost(struct net_link *net_link, const struct message_header *header)
@@ -98,19 +91,34 @@ void net_link_send(struct net_link *net_link, enum message_kind kind, const char
 	enqueue(net_link, message);
 }
 
+void net_link_send_mark(struct net_link *net_link, const char *target, const struct mark *mark)
+{
+	struct mark_message message = { mark->start_unix_nanos, mark->count, mark->kind, "" };
+	struct error ignored;
+	struct blob *body = blob_new(sizeof(message), &ignored);
+
+	snprintf(message.text, sizeof(message.text), "%s", mark->text);
+	if (body)
+		memcpy(body->bytes, &message, sizeof(message));
+	net_link_send(net_link, MESSAGE_MARK, target, body);
+	blob_drop(body);
+}
+
+static void send_descriptor(struct net_link *net_link, enum message_kind kind, int descriptor)
+{
+	if (descriptor >= 0)
+		enqueue(net_link, (struct message){ { .kind = kind },
+						    NULL,
+						    fcntl(descriptor, F_DUPFD_CLOEXEC, 0) });
+}
+
 static void send_settings(struct net_link *net_link)
 {
 	struct error ignored;
 
-	if (net_link->listener >= 0)
-		enqueue(net_link,
-			(struct message){ { .kind = MESSAGE_LISTENER },
-					  NULL,
-					  fcntl(net_link->listener, F_DUPFD_CLOEXEC, 0) });
-	if (net_link->spool >= 0)
-		enqueue(net_link, (struct message){ { .kind = MESSAGE_SPOOL },
-						    NULL,
-						    fcntl(net_link->spool, F_DUPFD_CLOEXEC, 0) });
+	send_descriptor(net_link, MESSAGE_LISTENER, net_link->listener);
+	send_descriptor(net_link, MESSAGE_SPOOL, net_link->spool);
+	send_descriptor(net_link, MESSAGE_HISTORY, net_link->history);
 	enqueue(net_link, (struct message){ { .kind = MESSAGE_SETTINGS },
 					    settings_pack(net_link->settings, &ignored),
 					    -1 });
@@ -141,34 +149,6 @@ static int stop(struct net_link *net_link, int64_t patience_nanos)
 	return status;
 }
 
-/* The spool belongs to the network process, which reaches it only through the descriptor. */
-static int open_spool(const struct settings *settings, struct error *error)
-{
-	const char *path = settings->state_directory;
-	int state = safe_path_make_directory(path, S_IRWXU, 0, error), spool, tries = 0;
-	struct account account;
-
-	if (state < 0)
-		return -1;
-	mkdirat(state, "spool", S_IRWXU);
-	spool = openat(state, "spool", O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (spool < 0)
-		error_format_errno(error, "make %s/spool", path);
-	close(state);
-	while (spool >= 0 && flock(spool, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-	       ++tries < LOCK_TRIES)
-		usleep(LOCK_WAIT_MICROS);
-	if (tries == LOCK_TRIES)
-		error_format(error,
-			     "another agent is using %s/spool; give this one its own --state-dir",
-			     path);
-	else if (spool < 0 || (account_find(&account, settings->run_as, error) == 0 &&
-			       directory_give(spool, account.uid, account.gid, error) == 0))
-		return spool;
-	close(spool);
-	return -1;
-}
-
 static void replace(int *descriptor, int next)
 {
 	if (*descriptor >= 0 && *descriptor != next)
@@ -187,7 +167,8 @@ static int open_descriptors(const struct net_link *net_link, struct config *conf
 		*listener = net_link->listener;
 	else if (listen && (*listener = listener_open(listen->address, error)) < 0)
 		return origins_blame(&config->origins, error, "listen.address");
-	if (settings->push && net_link->spool < 0 && (*spool = open_spool(settings, error)) < 0)
+	if (settings->push && net_link->spool < 0 &&
+	    (*spool = state_open_spool(settings, error)) < 0)
 		return origins_blame(&config->origins, error, "state_directory");
 	return 0;
 }
@@ -218,6 +199,8 @@ int net_link_configure(struct net_link *net_link, struct config *config, struct 
 	}
 	replace(&net_link->listener, listener);
 	replace(&net_link->spool, spool);
+	if (settings->listen && net_link->history < 0)
+		net_link->history = state_open_history(settings);
 	settings_drop(net_link->settings);
 	net_link->settings = settings_hold(config->settings);
 	send_settings(net_link);
@@ -239,6 +222,7 @@ void net_link_release(struct net_link *net_link)
 			(long long)net_link->lost_windows);
 	replace(&net_link->listener, -1);
 	replace(&net_link->spool, -1);
+	replace(&net_link->history, -1);
 	settings_drop(net_link->settings);
 	free(net_link->queue);
 }
@@ -291,9 +275,8 @@ void net_link_tend(struct net_link *net_link, void (*cut)(void *context), void *
 		send_settings(net_link);
 	}
 	if (net_link->pid && !receive(net_link, cut, context))
-		log_line(
-			"warning: spanbpf-net ended with status %#x, and its history with it; starting another",
-			stop(net_link, 0));
+		log_line("warning: spanbpf-net ended with status %#x; starting another",
+			 stop(net_link, 0));
 	if (net_link->pulls && now >= net_link_due(net_link))
 		cut(context);
 	for (int pull = 0; pull < PULLS_MAX; pull++) {

@@ -8,14 +8,15 @@
 
 #include "agent/channel/channel.h"
 #include "agent/config/config.h"
+#include "profile/marks.h"
 
 #include <poll.h>
 #include <sys/types.h>
 
 struct net_link {
 	struct settings *settings;
-	int listener, spool; /* -1 for none */
-	pid_t pid;	     /* 0 while there is none */
+	int listener, spool, history; /* -1 for none */
+	pid_t pid;		      /* 0 while there is none */
 	int channel;
 	int64_t restart_nanos;
 	struct message *queue;
@@ -43,5 +44,8 @@ void net_link_tend(struct net_link *net_link, void (*cut)(void *context), void *
 /* Adds its own reference to the body. A NULL body, from a lack of memory, counts as a loss. */
 void net_link_send(struct net_link *net_link, enum message_kind kind, const char *target,
 		   struct blob *body);
+
+/* Sends the kind, start, count and text of a mark. */
+void net_link_send_mark(struct net_link *net_link, const char *target, const struct mark *mark);
 
 #endif

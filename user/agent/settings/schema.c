@@ -117,8 +117,8 @@ const struct section schema_listen = FIELDS(
 	ONE("no_auth", no_auth, switch),
 	ONE_OR("max_series", max_series, count, "50000"),
 	LIST("labels", labels, text),
-	ONE_OR("history", history_nanos, period, "24h"),
-	ONE_OR("history_size", history_bytes, size, "8MiB"),
+	ONE_OR("history", history_nanos, period, "7d"),
+	ONE_OR("history_size", history_bytes, size, "256MiB"),
 	ONE_OR("timeout", timeout_nanos, period, "10s"),
 );
 #undef OF

@@ -200,6 +200,7 @@ void service_cut(struct service *service)
 void service_end_window(struct service *service)
 {
 	cut(service, CUT_WINDOW);
+	lives_flush(&service->lives, &service->shared->net_link, service->name);
 	watchdog_dump(&service->watchdog);
 }
 
@@ -292,7 +293,7 @@ void service_list_children(struct service *service)
 
 		if (!member)
 			continue;
-		member->is_covered = true;
+		member->is_covered = member->is_worker = true;
 		member->is_attached = member->was_attached = is_counted(service, record);
 		member->is_late = service->attachment;
 		service->had_programs |= member->is_attached;
@@ -301,12 +302,21 @@ void service_list_children(struct service *service)
 	}
 }
 
+static void take_death(struct service *service, const struct member *member,
+		       const struct process_record *record, bool is_last)
+{
+	lives_note_end(&service->lives, &service->shared->net_link, service->name, member, record,
+		       is_last);
+	watchdog_take_death(&service->watchdog, member, record, is_last);
+}
+
 void service_take_kill(struct service *service, const struct process_event *event)
 {
 	struct member child = { .id.pid = (pid_t)event->pid,
+				.is_worker = true,
 				.was_attached = is_counted(service, &event->record) };
 
-	watchdog_take_death(&service->watchdog, &child, &event->record, false);
+	take_death(service, &child, &event->record, false);
 }
 
 /* Adds to the next session the members from that index on that the present one counts. */
@@ -379,8 +389,11 @@ static void try_to_attach(struct service *service, struct member *member)
 	process_set_note_added(&service->processes, member, added == ADDED_WITH_CHILDREN,
 			       service->attachment->cover);
 	member->is_attached = added > NOT_ADDED;
-	if (member->is_attached && !member->was_attached)
+	if (member->is_attached && !member->was_attached) {
 		log_line("%s: attached to process %d", service->name, member->id.pid);
+		lives_note_start(&service->lives, &service->shared->net_link, service->name,
+				 member->id.pid, count_attached(service) == 1);
+	}
 	member->was_attached |= member->is_attached;
 	service->had_programs |= member->is_attached;
 	if (member->is_attached)
@@ -438,7 +451,7 @@ static void take_deaths(struct service *service)
 		if (service->attachment && ended.is_late && !ended.was_attached &&
 		    !ended.had_no_spans && !ended.is_explained)
 			service_note_missed(service);
-		watchdog_take_death(&service->watchdog, &ended, &record, !service->processes.count);
+		take_death(service, &ended, &record, !service->processes.count);
 		if (!service->processes.count && service->target->pid)
 			log_line(
 				"%s: its last process has ended; to follow restarts, name it by --exe, --process or --cgroup",

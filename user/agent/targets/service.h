@@ -8,6 +8,7 @@
 
 #include "agent/channel/status.h"
 #include "agent/targets/attachment.h"
+#include "agent/targets/lives.h"
 #include "agent/targets/schedule.h"
 #include "agent/targets/selector.h"
 #include "agent/targets/watchdog.h"
@@ -33,6 +34,7 @@ struct service {
 	struct selector selector;
 	struct process_set processes;
 	struct watchdog watchdog;
+	struct lives lives;
 	struct attachment *attachment; /* NULL while the schedule is off */
 	struct merger *slices;	       /* the sum of this window's slices, if a pull has cut it */
 	bool had_programs;	       /* whether a process was attached in this window */

@@ -229,7 +229,7 @@ const struct command diff_command = {
 	.usage = "diff [OPTION]... OLD NEW",
 	.description =
 		"Compares two saved profiles by path, for one call and in total. Needs no root.\n"
-		"Formats: tree (a table), json, folded (two columns) and svg (red and blue).",
+		"Formats: tree (a table), json, html, folded (two columns) and svg (red and blue).",
 	.example = "spanbpf diff --fail-above 10% --statistic p999 main.json branch.json",
 	.run = run,
 };

@@ -40,20 +40,25 @@ static int add_deltas(struct pass *pass, struct node_record *record, const struc
 	uint64_t bytes =
 		advance(pass, &record->allocated_bytes, SHARED_READ(node->allocated_bytes));
 	uint64_t in_use = SHARED_READ(node->in_use_bytes) - record->in_use_base;
+	uint32_t blocks = SHARED_READ(node->in_use_blocks) - record->in_use_blocks_base;
 	bool at_death = pass->snapshot->kind == ARENA_LAST;
 	struct amounts sampled = { 0 };
 
-	if (pass->snapshot->kind == ARENA_BASELINE)
+	if (pass->snapshot->kind == ARENA_BASELINE) {
 		record->in_use_base += in_use;
+		record->in_use_blocks_base += blocks;
+	}
 	/* What is outside every span is shown only with stacks. */
 	if (pass->snapshot->kind == ARENA_BASELINE || record->is_mixed ||
 	    (record->position.path == record->thread_path && !pass->snapshot->namer.place))
 		return 0;
 	/* The value falls below its baseline if older blocks have been freed. */
 	in_use = in_use <= DELTA_MAX ? in_use : 0;
+	blocks = in_use && blocks <= INT32_MAX ? blocks : 0;
 	*path_column(path, METRIC_IN_USE) += in_use;
+	*path_column(path, METRIC_IN_USE_BLOCKS) += blocks;
 	if (at_death)
-		accumulator_keep_levels(pass->accumulator, index, 0, in_use);
+		accumulator_keep_levels(pass->accumulator, index, 0, in_use, blocks);
 	if (record->state != NODE_STACK) {
 		*path_column(path, METRIC_ALLOCATIONS) += allocations;
 		*path_column(path, METRIC_ALLOCATED) += bytes;

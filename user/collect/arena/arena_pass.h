@@ -36,6 +36,7 @@ struct node_record {
 	uint64_t cycles, row_copies, max_cycles, overhead_cycles, reported_calls, unbinned_calls;
 	uint64_t calls; /* the timed ones */
 	uint64_t allocations, allocated_bytes, in_use_base;
+	uint32_t in_use_blocks_base;
 	bool needs_trace;
 	struct stack_trace *trace; /* of a stack's node, if stacks are wanted */
 };

@@ -187,7 +187,8 @@ static int take_slow_call(struct causes *causes, const struct books *books,
 		return -1;
 	return ++causes->slow_events % TRIM_CALLS
 		       ? 0
-		       : call_list_trim(accumulator_window(causes->context->accumulator), error);
+		       : call_list_trim(accumulator_window(causes->context->accumulator),
+					SLOW_STEPS_MAX, error);
 }
 
 int causes_take_event(struct causes *causes, const struct event *event, struct error *error)

@@ -19,7 +19,7 @@
 struct path_extra {
 	/* The levels of programs that ended during this window. */
 	uint32_t open_at_death;
-	uint64_t in_use_at_death;
+	uint64_t in_use_at_death, blocks_at_death;
 	struct lines *lines_at_death;
 	struct call_ranking open_calls_at_death;
 	uint64_t hidden_calls;
@@ -235,10 +235,11 @@ int accumulator_note_open(struct accumulator *accumulator, uint32_t path, const 
 }
 
 void accumulator_keep_levels(struct accumulator *accumulator, uint32_t path, uint32_t open_calls,
-			     uint64_t in_use_bytes)
+			     uint64_t in_use_bytes, uint64_t in_use_blocks)
 {
 	accumulator->extras[path].open_at_death += open_calls;
 	accumulator->extras[path].in_use_at_death += in_use_bytes;
+	accumulator->extras[path].blocks_at_death += in_use_blocks;
 }
 
 int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uint64_t count,
@@ -256,6 +257,8 @@ void accumulator_begin_snapshot(struct accumulator *accumulator)
 
 		path->values[METRIC_OPEN] = accumulator->extras[index].open_at_death;
 		*path_column(path, METRIC_IN_USE) = accumulator->extras[index].in_use_at_death;
+		*path_column(path, METRIC_IN_USE_BLOCKS) =
+			accumulator->extras[index].blocks_at_death;
 		if (path->notes)
 			path->notes->open = accumulator->extras[index].open_calls_at_death;
 		if (path->lines && (accumulator->window->metrics & METRICS_ALLOC)) {

@@ -82,7 +82,7 @@ int accumulator_note_open(struct accumulator *accumulator, uint32_t path, const 
 			  bool at_death, struct error *error);
 /* Keeps the levels of a program that has ended through the remaining snapshots of this window. */
 void accumulator_keep_levels(struct accumulator *accumulator, uint32_t path, uint32_t open_calls,
-			     uint64_t in_use_bytes);
+			     uint64_t in_use_bytes, uint64_t in_use_blocks);
 int accumulator_lose(struct accumulator *accumulator, enum loss_cause cause, uint64_t count,
 		     struct error *error);
 /* Adds what a stack stands for to its innermost frame. */

@@ -20,5 +20,6 @@ int buckets_add(struct accumulator *accumulator, uint32_t index, struct bucket_t
 	path->values[METRIC_COUNT] += calls;
 	path->values[METRIC_KERNEL_COUNT] += accumulator_is_per_thread(accumulator) ? 0 : calls;
 	path->values[METRIC_MAX] = fmaxl(path->values[METRIC_MAX], mean_nanos);
+	path->has_mean_bins = true;
 	return histogram_add(&path->histogram, mean_nanos, (double)calls, error);
 }

@@ -11,6 +11,7 @@ struct member {
 	struct process_id id;
 	bool is_attached, was_attached;
 	bool is_covered;     /* the session counts the children that it forks */
+	bool is_worker;	     /* the session has counted it since its parent forked it */
 	bool had_no_spans;   /* at the last look */
 	bool is_carried;     /* into the session that the agent is renewing */
 	bool is_explained;   /* whether the reason that it cannot be attached has been logged */

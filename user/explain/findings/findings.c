@@ -134,3 +134,41 @@ struct caption findings_hint(const struct profile *profile)
 	}
 	return hint;
 }
+
+struct caption findings_subject(const struct finding *finding)
+{
+	struct caption subject = { "" };
+
+	caption_append(&subject, "", "%s %s", finding->cause, finding->span.text);
+	return subject;
+}
+
+int findings_mark_window(struct marks *marks, struct profile *window, bool why, struct error *error)
+{
+	struct mark mark = { .kind = MARK_LOSS,
+			     .start_unix_nanos = window->window.start_unix_nanos,
+			     .end_unix_nanos = window_end(&window->window) };
+	struct findings findings;
+
+	for (size_t index = 0; index < window->loss_count; index++) {
+		mark.subject = window->losses[index].cause;
+		mark.amount = (double)window->losses[index].count;
+		if (marks_add(marks, mark, error))
+			return -1;
+	}
+	if (!why)
+		return 0;
+	if (findings_make(&findings, window, error))
+		return -1;
+	mark.kind = MARK_FINDING;
+	for (size_t index = 0; index < findings.count; index++) {
+		struct caption subject = findings_subject(&findings.items[index]);
+
+		mark.subject = subject.text;
+		mark.text = findings.items[index].text.text;
+		mark.amount = (double)findings.items[index].nanos;
+		if (marks_add(marks, mark, error))
+			return -1;
+	}
+	return 0;
+}

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * pprof: sample types calls/count, the optional columns, then wall/nanoseconds. Protobuf messages
- * that follow each other merge, so the profile is written as many small ones and is never whole in
- * memory.
+ * Protobuf messages that follow each other merge, so the profile is written as many small ones and
+ * is never whole in memory.
  */
 #include "format/export/pprof.h"
 
@@ -11,10 +10,10 @@
 #include "explain/caption.h"
 #include "format/export/gzip.h"
 #include "format/export/line_stacks.h"
+#include "format/export/pprof_types.h"
 #include "format/names.h"
 #include "pprof.pb-c.h"
 #include "profile/labels.h"
-#include "profile/weight.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -23,8 +22,7 @@
 
 enum {
 	EMPTY,
-	CALLS,
-	WALL,
+	PERIOD,
 	COMMAND,
 	UNITS,
 	FIXED_STRINGS = UNITS + UNIT_KINDS
@@ -35,7 +33,10 @@ enum {
 struct writer {
 	ProtobufCBuffer buffer;
 	struct gzip gzip;
-	struct weight_set set;
+	struct sample_types all;
+	const struct sample_type *types[SAMPLE_TYPES_MAX]; /* those that are being written */
+	size_t type_count;
+	enum pprof_family family;
 	struct name_table names;
 	struct pprof_parts *parts; /* NULL if there are no limits */
 	size_t step;		   /* of the walk, which is next */
@@ -86,22 +87,23 @@ static int write_string(struct writer *writer, const char *text, struct error *e
 /* The last type is the default, which some readers cannot be told in any other way. */
 static int write_types(struct writer *writer, enum metric wanted, struct error *error)
 {
-	for (size_t position = 0; position <= writer->set.count; position++) {
-		bool optional = position > 0 && position < writer->set.count;
-		enum metric metric = optional	? writer->set.metrics[position]
-				     : position ? METRIC_NET
-						: METRIC_COUNT;
+	bool needs_default = wanted != METRIC_NET && wanted != METRIC_TOTAL;
+
+	for (size_t index = 0; index < writer->type_count; index++) {
+		const struct sample_type *each = writer->types[index];
 		Pprof__Profile part = PPROF__PROFILE__INIT;
 		Pprof__Unit type = PPROF__UNIT__INIT;
 
-		type.type = optional ? writer->strings : position ? WALL : CALLS;
-		type.unit = UNITS + metrics[metric].unit;
-		if (optional && write_string(writer, metrics[metric].json_name, error))
+		type.type = writer->strings;
+		type.unit = UNITS + metrics[each->metric].unit;
+		if (write_string(writer, each->name, error))
 			return -1;
 		part.n_sample_types = 1;
 		part.sample_types = (Pprof__Unit *[]){ &type };
-		part.default_sample_type =
-			metric == wanted && metric != METRIC_NET ? type.type : EMPTY;
+		if (needs_default && each->metric == wanted) {
+			part.default_sample_type = type.type;
+			needs_default = false;
+		}
 		pprof__profile__pack_to_buffer(&part, &writer->buffer);
 	}
 	return 0;
@@ -110,9 +112,10 @@ static int write_types(struct writer *writer, enum metric wanted, struct error *
 static int write_head(struct writer *writer, const struct profile *profile, enum metric wanted,
 		      struct error *error)
 {
-	const char *strings[UNITS] = { "", "calls", "wall",
+	static const char *const periods[PPROF_FAMILIES] = { "wall", "cpu", "space" };
+	const char *strings[UNITS] = { "", periods[writer->family],
 				       profile->command ? profile->command : "spans" };
-	Pprof__Unit wall = PPROF__UNIT__INIT;
+	Pprof__Unit period = PPROF__UNIT__INIT;
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
 	Pprof__Profile part = PPROF__PROFILE__INIT;
 	int64_t comments[PROFILE_LOSS_CAUSES_MAX + 1];
@@ -134,8 +137,8 @@ static int write_head(struct writer *writer, const struct profile *profile, enum
 			return -1;
 	}
 
-	wall.type = WALL;
-	wall.unit = UNITS + UNIT_NANOS;
+	period.type = PERIOD;
+	period.unit = UNITS + (writer->family == PPROF_MEMORY ? UNIT_BYTES : UNIT_NANOS);
 	/* A mapping that has its functions keeps pprof from looking for symbols. */
 	mapping.id = MAPPING_ID;
 	mapping.file = COMMAND;
@@ -143,7 +146,7 @@ static int write_head(struct writer *writer, const struct profile *profile, enum
 		true;
 	part.n_mappings = 1;
 	part.mappings = (Pprof__Mapping *[]){ &mapping };
-	part.period_type = &wall;
+	part.period_type = &period;
 	part.period = 1;
 	part.start_unix_nanos =
 		profile->window.start_unix_nanos +
@@ -288,7 +291,7 @@ static int write_sample(struct writer *writer, const struct profile *profile, Pp
 static int write_by_lines(struct writer *writer, const struct profile *profile, uint32_t index,
 			  Pprof__Sample sample, struct error *error)
 {
-	int64_t parts[ARRAY_LENGTH(writer->set.weights) + 1] = { 0 };
+	int64_t parts[SAMPLE_TYPES_MAX] = { 0 };
 	const int64_t *values = sample.values;
 	struct line_stack *stack = &writer->stack;
 
@@ -296,10 +299,7 @@ static int write_by_lines(struct writer *writer, const struct profile *profile, 
 	for (size_t column = 0; column < sample.n_values; parts[column++] = 0) {
 		if (!values[column])
 			continue;
-		if (line_stack_start(stack, profile, index,
-				     column ? writer->set.metrics[column % writer->set.count]
-					    : METRIC_COUNT,
-				     error))
+		if (line_stack_start(stack, profile, index, writer->types[column]->metric, error))
 			return -1;
 		do {
 			parts[column] =
@@ -317,14 +317,12 @@ static int write_path(struct writer *writer, const struct profile *profile, uint
 		      struct error *error)
 {
 	Pprof__Label labels[LABELS_MAX], *label_list[LABELS_MAX];
-	const struct weight_set *set = &writer->set;
-	int64_t values[ARRAY_LENGTH(set->weights) + 1] = { whole(
-		profile->paths[index].values[METRIC_COUNT]) };
+	int64_t values[SAMPLE_TYPES_MAX];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
 
-	for (size_t position = 1; position <= set->count; position++)
-		values[position] = whole(set->weights[position % set->count].self[index]);
-	sample.n_values = set->count + 1;
+	for (size_t type = 0; type < writer->type_count; type++)
+		values[type] = whole(writer->types[type]->self[index]);
+	sample.n_values = writer->type_count;
 	sample.values = values;
 	sample.labels = label_list;
 	labels_for_each(key, profile->paths[index].labels)
@@ -345,12 +343,29 @@ static void forget_part(struct writer *writer)
 	writer->strings = 0;
 }
 
+/* An upload of CPU time or of memory leaves out the paths that have none. */
+static bool finds_next_path(struct writer *writer)
+{
+	const struct walk *walk = &writer->all.set.weights[0].walk;
+
+	for (; writer->step < walk->count; writer->step++) {
+		bool is_wanted = !writer->parts || writer->family == PPROF_WALL;
+
+		for (size_t type = 0; !is_wanted && type < writer->type_count; type++)
+			is_wanted =
+				whole(writer->types[type]->self[walk->order[writer->step]]) != 0;
+		if (is_wanted)
+			return true;
+	}
+	return false;
+}
+
 static int write_part(struct writer *writer, FILE *out, const struct profile *profile,
 		      enum metric wanted, struct error *error)
 {
-	const struct walk *walk = &writer->set.weights[0].walk;
+	const struct walk *walk = &writer->all.set.weights[0].walk;
 	struct pprof_parts *parts = writer->parts;
-	size_t first = writer->step;
+	size_t samples = 0;
 	int result;
 
 	forget_part(writer);
@@ -358,9 +373,9 @@ static int write_part(struct writer *writer, FILE *out, const struct profile *pr
 	    gzip_start(&writer->gzip, out, error))
 		return -1;
 	result = write_head(writer, profile, wanted, error);
-	while (result == 0 && writer->step < walk->count) {
+	while (result == 0 && finds_next_path(writer)) {
 		result = write_path(writer, profile, walk->order[writer->step++], error);
-		if (parts && (writer->step - first >= parts->samples_max ||
+		if (parts && (++samples >= parts->samples_max ||
 			      writer->gzip.stream.total_in >= parts->bytes_max))
 			break;
 	}
@@ -373,22 +388,38 @@ static int write_part(struct writer *writer, FILE *out, const struct profile *pr
 	return result;
 }
 
+/* A file has every sample type. An upload has those of one family. */
+static void start_family(struct writer *writer, enum pprof_family family)
+{
+	writer->family = family;
+	writer->step = writer->type_count = 0;
+	for (size_t index = 0; index < writer->all.count; index++)
+		if (!writer->parts || (writer->all.items[index].families >> family & 1))
+			writer->types[writer->type_count++] = &writer->all.items[index];
+}
+
 static int write_all(FILE *out, const struct profile *profile, enum metric wanted,
 		     struct pprof_parts *parts, struct error *error)
 {
 	struct writer writer = { .buffer.append = append, .parts = parts };
-	int result = -1;
+	int result = sample_types_build(&writer.all, profile, wanted, error) ||
+		     name_table_build(&writer.names, profile, false, error);
 
-	if (weight_set_build(&writer.set, profile, wanted, error) == 0 &&
-	    name_table_build(&writer.names, profile, false, error) == 0)
+	if (result == 0 && !parts) {
+		start_family(&writer, pprof_family_of(wanted));
 		result = write_part(&writer, out, profile, wanted, error);
-	while (result == 0 && writer.step < writer.set.weights[0].walk.count)
-		result = write_part(&writer, out, profile, wanted, error);
+	}
+	/* The spool sends the last part first, and wall time matters most. */
+	for (int family = PPROF_FAMILIES; result == 0 && parts && family-- > 0;) {
+		start_family(&writer, family);
+		while (result == 0 && finds_next_path(&writer))
+			result = write_part(&writer, out, profile, wanted, error);
+	}
 	forget_part(&writer);
 	free(writer.stack.frames);
 	name_table_release(&writer.names);
-	weight_set_release(&writer.set);
-	return result;
+	sample_types_release(&writer.all);
+	return result ? -1 : 0;
 }
 
 int pprof_write(FILE *out, const struct profile *profile, const struct view *view,

@@ -23,9 +23,10 @@ struct pprof_parts {
 };
 
 /*
- * Writes the profile as parts that add up to it. Each part is a whole gzipped profile, in which
- * labels have names that Pyroscope accepts. Each is dated a millisecond after the one before,
- * because Pyroscope takes profiles with equal times for copies of one profile.
+ * Writes the profile as parts that add up to it, with CPU time and memory in parts of their own, as
+ * Pyroscope files those apart. Each part is a whole gzipped profile, in which labels have names
+ * that Pyroscope accepts. Each is dated a millisecond after the one before, because Pyroscope takes
+ * profiles with equal times for copies of one profile.
  */
 int pprof_write_parts(FILE *out, const struct profile *profile, struct pprof_parts *parts,
 		      struct error *error);

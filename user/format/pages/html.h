@@ -8,5 +8,8 @@
 #include "format/format.h"
 
 format_writer html_write;
+/* Writes only the JSON of that page, which the agent's page fetches when it has changed. */
+format_writer html_write_data;
+comparison_writer html_write_comparison;
 
 #endif

@@ -41,6 +41,8 @@ static int write_call(struct json_writer *json, const struct profile *profile,
 	if (item->slow && explain_call(profile, item->slow, &why, error))
 		return -1;
 	json_open_object(json, NULL);
+	json_put_unsigned(json, "path", item->path);
+	json_put_unsigned(json, "tid", item->call->tid);
 	json_put_number(json, "nanos", item->call->duration_nanos);
 	json_put_fixed(json, "startMillis",
 		       (quantity)item->call->start_unix_nanos / NANOS_PER_MILLI, 3);
@@ -80,8 +82,12 @@ int html_calls_write(struct json_writer *json, const struct profile *profile,
 		call_list_keep_outermost(&list, profile);
 	write_blames_by_path(json, profile);
 	json_open_array(json, "findings");
-	for (size_t index = 0; findings && index < findings->count; index++)
-		json_put_string(json, NULL, findings->items[index].text.text);
+	for (size_t index = 0; findings && index < findings->count; index++) {
+		json_open_object(json, NULL);
+		json_put_string(json, "subject", findings_subject(&findings->items[index]).text);
+		json_put_string(json, "text", findings->items[index].text.text);
+		json_close_object(json);
+	}
 	json_close_array(json);
 	json_put_string(json, "verdict", findings ? findings_verdict(findings) : "");
 	json_put_unsigned(json, "callCount", list.count);

@@ -5,57 +5,10 @@
 #include "format/names.h"
 #include "format/pages/html_calls.h"
 #include "format/pages/html_sources.h"
+#include "format/pages/html_timeline.h"
 #include "format/saved/json_write.h"
 #include "profile/estimate.h"
-#include "profile/timeline.h"
-
-/* These are in the order in which model.js expects them. */
-static const enum metric entry_metrics[] = { METRIC_COUNT, METRIC_TOTAL, METRIC_NET,
-					     METRIC_EXCLUSIVE, METRIC_MAX };
-
-/*
- * An entry holds one path's values in one slice of time. To keep the page small, it is a run of
- * numbers with no brackets: the path, `entry_metrics`, the number of bins, the optional metrics
- * that are present, the untimed calls and the error if timing was sampled, and then the bins.
- */
-static void write_entry(struct json_writer *json, const struct timeline_entry *entry,
-			unsigned int present)
-{
-	const struct histogram *histogram = &entry->values.histogram;
-	const quantity *values = entry->values.values;
-
-	json_put_unsigned(json, NULL, entry->path);
-	for (size_t index = 0; index < ARRAY_LENGTH(entry_metrics); index++)
-		json_put_number(json, NULL, values[entry_metrics[index]]);
-	json_put_unsigned(json, NULL, histogram->count);
-	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++)
-		if (present & METRIC_BIT(metric))
-			json_put_number(json, NULL, path_value(&entry->values, metric));
-	if (present & METRICS_SAMPLED) {
-		json_put_number(json, NULL, values[METRIC_UNTIMED]);
-		json_put_number(json, NULL, values[METRIC_ERROR]);
-	}
-	for (size_t bin = 0; bin < histogram->count; bin++) {
-		json_put_unsigned(json, NULL, histogram->bins[bin].nanos);
-		json_put_number(json, NULL, histogram->bins[bin].calls);
-	}
-}
-
-static void write_slice(struct json_writer *json, const struct profile *profile,
-			const struct timeline *timeline, const struct timeline_slice *slice)
-{
-	json_break_line(json);
-	json_open_object(json, NULL);
-	json_put_fixed(json, "startMillis", (quantity)slice->start_unix_nanos / NANOS_PER_MILLI, 3);
-	json_put_fixed(json, "endMillis", (quantity)slice->end_unix_nanos / NANOS_PER_MILLI, 3);
-	json_put_number(json, "windows", slice->windows);
-	json_open_array(json, "entries");
-	for (struct timeline_entry entry = { 0 }; timeline_next(timeline, slice, &entry);)
-		if (entry.path && !profile->paths[entry.path].hidden)
-			write_entry(json, &entry, profile->metrics);
-	json_close_array(json);
-	json_close_object(json);
-}
+#include "profile/waits.h"
 
 /* Each array starts with an item for the root. A hidden path has name 0, which is the root's. */
 static void write_tree(struct json_writer *json, const struct profile *profile,
@@ -78,6 +31,11 @@ static void write_tree(struct json_writer *json, const struct profile *profile,
 		if (index == 0 || profile->paths[index].kind == PATH_RECORD)
 			json_put_unsigned(json, NULL, index);
 	json_close_array(json);
+	json_open_array(json, "waits");
+	for (uint32_t index = 1; profile->waits_nanos > 0 && index < profile->path_count; index++)
+		if (waits_includes(profile, index))
+			json_put_unsigned(json, NULL, index);
+	json_close_array(json);
 }
 
 static void write_optional_metrics(struct json_writer *json, unsigned int present)
@@ -94,6 +52,11 @@ static void write_optional_metrics(struct json_writer *json, unsigned int presen
 		json_close_object(json);
 	}
 	json_close_array(json);
+	json_open_object(json, "lacking");
+	for (int metric = METRIC_FIRST_OPTIONAL; metric < METRIC_KINDS; metric++)
+		if (!(present & METRIC_BIT(metric)))
+			json_put_string(json, metrics[metric].option_name, metrics[metric].option);
+	json_close_object(json);
 }
 
 static void write_estimates(struct json_writer *json, const struct profile *profile)
@@ -114,6 +77,7 @@ static void write_metadata(struct json_writer *json, const struct profile *profi
 	json_put_string(json, "title", caption_of(profile, false).text);
 	json_put_string(json, "metric", metrics[view->metric].option_name);
 	json_put_number(json, "divisor", view->divisor);
+	json_put_bool(json, "isNormalized", profile->divisor != 1);
 	json_open_array(json, "losses");
 	for (size_t index = 0; index < profile->loss_count; index++)
 		json_put_string(json, NULL, caption_of_loss(&profile->losses[index]).text);
@@ -139,10 +103,7 @@ int html_data_write(FILE *out, const struct profile *profile, const struct view 
 	write_metadata(&json, profile, view);
 	write_tree(&json, profile, &names);
 	name_table_release(&names);
-	json_open_array(&json, "slices");
-	for (size_t index = 0; index < view->timeline->count; index++)
-		write_slice(&json, profile, view->timeline, &view->timeline->slices[index]);
-	json_close_array(&json);
+	html_timeline_write(&json, profile, view);
 	json_put_number(&json, "waitsNanos", profile->waits_nanos);
 	result = html_sources_write(&json, profile, error)
 			 ? -1

@@ -52,7 +52,7 @@ const struct format formats[] = {
 	  { ".html", ".htm" },
 	  "flame graph, tables and timeline in one page",
 	  html_write,
-	  NULL,
+	  html_write_comparison,
 	  FORMAT_TIMELINE },
 	{ "pprof",
 	  { ".pb.gz", ".pprof" },

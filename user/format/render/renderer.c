@@ -13,14 +13,21 @@ int renderer_keep_sum(struct renderer *renderer, struct error *error)
 	if (!renderer->merger || !(renderer->format->traits & FORMAT_TIMELINE))
 		return renderer->merger ? 0 : -1;
 	renderer->view.timeline = renderer->timeline = calloc(1, sizeof(*renderer->timeline));
-	return renderer->timeline ? 0 : error_no_memory(error);
+	if (renderer->view.fine_key)
+		renderer->view.fine = renderer->fine = calloc(1, sizeof(*renderer->fine));
+	return renderer->timeline && (renderer->fine || !renderer->view.fine_key)
+		       ? 0
+		       : error_no_memory(error);
 }
 
 void renderer_release(struct renderer *renderer)
 {
 	if (renderer->timeline)
 		timeline_release(renderer->timeline);
+	if (renderer->fine)
+		timeline_release(renderer->fine);
 	free(renderer->timeline);
+	free(renderer->fine);
 	merger_free(renderer->merger);
 }
 
@@ -49,10 +56,29 @@ int renderer_check_labels(const struct renderer *renderer, struct error *error)
 		"no span has the labels that --label asks for; without it, the tree shows each span's");
 }
 
+static int add_to_fine(struct renderer *renderer, const struct profile *window, struct error *error)
+{
+	uint32_t *indexes = calloc(window->path_count, sizeof(*indexes));
+	int result;
+
+	if (!indexes)
+		return error_no_memory(error);
+	indexes[lookup_key(window, renderer->view.fine_key)] = 1;
+	result = timeline_add(renderer->fine, window, indexes, error);
+	free(indexes);
+	return result;
+}
+
 int renderer_add(struct renderer *renderer, struct profile *window, bool spent, struct error *error)
 {
 	const uint32_t *indexes;
 
+	if (renderer->fine && add_to_fine(renderer, window, error))
+		return -1;
+	if (renderer->timeline && !renderer->has_marks &&
+	    findings_mark_window(&renderer->timeline->marks, window,
+				 renderer->why || window->has_findings, error))
+		return -1;
 	if (spent && (!renderer->timeline || merger_is_empty(renderer->merger)))
 		return renderer->timeline && timeline_add(renderer->timeline, window, NULL, error)
 			       ? -1

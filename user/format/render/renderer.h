@@ -16,10 +16,12 @@ struct renderer {
 	const struct selection *selection;
 	const char *normalize; /* NULL for none */
 	bool keep_empty, keep_waits, why;
+	bool has_marks; /* the caller adds the marks of the windows to the timeline itself */
 	struct view view;
 
 	struct merger *merger;	   /* NULL unless it keeps a sum */
 	struct timeline *timeline; /* NULL unless the format wants one */
+	struct timeline *fine;	   /* NULL unless `view.fine_key` is set too */
 	const struct profile *sum; /* NULL until renderer_sum */
 	struct findings findings;
 	bool label_matched;

@@ -4,6 +4,10 @@
 
 #include "base/array.h"
 
+_Static_assert(sizeof(struct calibration) == 5 * sizeof(double) && AMOUNT_KINDS == 5 &&
+		       OWN_LISTS == 3 && LINE_ROLES == 2,
+	       "the history has these sizes; see packed.h");
+
 struct codec {
 	struct blob_builder *out; /* NULL when reading */
 	const unsigned char *next, *end;
@@ -15,7 +19,7 @@ struct codec {
 static bool require(struct codec *codec, bool is_sound)
 {
 	if (!is_sound && !codec->failed)
-		error_format(codec->error, "a packed window is damaged; restart the agent");
+		error_format(codec->error, "a packed window is damaged");
 	codec->failed |= !is_sound;
 	return !codec->failed;
 }
@@ -328,6 +332,7 @@ static void pass_values(struct codec *codec, struct path *path, unsigned int col
 		if (metric < path_width(path))
 			*path_column(path, metric) = value;
 	}
+	PASS(codec, path->has_mean_bins);
 	PASS_LENGTH(codec, histogram->bins, histogram->count, histogram->capacity);
 	for (size_t index = 0; index < histogram->count; index++) {
 		struct histogram_bin *bin = &histogram->bins[index];
@@ -356,7 +361,11 @@ static void pass_metadata(struct codec *codec, struct profile *profile)
 	PASS(codec, profile->has_findings);
 	PASS(codec, profile->has_only_marked_waits);
 	PASS(codec, profile->pid);
-	pass_bytes(codec, &profile->window, sizeof(profile->window));
+	PASS(codec, profile->window.index);
+	PASS(codec, profile->window.start_unix_nanos);
+	PASS(codec, profile->window.duration_nanos);
+	PASS(codec, profile->window.merged);
+	PASS(codec, profile->window.gap_nanos);
 	pass_bytes(codec, &profile->calibration, sizeof(profile->calibration));
 	codec->start_unix_nanos = profile->window.start_unix_nanos;
 	for (size_t index = 0; index < losses && !codec->failed; index++) {

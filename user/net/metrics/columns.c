@@ -3,9 +3,9 @@
 
 #include "base/array.h"
 
-#define BOUND(seconds)                                            \
-	{                                                         \
-		(uint64_t)((seconds)*1e9L), "le=\"" #seconds "\"" \
+#define BOUND(seconds)                                                   \
+	{                                                                \
+		(uint64_t)((seconds)*1e9L + 0.5L), "le=\"" #seconds "\"" \
 	}
 
 const struct series_bound series_bounds[SERIES_BOUNDS] = {

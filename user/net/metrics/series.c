@@ -116,6 +116,7 @@ static struct path_series *admit(const struct pass *pass, uint64_t key,
 	}
 	*path = (struct path_series){ .labels = labels,
 				      .key = key,
+				      .serial = series->admitted++,
 				      .target = (uint32_t)(pass->target - series->targets.items),
 				      .columns = candidate ? pass->window->metrics
 							   : OVERFLOW_COLUMNS };
@@ -123,10 +124,9 @@ static struct path_series *admit(const struct pass *pass, uint64_t key,
 	return path;
 }
 
-static void add_values(const struct pass *pass, struct path_series *into, uint32_t index)
+static int add_values(const struct pass *pass, struct path_series *into, uint32_t index)
 {
 	const struct path *path = &pass->window->paths[index];
-	size_t bound = 0;
 
 	for (int metric = 0; metric < METRIC_KINDS; metric++) {
 		if (metrics[metric].kind == METRIC_LEVEL && into->window != pass->target->windows)
@@ -140,14 +140,10 @@ static void add_values(const struct pass *pass, struct path_series *into, uint32
 		if (pass->window->paths[child].kind == PATH_FRAME)
 			into->values[METRIC_EXCLUSIVE] +=
 				(double)pass->window->paths[child].values[METRIC_NET];
-	for (size_t bin = 0; bin < path->histogram.count; bin++) {
-		while (bound < SERIES_BOUNDS &&
-		       path->histogram.bins[bin].nanos > series_bounds[bound].nanos)
-			bound++;
-		into->buckets[bound] += path->histogram.bins[bin].calls;
-	}
 	into->window = pass->target->windows;
 	into->seen_nanos = pass->now_nanos;
+	return into->columns & SERIES_HISTOGRAM ? durations_add(&into->durations, path, pass->error)
+						: 0;
 }
 
 static int compare_totals(const void *first, const void *second)
@@ -175,9 +171,8 @@ static int add_new(const struct pass *pass, struct candidate *candidates, size_t
 		struct path_series *path = find(pass->series, key);
 
 		path = path ? path : admit(pass, key, fits ? candidate : NULL);
-		if (!path)
+		if (!path || add_values(pass, path, candidate->index))
 			return -1;
-		add_values(pass, path, candidate->index);
 		if (!fits)
 			path->values[METRIC_NET] = path->values[METRIC_EXCLUSIVE];
 		pass->target->paths_over_cap += !fits;
@@ -211,7 +206,7 @@ static int add_paths(const struct pass *pass, size_t cap)
 			known->columns |= window->metrics;
 		}
 		if (known)
-			add_values(pass, known, index);
+			result = add_values(pass, known, index);
 		else
 			candidates[count++] =
 				(struct candidate){ names_keys[index], key,
@@ -223,28 +218,36 @@ static int add_paths(const struct pass *pass, size_t cap)
 	return result;
 }
 
+struct target_series *series_of_target(struct series *series, const char *name, struct error *error)
+{
+	struct target_series *target = keyed_array_at(&series->targets, extend_key(0, name), error);
+
+	if (target && !target->name[0]) {
+		snprintf(target->name, sizeof(target->name), "%s", name);
+		snprintf(target->label, sizeof(target->label), "target=\"%s\"", name);
+	}
+	return target;
+}
+
 int series_add(struct series *series, const struct settings *settings, const char *name,
 	       const struct profile *window, int64_t now_nanos, struct error *error)
 {
 	const struct listen_settings *listen = settings->listen;
-	struct target_series *target = keyed_array_at(&series->targets, extend_key(0, name), error);
+	struct target_series *target = series_of_target(series, name, error);
 	const struct pass pass = { series, &listen->labels, window, target, now_nanos, error };
 	size_t cap = (size_t)listen->max_series;
 
-	if (target && !target->losses)
-		target->losses = profile_new(error);
-	if (!target || !target->losses)
+	if (!target)
 		return -1;
-	snprintf(target->label, sizeof(target->label), "target=\"%s\"", name);
 	target->windows++;
 	target->paths_over_cap = 0;
 	target->fresh_until_nanos = now_nanos + settings->window_nanos * 2 + NANOS_PER_SECOND;
 	target->overhead_nanos +=
 		(double)(profile_total(window, METRIC_TOTAL) - profile_total(window, METRIC_NET));
 	for (size_t index = 0; index < window->loss_count; index++)
-		if (profile_add_loss(target->losses, window->losses[index].cause,
-				     window->losses[index].count, error))
-			return -1;
+		for (int cause = 0; cause < LOSS_CAUSES; cause++)
+			if (strcmp(window->losses[index].cause, loss_name(cause)) == 0)
+				target->losses[cause] += (double)window->losses[index].count;
 	if (add_paths(&pass, cap))
 		return -1;
 	/* A reload has lowered the cap, or added columns. Prometheus takes this for a restart. */
@@ -270,6 +273,7 @@ void series_expire(struct series *series, int64_t since_nanos)
 		if (path.seen_nanos < since_nanos ||
 		    key_table_add(&series->paths.by_key, path.key, (uint32_t)kept + 1, &ignored)) {
 			blob_drop(path.labels);
+			blob_drop(path.durations.native);
 			continue;
 		}
 		series->paths.items[kept++] = path;
@@ -282,8 +286,6 @@ void series_expire(struct series *series, int64_t since_nanos)
 void series_release(struct series *series)
 {
 	series_expire(series, INT64_MAX);
-	for (size_t index = 0; index < series->targets.count; index++)
-		profile_free(series->targets.items[index].losses);
 	keyed_array_release(&series->paths);
 	keyed_array_release(&series->targets);
 }

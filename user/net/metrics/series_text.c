@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/metrics/series_text.h"
 
-#include "net/metrics/exposition.h"
+#include <inttypes.h>
 
 #define PIECE_BYTES 32768
+/* Prometheus looks no further back for the sample before. */
+#define SCRAPE_GAP_NANOS_MAX (300 * NANOS_PER_SECOND)
 #define HISTOGRAM "spanbpf_span_duration_seconds"
 
 struct series_text {
 	/* What is written next: a column, or one past the last for the histograms; and a path. */
 	size_t column, next;
 	struct blob_builder piece;
+	struct exposition exposition; /* writes into `piece` */
+	char (*targets)[TARGET_NAME_BYTES];
 	size_t given; /* how many bytes of `piece` have been read */
 	size_t count;
 	struct path_series paths[];
@@ -23,22 +27,21 @@ static double value_of(const struct path_series *path, enum metric metric)
 						  : path->values[metric];
 }
 
-static void write_histogram(FILE *out, const struct path_series *path)
+/* The `call` label of the exemplar is a parameter of the agent's page. */
+static void write_histogram(struct series_text *text, const struct path_series *path)
 {
-	double calls = 0;
+	const struct call *call = &path->durations.exemplar;
+	struct histogram_sample sample = { &path->durations, value_of(path, METRIC_TOTAL), "" };
 
-	for (size_t bound = 0; bound <= SERIES_BOUNDS; bound++) {
-		calls += path->buckets[bound];
-		exposition_sample(
-			out, HISTOGRAM "_bucket", path->labels->bytes,
-			bound < SERIES_BOUNDS ? series_bounds[bound].label : "le=\"+Inf\"", calls);
-	}
-	exposition_sample(out, HISTOGRAM "_sum", path->labels->bytes, "",
-			  path->values[METRIC_TOTAL] / NANOS_PER_SECOND);
-	exposition_sample(out, HISTOGRAM "_count", path->labels->bytes, "", calls);
+	if (call->start_unix_nanos && text->exposition.syntax != SYNTAX_TEXT)
+		snprintf(sample.exemplar_labels, sizeof(sample.exemplar_labels),
+			 "call=\"%s:%" PRId64 ":%u\"", text->targets[path->target],
+			 (int64_t)((call->start_unix_nanos + call->duration_nanos) / 1000),
+			 call->tid);
+	exposition_histogram(&text->exposition, HISTOGRAM, path->labels->bytes, &sample);
 }
 
-void series_write_targets(FILE *out, const struct series *series)
+void series_write_targets(struct exposition *out, const struct series *series)
 {
 	const struct target_series *targets = series->targets.items;
 	size_t count = series->targets.count;
@@ -60,12 +63,10 @@ void series_write_targets(FILE *out, const struct series *series)
 				  (double)targets[index].paths_over_cap);
 	exposition_family(out, "spanbpf_losses_total", "What the profiler has dropped, by cause.");
 	for (size_t index = 0; index < count; index++) {
-		for (size_t loss = 0;
-		     targets[index].losses && loss < targets[index].losses->loss_count; loss++) {
-			snprintf(cause, sizeof(cause), "cause=\"%s\"",
-				 targets[index].losses->losses[loss].cause);
+		for (int loss = 0; loss < LOSS_CAUSES; loss++) {
+			snprintf(cause, sizeof(cause), "cause=\"%s\"", loss_name(loss));
 			exposition_sample(out, "spanbpf_losses_total", targets[index].label, cause,
-					  (double)targets[index].losses->losses[loss].count);
+					  targets[index].losses[loss]);
 		}
 	}
 }
@@ -81,22 +82,59 @@ static void drop_old_levels(struct path_series *path, const struct target_series
 			path->values[metric] = 0;
 }
 
-struct series_text *series_text_new(const struct series *series, int64_t now_nanos,
-				    struct error *error)
+/* Notes the scrape. Returns the serial from which paths are new to this client. */
+static uint64_t note_scrape(struct series *series, uint64_t client, int64_t now_nanos)
+{
+	struct scraper *own = series->scrapers;
+	uint64_t first_new;
+
+	for (struct scraper *each = own; each < series->scrapers + SCRAPERS_MAX; each++)
+		if (each->key == client || (own->key != client && each->nanos < own->nanos))
+			own = each;
+	first_new = own->key == client && now_nanos - own->nanos <= SCRAPE_GAP_NANOS_MAX
+			    ? own->admitted
+			    : series->admitted;
+	*own = (struct scraper){ client, series->admitted, now_nanos };
+	return first_new;
+}
+
+/* rate() and increase() see a counter's first rise only if they have a sample from before it. */
+static void show_at_zero(struct path_series *path)
+{
+	for (int metric = 0; metric < METRIC_KINDS; metric++)
+		if (metrics[metric].kind != METRIC_LEVEL)
+			path->values[metric] = 0;
+	path->durations = (struct durations){ 0 };
+}
+
+struct series_text *series_text_new(struct series *series, enum syntax syntax, uint64_t client,
+				    int64_t now_nanos, struct error *error)
 {
 	struct series_text *text =
 		calloc(1, sizeof(*text) + series->paths.count * sizeof(*text->paths));
+	uint64_t first_new = note_scrape(series, client, now_nanos);
 
-	if (!text || !blob_stream(&text->piece, error)) {
-		free(text);
+	if (text)
+		text->targets = calloc(series->targets.count + 1, sizeof(*text->targets));
+	if (!text || !text->targets || !blob_stream(&text->piece, error)) {
+		series_text_free(text);
 		(void)error_no_memory(error);
 		return NULL;
 	}
+	text->exposition = (struct exposition){ .out = text->piece.stream, .syntax = syntax };
+	for (size_t index = 0; index < series->targets.count; index++)
+		memcpy(text->targets[index], series->targets.items[index].name, TARGET_NAME_BYTES);
 	for (; text->count < series->paths.count; text->count++) {
-		struct path_series *path = &text->paths[text->count];
+		struct path_series *path = &text->paths[text->count],
+				   *own = &series->paths.items[text->count];
 
-		*path = series->paths.items[text->count];
+		*path = *own;
+		if (path->serial >= first_new)
+			show_at_zero(path);
+		else
+			own->durations.is_exemplar_shown |= syntax != SYNTAX_TEXT;
 		blob_hold(path->labels);
+		blob_hold(path->durations.native);
 		drop_old_levels(path, &series->targets.items[path->target], now_nanos);
 	}
 	return text;
@@ -114,8 +152,12 @@ void series_text_free(struct series_text *text)
 	if (!text)
 		return;
 	blob_finish(&text->piece, -1, &ignored);
-	while (text->count)
+	blob_finish(&text->exposition.family.bytes, -1, &ignored);
+	while (text->count) {
 		blob_drop(text->paths[--text->count].labels);
+		blob_drop(text->paths[text->count].durations.native);
+	}
+	free(text->targets);
 	free(text);
 }
 
@@ -125,19 +167,21 @@ static void write_next(struct series_text *text)
 	const struct series_column *column =
 		text->column < series_column_count ? &series_columns[text->column] : NULL;
 	const struct path_series *path = text->next < text->count ? &text->paths[text->next] : NULL;
-	FILE *out = text->piece.stream;
+	struct exposition *out = &text->exposition;
 
 	if (!text->next && !column)
 		exposition_family(out, HISTOGRAM, "How long calls took, as measured.");
 	if (!text->next && column && column->help)
 		exposition_family(out, column->name, column->help);
 	if (path && !column && (path->columns & SERIES_HISTOGRAM))
-		write_histogram(out, path);
+		write_histogram(text, path);
 	if (path && column && (path->columns & METRIC_BIT(column->metric)))
 		exposition_sample(out, column->name, path->labels->bytes, column->label,
 				  value_of(path, column->metric));
 	text->next = path ? text->next + 1 : 0;
 	text->column += !path;
+	if (!column && !path)
+		text->piece.failed |= exposition_finish(out, true) != 0;
 }
 
 static size_t bytes_left(const struct series_text *text)

@@ -1,17 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The paths' series of one moment, in Prometheus's text format. The text is ten times as large as
+ * The paths' series of one moment, as Prometheus reads them. The text is ten times as large as
  * the numbers, so it is made piece by piece as the client reads it.
  */
 #ifndef SPANBPF_NET_METRICS_SERIES_TEXT_H
 #define SPANBPF_NET_METRICS_SERIES_TEXT_H
 
+#include "net/metrics/exposition.h"
 #include "net/metrics/series.h"
 
 struct series_text;
 
-struct series_text *series_text_new(const struct series *series, int64_t now_nanos,
-				    struct error *error);
+void series_write_targets(struct exposition *out, const struct series *series);
+
+/* `client` is a number that stays the same from one of a client's scrapes to the next. */
+struct series_text *series_text_new(struct series *series, enum syntax syntax, uint64_t client,
+				    int64_t now_nanos, struct error *error);
 /* Returns how much memory the text holds. This and series_text_free accept NULL. */
 size_t series_text_bytes(const struct series_text *text);
 void series_text_free(struct series_text *text);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/push/pusher.h"
 
+#include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
 #include "base/quantity.h"
@@ -8,7 +9,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#define UNCLEAR_REFUSALS_MAX 10
+#define UNCLEAR_REFUSALS_MAX 3
+
+enum reply {
+	REPLY_ACCEPTED,
+	REPLY_TEMPORARY, /* no upload would be taken now, or a better URL or token is needed */
+	REPLY_UNCLEAR,
+	REPLY_FINAL,
+};
 
 const char *const outcome_names[OUTCOMES] = { "sent",	 "empty",   "spool_full", "expired",
 					      "refused", "damaged", "unwritten" };
@@ -30,8 +38,6 @@ static void remove_upload(struct pusher *pusher, size_t index, enum outcome outc
 {
 	settle(pusher, outcome, pusher->spool.items[index].windows, why);
 	spool_remove(&pusher->spool, index);
-	if (index == 0)
-		pusher->unclear_refusals = 0;
 }
 
 static bool has_upload(void *context)
@@ -46,18 +52,83 @@ static bool has_upload(void *context)
 }
 
 /*
- * /ingest answers 422 for a bad profile, but also for a rate limit or an outage, and only the text
- * tells which. An upload is kept if a better URL or token could get it accepted.
+ * /ingest answers 422 for a bad profile, but also for a limit or an outage, and only the text tells
+ * which. The limit on series has the code of the rate limit, but waiting does not cure it.
  */
-static bool is_hopeless(struct pusher *pusher, const struct exchange *exchange)
+static enum reply judge_failure(const struct exchange *exchange)
 {
-	if (exchange->status != 422)
-		return exchange->status == 400 || exchange->status == 413;
-	if (strstr(exchange->answer, "invalid_argument"))
-		return true;
-	return !strstr(exchange->answer, "resource_exhausted") &&
-	       !strcasestr(exchange->answer, "unavailable") &&
-	       ++pusher->unclear_refusals >= UNCLEAR_REFUSALS_MAX;
+	static const struct {
+		const char *words;
+		enum reply reply;
+	} texts[] = {
+		{ "series limit", REPLY_FINAL },	   { "invalid_argument", REPLY_FINAL },
+		{ "resource_exhausted", REPLY_TEMPORARY }, { "unavailable", REPLY_TEMPORARY },
+		{ "live replicas", REPLY_TEMPORARY },	   { "empty ring", REPLY_TEMPORARY },
+		{ "unhealthy", REPLY_TEMPORARY },	   { "deadline", REPLY_TEMPORARY },
+	};
+
+	if (exchange->status == 400 || exchange->status == 413)
+		return REPLY_FINAL;
+	if (exchange->status != 422 && exchange->status != 429)
+		return REPLY_TEMPORARY;
+	for (size_t index = 0; index < ARRAY_LENGTH(texts); index++)
+		if (strcasestr(exchange->answer, texts[index].words))
+			return texts[index].reply;
+	return exchange->status == 422 ? REPLY_UNCLEAR : REPLY_TEMPORARY;
+}
+
+/* An unclear refusal counts against the upload only if the server has taken another meanwhile. */
+static bool is_at_fault(const struct pusher *pusher, struct upload *upload)
+{
+	if (!upload->unclear_refusals || upload->accepted_before != pusher->accepted_parts)
+		upload->unclear_refusals++;
+	upload->accepted_before = pusher->accepted_parts;
+	return upload->unclear_refusals >= UNCLEAR_REFUSALS_MAX;
+}
+
+/* The other parts of a refused upload are still sent, but its windows count as lost. */
+static void finish_part(struct pusher *pusher, const struct upload_part *part, const char *refusal)
+{
+	struct upload *upload = pusher->spool.items;
+	struct error error;
+
+	upload->unclear_refusals = 0;
+	upload->has_refused_part |= refusal != NULL;
+	settle(pusher, OUTCOME_REFUSED, 0, refusal);
+	if (part->is_only)
+		remove_upload(pusher, 0, upload->has_refused_part ? OUTCOME_REFUSED : OUTCOME_SENT,
+			      NULL);
+	else if (spool_drop_part(&pusher->spool, part, &error))
+		remove_upload(pusher, 0, OUTCOME_DAMAGED, error.message);
+}
+
+/* Returns true if the pusher should wait before its next try. */
+static bool take_reply(struct pusher *pusher, const struct upload_part *part, enum reply reply,
+		       const struct error *failure)
+{
+	pusher->counts.failures += reply != REPLY_ACCEPTED;
+	if (reply == REPLY_ACCEPTED) {
+		if (pusher->is_failing)
+			log_line("pushing works again");
+		pusher->is_failing = false;
+		pusher->accepted_parts++;
+		finish_part(pusher, part, NULL);
+		return false;
+	}
+	if (reply == REPLY_FINAL ||
+	    (reply == REPLY_UNCLEAR && is_at_fault(pusher, pusher->spool.items))) {
+		/* A Retry-After of this refusal is not for the other uploads. */
+		pusher->worker.next_try_nanos = 0;
+		finish_part(pusher, part, failure->message);
+		return false;
+	}
+	if (reply == REPLY_UNCLEAR)
+		spool_put_back(&pusher->spool);
+	if (!pusher->is_failing)
+		log_line("warning: pushing has failed, and will be tried again: %s",
+			 failure->message);
+	pusher->is_failing = true;
+	return true;
 }
 
 static bool send_part(struct pusher *pusher, const struct upload_part *part)
@@ -80,27 +151,10 @@ static bool send_part(struct pusher *pusher, const struct upload_part *part)
 	result = worker_send(&pusher->worker, &exchange, &error);
 	pusher->is_sending = false;
 	json_decref(name);
-	pusher->counts.failures += result != 0;
-	if (result && !is_hopeless(pusher, &exchange)) {
-		if (!pusher->is_failing)
-			log_line("warning: pushing has failed, and will be tried again: %s",
-				 error.message);
-		pusher->is_failing = true;
-		return true;
-	}
-	if (!result && pusher->is_failing)
-		log_line("pushing works again");
-	pusher->is_failing &= result != 0;
-	if (result)
-		remove_upload(pusher, 0, OUTCOME_REFUSED, error.message);
-	else if (part->is_only)
-		remove_upload(pusher, 0, OUTCOME_SENT, NULL);
-	else if (spool_drop_part(&pusher->spool, part, &error))
-		remove_upload(pusher, 0, OUTCOME_DAMAGED, error.message);
-	return false;
+	return take_reply(pusher, part, result ? judge_failure(&exchange) : REPLY_ACCEPTED, &error);
 }
 
-static bool send_oldest(void *context)
+static bool send_first(void *context)
 {
 	struct pusher *pusher = context;
 	struct upload_part part;
@@ -119,7 +173,7 @@ static bool send_oldest(void *context)
 int pusher_start(struct pusher *pusher, struct error *error)
 {
 	*pusher = (struct pusher){
-		.worker = { .has_work = has_upload, .work = send_oldest, .owner = pusher },
+		.worker = { .has_work = has_upload, .work = send_first, .owner = pusher },
 		.spool.directory = -1
 	};
 	return worker_start(&pusher->worker, error);

@@ -30,7 +30,7 @@ struct pusher {
 	struct spool spool;
 	struct push_counts counts;
 	bool is_sending, is_failing;
-	size_t unclear_refusals; /* of the oldest upload */
+	int64_t accepted_parts;
 	struct error last_warning, last_loss;
 };
 

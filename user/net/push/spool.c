@@ -140,7 +140,15 @@ void spool_remove(struct spool *spool, size_t index)
 	memmove(upload, upload + 1, (--spool->count - index) * sizeof(*upload));
 }
 
-static int open_oldest(const struct spool *spool, int flags)
+void spool_put_back(struct spool *spool)
+{
+	struct upload first = spool->items[0];
+
+	memmove(spool->items, spool->items + 1, (spool->count - 1) * sizeof(first));
+	spool->items[spool->count - 1] = first;
+}
+
+static int open_first(const struct spool *spool, int flags)
 {
 	return spool->items->memory >= 0
 		       ? fcntl(spool->items->memory, F_DUPFD_CLOEXEC, 0)
@@ -181,7 +189,7 @@ static bool read_part(int file, off_t size, struct upload_part *part, struct err
 
 int spool_read_part(const struct spool *spool, struct upload_part *part, struct error *error)
 {
-	int file = open_oldest(spool, O_RDONLY);
+	int file = open_first(spool, O_RDONLY);
 	bool is_whole;
 
 	*part = (struct upload_part){ 0 };
@@ -195,7 +203,7 @@ int spool_read_part(const struct spool *spool, struct upload_part *part, struct 
 
 int spool_drop_part(struct spool *spool, const struct upload_part *part, struct error *error)
 {
-	int file = open_oldest(spool, O_WRONLY);
+	int file = open_first(spool, O_WRONLY);
 	int result =
 		file >= 0 && ftruncate(file, part->offset) == 0
 			? 0

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The spool holds the uploads that wait to be sent, oldest first. They are files, which outlast the
- * agent, or are kept in memory while the disk refuses them. docs/formats.md has the layout of a
- * file. The caller does the locking.
+ * The spool holds the uploads that wait to be sent, mostly oldest first. They are files, which
+ * outlast the agent, or are kept in memory while the disk refuses them. docs/formats.md has the
+ * layout of a file. The caller does the locking.
  */
 #ifndef SPANBPF_NET_PUSH_SPOOL_H
 #define SPANBPF_NET_PUSH_SPOOL_H
@@ -19,6 +19,10 @@ struct upload {
 	int64_t start_unix_nanos, windows;
 	size_t bytes;
 	int memory; /* a descriptor, or -1 if it is on disk */
+	/* For the pusher: */
+	bool has_refused_part;
+	int unclear_refusals;
+	int64_t accepted_before; /* the pusher's count of accepted parts at the last of those */
 };
 
 struct spool {
@@ -36,8 +40,10 @@ void spool_release(struct spool *spool);
 int spool_add(struct spool *spool, struct upload upload, const struct blob *header,
 	      const struct blob *parts, struct error *error);
 void spool_remove(struct spool *spool, size_t index);
+/* Moves the first upload behind the others. */
+void spool_put_back(struct spool *spool);
 
-/* The last part that the oldest upload still has. */
+/* The last part that the first upload still has. */
 struct upload_part {
 	json_t *header;
 	const char *name; /* the application's, with its tags; it points into the header */

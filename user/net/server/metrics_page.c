@@ -10,22 +10,22 @@
 #include <unistd.h>
 
 /* A row with no help goes on with the family above it. */
-struct row {
+struct metric_row {
 	const char *name, *label;
 	double value;
 	const char *help;
 };
 
-static void write_rows(FILE *out, const struct row *rows, size_t count)
+static void write_rows(struct exposition *out, const struct metric_row *rows, size_t count)
 {
-	for (const struct row *row = rows; row < rows + count; row++) {
+	for (const struct metric_row *row = rows; row < rows + count; row++) {
 		if (row->help)
 			exposition_family(out, row->name, row->help);
 		exposition_sample(out, row->name, row->label, "", row->value);
 	}
 }
 
-static void write_targets(FILE *out, const struct agent_status *status)
+static void write_targets(struct exposition *out, const struct agent_status *status)
 {
 	static const struct {
 		const char *name, *help;
@@ -54,9 +54,9 @@ static void write_targets(FILE *out, const struct agent_status *status)
 	}
 }
 
-static void write_push(FILE *out, struct push_counts counts)
+static void write_push(struct exposition *out, struct push_counts counts)
 {
-	const struct row rows[] = {
+	const struct metric_row rows[] = {
 		{ "spanbpf_push_pending_windows", "", (double)counts.pending_windows,
 		  "Windows that are yet to be pushed." },
 		{ "spanbpf_push_spool_bytes", "", (double)counts.spool_bytes,
@@ -78,17 +78,11 @@ static void write_push(FILE *out, struct push_counts counts)
 	write_rows(out, rows, ARRAY_LENGTH(rows));
 }
 
-static const struct agent_status *status_of(const struct store *store)
+static void write_agent(struct exposition *out, const struct store *store,
+			const struct process_usage *own, const struct history_state *history)
 {
-	static const struct agent_status none;
-
-	return store->status ? (const struct agent_status *)store->status->bytes : &none;
-}
-
-static void write_agent(FILE *out, const struct store *store, const struct process_usage *own)
-{
-	const struct agent_status *status = status_of(store);
-	const struct row rows[] = {
+	const struct agent_status *status = store_status(store);
+	const struct metric_row rows[] = {
 		{ "spanbpf_agent_info", "version=\"" SPANBPF_VERSION "\"", 1,
 		  "The agent's version." },
 		{ "spanbpf_agent_cpu_seconds_total", "process=\"collector\"", status->cpu_seconds,
@@ -114,10 +108,16 @@ static void write_agent(FILE *out, const struct store *store, const struct proce
 		  "0 if the last reload was refused." },
 		{ "spanbpf_agent_series", "", (double)store->series.count,
 		  "Series of paths, which max_series limits." },
-		{ "spanbpf_history_bytes", "", (double)history_bytes(&store->history),
+		{ "spanbpf_history_bytes", "", (double)history->bytes,
 		  "The size of the windows that are kept." },
-		{ "spanbpf_history_evictions_total", "", (double)store->history.evicted,
+		{ "spanbpf_history_evictions_total", "", (double)history->evictions,
 		  "Times that the oldest of them went early, for want of room." },
+		{ "spanbpf_history_on_disk", "", history->is_on_disk,
+		  "0 while new windows are kept only in memory." },
+		{ "spanbpf_history_failures_total", "", (double)history->failures,
+		  "Times that the history's file could not be used." },
+		{ "spanbpf_history_damages_total", "", (double)history->damages,
+		  "Damaged files and windows that were found in the history." },
 		{ "spanbpf_http_refusals_total", "cause=\"unauthorized\"",
 		  (double)store->refusals[REFUSAL_UNAUTHORIZED],
 		  "Requests that were turned away." },
@@ -141,21 +141,29 @@ static void write_agent(FILE *out, const struct store *store, const struct proce
 	write_rows(out, rows, ARRAY_LENGTH(rows));
 }
 
-struct series_text *metrics_page_write(FILE *out, struct store *store, struct error *error)
+struct series_text *metrics_page_write(FILE *stream, struct store *store, enum syntax syntax,
+				       uint64_t client, struct error *error)
 {
+	struct exposition head = { .out = stream, .syntax = syntax }, *out = &head;
+	struct history_state history = history_state(&store->history);
 	struct process_usage own = { 0 };
 	struct series_text *paths;
 
 	process_usage_of(getpid(), &own);
 	pthread_mutex_lock(&store->lock);
-	paths = series_text_new(&store->series, clock_nanos(CLOCK_MONOTONIC), error);
+	paths = series_text_new(&store->series, syntax, client, clock_nanos(CLOCK_MONOTONIC),
+				error);
 	series_write_targets(out, &store->series);
-	write_targets(out, status_of(store));
+	write_targets(out, store_status(store));
 	if (store->settings->push)
 		write_push(out, pusher_counts(&store->pusher));
 	pthread_mutex_lock(&store->reporter.worker.lock);
-	write_agent(out, store, &own);
+	write_agent(out, store, &own, &history);
 	pthread_mutex_unlock(&store->reporter.worker.lock);
 	pthread_mutex_unlock(&store->lock);
-	return paths;
+	if (exposition_finish(out, false) == 0)
+		return paths;
+	series_text_free(paths);
+	(void)error_no_memory(error);
+	return NULL;
 }

@@ -10,6 +10,7 @@
  * Writes all but the paths' series. Those are returned as they were at the same moment, for the
  * caller to send afterwards. Returns NULL on failure.
  */
-struct series_text *metrics_page_write(FILE *out, struct store *store, struct error *error);
+struct series_text *metrics_page_write(FILE *stream, struct store *store, enum syntax syntax,
+				       uint64_t client, struct error *error);
 
 #endif

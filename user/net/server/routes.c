@@ -1,26 +1,21 @@
 /* SPDX-License-Identifier: MIT */
 #include "net/server/routes.h"
 
-#include "base/now.h"
-#include "format/saved/packed.h"
-#include "net/metrics/exposition.h"
-#include "net/server/controls.h"
+#include "format/pages/html.h"
 #include "net/server/metrics_page.h"
-#include "profile/timeline.h"
+#include "net/server/page_state.h"
+#include "net/server/profiles.h"
 
 #include <malloc.h>
 #include <microhttpd.h>
 
 #define PPROF "/debug/pprof/"
-#define USUAL_LAST_NANOS (900 * NANOS_PER_SECOND)
-#define PAGE_TIMELINE_ENTRIES 20000
+/* Only the page's script asks for these two. */
+#define PAGE_DATA "/page/data"
+#define PAGE_STATE "/page/state"
 
-/* The windows that a route shows when the request names no time. */
-enum usual {
-	USUAL_RECENT,
-	USUAL_LATEST,
-	USUAL_COMING
-};
+static const struct format page_data = { "page",	  { ".json" }, "",
+					 html_write_data, NULL,	       FORMAT_TIMELINE };
 
 static const struct route {
 	const char *path, *format; /* a NULL format means the one in the request */
@@ -29,6 +24,7 @@ static const struct route {
 	const char *description;
 } routes[] = {
 	{ "/", "html", USUAL_RECENT, METRIC_NET, NULL },
+	{ PAGE_DATA, "html", USUAL_RECENT, METRIC_NET, NULL },
 	{ "/profile", NULL, USUAL_RECENT, METRIC_NET, NULL },
 	{ "/windows", "json", USUAL_RECENT, METRIC_NET, NULL },
 	{ PPROF "profile", "pprof", USUAL_COMING, METRIC_NET,
@@ -73,147 +69,171 @@ static void write_index(FILE *out)
 			fprintf(out, "%-22s %s\n", route->path, route->description);
 }
 
-static int gather(struct store *store, const struct route *route, const struct query *query,
-		  struct window_list *list, struct error *error)
-{
-	bool says_when =
-		query->seconds_nanos || query->last_nanos || query->from_text || query->to_text;
-	int64_t to = query->to_unix_nanos, from = query->from_unix_nanos;
-	int result;
+/* What the steps of one answer share. */
+struct job {
+	FILE *out;
+	struct store *store;
+	const struct settings *settings;
+	struct query *query;
+	struct answer *answer;
+};
 
-	if (query->seconds_nanos || (!says_when && route->usual == USUAL_COMING))
-		return store_pull(store, query->target,
-				  says_when ? query->seconds_nanos : 30 * NANOS_PER_SECOND, list,
-				  error);
-	if (!query->from_text)
-		from = (query->to_text ? to : clock_nanos(CLOCK_REALTIME)) -
-		       (query->last_nanos ? query->last_nanos : USUAL_LAST_NANOS);
-	pthread_mutex_lock(&store->lock);
-	result = history_select(&store->history, query->target, from,
-				!says_when && route->usual == USUAL_LATEST ? INT64_MIN : to, list,
-				error);
-	pthread_mutex_unlock(&store->lock);
+static int check_target(const struct job *job)
+{
+	const char *target = job->query->target;
+	struct words *names = NULL;
+	bool is_known = !target || settings_find_target(job->settings, target);
+
+	if (!is_known &&
+	    page_list_targets(job->store, job->settings, &names, &job->answer->error) == 0)
+		words_for_each(name, names)
+			is_known |= strcmp(name, target) == 0;
+	words_drop(names);
+	if (is_known)
+		return 0;
+	job->answer->status = MHD_HTTP_NOT_FOUND;
+	return error_set(&job->answer->error, "there is no target '%s'; /metrics names them",
+			 target);
+}
+
+static struct renderer make_renderer(const struct format *format, const struct query *query)
+{
+	return (struct renderer){
+		.format = format,
+		.grouping = &query->grouping,
+		.selection = &query->selection,
+		.normalize = query->normalize,
+		.keep_waits = query->keep_waits || (format->traits & FORMAT_DATA),
+		.why = query->why,
+		.view = { .metric = query->selection.metric,
+			  .divisor = 1,
+			  .fine_key = query->is_for_page ? query->path : NULL },
+	};
+}
+
+static int write_page(const struct job *job, struct renderer renderer,
+		      const struct gathered *gathered, const struct page_request *request,
+		      struct error *error)
+{
+	struct blob_builder builder = { 0 };
+	FILE *stream = blob_stream(&builder, error);
+	int result =
+		stream ? page_write_state(stream, job->store, job->settings, request, error) : -1;
+	struct blob *state;
+
+	if (stream)
+		putc('\0', stream);
+	state = blob_finish(&builder, result, error);
+	if (!state)
+		return -1;
+	renderer.view.live_json = state->bytes;
+	result = profiles_write_sum(job->out, renderer, gathered, error);
+	blob_drop(state);
 	return result;
 }
 
-/* Writes one window to `out`; or, if that is NULL, adds the window to the renderer's sum. */
-static int take(struct renderer *renderer, const struct blob *packed, FILE *out,
-		struct error *error)
+static int render(const struct job *job, const struct route *route, const struct format *format)
 {
-	struct profile *window = packed_read(packed, error);
-	struct profile *reshaped = window ? renderer_reshape(renderer, window, error) : NULL;
-	int result = !reshaped ? -1
-		     : out     ? renderer_write(renderer, out, reshaped, error)
-			       : renderer_add(renderer, reshaped, true, error);
+	struct page_request page = { .query = job->query,
+				     .changes = history_state(&job->store->history).changes };
+	bool is_one_by_one = strcmp(route->path, "/windows") == 0;
+	struct renderer renderer = make_renderer(format, job->query);
+	struct error *error = &job->answer->error;
+	struct gathered gathered = { 0 };
+	int result = profiles_gather(job->store, job->settings, job->query, route->usual,
+				     is_one_by_one, &gathered, error);
 
-	profile_free(reshaped == window ? NULL : reshaped);
-	profile_free(window);
-	return result;
-}
-
-/* `target` may be NULL. Slices are parts of one window. */
-static int write_sum(FILE *out, struct renderer renderer, const struct window_list *list,
-		     const char *target, bool are_slices, struct error *error)
-{
-	int result = renderer_keep_sum(&renderer, error);
-	struct profile *sum;
-
-	if (renderer.timeline)
-		renderer.timeline->entries_max = PAGE_TIMELINE_ENTRIES;
-	for (size_t index = 0; result == 0 && index < list->count; index++)
-		if (!target || strcmp(target, list->items[index].target) == 0)
-			result = take(&renderer, list->items[index].packed, NULL, error);
-	if (result == 0 && list->count)
-		result = renderer_check_labels(&renderer, error) ||
-			 selection_check(renderer.selection, merger_sum(renderer.merger), error);
-	sum = result ? NULL : renderer_sum(&renderer, error);
-	if (sum && are_slices && sum->window.merged)
-		sum->window.merged = 1;
-	result = sum ? renderer_write(&renderer, out, sum, error) : -1;
-	renderer_release(&renderer);
-	return result;
-}
-
-static int write_windows(FILE *out, struct renderer *renderer, const struct window_list *list,
-			 bool are_slices, struct error *error)
-{
-	for (size_t index = 0; index < list->count; index++) {
-		const char *target = list->items[index].target;
-		size_t first = 0;
-
-		while (strcmp(list->items[first].target, target) != 0)
-			first++;
-		if (are_slices
-			    ? first == index && write_sum(out, *renderer, list, target, true, error)
-			    : take(renderer, list->items[index].packed, out, error))
-			return -1;
+	job->answer->type = is_one_by_one ? "application/x-ndjson" : type_of(format);
+	page.rows = gathered.windows.count;
+	if (result) {
+		job->answer->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+	} else {
+		pthread_mutex_lock(&job->store->rendering);
+		result = job->query->is_for_page
+				 ? write_page(job, renderer, &gathered, &page, error)
+			 : is_one_by_one ? profiles_write_each(job->out, renderer, &gathered, error)
+					 : profiles_write_sum(job->out, renderer, &gathered, error);
+		pthread_mutex_unlock(&job->store->rendering);
 	}
-	return 0;
-}
-
-static int render(FILE *out, const struct route *route, struct renderer *renderer,
-		  const struct query *query, const struct window_list *list,
-		  const struct settings *settings, struct error *error)
-{
-	bool are_slices = query->seconds_nanos != 0;
-	struct blob *controls = NULL;
-	int result;
-
-	if (strcmp(route->path, "/windows") == 0)
-		return write_windows(out, renderer, list, are_slices, error);
-	if (strcmp(route->path, "/") == 0) {
-		controls = controls_make(query, &settings->targets, list->count, error);
-		if (!controls)
-			return -1;
-		renderer->view.controls = controls->bytes;
-	}
-	result = write_sum(out, *renderer, list, NULL, are_slices, error);
-	blob_drop(controls);
+	profiles_release(&gathered);
+	malloc_trim(0);
 	return result;
 }
 
-static int answer_with_profile(FILE *out, struct store *store, const struct route *route,
-			       struct query *query, const struct settings *settings,
-			       struct answer *answer)
+static int answer_with_profile(const struct job *job, const struct route *route)
 {
+	struct query *query = job->query;
 	const struct format *format = format_named(route->format   ? route->format
 						   : query->format ? query->format
 								   : "json");
-	struct renderer renderer = { .format = format,
-				     .grouping = &query->grouping,
-				     .selection = &query->selection,
-				     .normalize = query->normalize,
-				     .why = query->why };
-	struct window_list list = { 0 };
-	int result;
 
-	answer->status = MHD_HTTP_BAD_REQUEST;
+	job->answer->status = MHD_HTTP_BAD_REQUEST;
 	if (!format || (route->format && query->format))
 		return error_set(
-			&answer->error,
+			&job->answer->error,
 			"format is for /profile, and is one of those in `spanbpf format --help`");
-	if (query->target && !settings_find_target(settings, query->target)) {
-		answer->status = MHD_HTTP_NOT_FOUND;
-		return error_set(&answer->error, "there is no target '%s'; /metrics names them",
-				 query->target);
-	}
+	if (query->is_for_page && !query->target)
+		query->target = page_usual_target(job->store, job->settings);
 	if (query->selection.metric == METRIC_NET)
 		query->selection.metric = route->metric;
-	renderer.view = (struct view){ .metric = query->selection.metric, .divisor = 1 };
-	renderer.keep_waits = query->keep_waits || (format->traits & FORMAT_DATA);
-	answer->type =
-		strcmp(route->path, "/windows") == 0 ? "application/x-ndjson" : type_of(format);
-	result = gather(store, route, query, &list, &answer->error);
-	if (result) {
-		answer->status = MHD_HTTP_SERVICE_UNAVAILABLE;
-	} else {
-		pthread_mutex_lock(&store->rendering);
-		result = render(out, route, &renderer, query, &list, settings, &answer->error);
-		malloc_trim(0);
-		pthread_mutex_unlock(&store->rendering);
+	return check_target(job)
+		       ? -1
+		       : render(job, route,
+				strcmp(route->path, PAGE_DATA) == 0 ? &page_data : format);
+}
+
+static int answer_route(const struct job *job, const struct request *request)
+{
+	struct answer *answer = job->answer;
+	const char *path = request->path;
+
+	answer->status = MHD_HTTP_SERVICE_UNAVAILABLE;
+	answer->type = "text/plain; charset=utf-8";
+	for (const struct route *route = routes; route < routes + ARRAY_LENGTH(routes); route++)
+		if (strcmp(route->path, path) == 0)
+			return answer_with_profile(job, route);
+	if (strcmp(path, "/metrics") == 0) {
+		enum syntax syntax = exposition_choose(request->accept, job->query->offers_native);
+
+		answer->type = exposition_media_type(syntax);
+		answer->rest = metrics_page_write(job->out, job->store, syntax, request->client,
+						  &answer->error);
+		return answer->rest ? 0 : -1;
 	}
-	window_list_release(&list);
-	return result;
+	if (strcmp(path, PAGE_STATE) == 0) {
+		answer->type = "application/json";
+		return page_write_state(job->out, job->store, job->settings,
+					&(struct page_request){ 0 }, &answer->error);
+	}
+	if (strcmp(path, PPROF) == 0 || strcmp(path, "/debug/pprof") == 0) {
+		write_index(job->out);
+		return 0;
+	}
+	answer->status = MHD_HTTP_NOT_FOUND;
+	return error_set(&answer->error,
+			 "there is nothing here; try /, /metrics, /windows, /profile or " PPROF);
+}
+
+/* A browser gets the page with the error in it, so that the user can correct the request there. */
+static void answer_with_problem(struct job job)
+{
+	struct blob_builder builder = { 0 };
+	struct error ignored;
+	struct query query;
+
+	query_init(&query, true);
+	query.target = page_usual_target(job.store, job.settings);
+	job.out = query_check(&query, &ignored) ? NULL : blob_stream(&builder, &ignored);
+	job.answer->type = type_of(format_named("html"));
+	job.answer->body = blob_finish(
+		&builder,
+		!job.out ||
+			write_page(&job, make_renderer(format_named("html"), &query),
+				   &(struct gathered){ 0 },
+				   &(struct page_request){ .query = &query,
+							   .problem = job.answer->error.message },
+				   &ignored),
+		&ignored);
 }
 
 bool route_is_lenient(const char *path)
@@ -221,40 +241,29 @@ bool route_is_lenient(const char *path)
 	return strncmp(path, PPROF, strlen(PPROF)) == 0 || strcmp(path, "/metrics") == 0;
 }
 
-void route_answer(struct store *store, const char *path, struct query *query, struct answer *answer)
+bool route_is_for_page(const char *path)
 {
-	const struct route *route = routes;
-	struct blob_builder builder = { 0 };
-	FILE *out = blob_stream(&builder, &answer->error);
-	struct settings *settings = store_settings(store);
-	int result = 0;
+	return strcmp(path, "/") == 0 || strcmp(path, PAGE_DATA) == 0;
+}
 
-	while (route < routes + ARRAY_LENGTH(routes) && strcmp(route->path, path) != 0)
-		route++;
-	answer->status = MHD_HTTP_SERVICE_UNAVAILABLE;
-	answer->type = "text/plain; charset=utf-8";
-	if (!out) {
-		result = -1;
-	} else if (route < routes + ARRAY_LENGTH(routes)) {
-		result = answer_with_profile(out, store, route, query, settings, answer);
-	} else if (strcmp(path, "/metrics") == 0) {
-		answer->type = EXPOSITION_TYPE;
-		answer->rest = metrics_page_write(out, store, &answer->error);
-		result = answer->rest ? 0 : -1;
-	} else if (strcmp(path, PPROF) == 0 || strcmp(path, "/debug/pprof") == 0) {
-		write_index(out);
-	} else {
-		answer->status = MHD_HTTP_NOT_FOUND;
-		result = error_set(
-			&answer->error,
-			"there is nothing here; try /, /metrics, /windows, /profile or " PPROF);
-	}
-	answer->body = blob_finish(&builder, result, &answer->error);
+void route_answer(struct store *store, struct request *request, struct answer *answer)
+{
+	struct settings *settings = store_settings(store);
+	struct blob_builder builder = { 0 };
+	struct job job = { NULL, store, settings, &request->query, answer };
+
+	answer->status = request->is_bad ? MHD_HTTP_BAD_REQUEST : MHD_HTTP_SERVICE_UNAVAILABLE;
+	job.out = request->is_bad ? NULL : blob_stream(&builder, &answer->error);
+	answer->body =
+		blob_finish(&builder, job.out ? answer_route(&job, request) : -1, &answer->error);
 	if (answer->body) {
 		answer->status = MHD_HTTP_OK;
 	} else {
 		series_text_free(answer->rest);
 		answer->rest = NULL;
 	}
+	if (!answer->body && strcmp(request->path, "/") == 0 && request->accept &&
+	    strstr(request->accept, "text/html"))
+		answer_with_problem(job);
 	settings_drop(settings);
 }

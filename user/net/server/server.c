@@ -8,6 +8,8 @@
 
 #include <arpa/inet.h>
 #include <microhttpd.h>
+#include <netdb.h>
+#include <spanbpf/key.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -187,8 +189,7 @@ static bool admit(struct server *server, struct MHD_Connection *handle, const ch
 }
 
 struct parsing {
-	struct query query;
-	bool is_lenient, failed;
+	struct request request;
 	struct error *error;
 };
 
@@ -196,24 +197,54 @@ static enum MHD_Result parse_parameter(void *context, enum MHD_ValueKind kind, c
 				       const char *value)
 {
 	struct parsing *parsing = context;
-	int result = key[0] ? query_add(&parsing->query, key, value, parsing->error) : 0;
+	struct request *request = &parsing->request;
+	int result = key[0] ? query_add(&request->query, key, value, parsing->error) : 0;
 
 	(void)kind;
-	parsing->failed = result < 0 || (result > 0 && !parsing->is_lenient);
-	return parsing->failed ? MHD_NO : MHD_YES;
+	request->is_bad = result < 0 || (result > 0 && !route_is_lenient(request->path));
+	return request->is_bad ? MHD_NO : MHD_YES;
+}
+
+static uint64_t hash_header(struct MHD_Connection *handle, const char *name)
+{
+	const char *value = MHD_lookup_connection_value(handle, MHD_HEADER_KIND, name);
+
+	return value ? name_hash(value, strlen(value)) : 0;
+}
+
+/* Of the client's address without its port, of the name that it gives itself, and of what it
+ * accepts. */
+static uint64_t hash_client(struct MHD_Connection *handle)
+{
+	const struct sockaddr *address =
+		MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+
+	char host[NI_MAXHOST] = "";
+
+	getnameinfo(address,
+		    address->sa_family == AF_INET ? sizeof(struct sockaddr_in)
+						  : sizeof(struct sockaddr_in6),
+		    host, sizeof(host), NULL, 0, NI_NUMERICHOST);
+	return path_key(name_hash(host, strlen(host)),
+			path_key(hash_header(handle, MHD_HTTP_HEADER_USER_AGENT),
+				 hash_header(handle, MHD_HTTP_HEADER_ACCEPT)));
 }
 
 static void work_out(struct server *server, struct MHD_Connection *handle, const char *path,
 		     struct answer *answer)
 {
-	struct parsing parsing = { .is_lenient = route_is_lenient(path), .error = &answer->error };
+	struct parsing parsing = { { .path = path,
+				     .accept = MHD_lookup_connection_value(handle, MHD_HEADER_KIND,
+									   MHD_HTTP_HEADER_ACCEPT),
+				     .client = hash_client(handle) },
+				   &answer->error };
+	struct request *request = &parsing.request;
 
-	query_init(&parsing.query);
+	query_init(&request->query, route_is_for_page(path));
 	MHD_get_connection_values(handle, MHD_GET_ARGUMENT_KIND, parse_parameter, &parsing);
-	answer->status = MHD_HTTP_BAD_REQUEST;
-	if (!parsing.failed && query_check(&parsing.query, &answer->error) == 0)
-		route_answer(server->store, path, &parsing.query, answer);
-	query_release(&parsing.query);
+	request->is_bad = request->is_bad || query_check(&request->query, &answer->error);
+	route_answer(server->store, request, answer);
+	query_release(&request->query);
 }
 
 static struct blob *spell_error(struct answer *answer)

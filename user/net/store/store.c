@@ -12,7 +12,7 @@
 #define PULL_BYTES_MAX (64UL << 20)
 #define PULL_GRACE_NANOS (10 * NANOS_PER_SECOND)
 /*
- * Joining old windows leaves holes in the heap. Trimming costs page faults, so it is done rarely.
+ * Adding up windows leaves holes in the heap. Trimming costs page faults, so it is done rarely.
  */
 #define WINDOWS_PER_TRIM 8
 
@@ -24,6 +24,7 @@ int store_start(struct store *store, int channel, struct error *error)
 				 .rendering = PTHREAD_MUTEX_INITIALIZER,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .pulled = PTHREAD_COND_INITIALIZER };
+	history_init(&store->history);
 	return !store->settings || pusher_start(&store->pusher, error) ||
 			       reporter_start(&store->reporter, error)
 		       ? -1
@@ -34,9 +35,9 @@ void store_stop(struct store *store)
 {
 	batches_close(&store->batches, store->settings, INT64_MAX);
 	free(store->batches.items);
+	history_release(&store->history);
 	reporter_stop(&store->reporter);
 	pusher_stop(&store->pusher);
-	history_release(&store->history);
 	series_release(&store->series);
 	settings_drop(store->settings);
 	blob_drop(store->status);
@@ -60,6 +61,7 @@ static void take_settings(struct store *store, const struct blob *packed)
 	struct error error;
 	struct settings *settings = settings_unpack(packed, &error);
 	const struct webhook_settings *webhook;
+	const struct listen_settings *listen;
 
 	if (!settings) {
 		log_if_new(&store->last_failure, &error);
@@ -71,7 +73,15 @@ static void take_settings(struct store *store, const struct blob *packed)
 	worker_configure(&store->pusher.worker, settings,
 			 settings->push ? &settings->push->client : NULL);
 	worker_configure(&store->reporter.worker, settings, webhook ? &webhook->client : NULL);
+	/* With no `listen`, nothing can ask for the history. */
+	listen = settings->listen;
+	history_configure(&store->history, settings->state_directory,
+			  listen ? listen->history_nanos : 0,
+			  listen ? (size_t)listen->history_bytes : 0);
 	pthread_mutex_lock(&store->lock);
+	for (size_t index = 0; index < settings->targets.count; index++)
+		if (!series_of_target(&store->series, settings->targets.items[index].name, &error))
+			log_if_new(&store->last_failure, &error);
 	if (!has_same_labels(store->settings->listen, settings->listen))
 		series_expire(&store->series, INT64_MAX);
 	settings_drop(store->settings);
@@ -79,61 +89,74 @@ static void take_settings(struct store *store, const struct blob *packed)
 	pthread_mutex_unlock(&store->lock);
 }
 
-/* With no `listen`, nothing can ask for the history, and all of it goes. */
-static void trim_history(struct store *store)
+static int keep_window(struct store *store, const struct message *message, struct profile *window,
+		       struct error *error)
 {
-	const struct listen_settings *listen = store->settings->listen;
-	int64_t now = clock_nanos(CLOCK_REALTIME);
+	struct kept_window kept;
+	int result =
+		kept_window_make(&kept, message->header.target, window, message->body, error) ||
+		history_add_window(&store->history, &kept, error);
 
-	history_trim(&store->history, listen ? now - listen->history_nanos : now,
-		     listen ? (size_t)listen->history_bytes : 0);
-}
-
-static struct kept_window kept_of(const struct message *message)
-{
-	struct kept_window kept = { .packed = message->body };
-
-	memcpy(kept.target, message->header.target, sizeof(kept.target));
-	return kept;
+	kept_window_release(&kept);
+	return result;
 }
 
 /* The window is counted and marked as pending under one lock, so that /metrics always adds up. */
 static void take_window(struct store *store, const struct message *message)
 {
-	struct kept_window kept = kept_of(message);
+	const char *target = message->header.target;
 	struct error error;
 	struct profile *window = packed_read(message->body, &error);
 	bool failed = !window;
 
 	pthread_mutex_lock(&store->lock);
-	if (window && store->settings->listen) {
-		kept.start_unix_nanos = window->window.start_unix_nanos;
-		kept.end_unix_nanos = kept.start_unix_nanos + window->window.duration_nanos;
-		failed = series_add(&store->series, store->settings, kept.target, window,
-				    clock_nanos(CLOCK_MONOTONIC), &error) ||
-			 history_add(&store->history, &kept, &error);
-	}
+	if (window && store->settings->listen)
+		failed = series_add(&store->series, store->settings, target, window,
+				    clock_nanos(CLOCK_MONOTONIC), &error);
 	if (window && store->settings->push)
 		pusher_expect(&store->pusher);
-	store->failed_windows += failed;
 	pthread_mutex_unlock(&store->lock);
-	if (failed)
-		log_if_new(&store->last_failure, &error);
+	if (window && store->settings->listen)
+		failed |= keep_window(store, message, window, &error);
 	if (window && store->settings->push)
-		batches_add(&store->batches, store->settings, kept.target, window);
+		batches_add(&store->batches, store->settings, target, window);
 	profile_free(window);
-	pthread_mutex_lock(&store->lock);
-	trim_history(store);
-	pthread_mutex_unlock(&store->lock);
+	if (failed) {
+		log_if_new(&store->last_failure, &error);
+		pthread_mutex_lock(&store->lock);
+		store->failed_windows++;
+		pthread_mutex_unlock(&store->lock);
+	}
 	if (++store->windows_taken % WINDOWS_PER_TRIM == 0)
 		malloc_trim(0);
 }
 
-static void take_for_pulls(struct store *store, const struct message *message)
+static void take_mark(struct store *store, const struct message *message)
 {
-	struct kept_window kept = kept_of(message);
+	const struct mark_message *body = (const struct mark_message *)message->body->bytes;
+	struct mark mark = { .kind = body->kind,
+			     .start_unix_nanos = body->unix_nanos,
+			     .end_unix_nanos = body->unix_nanos,
+			     .count = body->count,
+			     .subject = "",
+			     .text = body->text };
+	struct error error;
+
+	if (history_add_mark(&store->history, message->header.target, &mark, &error))
+		log_if_new(&store->last_failure, &error);
+}
+
+static int add_slice(struct pull *pull, const struct message *message)
+{
+	struct kept_window kept = { .bytes = blob_hold(message->body) };
 	struct error ignored;
 
+	memcpy(kept.target, message->header.target, sizeof(kept.target));
+	return window_list_add(&pull->slices, &kept, &ignored);
+}
+
+static void take_for_pulls(struct store *store, const struct message *message)
+{
 	pthread_mutex_lock(&store->lock);
 	for (struct pull *pull = store->pulls; pull < store->pulls + PULLS_MAX; pull++) {
 		if (!(message->header.pulls >> (pull - store->pulls) & 1))
@@ -143,9 +166,9 @@ static void take_for_pulls(struct store *store, const struct message *message)
 			pull->is_partial |= message->header.number != 0;
 			pthread_cond_broadcast(&store->pulled);
 		} else if (pull->is_awaited &&
-			   (!pull->target || strcmp(pull->target, kept.target) == 0)) {
-			pull->is_partial |= pull->slices.bytes > PULL_BYTES_MAX ||
-					    window_list_add(&pull->slices, &kept, &ignored);
+			   (!pull->target || strcmp(pull->target, message->header.target) == 0)) {
+			pull->is_partial |=
+				pull->slices.bytes > PULL_BYTES_MAX || add_slice(pull, message);
 		}
 	}
 	pthread_mutex_unlock(&store->lock);
@@ -160,6 +183,13 @@ void store_take(struct store *store, struct message *message)
 	case MESSAGE_SPOOL:
 		pusher_use_spool(&store->pusher, message->descriptor);
 		message->descriptor = -1;
+		break;
+	case MESSAGE_HISTORY:
+		history_use_directory(&store->history, message->descriptor);
+		message->descriptor = -1;
+		break;
+	case MESSAGE_MARK:
+		take_mark(store, message);
 		break;
 	case MESSAGE_STATUS:
 		pthread_mutex_lock(&store->lock);
@@ -185,8 +215,15 @@ void store_tend(struct store *store)
 	batches_close(&store->batches, store->settings, now);
 	pthread_mutex_lock(&store->lock);
 	series_expire(&store->series, now - SERIES_IDLE_NANOS);
-	trim_history(store);
 	pthread_mutex_unlock(&store->lock);
+	history_tend(&store->history);
+}
+
+const struct agent_status *store_status(const struct store *store)
+{
+	static const struct agent_status none;
+
+	return store->status ? (const struct agent_status *)store->status->bytes : &none;
 }
 
 struct settings *store_settings(struct store *store)

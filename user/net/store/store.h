@@ -6,10 +6,11 @@
 #ifndef SPANBPF_NET_STORE_STORE_H
 #define SPANBPF_NET_STORE_STORE_H
 
+#include "agent/channel/status.h"
 #include "net/client/reporter.h"
+#include "net/history/history.h"
 #include "net/metrics/series.h"
 #include "net/push/batches.h"
-#include "net/store/history.h"
 
 enum refusal {
 	REFUSAL_UNAUTHORIZED,
@@ -30,6 +31,7 @@ struct store {
 	int channel;
 	struct pusher pusher;
 	struct reporter reporter;
+	struct history history;
 	struct batches batches;	   /* only the main thread uses this */
 	uint64_t windows_taken;	   /* only the main thread uses this */
 	pthread_mutex_t rendering; /* allows one profile at a time, to bound the memory */
@@ -38,7 +40,6 @@ struct store {
 	pthread_cond_t pulled;
 	struct settings *settings; /* empty until the first ones come */
 	struct blob *status;	   /* a struct agent_status, or NULL until the first one comes */
-	struct history history;
 	struct series series;
 	struct pull pulls[PULLS_MAX];
 	bool cancels_pulls;
@@ -57,6 +58,8 @@ void store_tend(struct store *store);
 
 /* Returns the current settings, with a reference that the caller drops. */
 struct settings *store_settings(struct store *store);
+/* The caller holds the lock. */
+const struct agent_status *store_status(const struct store *store);
 void store_count_refusal(struct store *store, enum refusal refusal);
 /* Runs a pull: waits for the next `nanos`, and returns the slices of that time. */
 int store_pull(struct store *store, const char *target, int64_t nanos, struct window_list *slices,

@@ -34,7 +34,7 @@ struct block_table {
 	uint16_t taken[BUCKETS];
 	uintptr_t addresses[BUCKETS][WAYS];
 	struct block {
-		uint64_t bytes;
+		uint64_t bytes : 48, count : 16; /* of all the blocks that it stands for */
 		struct arena_node *node;
 		const struct slot *slot;
 		uint64_t state; /* of the slot, by which a later arena there is told apart */
@@ -91,12 +91,12 @@ static uint64_t sampled_bytes(struct thread *thread, struct arena_node *node, si
 {
 	uint64_t stands_for = 0;
 
-	node->bytes_to_sample -= (int64_t)bytes;
+	node->bytes_to_sample -= (int32_t)bytes;
 	while (node->bytes_to_sample < 0) {
 		uint64_t gap =
 			SAMPLE_BYTES / 2 + key_mix(thread->random += PATH_KEY_ROOT) % SAMPLE_BYTES;
 
-		node->bytes_to_sample += (int64_t)gap;
+		node->bytes_to_sample += (int32_t)gap;
 		stands_for += gap;
 	}
 	return stands_for;
@@ -108,7 +108,7 @@ static void allocated(void *address, size_t size)
 	struct block_table *table = spanbpf_runtime.blocks;
 	uint32_t bucket = bucket_of(address);
 	struct arena_node *node;
-	uint64_t bytes = size;
+	uint64_t bytes = size, count;
 	bool keeps_stacks;
 	int way;
 
@@ -125,9 +125,12 @@ static void allocated(void *address, size_t size)
 	if (bytes < SAMPLE_BYTES && (node->allocations > EXACT_ALLOCATIONS ||
 				     __builtin_popcount(LOAD(table->taken[bucket])) >= EXACT_WAYS))
 		bytes = sampled_bytes(thread, node, bytes);
-	if (bytes && keeps_stacks)
-		node = spanbpf_sample_allocation(thread, (bytes + size / 2) / size, bytes);
-	if (!bytes || !node)
+	if (!bytes)
+		return;
+	count = (bytes + size / 2) / size;
+	if (keeps_stacks)
+		node = spanbpf_sample_allocation(thread, count, bytes);
+	if (!node)
 		return;
 	way = take_way(table, bucket);
 	if (way < 0) {
@@ -135,10 +138,12 @@ static void allocated(void *address, size_t size)
 		return;
 	}
 	table->blocks[bucket][way].bytes = bytes;
+	table->blocks[bucket][way].count = count;
 	table->blocks[bucket][way].node = node;
 	STORE(table->blocks[bucket][way].slot, thread->arena.slot);
 	STORE(table->blocks[bucket][way].state, thread->arena.state);
 	__atomic_fetch_add(&node->in_use_bytes, bytes, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&node->in_use_blocks, (uint32_t)count, __ATOMIC_RELAXED);
 	__atomic_store_n(&table->addresses[bucket][way], (uintptr_t)address, __ATOMIC_RELEASE);
 }
 
@@ -154,9 +159,12 @@ static void freeing(void *address)
 
 		if (!take_address(&table->addresses[bucket][way], (uintptr_t)address))
 			continue;
-		if (has_arena(block))
-			__atomic_fetch_sub(&block->node->in_use_bytes, block->bytes,
+		if (has_arena(block)) {
+			__atomic_fetch_sub(&block->node->in_use_bytes, (uint64_t)block->bytes,
 					   __ATOMIC_RELAXED);
+			__atomic_fetch_sub(&block->node->in_use_blocks, (uint32_t)block->count,
+					   __ATOMIC_RELAXED);
+		}
 		__atomic_fetch_and(&table->taken[bucket], ~(1U << way), __ATOMIC_RELEASE);
 	}
 }

@@ -247,7 +247,7 @@ static int apply_path(const struct function_tree *tree, const struct node_record
 
 	path->values[METRIC_COUNT] += unbinned;
 	path->values[METRIC_OPEN] += open - has_age + died;
-	accumulator_keep_levels(accumulator, record->path, (uint32_t)died, 0);
+	accumulator_keep_levels(accumulator, record->path, (uint32_t)died, 0, 0);
 	if (has_age && accumulator_note_open(accumulator, record->path, &call, false, error))
 		return -1;
 	return accumulator_lose(accumulator, LOSS_HISTOGRAM, unbinned, error);

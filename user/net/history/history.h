@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The past windows of every target, in a file that outlasts the agent. While the file cannot be
+ * written, they wait in memory, and requests read both. Any thread may call these functions.
+ */
+#ifndef SPANBPF_NET_HISTORY_HISTORY_H
+#define SPANBPF_NET_HISTORY_HISTORY_H
+
+#include "base/words.h"
+#include "net/history/aging.h"
+#include "net/history/ranges.h"
+
+#include <pthread.h>
+
+struct history_state {
+	size_t bytes;
+	bool is_on_disk;
+	int64_t evictions, failures, damages;
+	int64_t changes;      /* differs whenever a request would get more than before */
+	struct error trouble; /* the present or the last one, for the page; or empty */
+};
+
+struct history {
+	pthread_mutex_t lock;
+	int directory;	/* -1 for none */
+	char name[256]; /* of the file, for messages */
+	struct shelf {
+		struct database database;
+		struct aging aging;
+		size_t bytes;
+	} disk, memory;
+	bool is_wanted, is_waiting; /* the latter if the memory has something for the disk */
+	int64_t next_try_nanos, next_trim_nanos;
+	struct history_state state;
+	struct error last_warning;
+};
+
+void history_init(struct history *history);
+void history_release(struct history *history);
+/* Takes over the descriptor, and makes it the process's current directory. */
+void history_use_directory(struct history *history, int directory);
+/* With a `bytes_max` of 0 nothing is kept, and the file is left as it is. */
+void history_configure(struct history *history, const char *state_directory, int64_t age_nanos_max,
+		       size_t bytes_max);
+/* Call it about once a second. */
+void history_tend(struct history *history);
+
+/* Fails only if the memory will not take the window either. */
+int history_add_window(struct history *history, const struct kept_window *window,
+		       struct error *error);
+int history_add_mark(struct history *history, const char *target, const struct mark *mark,
+		     struct error *error);
+
+/* Adds the windows to the list, and sorts it. Unless `marks` is NULL, adds those of no window
+ * there. */
+int history_read(struct history *history, const struct range *range, struct window_list *list,
+		 struct marks *marks, struct error *error);
+/* Adds the names of the targets that have windows, the latest first. Some may come twice. */
+int history_list_targets(struct history *history, struct words **names, struct error *error);
+struct history_state history_state(struct history *history);
+
+#endif
