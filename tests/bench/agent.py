@@ -50,10 +50,17 @@ class Cost:
 
 class Agent:
     def __init__(
-        self, stack: contextlib.ExitStack, paths: int, window_seconds: float, sched: bool = False
+        self,
+        stack: contextlib.ExitStack,
+        paths: int,
+        window_seconds: float,
+        sched: bool = False,
+        state: str = "",
     ) -> None:
+        """Without a `state` directory it has a small history, which is soon full."""
         self.sched = sched
-        directory = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.history = {} if state else {"history_size": "8MiB"}
+        directory = pathlib.Path(state or stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(http.server.HTTPServer(("127.0.0.1", 0), Sink))
         threading.Thread(target=server.serve_forever, daemon=True).start()
         stack.callback(server.shutdown)
@@ -75,7 +82,7 @@ class Agent:
             "window": window_seconds,
             "collect": {"sched": self.sched},
             "state_directory": str(self.file.parent),
-            "listen": {"address": ":0", "max_series": 50 * self.paths},
+            "listen": {"address": ":0", "max_series": 50 * self.paths, **self.history},
             "push": {"url": f"127.0.0.1:{self.port}", "interval": window_seconds},
             "triggers": [{"watch": name, "abs": "200%"} for name in ("cpu", "rss", "threads")]
             + [{"watch": name, **never} for name in ("p99", "age")],
@@ -122,7 +129,7 @@ class Agent:
         )
 
     def fill_history(self) -> None:
-        while self.metric("history_bytes") < 7.5 * 2**20 - 150 * self.paths:
+        while self.metric("history_bytes") < 6.3 * 2**20 - 150 * self.paths:
             time.sleep(2)
 
     def steady_cost(self, windows: int) -> Cost:
@@ -164,7 +171,7 @@ def larger(paths: int, processes: int, sched: bool = False) -> Cost:
         agent = Agent(stack, paths, 0.3, sched)
         with agent.targets(processes, 100 + processes):
             agent.fill_history()
-            cost = agent.steady_cost(3)
+            cost = agent.steady_cost(4)
     return cost
 
 
@@ -173,10 +180,7 @@ def run() -> list[Verdict]:
         agent = Agent(stack, 1000, 0.02)
         early, late = age(agent)
         with agent.targets(1, 100):
-            base = agent.steady_cost(6)
-            start = time.monotonic()
-            agent.get("/?last=24h")
-            page = f"{time.monotonic() - start:.2f} s, peak {agent.mib('VmHWM'):.0f} MiB"
+            base = agent.steady_cost(4)
         windows, lost = agent.metric("windows_total"), agent.metric("agent_lost_windows_total")
     wide, many = larger(10_000, 1), larger(1000, 100)
     rows = [["", "share of a core", "memory", "at its peak"]]
@@ -193,7 +197,6 @@ def run() -> list[Verdict]:
     print(
         f"\n{windows:,.0f} windows ({lost:.0f} lost), {RESTARTS} restarts: {early:.1f} MiB, then {late:.1f} MiB"
     )
-    print(f"The page for all of that history: {page}")
     return [
         Verdict("agent, 1,000 paths: CPU", base.percent, 0.5, "% of a core"),
         Verdict("agent, 1,000 paths: peak memory", base.peak_mib, 50, " MiB"),

@@ -67,7 +67,7 @@ $(BENCH_DIR)/%: tests/bench/%.c $(BUILD)/libspanbpf.a
 
 .PHONY: bench bench-programs
 
-bench-programs: $(BENCH_PROGRAMS) examples-large
+bench-programs: $(BENCH_PROGRAMS) build/consumers/gecko examples-large
 
 bench:
 	scripts/install-packages build demo bench

@@ -15,6 +15,7 @@ import formats
 import gains
 import gate
 import hard
+import history
 import causes
 import postgres
 import patches
@@ -42,6 +43,7 @@ BENCHMARKS: dict[str, Callable[[], list[Verdict]]] = {
     "patches": patches.run,
     "sqlite": sqlite.run,
     "agent": agent.run,
+    "history": history.run,
     "gate": gate.run,
     "formats": formats.run,
     "viewer": viewer.run,

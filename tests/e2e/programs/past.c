@@ -2,7 +2,7 @@
 /*
  * past WINDOWS SECONDS MEBIBYTES END < PROFILE: makes, in the current directory, the history that
  * an agent would have after that many windows of that length, up to the Unix time END. The windows
- * are those of the profile, in turn, and their target is "past".
+ * are those of the profile, in turn, and their target is its command.
  */
 #include "base/array.h"
 #include "format/read/read.h"
@@ -53,7 +53,8 @@ static int add(struct database *database, struct aging *aging, struct profile *w
 {
 	struct blob *packed = packed_write(window, error);
 	struct kept_window kept = { 0 };
-	int result = !packed || kept_window_make(&kept, "past", window, packed, error);
+	int result = !packed || kept_window_make(&kept, window->command ? window->command : "past",
+						 window, packed, error);
 
 	if (result == 0) {
 		database_begin(database);

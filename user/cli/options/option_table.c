@@ -74,7 +74,7 @@ const struct option_info option_table[] = {
 	{ "dump-dir", 0, "DIR", COMMAND_AGENT, SETTING("dumps.directory"),
 	  "write the dumps of triggers and crashes in DIR" },
 	{ "state-dir", 0, "DIR", COMMAND_AGENT, SETTING("state_directory"),
-	  "where uploads wait (default for root: /var/lib/spanbpf)" },
+	  "for the history and uploads (root's default: /var/lib/spanbpf)" },
 	{ "run-as", 0, "USER", COMMAND_AGENT, SETTING("run_as"),
 	  "run the network process as USER (default: nobody)" },
 	{ "duration", 'd', "T", COMMAND_FETCH, parse_period, FIELD(duration_nanos),

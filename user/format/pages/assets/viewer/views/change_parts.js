@@ -95,16 +95,16 @@ export function changedCellsOf(comparison, verdicts) {
     tree: comparison.tree,
     columns: [
       { title: "span", key: "name", isText: true },
+      { title: "for each", isText: true },
       ...Object.keys(figures).map((key) => ({ title: key, key })),
       ...(verdicts ? [{ title: "verdict" }] : []),
-      { title: "for each", isText: true },
     ],
     has: (path) => comparison.has(path),
     sortValue: ({ shown }, key) => figures[key][0](shown),
     texts: ({ shown }) => [
+      visible(comparison.unit(shown)),
       ...Object.values(figures).map(([value, spell]) => spell(value(shown), shown)),
       ...(verdicts ? [verdicts[newer.indexes[shown]] ?? ""] : []),
-      visible(comparison.unit(shown)),
     ],
   };
 }

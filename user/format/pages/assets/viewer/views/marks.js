@@ -79,7 +79,13 @@ export function drawMarks(context, marks, xOf, height) {
         context.fillRect(left - 0.5, LANE_HEIGHT - 2, 1, height);
       else context.fillRect(left, LANE_HEIGHT - 2, Math.max(1, right - left), 2);
       context.globalAlpha = 1;
-      if (sign) context.fillText(sign, (left + right) / 2, LANE_HEIGHT - 4);
+      // A dump often comes with a death, and so stands lower.
+      if (sign)
+        context.fillText(
+          sign,
+          (left + right) / 2,
+          LANE_HEIGHT - 4 + (kind === "dump" ? LANE_HEIGHT : 0),
+        );
       else if (right - left > 70 && mark.count === 1)
         context.fillText(
           kind === "gap" ? "no data" : "no answer",

@@ -20,8 +20,9 @@ const INDENT_LEVELS_MAX = 30;
 const LETTER_WIDTH = 7.5;
 const NAME_WIDTH_MIN = 280;
 const NAME_LETTERS_MAX = 64;
-const FIGURE_WIDTH = 92;
-const TEXT_WIDTH = 240;
+const FIGURE_WIDTH = 80;
+// A column of text is this many times as wide as its title.
+const TEXT_FACTOR = 2;
 
 const HINTS = {
   names: "Each name, over all its paths. Recursion is not counted twice.",
@@ -130,7 +131,14 @@ export class Table {
       );
       this.rows.push(row);
     }
-    const widths = columns.slice(1).map(({ isText }) => (isText ? TEXT_WIDTH : FIGURE_WIDTH));
+    const widths = columns
+      .slice(1)
+      .map(({ title, isText }) =>
+        Math.max(
+          FIGURE_WIDTH,
+          title.length * (isText ? TEXT_FACTOR : 1) * LETTER_WIDTH + 2 * INDENT_WIDTH,
+        ),
+      );
     this.box.style.setProperty("--columns", `minmax(${nameWidth}px, 1fr) ${widths.join("px ")}px`);
     this.box.style.setProperty(
       "--width",
