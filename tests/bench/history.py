@@ -15,6 +15,8 @@ from common import PROGRAMS, Verdict, print_table
 PATHS = 1000
 WEEK_SECONDS = 7 * 86400
 ROUNDS = 5
+# The week ends this long after its making begins, so that the agent goes on from it.
+MAKING_SECONDS = 420
 RANGES = {
     "last 15 minutes": "last=15m",
     "last hour": "last=1h",
@@ -35,7 +37,7 @@ def make_week(state: str) -> None:
             windows = agent.get("/windows?last=20s")
     folder = pathlib.Path(state) / "history"
     folder.mkdir()
-    words = [WEEK_SECONDS // WINDOW_SECONDS, WINDOW_SECONDS, 256, int(time.time()) + 180]
+    words = [WEEK_SECONDS // WINDOW_SECONDS, WINDOW_SECONDS, 256, int(time.time()) + MAKING_SECONDS]
     program = (PROGRAMS / ".." / "tests" / "past").resolve()
     subprocess.run([program, *map(str, words)], input=windows, text=True, cwd=folder, check=True)
     time.sleep(max(0.0, words[-1] - time.time()))

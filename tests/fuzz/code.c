@@ -2,16 +2,19 @@
 /*
  * The input is first a target's executable: the helper's code makes its tables, the loader's code
  * checks them, and each function is planned. Then the input stands for each kind of table, as a
- * helper that had been taken over might send it.
+ * helper that had been taken over might send it. Last, it is a JIT compiler's perf map.
  */
 #include "code/files/demangle.h"
 #include "code/files/sites.h"
 #include "code/files/unwinder.h"
+#include "code/places/dwarf_reader.h"
+#include "code/places/jit_table.h"
 #include "code/probes/plan.h"
 #include "code/probes/spin_loop.h"
 #include "code/usdt/operands.h"
 #include "code/usdt/usdt_sites.h"
 #include "elf_helper/tables/header_table.h"
+#include "elf_helper/tables/label_table.h"
 #include "elf_helper/tables/probe_table.h"
 #include "elf_helper/tables/site_table.h"
 #include "elf_helper/tables/symbol_table.h"
@@ -137,6 +140,7 @@ static void read_as_executable(int descriptor)
 		abort();
 	if (!code_file_take_table(&file, ask(header_table_write, descriptor)))
 		return;
+	use_symbols(&file, ask(label_table_write, descriptor));
 	answer = ask(symbol_table_write, descriptor);
 	if (answer.bytes && !use_symbols(&file, answer))
 		abort();
@@ -150,6 +154,7 @@ static void read_as_tables(int descriptor, const uint8_t *data, size_t size)
 	struct helper_answer stacks = answer_holding(data, size);
 
 	unwinder_check_table(stacks.bytes, stacks.size, 2);
+	dwarf_reader_check_table(stacks.bytes, stacks.size);
 	free(stacks.bytes);
 	use_sites(answer_holding(data, size));
 	use_usdt(answer_holding(data, size));
@@ -159,12 +164,30 @@ static void read_as_tables(int descriptor, const uint8_t *data, size_t size)
 		code_file_release(&file);
 }
 
+static void read_as_perf_map(const char *text, size_t size)
+{
+	struct jit_table table = { 0 };
+	struct error error;
+
+	for (const char *end; (end = memchr(text, '\n', size)); text = end + 1) {
+		const char *name;
+
+		size -= (size_t)(end + 1 - text);
+		jit_table_add_line(&table, text, (size_t)(end - text), &error);
+		name = jit_table_find(&table, strtoull(text[0] > ' ' ? text : "0", NULL, 16));
+		if (name)
+			free(demangle_short(name));
+	}
+	jit_table_release(&table);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int descriptor = file_holding(data, size);
 
 	read_as_executable(descriptor);
 	read_as_tables(descriptor, data, size);
+	read_as_perf_map((const char *)data, size);
 	close(descriptor);
 	return 0;
 }

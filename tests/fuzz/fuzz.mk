@@ -6,7 +6,7 @@ FUZZ_SEEDS_saved := $(wildcard tests/data/*.json) tests/fuzz/seed.folded
 FUZZ_SEEDS_settings := tests/data/agent1.yaml deploy/agent.yaml presets/postgresql.yaml presets/python.yaml
 FUZZ_SEEDS_network := tests/data/version1.upload tests/fuzz/seed.query
 FUZZ_SEEDS_proc := tests/fuzz/seed.proc
-FUZZ_SEEDS_code := $(BUILD)/seed_marked $(BUILD)/seed_unmarked $(BUILD)/seed_probed
+FUZZ_SEEDS_code := $(BUILD)/seed_marked $(BUILD)/seed_unmarked $(BUILD)/seed_probed tests/fuzz/seed.map
 
 .PHONY: test-fuzz
 

@@ -32,9 +32,10 @@ struct view {
 	quantity divisor;		 /* what --normalize has divided the profile by */
 	const char *live_json;		 /* the state of the agent that serves the page; or NULL */
 	enum metric metric;		 /* gives a flame graph its widths, and a table its order */
-	bool windowed;	/* the profile is one of several windows that go to the same stream */
-	bool continued; /* an earlier window has been written to the stream */
-	size_t columns; /* the terminal's width; 0 if the stream is not a terminal */
+	bool windowed; /* the profile is one of several windows that go to the same stream */
+	bool is_for_pyroscope; /* pprof's labels must have names that it accepts */
+	bool continued;	       /* an earlier window has been written to the stream */
+	size_t columns;	       /* the terminal's width; 0 if the stream is not a terminal */
 };
 
 typedef int format_writer(FILE *out, const struct profile *profile, const struct view *view,

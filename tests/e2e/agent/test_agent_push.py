@@ -1,6 +1,7 @@
 """Pushing to a stand-in for Pyroscope: every window arrives, or is counted as lost."""
 
 import base64
+import gzip
 import json
 import re
 import shutil
@@ -9,7 +10,7 @@ import time
 import pytest
 from agents import WITH_ALLOC, requests
 from processes import eventually
-from receivers import Pyroscope, Receiver
+from receivers import Pyroscope, Receiver, profile_class
 from support import DATA, ROOT, error_of, spanbpf, summed
 from timing import measured_time
 
@@ -50,6 +51,10 @@ def outcomes(running):
     assert sum(counts.values()) + metrics("push_pending_windows") == metrics("windows_total")
     counts.pop("empty", None)
     return counts
+
+
+def label_names(profiles):
+    return {each.strings[label.key] for each in profiles for sample in each.samples for label in sample.labels}
 
 
 def one_request_a_window(running, process, count):
@@ -100,6 +105,8 @@ def test_a_profile_arrives_with_its_name_tags_labels_and_headers(agent, service,
     }
     assert server.summed()["stray\\xff"] == 1 and server.refusals == []
     assert running.metrics()("push_dropped_labels_total") >= 6
+    pulled = profile_class().FromString(gzip.decompress(running.get("/debug/pprof/wall?last=1m&pyroscope=1")))
+    assert label_names([pulled]) == label_names(server.profiles) > {"http_route"}
     request = server.requests[0]
     assert request.path.startswith("/prefix/ingest?")
     assert (request.headers["X-Scope-OrgID"], request.headers["X-Region"]) == ("team-1", "north")

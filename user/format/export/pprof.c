@@ -38,8 +38,9 @@ struct writer {
 	size_t type_count;
 	enum pprof_family family;
 	struct name_table names;
-	struct pprof_parts *parts; /* NULL if there are no limits */
-	size_t step;		   /* of the walk, which is next */
+	struct pprof_parts *parts;   /* NULL if there are no limits */
+	struct pprof_labels *labels; /* NULL if any label will do */
+	size_t step;		     /* of the walk, which is next */
 	struct line_stack stack;
 	/* Of the part that is being written: */
 	int64_t strings;			      /* written so far */
@@ -236,14 +237,14 @@ static int find_location(struct writer *writer, const struct profile *profile, s
 	return key_table_add(&writer->locations, key, (uint32_t)*id, error);
 }
 
-static const char *portable_key(const struct pprof_parts *parts, const char *key, char *name,
+static const char *portable_key(const struct text_list *taken, const char *key, char *name,
 				size_t size)
 {
 	bool is_free = isalpha((unsigned char)key[0]);
 
 	label_portable_name(name, size, "", key);
-	for (size_t index = 0; index < parts->taken_names.count; index++)
-		is_free &= strcmp(name, parts->taken_names.items[index]) != 0;
+	for (size_t index = 0; index < taken->count; index++)
+		is_free &= strcmp(name, taken->items[index]) != 0;
 	label_portable_name(name, size, is_free ? "" : "span_", key);
 	return name;
 }
@@ -252,18 +253,19 @@ static const char *portable_key(const struct pprof_parts *parts, const char *key
 static int add_label(struct writer *writer, Pprof__Sample *sample, Pprof__Label *label,
 		     const char *key, struct error *error)
 {
-	struct pprof_parts *parts = writer->parts;
-	bool fits = !parts || sample->n_labels < parts->labels_max;
+	struct pprof_labels *rules = writer->labels;
+	bool fits = !rules || sample->n_labels < rules->most;
 	char name[NAME_BYTES_MAX + 1];
 
 	pprof__label__init(label);
-	if (text_number(writer, parts ? portable_key(parts, key, name, sizeof(name)) : key,
+	if (text_number(writer,
+			rules ? portable_key(&rules->taken_names, key, name, sizeof(name)) : key,
 			&label->key, error))
 		return -1;
-	for (size_t index = 0; parts && index < sample->n_labels; index++)
+	for (size_t index = 0; rules && index < sample->n_labels; index++)
 		fits &= sample->labels[index]->key != label->key;
 	if (!fits) {
-		parts->dropped_labels++;
+		rules->dropped++;
 		return 0;
 	}
 	sample->labels[sample->n_labels++] = label;
@@ -399,9 +401,9 @@ static void start_family(struct writer *writer, enum pprof_family family)
 }
 
 static int write_all(FILE *out, const struct profile *profile, enum metric wanted,
-		     struct pprof_parts *parts, struct error *error)
+		     struct pprof_parts *parts, struct pprof_labels *labels, struct error *error)
 {
-	struct writer writer = { .buffer.append = append, .parts = parts };
+	struct writer writer = { .buffer.append = append, .parts = parts, .labels = labels };
 	int result = sample_types_build(&writer.all, profile, wanted, error) ||
 		     name_table_build(&writer.names, profile, false, error);
 
@@ -425,11 +427,16 @@ static int write_all(FILE *out, const struct profile *profile, enum metric wante
 int pprof_write(FILE *out, const struct profile *profile, const struct view *view,
 		struct error *error)
 {
-	return write_all(out, profile, view->metric, NULL, error);
+	const char *taken[] = { "service_name", "pyroscope_spy", "host", "target" };
+	/* A series also has a host and a target, and the instance and job that Alloy adds. */
+	struct pprof_labels labels = { PPROF_LABELS_MAX - 4, { taken, ARRAY_LENGTH(taken), 0 }, 0 };
+
+	return write_all(out, profile, view->metric, NULL, view->is_for_pyroscope ? &labels : NULL,
+			 error);
 }
 
 int pprof_write_parts(FILE *out, const struct profile *profile, struct pprof_parts *parts,
 		      struct error *error)
 {
-	return write_all(out, profile, METRIC_NET, parts, error);
+	return write_all(out, profile, METRIC_NET, parts, &parts->labels, error);
 }

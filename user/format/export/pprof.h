@@ -8,18 +8,26 @@
 
 format_writer pprof_write;
 
-struct pprof_parts {
-	size_t samples_max; /* in a part */
-	size_t labels_max;  /* on a sample */
-	size_t bytes_max;   /* before compression; a part ends with the sample that passes this size
-			     */
+/* What Pyroscope asks of the labels on a sample. */
+struct pprof_labels {
+	size_t most;
 	/* Label names that the uploader uses. A span's label with such a name gets a prefix. */
 	struct text_list taken_names;
+	size_t dropped; /* the writer sets this */
+};
+
+/* Pyroscope's default limit on the labels of a series, less the seven that it may add itself. */
+#define PPROF_LABELS_MAX 23
+
+struct pprof_parts {
+	size_t samples_max; /* in a part */
+	size_t bytes_max;   /* before compression; a part ends with the sample that passes this size
+			     */
+	struct pprof_labels labels;
 
 	/* The writer sets these. The caller frees `ends`, even on failure. */
 	size_t *ends; /* the offset in the stream at which each part ends */
 	size_t count, capacity;
-	size_t dropped_labels;
 };
 
 /*

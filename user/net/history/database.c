@@ -181,6 +181,7 @@ void database_fit(struct database *database, size_t bytes_max)
 	if (page &&
 	    page * (size_t)database_run(database, "PRAGMA page_count", "") > bytes_max - 2 * log)
 		run_script(database, "PRAGMA incremental_vacuum");
+	run_script(database, "PRAGMA journal_size_limit = %zu", log);
 	if (page)
 		sqlite3_wal_autocheckpoint(database->handle, (int)(log / page) + 1);
 }
@@ -256,10 +257,9 @@ int database_open(struct database *database, bool is_on_disk, size_t bytes_max, 
 	check_version(database, bytes_max);
 	run_script(
 		database,
-		"PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = %zu; PRAGMA foreign_keys = ON;"
+		"PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;"
 		"PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -1024;"
-		"PRAGMA cell_size_check = ON",
-		log_bytes(bytes_max));
+		"PRAGMA cell_size_check = ON");
 	*error = database->failure;
 	return database->has_failed ? -1 : 0;
 }

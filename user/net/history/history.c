@@ -11,6 +11,7 @@
 
 #define MEMORY_BYTES_MAX (4UL << 20)
 #define RETRY_NANOS NANOS_PER_SECOND
+#define TROUBLE_SHOWN_NANOS (3600 * NANOS_PER_SECOND)
 #define TRIM_NANOS (60 * NANOS_PER_SECOND)
 /* The network process of an agent that was killed keeps the lock for a moment. */
 #define FIRST_LOCK_TRIES 100
@@ -19,6 +20,7 @@
 static void warn(struct history *history, const char *what, const char *why, const char *then)
 {
 	error_format(&history->state.trouble, "%s %s: %s; %s", history->name, what, why, then);
+	history->trouble_nanos = clock_nanos(CLOCK_MONOTONIC);
 	log_if_new(&history->last_warning, &history->state.trouble);
 }
 
@@ -273,6 +275,9 @@ void history_tend(struct history *history)
 		note_success(history);
 	if (history->is_wanted && clock_nanos(CLOCK_MONOTONIC) >= history->next_trim_nanos)
 		trim(history);
+	if (history->state.is_on_disk &&
+	    clock_nanos(CLOCK_MONOTONIC) > history->trouble_nanos + TROUBLE_SHOWN_NANOS)
+		history->state.trouble.message[0] = '\0';
 	pthread_mutex_unlock(&history->lock);
 }
 

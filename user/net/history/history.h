@@ -17,7 +17,7 @@ struct history_state {
 	bool is_on_disk;
 	int64_t evictions, failures, damages;
 	int64_t changes;      /* differs whenever a request would get more than before */
-	struct error trouble; /* the present or the last one, for the page; or empty */
+	struct error trouble; /* the present one, or the last within an hour; or empty */
 };
 
 struct history {
@@ -30,7 +30,7 @@ struct history {
 		size_t bytes;
 	} disk, memory;
 	bool is_wanted, is_waiting; /* the latter if the memory has something for the disk */
-	int64_t next_try_nanos, next_trim_nanos;
+	int64_t next_try_nanos, next_trim_nanos, trouble_nanos;
 	struct history_state state;
 	struct error last_warning;
 };

@@ -96,6 +96,12 @@ static void repair(struct database *database, const struct row *row, struct dama
 	database_run(database, "UPDATE windows SET parent = nullif(?, 0) WHERE parent = ?", "ii",
 		     parent, row->id);
 	database_run(database, "DELETE FROM windows WHERE id = ?", "i", row->id);
+	/* Only a damaged index lists a row that its table lacks. */
+	if (!database->has_failed && (row->has_parts || !parent) &&
+	    !sqlite3_changes(database->handle)) {
+		database->is_damaged = true;
+		database_check(database, error_set(&database->failure, "its index is wrong"));
+	}
 }
 
 /* Returns false if the window is damaged. Release it in any case. */

@@ -11,9 +11,6 @@
 /* Pyroscope's default limits. Its rate limiter would never accept a profile of over 2 MB. */
 #define SAMPLES_MAX 16000
 #define BYTES_MAX 1000000
-#define SERIES_LABELS_MAX 30
-/* The labels that Pyroscope adds, such as __name__, __delta__ and service_name. */
-#define OWN_LABELS 7
 
 /* The tags of the settings, with the host's name and the target's. */
 static json_t *list_tags(const struct push_settings *push, const char *target)
@@ -66,19 +63,19 @@ static struct blob *make_header(const struct batch *batch, const char *applicati
 static int upload(struct pusher *pusher, const struct batch *batch,
 		  const struct push_settings *push, const struct profile *sum, struct error *error)
 {
-	const char *taken[SERIES_LABELS_MAX] = { "service_name", "pyroscope_spy" }, *key;
+	const char *taken[PPROF_LABELS_MAX + 2] = { "service_name", "pyroscope_spy" }, *key;
 	json_t *tags = list_tags(push, batch->target), *value;
-	struct pprof_parts parts = { .samples_max = SAMPLES_MAX,
-				     .bytes_max = BYTES_MAX,
-				     .labels_max = SERIES_LABELS_MAX - OWN_LABELS -
-						   json_object_size(tags),
-				     .taken_names = { taken, 2, 0 } };
+	struct pprof_parts parts = {
+		.samples_max = SAMPLES_MAX,
+		.bytes_max = BYTES_MAX,
+		.labels = { PPROF_LABELS_MAX - json_object_size(tags), { taken, 2, 0 }, 0 }
+	};
 	struct blob_builder builder = { 0 };
 	struct blob *body, *header = NULL;
 	FILE *out = blob_stream(&builder, error);
 
 	json_object_foreach(tags, key, value)
-		taken[parts.taken_names.count++] = key;
+		taken[parts.labels.taken_names.count++] = key;
 	body = blob_finish(&builder, out ? pprof_write_parts(out, sum, &parts, error) : -1, error);
 	if (body)
 		header = make_header(batch, push->name ? push->name : batch->target, tags, &parts,
@@ -87,7 +84,7 @@ static int upload(struct pusher *pusher, const struct batch *batch,
 		pusher_add(pusher,
 			   (struct upload){ .start_unix_nanos = batch->start_unix_nanos,
 					    .windows = batch->windows },
-			   header, body, parts.dropped_labels);
+			   header, body, parts.labels.dropped);
 	blob_drop(header);
 	blob_drop(body);
 	free(parts.ends);

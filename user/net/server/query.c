@@ -75,6 +75,7 @@ static const struct {
 	{ "waits", parse_flag, FIELD(keep_waits) },
 	{ "why", parse_flag, FIELD(why) },
 	{ "native", parse_flag, FIELD(offers_native) },
+	{ "pyroscope", parse_flag, FIELD(is_for_pyroscope) },
 	{ "call", parse_text, FIELD(call) },
 	{ "path", parse_text, FIELD(path) },
 };

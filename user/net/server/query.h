@@ -14,7 +14,7 @@ struct query {
 	const char *target, *format, *normalize;
 	struct grouping grouping;
 	struct selection selection;
-	bool keep_waits, why, offers_native;
+	bool keep_waits, why, offers_native, is_for_pyroscope;
 	/* For the page: */
 	bool is_for_page;
 	const char *call, *path;

@@ -107,6 +107,7 @@ static struct renderer make_renderer(const struct format *format, const struct q
 		.why = query->why,
 		.view = { .metric = query->selection.metric,
 			  .divisor = 1,
+			  .is_for_pyroscope = query->is_for_pyroscope,
 			  .fine_key = query->is_for_page ? query->path : NULL },
 	};
 }

@@ -10,7 +10,7 @@ import { isFixedInstant, spellInstant } from "./address.js";
 /** @typedef {import("../data/types.js").Target} Target */
 
 /** A new range or service has none of these. */
-export const NO_SELECTION = { select: "", patch: "", call: "" };
+export const NO_SELECTION = { select: "", patch: "", call: "", seconds: "" };
 
 /** @param {Address} address */
 export function isFollowing(address) {
