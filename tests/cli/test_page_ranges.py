@@ -225,8 +225,8 @@ def test_findings_blame_and_losses_follow_the_range(view):
 
 def test_a_time_with_no_data_is_on_the_timeline(view):
     page = view(lines(*(traffic(index, 1, 1) for index in (0, 1, 600))))
-    click(page, "marks")
-    assert text_of(page, "mark-list") == "2026-12-25 07:00:02 to 07:10:00 UTC: no data"
+    click(page, "annotations")
+    assert text_of(page, "annotation-list") == "2026-12-25 07:00:02 to 07:10:00 UTC: no data"
 
 
 def test_the_hottest_lines_are_listed(view):

@@ -7,7 +7,10 @@ from support import error_of, spanbpf
 from test_pages import colour_at
 
 FRAME = {"kind": "frame", "samples": 1}
-OWN = [{"file": "a.c", "line": 7, "runningNanos": 30}, {"file": "a.c", "line": 9, "runningNanos": 10}]
+OWN = [
+    {"file": "a.c", "line": 7, "runningNanos": 30},
+    {"file": "a.c", "line": 9, "runningNanos": 10},
+]
 PATHS = {
     "main": (0, 4000, {**FRAME, "file": "a.c", "line": 5, "lines": OWN}),
     "main>a": (0, 2000, {**FRAME, "inlined": True, "callLines": OWN[:1]}),
@@ -22,7 +25,9 @@ def test_sources_come_back_as_they_were_saved_and_lines_add_up():
     result = merged(lines(saved))
     assert result["modules"] == MODULES
     for field in ("file", "line", "lines", "callLines", "inlined", "kernel", "buildId", "address"):
-        assert [span.get(field) for span in result["spans"]] == [span.get(field) for span in saved["spans"]]
+        assert [span.get(field) for span in result["spans"]] == [
+            span.get(field) for span in saved["spans"]
+        ]
     twice = merged(lines(saved, window(PATHS, 1)))
     assert [line["runningNanos"] for line in twice["spans"][0]["lines"]] == [60, 20]
 

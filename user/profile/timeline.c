@@ -163,7 +163,8 @@ static int join_shortest(struct timeline *timeline, struct error *error)
 	/* Only the levels of the later slice count. */
 	if (slice_add(first, METRICS_LEVELS, second, error) ||
 	    slice_notes_join(&first->notes, &second->notes, error) ||
-	    marks_add_gap(&timeline->marks, first->end_unix_nanos, second->start_unix_nanos, error))
+	    annotations_add_gap(&timeline->annotations, first->end_unix_nanos,
+				second->start_unix_nanos, error))
 		return -1;
 	trim_notes(timeline, first);
 	first->gap_nanos += second->gap_nanos;
@@ -251,8 +252,8 @@ int timeline_add(struct timeline *timeline, const struct profile *window,
 
 	free(added.entries);
 	trim_notes(timeline, slice);
-	if (timeline->marks.count > 2UL * TIMELINE_MARKS_MAX)
-		marks_thin(&timeline->marks, TIMELINE_MARKS_MAX);
+	if (timeline->annotations.count > 2UL * TIMELINE_ANNOTATIONS_MAX)
+		annotations_thin(&timeline->annotations, TIMELINE_ANNOTATIONS_MAX);
 	while (result == 0 && is_too_large(timeline))
 		result = join_shortest(timeline, error);
 	return result ? -1 : 0;
@@ -264,5 +265,5 @@ void timeline_release(struct timeline *timeline)
 		free(timeline->slices[--timeline->count].entries);
 		slice_notes_release(&timeline->slices[timeline->count].notes);
 	}
-	marks_release(&timeline->marks);
+	annotations_release(&timeline->annotations);
 }

@@ -7,14 +7,14 @@
 #ifndef SPANBPF_PROFILE_TIMELINE_H
 #define SPANBPF_PROFILE_TIMELINE_H
 
-#include "profile/marks.h"
+#include "profile/annotations.h"
 #include "profile/select.h"
 #include "profile/slice_notes.h"
 
 #define TIMELINE_SLICES_MAX 240
 #define TIMELINE_SLICES_MIN 4 /* this many are kept even if they exceed the limit on entries */
 #define TIMELINE_ENTRIES_MAX 200000
-#define TIMELINE_MARKS_MAX 1000
+#define TIMELINE_ANNOTATIONS_MAX 1000
 
 struct timeline_slice {
 	int64_t start_unix_nanos, end_unix_nanos;
@@ -30,9 +30,9 @@ struct timeline_slice {
 struct timeline {
 	struct timeline_slice slices[TIMELINE_SLICES_MAX + 1]; /* in order of time */
 	size_t count;
-	struct marks marks; /* the caller adds all but the gaps inside a slice that the timeline has
-			       joined */
-	size_t entries_max; /* 0 means TIMELINE_ENTRIES_MAX */
+	struct annotations annotations; /* the caller adds all but the gaps inside a slice that the
+			       timeline has joined */
+	size_t entries_max;		/* 0 means TIMELINE_ENTRIES_MAX */
 	const struct pruning
 		*pruning; /* of the merged profile, or NULL; timeline_next applies it */
 };

@@ -231,5 +231,7 @@ def test_a_history_of_the_first_version_opens_whole(agent, file):
     assert [each["spans"] for each in windows] == [each["spans"] for each in expected]
     for field in ("window", "losses", "calibration", "slowCalls"):
         assert [each.get(field) for each in windows] == [each.get(field) for each in expected]
-    marks = json.loads(running.get("/page/data?target=api&from=2026-01-01"))["profile"]["marks"]
-    assert {"start", "finding", "death"} <= {each["kind"] for each in marks}
+    annotations = json.loads(running.get("/page/data?target=api&from=2026-01-01"))["profile"][
+        "annotations"
+    ]
+    assert {"start", "finding", "death"} <= {each["kind"] for each in annotations}

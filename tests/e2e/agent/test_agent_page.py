@@ -162,21 +162,21 @@ def test_the_timeline_shows_what_happened(agent, service, program, visit):
     running.has(again.pid).settle()
     eventually(lambda: text_of(page, "notice") == "")
 
-    def marks(kind):
-        return " ".join(texts(page, f"#mark-list [data-kind={kind}]"))
+    def annotations(kind):
+        return " ".join(texts(page, f"#annotation-list [data-kind={kind}]"))
 
-    eventually(lambda: "the dump is " in marks("dump") and "lost: " in marks("loss"))
-    assert f"process {process.pid} was killed by SIGSEGV" in marks("death")
-    assert f"restarted as process {again.pid}" in marks("start")
-    assert marks("gap").count("no data") == 2
+    eventually(lambda: "the dump is " in annotations("dump") and "lost: " in annotations("loss"))
+    assert f"process {process.pid} was killed by SIGSEGV" in annotations("death")
+    assert f"restarted as process {again.pid}" in annotations("start")
+    assert annotations("gap").count("no data") == 2
     running.stop()
     eventually(lambda: "the agent does not answer" in text_of(page, "notice"))
     agent("--exe", program, listen=running.url.split("//")[1]).has(again.pid)
     eventually(
         lambda: text_of(page, "notice") == ""
-        and "attached to" in marks("start").split("restarted")[0]
+        and "attached to" in annotations("start").split("restarted")[0]
     )
-    assert "did not answer" in marks("unreachable") and "SIGSEGV" in marks("death")
+    assert "did not answer" in annotations("unreachable") and "SIGSEGV" in annotations("death")
 
 
 def test_ranges_are_compared_and_a_slow_call_is_found_from_the_heat_map(agent, service, visit):

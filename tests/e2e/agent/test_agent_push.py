@@ -54,7 +54,12 @@ def outcomes(running):
 
 
 def label_names(profiles):
-    return {each.strings[label.key] for each in profiles for sample in each.samples for label in sample.labels}
+    return {
+        each.strings[label.key]
+        for each in profiles
+        for sample in each.samples
+        for label in sample.labels
+    }
 
 
 def one_request_a_window(running, process, count):
@@ -105,7 +110,9 @@ def test_a_profile_arrives_with_its_name_tags_labels_and_headers(agent, service,
     }
     assert server.summed()["stray\\xff"] == 1 and server.refusals == []
     assert running.metrics()("push_dropped_labels_total") >= 6
-    pulled = profile_class().FromString(gzip.decompress(running.get("/debug/pprof/wall?last=1m&pyroscope=1")))
+    pulled = profile_class().FromString(
+        gzip.decompress(running.get("/debug/pprof/wall?last=1m&pyroscope=1"))
+    )
     assert label_names([pulled]) == label_names(server.profiles) > {"http_route"}
     request = server.requests[0]
     assert request.path.startswith("/prefix/ingest?")

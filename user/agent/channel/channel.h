@@ -20,16 +20,16 @@
 
 enum message_kind {
 	/* From root to the network process: */
-	MESSAGE_SETTINGS,  /* the result of settings_pack */
-	MESSAGE_LISTENER,  /* the listening socket, for the settings that follow */
-	MESSAGE_SPOOL,	   /* the spool's directory */
-	MESSAGE_HISTORY,   /* the history's directory */
-	MESSAGE_MARK,	   /* a struct mark_message */
-	MESSAGE_STATUS,	   /* a struct agent_status */
-	MESSAGE_WINDOW,	   /* a packed window */
-	MESSAGE_SLICE,	   /* a packed slice, for the pulls in `pulls` */
-	MESSAGE_PULL_DONE, /* `number` is how many of the pull's slices were lost */
-	MESSAGE_REPORT,	   /* JSON for the webhook */
+	MESSAGE_SETTINGS,   /* the result of settings_pack */
+	MESSAGE_LISTENER,   /* the listening socket, for the settings that follow */
+	MESSAGE_SPOOL,	    /* the spool's directory */
+	MESSAGE_HISTORY,    /* the history's directory */
+	MESSAGE_ANNOTATION, /* a struct annotation_message */
+	MESSAGE_STATUS,	    /* a struct agent_status */
+	MESSAGE_WINDOW,	    /* a packed window */
+	MESSAGE_SLICE,	    /* a packed slice, for the pulls in `pulls` */
+	MESSAGE_PULL_DONE,  /* `number` is how many of the pull's slices were lost */
+	MESSAGE_REPORT,	    /* JSON for the webhook */
 	/* From the network process to root: */
 	MESSAGE_PULL, /* asks for the next `number` nanoseconds; no body */
 	/* The result of a check or a fetch: empty, or the key at fault, a newline and the error. */
@@ -45,9 +45,9 @@ struct message_header {
 };
 
 /* Something that happened to a target, for the timeline. */
-struct mark_message {
+struct annotation_message {
 	int64_t unix_nanos, count;
-	uint32_t kind; /* enum mark_kind */
+	uint32_t kind; /* enum annotation_kind */
 	char text[500];
 };
 

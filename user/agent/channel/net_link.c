@@ -91,16 +91,18 @@ void net_link_send(struct net_link *net_link, enum message_kind kind, const char
 	enqueue(net_link, message);
 }
 
-void net_link_send_mark(struct net_link *net_link, const char *target, const struct mark *mark)
+void net_link_send_annotation(struct net_link *net_link, const char *target,
+			      const struct annotation *annotation)
 {
-	struct mark_message message = { mark->start_unix_nanos, mark->count, mark->kind, "" };
+	struct annotation_message message = { annotation->start_unix_nanos, annotation->count,
+					      annotation->kind, "" };
 	struct error ignored;
 	struct blob *body = blob_new(sizeof(message), &ignored);
 
-	snprintf(message.text, sizeof(message.text), "%s", mark->text);
+	snprintf(message.text, sizeof(message.text), "%s", annotation->text);
 	if (body)
 		memcpy(body->bytes, &message, sizeof(message));
-	net_link_send(net_link, MESSAGE_MARK, target, body);
+	net_link_send(net_link, MESSAGE_ANNOTATION, target, body);
 	blob_drop(body);
 }
 

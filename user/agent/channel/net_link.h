@@ -8,7 +8,7 @@
 
 #include "agent/channel/channel.h"
 #include "agent/config/config.h"
-#include "profile/marks.h"
+#include "profile/annotations.h"
 
 #include <poll.h>
 #include <sys/types.h>
@@ -45,7 +45,8 @@ void net_link_tend(struct net_link *net_link, void (*cut)(void *context), void *
 void net_link_send(struct net_link *net_link, enum message_kind kind, const char *target,
 		   struct blob *body);
 
-/* Sends the kind, start, count and text of a mark. */
-void net_link_send_mark(struct net_link *net_link, const char *target, const struct mark *mark);
+/* Sends the kind, start, count and text of an annotation. */
+void net_link_send_annotation(struct net_link *net_link, const char *target,
+			      const struct annotation *annotation);
 
 #endif

@@ -152,18 +152,19 @@ static struct blob *json_to_blob(const json_t *value)
 			   &ignored);
 }
 
-static void mark_dump(const json_t *reason, struct net_link *net_link)
+static void annotate_dump(const json_t *reason, struct net_link *net_link)
 {
 	const char *path = reason_text(reason, "dump");
 	struct error text;
 
 	error_format(&text, "%s; %s %s", reason_text(reason, "text"),
 		     path ? "the dump is" : "its dump could not be written", path ? path : "");
-	net_link_send_mark(net_link, reason_text(reason, "target"),
-			   &(struct mark){ .kind = MARK_DUMP,
-					   .start_unix_nanos = reason_number(reason, "unixNanos"),
-					   .count = 1,
-					   .text = text.message });
+	net_link_send_annotation(
+		net_link, reason_text(reason, "target"),
+		&(struct annotation){ .kind = ANNOTATION_DUMP,
+				      .start_unix_nanos = reason_number(reason, "unixNanos"),
+				      .count = 1,
+				      .text = text.message });
 }
 
 static void report(struct dump_job *job, struct net_link *net_link)
@@ -175,7 +176,7 @@ static void report(struct dump_job *job, struct net_link *net_link)
 	job->is_reported = true;
 	job->dumper->written += !job->has_failed;
 	job->dumper->failed += job->has_failed;
-	mark_dump(job->dump.reason, net_link);
+	annotate_dump(job->dump.reason, net_link);
 	if (!job->dump.settings->dumps->webhook)
 		return;
 	body = json_to_blob(job->dump.reason);

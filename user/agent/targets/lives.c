@@ -9,14 +9,15 @@
 
 #define ENDINGS_IN_A_SECOND 5
 
-static void tell(struct net_link *net_link, const char *target, enum mark_kind kind, int64_t count,
-		 const char *text)
+static void tell(struct net_link *net_link, const char *target, enum annotation_kind kind,
+		 int64_t count, const char *text)
 {
-	net_link_send_mark(net_link, target,
-			   &(struct mark){ .kind = kind,
-					   .start_unix_nanos = clock_nanos(CLOCK_REALTIME),
-					   .count = count,
-					   .text = text });
+	net_link_send_annotation(
+		net_link, target,
+		&(struct annotation){ .kind = kind,
+				      .start_unix_nanos = clock_nanos(CLOCK_REALTIME),
+				      .count = count,
+				      .text = text });
 }
 
 void lives_note_start(struct lives *lives, struct net_link *net_link, const char *target, pid_t pid,
@@ -29,7 +30,7 @@ void lives_note_start(struct lives *lives, struct net_link *net_link, const char
 	snprintf(text, sizeof(text), "%s process %d",
 		 lives->has_ending ? "restarted as" : "attached to", pid);
 	lives->has_ending = false;
-	tell(net_link, target, MARK_START, 1, text);
+	tell(net_link, target, ANNOTATION_START, 1, text);
 }
 
 void lives_note_end(struct lives *lives, struct net_link *net_link, const char *target,
@@ -63,13 +64,13 @@ void lives_note_end(struct lives *lives, struct net_link *net_link, const char *
 			 WEXITSTATUS(record->status));
 	else
 		snprintf(text, sizeof(text), "process %d ended", pid);
-	tell(net_link, target, MARK_DEATH, 1, text);
+	tell(net_link, target, ANNOTATION_DEATH, 1, text);
 }
 
 void lives_flush(struct lives *lives, struct net_link *net_link, const char *target)
 {
 	if (lives->untold)
-		tell(net_link, target, MARK_DEATH, lives->untold,
+		tell(net_link, target, ANNOTATION_DEATH, lives->untold,
 		     "another process ended in this window");
 	lives->untold = 0;
 }

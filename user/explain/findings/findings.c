@@ -143,31 +143,32 @@ struct caption findings_subject(const struct finding *finding)
 	return subject;
 }
 
-int findings_mark_window(struct marks *marks, struct profile *window, bool why, struct error *error)
+int findings_annotate_window(struct annotations *annotations, struct profile *window, bool why,
+			     struct error *error)
 {
-	struct mark mark = { .kind = MARK_LOSS,
-			     .start_unix_nanos = window->window.start_unix_nanos,
-			     .end_unix_nanos = window_end(&window->window) };
+	struct annotation annotation = { .kind = ANNOTATION_LOSS,
+					 .start_unix_nanos = window->window.start_unix_nanos,
+					 .end_unix_nanos = window_end(&window->window) };
 	struct findings findings;
 
 	for (size_t index = 0; index < window->loss_count; index++) {
-		mark.subject = window->losses[index].cause;
-		mark.amount = (double)window->losses[index].count;
-		if (marks_add(marks, mark, error))
+		annotation.subject = window->losses[index].cause;
+		annotation.amount = (double)window->losses[index].count;
+		if (annotations_add(annotations, annotation, error))
 			return -1;
 	}
 	if (!why)
 		return 0;
 	if (findings_make(&findings, window, error))
 		return -1;
-	mark.kind = MARK_FINDING;
+	annotation.kind = ANNOTATION_FINDING;
 	for (size_t index = 0; index < findings.count; index++) {
 		struct caption subject = findings_subject(&findings.items[index]);
 
-		mark.subject = subject.text;
-		mark.text = findings.items[index].text.text;
-		mark.amount = (double)findings.items[index].nanos;
-		if (marks_add(marks, mark, error))
+		annotation.subject = subject.text;
+		annotation.text = findings.items[index].text.text;
+		annotation.amount = (double)findings.items[index].nanos;
+		if (annotations_add(annotations, annotation, error))
 			return -1;
 	}
 	return 0;

@@ -4,7 +4,7 @@
 #define SPANBPF_EXPLAIN_FINDINGS_FINDINGS_H
 
 #include "explain/findings/finding.h"
-#include "profile/marks.h"
+#include "profile/annotations.h"
 
 /* Ignores labels and time spent waiting for work. The profile is left unchanged. */
 int findings_make(struct findings *findings, struct profile *profile, struct error *error);
@@ -18,8 +18,8 @@ struct caption findings_hint(const struct profile *profile);
 
 /* Text that is the same for a finding of the same span and cause in any other window. */
 struct caption findings_subject(const struct finding *finding);
-/* Adds a mark for each of a window's losses, and, if `why`, for each of its findings. */
-int findings_mark_window(struct marks *marks, struct profile *window, bool why,
-			 struct error *error);
+/* Adds an annotation for each of a window's losses, and, if `why`, for each of its findings. */
+int findings_annotate_window(struct annotations *annotations, struct profile *window, bool why,
+			     struct error *error);
 
 #endif

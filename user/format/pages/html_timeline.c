@@ -120,17 +120,18 @@ static void write_slices(struct json_writer *json, const struct path *paths, uns
 	json_close_array(json);
 }
 
-static void write_mark(struct json_writer *json, const struct mark *mark)
+static void write_annotation(struct json_writer *json, const struct annotation *annotation)
 {
 	json_open_object(json, NULL);
-	json_put_string(json, "kind", mark_kind_names[mark->kind]);
-	write_millis(json, "startMillis", mark->start_unix_nanos);
-	write_millis(json, "endMillis", mark->end_unix_nanos);
-	json_put_number(json, "count", mark->count);
+	json_put_string(json, "kind", annotation_kind_names[annotation->kind]);
+	write_millis(json, "startMillis", annotation->start_unix_nanos);
+	write_millis(json, "endMillis", annotation->end_unix_nanos);
+	json_put_number(json, "count", annotation->count);
 	json_put_string(json, "text",
-			mark->kind == MARK_LOSS ? loss_meaning(mark->subject) : mark->text);
-	json_put_string(json, "subject", mark->subject);
-	json_put_number(json, "amount", mark->amount);
+			annotation->kind == ANNOTATION_LOSS ? loss_meaning(annotation->subject)
+							    : annotation->text);
+	json_put_string(json, "subject", annotation->subject);
+	json_put_number(json, "amount", annotation->amount);
 	json_close_object(json);
 }
 
@@ -144,8 +145,8 @@ void html_timeline_write(struct json_writer *json, const struct profile *profile
 		write_slices(json, NULL, profile->metrics, view->fine);
 		json_close_object(json);
 	}
-	json_open_array(json, "marks");
-	for (size_t index = 0; index < view->timeline->marks.count; index++)
-		write_mark(json, &view->timeline->marks.items[index]);
+	json_open_array(json, "annotations");
+	for (size_t index = 0; index < view->timeline->annotations.count; index++)
+		write_annotation(json, &view->timeline->annotations.items[index]);
 	json_close_array(json);
 }

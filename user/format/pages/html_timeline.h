@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Writes the part of a page's data that changes with time: its slices and its marks. */
+/* Writes the part of a page's data that changes with time: its slices and its annotations. */
 #ifndef SPANBPF_FORMAT_PAGES_HTML_TIMELINE_H
 #define SPANBPF_FORMAT_PAGES_HTML_TIMELINE_H
 

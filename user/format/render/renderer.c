@@ -75,9 +75,9 @@ int renderer_add(struct renderer *renderer, struct profile *window, bool spent, 
 
 	if (renderer->fine && add_to_fine(renderer, window, error))
 		return -1;
-	if (renderer->timeline && !renderer->has_marks &&
-	    findings_mark_window(&renderer->timeline->marks, window,
-				 renderer->why || window->has_findings, error))
+	if (renderer->timeline && !renderer->has_annotations &&
+	    findings_annotate_window(&renderer->timeline->annotations, window,
+				     renderer->why || window->has_findings, error))
 		return -1;
 	if (spent && (!renderer->timeline || merger_is_empty(renderer->merger)))
 		return renderer->timeline && timeline_add(renderer->timeline, window, NULL, error)

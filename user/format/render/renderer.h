@@ -16,7 +16,8 @@ struct renderer {
 	const struct selection *selection;
 	const char *normalize; /* NULL for none */
 	bool keep_empty, keep_waits, why;
-	bool has_marks; /* the caller adds the marks of the windows to the timeline itself */
+	bool has_annotations; /* the caller adds the annotations of the windows to the timeline
+				 itself */
 	struct view view;
 
 	struct merger *merger;	   /* NULL unless it keeps a sum */

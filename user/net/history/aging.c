@@ -6,8 +6,8 @@
 #define SUMS_IN_HISTORY 12
 /* Choosing what to remove reads every row, so it frees this share of the room at once. */
 #define TRIM_SHARE 64
-#define MARKS_MAX 10000
-#define BYTES_FOR_A_MARK 2048
+#define ANNOTATIONS_MAX 10000
+#define BYTES_FOR_AN_ANNOTATION 2048
 
 /* Makes the rows, which are roots in order of time, the parts of a new root. Returns its id, or 0.
  */
@@ -64,17 +64,17 @@ void aging_add_window(struct database *database, struct aging *aging,
 		continue;
 }
 
-void aging_add_mark(struct database *database, struct aging *aging, const char *target,
-		    const struct mark *mark)
+void aging_add_annotation(struct database *database, struct aging *aging, const char *target,
+			  const struct annotation *annotation)
 {
-	size_t room = aging->bytes_max / BYTES_FOR_A_MARK + 1;
+	size_t room = aging->bytes_max / BYTES_FOR_AN_ANNOTATION + 1;
 
-	rows_insert_mark(database, 0, target, mark);
+	rows_insert_annotation(database, 0, target, annotation);
 	database_run(
 		database,
-		"DELETE FROM marks WHERE rowid IN (SELECT rowid FROM marks WHERE window IS NULL"
+		"DELETE FROM annotations WHERE rowid IN (SELECT rowid FROM annotations WHERE window IS NULL"
 		" ORDER BY start_nanos DESC LIMIT -1 OFFSET ?)",
-		"i", (int64_t)(room < MARKS_MAX ? room : MARKS_MAX));
+		"i", (int64_t)(room < ANNOTATIONS_MAX ? room : ANNOTATIONS_MAX));
 	aging->evictions += database->has_failed ? 0 : sqlite3_changes(database->handle);
 }
 
@@ -150,8 +150,8 @@ void aging_trim(struct database *database, struct aging *aging, int64_t now_unix
 		database,
 		"DELETE FROM windows WHERE parent IS NULL AND start_nanos < ?1 AND end_nanos < ?1",
 		"i", oldest);
-	database_run(database, "DELETE FROM marks WHERE window IS NULL AND start_nanos < ?", "i",
-		     oldest);
+	database_run(database, "DELETE FROM annotations WHERE window IS NULL AND start_nanos < ?",
+		     "i", oldest);
 	while (database_bytes(database) > room &&
 	       (remove_parts(database, now_unix_nanos, room - room / TRIM_SHARE) ||
 		join_roots(database, aging, now_unix_nanos) || evict(database, aging)))

@@ -15,15 +15,15 @@ struct aging {
 	int64_t age_nanos_max;
 	size_t bytes_max;
 	bool keeps_parts;  /* otherwise a sum is made only to save room */
-	int64_t evictions; /* windows and marks that were removed early, for want of room */
+	int64_t evictions; /* windows and annotations that were removed early, for want of room */
 	struct damage damage;
 };
 
 void aging_add_window(struct database *database, struct aging *aging,
 		      const struct kept_window *window);
-/* For a mark that belongs to no window. */
-void aging_add_mark(struct database *database, struct aging *aging, const char *target,
-		    const struct mark *mark);
+/* For an annotation that belongs to no window. */
+void aging_add_annotation(struct database *database, struct aging *aging, const char *target,
+			  const struct annotation *annotation);
 void aging_trim(struct database *database, struct aging *aging, int64_t now_unix_nanos);
 
 #endif

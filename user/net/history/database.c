@@ -21,11 +21,11 @@ static const char schema[] =
 	"CREATE INDEX windows_by_parent ON windows(parent, target, start_nanos);"
 	"CREATE TABLE contents(window INTEGER PRIMARY KEY REFERENCES windows ON DELETE CASCADE,"
 	" checksum INTEGER NOT NULL, bytes BLOB NOT NULL);"
-	"CREATE TABLE marks(window INTEGER REFERENCES windows ON DELETE CASCADE, target TEXT NOT NULL,"
+	"CREATE TABLE annotations(window INTEGER REFERENCES windows ON DELETE CASCADE, target TEXT NOT NULL,"
 	" kind TEXT NOT NULL, start_nanos INTEGER NOT NULL, end_nanos INTEGER NOT NULL,"
 	" count INTEGER NOT NULL, amount REAL NOT NULL, largest REAL NOT NULL, subject TEXT NOT NULL,"
 	" text TEXT NOT NULL);"
-	"CREATE INDEX marks_by_window ON marks(window, start_nanos);";
+	"CREATE INDEX annotations_by_window ON annotations(window, start_nanos);";
 
 /* A missing table or column is SQLITE_ERROR, and only damage takes one away. */
 static bool check(struct database *database, int code)

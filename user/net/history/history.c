@@ -134,36 +134,37 @@ static int move_window(struct history *history)
 	return finish(history, &history->memory, &error) ? -1 : result;
 }
 
-/* The same for the marks of one target. */
-static int move_marks(struct history *history)
+/* The same for the annotations of one target. */
+static int move_annotations(struct history *history)
 {
 	struct database *memory = &history->memory.database;
 	char target[TARGET_NAME_BYTES] = "";
-	struct marks marks = { 0 };
+	struct annotations annotations = { 0 };
 	struct error error;
 	sqlite3_stmt *query;
 	int result = 0;
 
 	database_begin(memory);
-	query = database_query(memory, "SELECT target FROM marks WHERE window IS NULL LIMIT 1", "");
+	query = database_query(memory,
+			       "SELECT target FROM annotations WHERE window IS NULL LIMIT 1", "");
 	if (database_step(memory, query))
 		snprintf(target, sizeof(target), "%s", database_text(query, 0));
-	ranges_read_marks(memory,
-			  &(struct range){ .target = target,
-					   .from_unix_nanos = INT64_MIN,
-					   .to_unix_nanos = INT64_MAX },
-			  &marks);
-	if (marks.count) {
+	ranges_read_annotations(memory,
+				&(struct range){ .target = target,
+						 .from_unix_nanos = INT64_MIN,
+						 .to_unix_nanos = INT64_MAX },
+				&annotations);
+	if (annotations.count) {
 		database_begin(&history->disk.database);
-		for (size_t index = 0; index < marks.count; index++)
-			aging_add_mark(&history->disk.database, &history->disk.aging, target,
-				       &marks.items[index]);
+		for (size_t index = 0; index < annotations.count; index++)
+			aging_add_annotation(&history->disk.database, &history->disk.aging, target,
+					     &annotations.items[index]);
 		result = finish(history, &history->disk, &error) ? -1 : 1;
 	}
 	if (result > 0)
-		database_run(memory, "DELETE FROM marks WHERE window IS NULL AND target = ?", "t",
-			     target);
-	marks_release(&marks);
+		database_run(memory, "DELETE FROM annotations WHERE window IS NULL AND target = ?",
+			     "t", target);
+	annotations_release(&annotations);
 	return finish(history, &history->memory, &error) ? -1 : result;
 }
 
@@ -176,7 +177,7 @@ static bool catch_up(struct history *history)
 		return false;
 	while (history->is_waiting && (moved = move_window(history)) > 0)
 		continue;
-	while (history->is_waiting && moved >= 0 && (moved = move_marks(history)) > 0)
+	while (history->is_waiting && moved >= 0 && (moved = move_annotations(history)) > 0)
 		continue;
 	if (moved < 0)
 		return false;
@@ -197,20 +198,20 @@ static void note_success(struct history *history)
 	history->state.is_on_disk = true;
 }
 
-/* Adds the window, or else the mark. */
+/* Adds the window, or else the annotation. */
 static int add_to(struct history *history, struct shelf *shelf, const struct kept_window *window,
-		  const struct mark *mark, struct error *error)
+		  const struct annotation *annotation, struct error *error)
 {
 	database_begin(&shelf->database);
-	if (mark)
-		aging_add_mark(&shelf->database, &shelf->aging, window->target, mark);
+	if (annotation)
+		aging_add_annotation(&shelf->database, &shelf->aging, window->target, annotation);
 	else
 		aging_add_window(&shelf->database, &shelf->aging, window);
 	return trim_and_finish(history, shelf, error);
 }
 
 static int add_to_memory(struct history *history, const struct kept_window *window,
-			 const struct mark *mark, struct error *error)
+			 const struct annotation *annotation, struct error *error)
 {
 	struct shelf *memory = &history->memory;
 
@@ -220,20 +221,20 @@ static int add_to_memory(struct history *history, const struct kept_window *wind
 		return -1;
 	}
 	history->is_waiting = true;
-	return add_to(history, memory, window, mark, error);
+	return add_to(history, memory, window, annotation, error);
 }
 
-static int add(struct history *history, const struct kept_window *window, const struct mark *mark,
-	       struct error *error)
+static int add(struct history *history, const struct kept_window *window,
+	       const struct annotation *annotation, struct error *error)
 {
 	int result = 0;
 
 	pthread_mutex_lock(&history->lock);
 	if (history->is_wanted && catch_up(history) &&
-	    add_to(history, &history->disk, window, mark, error) == 0)
+	    add_to(history, &history->disk, window, annotation, error) == 0)
 		note_success(history);
 	else if (history->is_wanted)
-		result = add_to_memory(history, window, mark, error);
+		result = add_to_memory(history, window, annotation, error);
 	history->state.changes++;
 	pthread_mutex_unlock(&history->lock);
 	return result;
@@ -245,13 +246,13 @@ int history_add_window(struct history *history, const struct kept_window *window
 	return add(history, window, NULL, error);
 }
 
-int history_add_mark(struct history *history, const char *target, const struct mark *mark,
-		     struct error *error)
+int history_add_annotation(struct history *history, const char *target,
+			   const struct annotation *annotation, struct error *error)
 {
 	struct kept_window owner = { 0 };
 
 	snprintf(owner.target, sizeof(owner.target), "%s", target);
-	return add(history, &owner, mark, error);
+	return add(history, &owner, annotation, error);
 }
 
 static void trim(struct history *history)
@@ -339,7 +340,7 @@ void history_configure(struct history *history, const char *state_directory, int
 }
 
 static int read_from(struct history *history, struct shelf *shelf, const struct range *range,
-		     struct window_list *list, struct marks *marks, struct error *error)
+		     struct window_list *list, struct annotations *annotations, struct error *error)
 {
 	size_t count = list->count;
 
@@ -347,8 +348,8 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 		return 0;
 	database_begin(&shelf->database);
 	ranges_read(&shelf->database, range, list, &shelf->aging.damage);
-	if (marks)
-		ranges_read_marks(&shelf->database, range, marks);
+	if (annotations)
+		ranges_read_annotations(&shelf->database, range, annotations);
 	if (finish(history, shelf, error) == 0)
 		return 0;
 	while (list->count > count)
@@ -358,15 +359,15 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 }
 
 int history_read(struct history *history, const struct range *range, struct window_list *list,
-		 struct marks *marks, struct error *error)
+		 struct annotations *annotations, struct error *error)
 {
 	size_t count = list->count;
 	int result;
 
 	pthread_mutex_lock(&history->lock);
-	result = read_from(history, &history->memory, range, list, marks, error);
+	result = read_from(history, &history->memory, range, list, annotations, error);
 	if (result == 0 && !(range->is_latest && list->count > count))
-		result = read_from(history, &history->disk, range, list, marks, error);
+		result = read_from(history, &history->disk, range, list, annotations, error);
 	pthread_mutex_unlock(&history->lock);
 	window_list_sort(list);
 	return result;

@@ -48,13 +48,13 @@ void history_tend(struct history *history);
 /* Fails only if the memory will not take the window either. */
 int history_add_window(struct history *history, const struct kept_window *window,
 		       struct error *error);
-int history_add_mark(struct history *history, const char *target, const struct mark *mark,
-		     struct error *error);
+int history_add_annotation(struct history *history, const char *target,
+			   const struct annotation *annotation, struct error *error);
 
-/* Adds the windows to the list, and sorts it. Unless `marks` is NULL, adds those of no window
+/* Adds the windows to the list, and sorts it. Unless `annotations` is NULL, adds those of no window
  * there. */
 int history_read(struct history *history, const struct range *range, struct window_list *list,
-		 struct marks *marks, struct error *error);
+		 struct annotations *annotations, struct error *error);
 /* Adds the names of the targets that have windows, the latest first. Some may come twice. */
 int history_list_targets(struct history *history, struct words **names, struct error *error);
 struct history_state history_state(struct history *history);

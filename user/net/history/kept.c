@@ -11,7 +11,7 @@
 
 #define COMPRESSION_LEVEL 1
 #define SUM_SLOW_STEPS_MAX 2000
-#define SUM_MARKS_MAX 24
+#define SUM_ANNOTATIONS_MAX 24
 
 static int compress(struct kept_window *kept, const struct blob *packed, struct error *error)
 {
@@ -37,7 +37,8 @@ int kept_window_make(struct kept_window *kept, const char *target, struct profil
 	snprintf(kept->target, sizeof(kept->target), "%s", target);
 	return compress(kept, packed, error)
 		       ? -1
-		       : findings_mark_window(&kept->marks, window, window->has_findings, error);
+		       : findings_annotate_window(&kept->annotations, window, window->has_findings,
+						  error);
 }
 
 struct profile *kept_window_read(const struct kept_window *kept, struct error *error)
@@ -62,7 +63,7 @@ void kept_window_release(struct kept_window *kept)
 {
 	blob_drop(kept->bytes);
 	kept->bytes = NULL;
-	marks_release(&kept->marks);
+	annotations_release(&kept->annotations);
 }
 
 int window_list_add(struct window_list *list, struct kept_window *window, struct error *error)
@@ -94,10 +95,10 @@ static int add_to_sum(struct merger *merger, struct kept_window *sum,
 		      const struct kept_window *next, struct error *error)
 {
 	struct profile *window = kept_window_read(next, error);
-	int result =
-		!window || merger_take(merger, window, error) ||
-		marks_add_gap(&sum->marks, sum->end_unix_nanos, next->start_unix_nanos, error) ||
-		marks_add_all(&sum->marks, &next->marks, error);
+	int result = !window || merger_take(merger, window, error) ||
+		     annotations_add_gap(&sum->annotations, sum->end_unix_nanos,
+					 next->start_unix_nanos, error) ||
+		     annotations_add_all(&sum->annotations, &next->annotations, error);
 
 	if (next->end_unix_nanos > sum->end_unix_nanos)
 		sum->end_unix_nanos = next->end_unix_nanos;
@@ -116,7 +117,7 @@ int window_list_sum(const struct window_list *list, struct kept_window *sum, str
 	memcpy(sum->target, list->items->target, sizeof(sum->target));
 	for (size_t index = 0; result == 0 && index < list->count; index++)
 		result = add_to_sum(merger, sum, &list->items[index], error);
-	marks_thin(&sum->marks, SUM_MARKS_MAX);
+	annotations_thin(&sum->annotations, SUM_ANNOTATIONS_MAX);
 	if (result == 0 && call_list_trim(merger_sum(merger), SUM_SLOW_STEPS_MAX, error) == 0)
 		packed = packed_write(merger_sum(merger), error);
 	merger_free(merger);

@@ -4,7 +4,7 @@
 #define SPANBPF_NET_HISTORY_KEPT_H
 
 #include "agent/channel/channel.h"
-#include "profile/marks.h"
+#include "profile/annotations.h"
 #include "profile/profile.h"
 
 struct kept_window {
@@ -12,7 +12,7 @@ struct kept_window {
 	size_t packed_size; /* what the bytes expand to; 0 if they are not compressed */
 	int64_t start_unix_nanos, end_unix_nanos;
 	char target[TARGET_NAME_BYTES];
-	struct marks marks;
+	struct annotations annotations;
 };
 
 /* Makes the history's form of a window, which is also given packed. Release it even on failure. */

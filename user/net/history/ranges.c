@@ -99,14 +99,15 @@ void ranges_read(struct database *database, const struct range *range, struct wi
 	free(rows.items);
 }
 
-void ranges_read_marks(struct database *database, const struct range *range, struct marks *marks)
+void ranges_read_annotations(struct database *database, const struct range *range,
+			     struct annotations *annotations)
 {
-	rows_list_marks(database,
-			database_query(database,
-				       "SELECT " MARK_COLUMNS
-				       " FROM marks WHERE window IS NULL AND target = ?"
-				       " AND start_nanos BETWEEN ? AND ?",
-				       "tii", range->target, range->from_unix_nanos,
-				       range->to_unix_nanos),
-			marks);
+	rows_list_annotations(database,
+			      database_query(database,
+					     "SELECT " ANNOTATION_COLUMNS
+					     " FROM annotations WHERE window IS NULL AND target = ?"
+					     " AND start_nanos BETWEEN ? AND ?",
+					     "tii", range->target, range->from_unix_nanos,
+					     range->to_unix_nanos),
+			      annotations);
 }

@@ -18,7 +18,8 @@ struct range {
 /* Adds the windows that reach into the range to the list. */
 void ranges_read(struct database *database, const struct range *range, struct window_list *list,
 		 struct damage *damage);
-/* Adds the target's marks that belong to no window. */
-void ranges_read_marks(struct database *database, const struct range *range, struct marks *marks);
+/* Adds the target's annotations that belong to no window. */
+void ranges_read_annotations(struct database *database, const struct range *range,
+			     struct annotations *annotations);
 
 #endif

@@ -23,33 +23,36 @@ void rows_list(struct database *database, sqlite3_stmt *query, struct row_list *
 	}
 }
 
-void rows_list_marks(struct database *database, sqlite3_stmt *query, struct marks *marks)
+void rows_list_annotations(struct database *database, sqlite3_stmt *query,
+			   struct annotations *annotations)
 {
 	while (database_step(database, query)) {
-		struct mark mark = { .start_unix_nanos = sqlite3_column_int64(query, 1),
-				     .end_unix_nanos = sqlite3_column_int64(query, 2),
-				     .count = sqlite3_column_int(query, 3),
-				     .amount = sqlite3_column_double(query, 4),
-				     .largest = sqlite3_column_double(query, 5),
-				     .subject = database_text(query, 6),
-				     .text = database_text(query, 7) };
+		struct annotation annotation = { .start_unix_nanos = sqlite3_column_int64(query, 1),
+						 .end_unix_nanos = sqlite3_column_int64(query, 2),
+						 .count = sqlite3_column_int(query, 3),
+						 .amount = sqlite3_column_double(query, 4),
+						 .largest = sqlite3_column_double(query, 5),
+						 .subject = database_text(query, 6),
+						 .text = database_text(query, 7) };
 
-		for (; mark.kind < MARK_KINDS; mark.kind++)
-			if (strcmp(mark_kind_names[mark.kind], database_text(query, 0)) == 0)
-				database_check(database,
-					       marks_add(marks, mark, &database->failure));
+		for (; annotation.kind < ANNOTATION_KINDS; annotation.kind++)
+			if (strcmp(annotation_kind_names[annotation.kind],
+				   database_text(query, 0)) == 0)
+				database_check(database, annotations_add(annotations, annotation,
+									 &database->failure));
 	}
 }
 
-void rows_insert_mark(struct database *database, int64_t window, const char *target,
-		      const struct mark *mark)
+void rows_insert_annotation(struct database *database, int64_t window, const char *target,
+			    const struct annotation *annotation)
 {
 	database_run(database,
-		     "INSERT INTO marks(window, target, " MARK_COLUMNS
+		     "INSERT INTO annotations(window, target, " ANNOTATION_COLUMNS
 		     ") VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		     "ittiiiddtt", window, target, mark_kind_names[mark->kind],
-		     mark->start_unix_nanos, mark->end_unix_nanos, mark->count, mark->amount,
-		     mark->largest, mark->subject, mark->text);
+		     "ittiiiddtt", window, target, annotation_kind_names[annotation->kind],
+		     annotation->start_unix_nanos, annotation->end_unix_nanos, annotation->count,
+		     annotation->amount, annotation->largest, annotation->subject,
+		     annotation->text);
 }
 
 /* SQLite checks its own structure, but not the values in it. */
@@ -73,8 +76,9 @@ int64_t rows_insert(struct database *database, const struct kept_window *window,
 	id = sqlite3_last_insert_rowid(database->handle);
 	database_run(database, "INSERT INTO contents VALUES (?, ?, ?)", "iib", id,
 		     checksum_of(window), window->bytes);
-	for (size_t index = 0; index < window->marks.count; index++)
-		rows_insert_mark(database, id, window->target, &window->marks.items[index]);
+	for (size_t index = 0; index < window->annotations.count; index++)
+		rows_insert_annotation(database, id, window->target,
+				       &window->annotations.items[index]);
 	return id;
 }
 
@@ -125,11 +129,12 @@ static bool load(struct database *database, const struct row *row, struct kept_w
 	memcpy(window->bytes->bytes, bytes, window->bytes->size);
 	is_sound = checksum_of(window) == sqlite3_column_int64(query, 0);
 	sqlite3_reset(query);
-	rows_list_marks(database,
-			database_query(database,
-				       "SELECT " MARK_COLUMNS " FROM marks WHERE window = ?", "i",
-				       row->id),
-			&window->marks);
+	rows_list_annotations(database,
+			      database_query(database,
+					     "SELECT " ANNOTATION_COLUMNS
+					     " FROM annotations WHERE window = ?",
+					     "i", row->id),
+			      &window->annotations);
 	return is_sound;
 }
 

@@ -46,12 +46,13 @@ struct damage {
 bool rows_load(struct database *database, const struct row *rows, size_t count,
 	       struct window_list *list, struct damage *damage);
 
-/* The columns that rows_list_marks reads. */
-#define MARK_COLUMNS "kind, start_nanos, end_nanos, count, amount, largest, subject, text"
+/* The columns that rows_list_annotations reads. */
+#define ANNOTATION_COLUMNS "kind, start_nanos, end_nanos, count, amount, largest, subject, text"
 
-void rows_list_marks(struct database *database, sqlite3_stmt *query, struct marks *marks);
-/* A mark with a `window` of 0 belongs to none. */
-void rows_insert_mark(struct database *database, int64_t window, const char *target,
-		      const struct mark *mark);
+void rows_list_annotations(struct database *database, sqlite3_stmt *query,
+			   struct annotations *annotations);
+/* An annotation with a `window` of 0 belongs to none. */
+void rows_insert_annotation(struct database *database, int64_t window, const char *target,
+			    const struct annotation *annotation);
 
 #endif

@@ -31,7 +31,7 @@ int profiles_gather(struct store *store, const struct settings *settings, const 
 				  &gathered->windows, error);
 	if (!range.is_latest || range.target)
 		return history_read(&store->history, &range, &gathered->windows,
-				    query->is_for_page ? &gathered->marks : NULL, error);
+				    query->is_for_page ? &gathered->annotations : NULL, error);
 	for (size_t index = 0; index < settings->targets.count; index++) {
 		range.target = settings->targets.items[index].name;
 		if (history_read(&store->history, &range, &gathered->windows, NULL, error))
@@ -43,7 +43,7 @@ int profiles_gather(struct store *store, const struct settings *settings, const 
 void profiles_release(struct gathered *gathered)
 {
 	window_list_release(&gathered->windows);
-	marks_release(&gathered->marks);
+	annotations_release(&gathered->annotations);
 }
 
 /* Writes one window to `out`; or, if that is NULL, adds the window to the renderer's sum. */
@@ -60,7 +60,7 @@ static int take(struct renderer *renderer, const struct kept_window *kept, FILE 
 	profile_free(window);
 	if (result || !renderer->timeline)
 		return result;
-	return marks_add_all(&renderer->timeline->marks, &kept->marks, error);
+	return annotations_add_all(&renderer->timeline->annotations, &kept->annotations, error);
 }
 
 static int check_sum(const struct renderer *renderer, struct error *error)
@@ -82,7 +82,7 @@ static int write_sum(FILE *out, struct renderer renderer, const struct gathered 
 	struct profile *sum;
 	int result;
 
-	renderer.has_marks = !gathered->are_slices;
+	renderer.has_annotations = !gathered->are_slices;
 	result = renderer_keep_sum(&renderer, error);
 	if (renderer.timeline)
 		renderer.timeline->entries_max = PAGE_TIMELINE_ENTRIES;
@@ -90,8 +90,9 @@ static int write_sum(FILE *out, struct renderer renderer, const struct gathered 
 		if (!target || strcmp(target, list->items[index].target) == 0)
 			result = take(&renderer, &list->items[index], NULL, error);
 	if (result == 0 && renderer.timeline) {
-		result = marks_add_all(&renderer.timeline->marks, &gathered->marks, error);
-		marks_thin(&renderer.timeline->marks, TIMELINE_MARKS_MAX);
+		result = annotations_add_all(&renderer.timeline->annotations,
+					     &gathered->annotations, error);
+		annotations_thin(&renderer.timeline->annotations, TIMELINE_ANNOTATIONS_MAX);
 	}
 	if (result == 0 && list->count)
 		result = check_sum(&renderer, error);

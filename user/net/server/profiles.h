@@ -16,8 +16,8 @@ enum usual {
 /* Start with all zeros. */
 struct gathered {
 	struct window_list windows;
-	struct marks marks; /* those of no window; only for the page */
-	bool are_slices;    /* of a pull, which are parts of one window */
+	struct annotations annotations; /* those of no window; only for the page */
+	bool are_slices;		/* of a pull, which are parts of one window */
 };
 
 /* `is_one_by_one` if the windows are not to be added up. */

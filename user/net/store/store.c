@@ -131,18 +131,19 @@ static void take_window(struct store *store, const struct message *message)
 		malloc_trim(0);
 }
 
-static void take_mark(struct store *store, const struct message *message)
+static void take_annotation(struct store *store, const struct message *message)
 {
-	const struct mark_message *body = (const struct mark_message *)message->body->bytes;
-	struct mark mark = { .kind = body->kind,
-			     .start_unix_nanos = body->unix_nanos,
-			     .end_unix_nanos = body->unix_nanos,
-			     .count = body->count,
-			     .subject = "",
-			     .text = body->text };
+	const struct annotation_message *body =
+		(const struct annotation_message *)message->body->bytes;
+	struct annotation annotation = { .kind = body->kind,
+					 .start_unix_nanos = body->unix_nanos,
+					 .end_unix_nanos = body->unix_nanos,
+					 .count = body->count,
+					 .subject = "",
+					 .text = body->text };
 	struct error error;
 
-	if (history_add_mark(&store->history, message->header.target, &mark, &error))
+	if (history_add_annotation(&store->history, message->header.target, &annotation, &error))
 		log_if_new(&store->last_failure, &error);
 }
 
@@ -188,8 +189,8 @@ void store_take(struct store *store, struct message *message)
 		history_use_directory(&store->history, message->descriptor);
 		message->descriptor = -1;
 		break;
-	case MESSAGE_MARK:
-		take_mark(store, message);
+	case MESSAGE_ANNOTATION:
+		take_annotation(store, message);
 		break;
 	case MESSAGE_STATUS:
 		pthread_mutex_lock(&store->lock);

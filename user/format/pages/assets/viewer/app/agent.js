@@ -3,7 +3,7 @@
 
 /** @typedef {import("../data/types.js").AgentState} AgentState */
 /** @typedef {import("../data/types.js").Live} Live */
-/** @typedef {import("../data/types.js").Mark} Mark */
+/** @typedef {import("../data/types.js").Annotation} Annotation */
 /** @typedef {import("../data/types.js").Page} Page */
 
 const ASK_MILLIS = 1000;
@@ -20,7 +20,7 @@ export class Agent {
     this.restsUntilMillis = 0;
     /** Why the agent has not answered; or "". */
     this.silence = "";
-    /** @type {Mark[]} */
+    /** @type {Annotation[]} */
     this.outages = [];
   }
 

@@ -6,7 +6,7 @@ import { Model } from "../data/model.js";
 import { Profile } from "../data/profile.js";
 import { Axis } from "../views/axis.js";
 import { showHeader } from "../views/header.js";
-import { gapsAround } from "../views/marks.js";
+import { gapsAround } from "../views/annotations.js";
 import { Timeline } from "../views/timeline.js";
 import { Address, spellRange } from "./address.js";
 import { Agent } from "./agent.js";
@@ -232,15 +232,15 @@ class Viewer {
     if (hasFiner && this.fineKey !== latencyKey(model, address)) this.refresh();
   }
 
-  /** Lays out the time, with its marks, and tells of the agent's state. */
+  /** Lays out the time, with its annotations, and tells of the agent's state. */
   showTime() {
     const { agent, live } = this;
-    const { slices, marks } = this.model.data;
+    const { slices, annotations } = this.model.data;
     element("timeline").hidden = !live && slices.length < 2;
     if (!agent || !live) {
       if (!this.timeline.axis.times.length)
         this.timeline.setTime(new Axis(slices), [
-          ...marks,
+          ...annotations,
           ...gapsAround(slices, Infinity, -Infinity),
         ]);
       return;
@@ -257,7 +257,7 @@ class Viewer {
     );
     this.timeline.setTime(new Axis(slices, [live.fromMillis, end]), [
       ...gaps,
-      ...marks,
+      ...annotations,
       ...outages,
     ]);
     Controls.showState(agent, live, [

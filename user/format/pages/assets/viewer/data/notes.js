@@ -4,38 +4,39 @@ import { showCount, showPeriod, showSome } from "../base/text.js";
 
 /** @typedef {import("./model.js").Model} Model */
 /** @typedef {import("./types.js").Blame} Blame */
-/** @typedef {import("./types.js").Mark} Mark */
+/** @typedef {import("./types.js").Annotation} Annotation */
 
 const FINDINGS_SHOWN = 6;
 const BLAMES_SHOWN = 3;
-// A mark that only touches the range belongs to its neighbour.
+// An annotation that only touches the range belongs to its neighbour.
 const TOUCH_MILLIS = 1;
 
 /**
- * For each subject, the largest mark in the range, with the amount and count of them all.
+ * For each subject, the largest annotation in the range, with the amount and count of them all.
  * @param {Model} model
- * @param {Mark["kind"]} kind
+ * @param {Annotation["kind"]} kind
  */
-function marksBySubject({ data, startMillis, endMillis, isWhole }, kind) {
-  /** @type {Map<string, {largest: Mark, amount: number, count: number}>} */
+function annotationsBySubject({ data, startMillis, endMillis, isWhole }, kind) {
+  /** @type {Map<string, {largest: Annotation, amount: number, count: number}>} */
   const sums = new Map();
-  for (const mark of data.marks) {
-    const overlap = Math.min(mark.endMillis, endMillis) - Math.max(mark.startMillis, startMillis);
+  for (const annotation of data.annotations) {
+    const overlap =
+      Math.min(annotation.endMillis, endMillis) - Math.max(annotation.startMillis, startMillis);
     if (
-      mark.kind !== kind ||
+      annotation.kind !== kind ||
       (!isWhole &&
         overlap <
           Math.max(
             TOUCH_MILLIS,
-            Math.min(mark.endMillis - mark.startMillis, endMillis - startMillis) / 10,
+            Math.min(annotation.endMillis - annotation.startMillis, endMillis - startMillis) / 10,
           ))
     )
       continue;
-    const sum = sums.get(mark.subject ?? "") ?? { largest: mark, amount: 0, count: 0 };
-    if ((mark.amount ?? 0) > (sum.largest.amount ?? 0)) sum.largest = mark;
-    sum.amount += mark.amount ?? 0;
-    sum.count += mark.count;
-    sums.set(mark.subject ?? "", sum);
+    const sum = sums.get(annotation.subject ?? "") ?? { largest: annotation, amount: 0, count: 0 };
+    if ((annotation.amount ?? 0) > (sum.largest.amount ?? 0)) sum.largest = annotation;
+    sum.amount += annotation.amount ?? 0;
+    sum.count += annotation.count;
+    sums.set(annotation.subject ?? "", sum);
   }
   return [...sums.values()].sort((a, b) => b.amount - a.amount);
 }
@@ -49,7 +50,7 @@ function marksBySubject({ data, startMillis, endMillis, isWhole }, kind) {
  */
 export function findingsOf(model, isLive) {
   const own = model.isWhole ? model.data.findings : [];
-  const ofWindows = (model.isWhole && !isLive ? [] : marksBySubject(model, "finding"))
+  const ofWindows = (model.isWhole && !isLive ? [] : annotationsBySubject(model, "finding"))
     .filter(({ largest }) => !own.some(({ subject }) => subject === largest.subject))
     .map(({ largest, count }) => {
       const when = showPeriod(largest.startMillis, largest.endMillis);
@@ -61,7 +62,7 @@ export function findingsOf(model, isLive) {
 /** @param {Model} model */
 export function lossesOf(model) {
   if (model.isWhole) return model.data.losses;
-  return marksBySubject(model, "loss").map(
+  return annotationsBySubject(model, "loss").map(
     ({ largest, amount }) => `${showCount(amount)} ${largest.text}`,
   );
 }

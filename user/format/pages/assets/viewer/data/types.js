@@ -27,7 +27,7 @@
  * @property {[string, string, number, number, number][]} steps title, kind, depth, offset, nanos
  */
 /**
- * @typedef {object} Mark
+ * @typedef {object} Annotation
  * @property {"gap" | "loss" | "finding" | "start" | "death" | "dump" | "unreachable"} kind
  * @property {number} startMillis
  * @property {number} endMillis
@@ -57,7 +57,7 @@
  * @property {Record<Metric, number>} lineAmounts a bit for each amount of a line that weighs it
  * @property {Slice[]} slices
  * @property {{key: string, slices: Slice[]}} [fine] one path alone, as path 1, in shorter slices
- * @property {Mark[]} marks
+ * @property {Annotation[]} annotations
  * @property {number} waitsNanos
  * @property {Record<string, Blame[]>} blockedBy by path, over all slices
  * @property {{subject: string, text: string}[]} findings over all slices

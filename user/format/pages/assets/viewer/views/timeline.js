@@ -12,13 +12,18 @@ import {
 import { showDate, showPeriod, showSome, showTime } from "../base/text.js";
 import { coveredMillis } from "../data/profile.js";
 import { Axis } from "./axis.js";
-import { LANE_HEIGHT, describeMark, drawMarks, listMarks } from "./marks.js";
+import {
+  LANE_HEIGHT,
+  describeAnnotation,
+  drawAnnotations,
+  listAnnotations,
+} from "./annotations.js";
 
 /** @typedef {import("../data/model.js").Model} Model */
-/** @typedef {import("../data/types.js").Mark} Mark */
+/** @typedef {import("../data/types.js").Annotation} Annotation */
 
 const NEAR_PIXELS = 5;
-const MARKS_IN_TOOLTIP = 5;
+const ANNOTATIONS_IN_TOOLTIP = 5;
 
 export class Timeline {
   /**
@@ -30,8 +35,8 @@ export class Timeline {
     this.changed = changed;
     this.canvas = /** @type {HTMLCanvasElement} */ (element("slices"));
     this.axis = new Axis([]);
-    /** @type {Mark[]} */
-    this.marks = [];
+    /** @type {Annotation[]} */
+    this.annotations = [];
     /** Which end of the range the keys move. */
     this.movesFirst = false;
     /** The bars are of this path, to which the flame graph is zoomed. */
@@ -42,10 +47,10 @@ export class Timeline {
     this.baseline = null;
     this.isDragged = false;
     element("all-time").addEventListener("click", () => this.select(0, this.slices.length - 1));
-    element("marks").addEventListener("click", () =>
-      element("marks").setAttribute(
+    element("annotations").addEventListener("click", () =>
+      element("annotations").setAttribute(
         "aria-expanded",
-        String(element("marks").getAttribute("aria-expanded") === "false"),
+        String(element("annotations").getAttribute("aria-expanded") === "false"),
       ),
     );
     this.canvas.addEventListener("keydown", (event) => this.press(event));
@@ -64,12 +69,12 @@ export class Timeline {
 
   /**
    * @param {Axis} axis
-   * @param {Mark[]} marks
+   * @param {Annotation[]} annotations
    */
-  setTime(axis, marks) {
+  setTime(axis, annotations) {
     this.axis = axis;
-    this.marks = marks;
-    listMarks(marks);
+    this.annotations = annotations;
+    listAnnotations(annotations);
   }
 
   /** @param {MouseEvent} event */
@@ -117,10 +122,10 @@ export class Timeline {
       /** @type {{startMillis: number, endMillis: number}} */ each,
       /** @type {number} */ pixels,
     ) => x >= this.xOf(each.startMillis) - pixels && x <= this.xOf(each.endMillis) + pixels;
-    const lines = this.marks
-      .filter((mark) => isNear(mark, NEAR_PIXELS))
-      .slice(-MARKS_IN_TOOLTIP)
-      .map(describeMark);
+    const lines = this.annotations
+      .filter((annotation) => isNear(annotation, NEAR_PIXELS))
+      .slice(-ANNOTATIONS_IN_TOOLTIP)
+      .map(describeAnnotation);
     const index = this.slices.findIndex((slice) => isNear(slice, 0));
     if (index >= 0) {
       const { startMillis, endMillis } = this.slices[index];
@@ -161,7 +166,7 @@ export class Timeline {
           : other;
       context.fillRect(left, height - tall - 1, across > 4 ? across - 1 : across, tall + 1);
     });
-    drawMarks(context, this.marks, (millis) => this.xOf(millis), height);
+    drawAnnotations(context, this.annotations, (millis) => this.xOf(millis), height);
     element("ticks").replaceChildren(...this.axis.labels(0, width, 0));
     const windows = model.slices.reduce((sum, slice) => sum + slice.windows, 0);
     element("range").textContent = !slices.length

@@ -3,15 +3,15 @@
 import { element, textElement, themeColour } from "../base/dom.js";
 import { showCount, showPeriod, showSome, visible } from "../base/text.js";
 
-/** @typedef {import("../data/types.js").Mark} Mark */
+/** @typedef {import("../data/types.js").Annotation} Annotation */
 /** @typedef {import("../data/types.js").Slice} Slice */
 
 export const LANE_HEIGHT = 14;
 const GAP_MILLIS_MIN = 50;
-const MARKS_LISTED = 200;
+const ANNOTATIONS_LISTED = 200;
 
 /** Each kind's noun, its plural, its colour and its sign. One with no sign is drawn as a band. */
-const MARK_KINDS = {
+const ANNOTATION_KINDS = {
   gap: ["time with no data", "times with no data", "quiet", ""],
   unreachable: [
     "time with no answer from the agent",
@@ -31,14 +31,14 @@ const MARK_KINDS = {
  * @param {Slice[]} slices
  * @param {number} fromMillis
  * @param {number} toMillis
- * @returns {Mark[]}
+ * @returns {Annotation[]}
  */
 export function gapsAround(slices, fromMillis, toMillis) {
   const ends = [...slices.map(({ startMillis }) => startMillis), toMillis];
   return [fromMillis, ...slices.map(({ endMillis }) => endMillis)]
     .map(
       (startMillis, index) =>
-        /** @type {Mark} */ ({
+        /** @type {Annotation} */ ({
           kind: "gap",
           startMillis,
           endMillis: ends[index],
@@ -49,8 +49,8 @@ export function gapsAround(slices, fromMillis, toMillis) {
     .filter(({ startMillis, endMillis }) => endMillis - startMillis >= GAP_MILLIS_MIN);
 }
 
-/** @param {Mark} mark */
-export function describeMark({ kind, startMillis, endMillis, count, text, amount }) {
+/** @param {Annotation} annotation */
+export function describeAnnotation({ kind, startMillis, endMillis, count, text, amount }) {
   const words = {
     gap: "no data",
     unreachable: "the agent did not answer",
@@ -62,20 +62,20 @@ export function describeMark({ kind, startMillis, endMillis, count, text, amount
 
 /**
  * @param {CanvasRenderingContext2D} context
- * @param {Mark[]} marks
+ * @param {Annotation[]} annotations
  * @param {(millis: number) => number} xOf
  * @param {number} height
  */
-export function drawMarks(context, marks, xOf, height) {
+export function drawAnnotations(context, annotations, xOf, height) {
   context.font = "bold 11px system-ui, sans-serif";
   context.textAlign = "center";
-  for (const [kind, [, , colour, sign]] of Object.entries(MARK_KINDS)) {
+  for (const [kind, [, , colour, sign]] of Object.entries(ANNOTATION_KINDS)) {
     context.fillStyle = themeColour(colour);
-    for (const mark of marks.filter((each) => each.kind === kind)) {
-      const [left, right] = [xOf(mark.startMillis), xOf(mark.endMillis)];
-      context.globalAlpha = sign ? 1 : mark.count > 1 ? 0.12 : 0.3;
+    for (const annotation of annotations.filter((each) => each.kind === kind)) {
+      const [left, right] = [xOf(annotation.startMillis), xOf(annotation.endMillis)];
+      context.globalAlpha = sign ? 1 : annotation.count > 1 ? 0.12 : 0.3;
       if (!sign) context.fillRect(left, 0, Math.max(1, right - left), height);
-      else if (mark.endMillis === mark.startMillis)
+      else if (annotation.endMillis === annotation.startMillis)
         context.fillRect(left - 0.5, LANE_HEIGHT - 2, 1, height);
       else context.fillRect(left, LANE_HEIGHT - 2, Math.max(1, right - left), 2);
       context.globalAlpha = 1;
@@ -86,7 +86,7 @@ export function drawMarks(context, marks, xOf, height) {
           (left + right) / 2,
           LANE_HEIGHT - 4 + (kind === "dump" ? LANE_HEIGHT : 0),
         );
-      else if (right - left > 70 && mark.count === 1)
+      else if (right - left > 70 && annotation.count === 1)
         context.fillText(
           kind === "gap" ? "no data" : "no answer",
           (left + right) / 2,
@@ -96,27 +96,33 @@ export function drawMarks(context, marks, xOf, height) {
   }
 }
 
-/** @param {Mark[]} marks */
-export function listMarks(marks) {
-  const counts = Object.entries(MARK_KINDS).flatMap(([kind, [noun, plural, colour, sign]]) => {
-    const count = marks.reduce((sum, mark) => sum + (mark.kind === kind ? mark.count : 0), 0);
-    const item = textElement("span", `${sign || "▒"} ${showSome(count, noun, plural)}`);
-    item.style.color = `var(--${colour})`;
-    return count ? [item] : [];
-  });
+/** @param {Annotation[]} annotations */
+export function listAnnotations(annotations) {
+  const counts = Object.entries(ANNOTATION_KINDS).flatMap(
+    ([kind, [noun, plural, colour, sign]]) => {
+      const count = annotations.reduce(
+        (sum, annotation) => sum + (annotation.kind === kind ? annotation.count : 0),
+        0,
+      );
+      const item = textElement("span", `${sign || "▒"} ${showSome(count, noun, plural)}`);
+      item.style.color = `var(--${colour})`;
+      return count ? [item] : [];
+    },
+  );
   // Where there are too many to list, those that come with each window give way.
-  const isRoutine = (/** @type {Mark} */ { kind }) => Number(kind === "finding" || kind === "loss");
-  const listed = [...marks]
+  const isRoutine = (/** @type {Annotation} */ { kind }) =>
+    Number(kind === "finding" || kind === "loss");
+  const listed = [...annotations]
     .sort((a, b) => isRoutine(a) - isRoutine(b) || b.startMillis - a.startMillis)
-    .slice(0, MARKS_LISTED);
-  element("marks").hidden = !marks.length;
-  element("marks").replaceChildren(...counts);
-  element("mark-list").replaceChildren(
+    .slice(0, ANNOTATIONS_LISTED);
+  element("annotations").hidden = !annotations.length;
+  element("annotations").replaceChildren(...counts);
+  element("annotation-list").replaceChildren(
     ...listed
       .sort((a, b) => b.startMillis - a.startMillis)
-      .map((mark) => {
-        const item = textElement("li", describeMark(mark));
-        item.dataset.kind = mark.kind;
+      .map((annotation) => {
+        const item = textElement("li", describeAnnotation(annotation));
+        item.dataset.kind = annotation.kind;
         return item;
       }),
   );
