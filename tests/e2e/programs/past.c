@@ -11,7 +11,7 @@
 
 #include <unistd.h>
 
-#define WEEK_NANOS (7 * 86400 * NANOS_PER_SECOND)
+#define WEEK_NANOS (7L * 86400 * NANOS_PER_SECOND)
 #define MODELS_MAX 64
 
 struct models {

@@ -177,7 +177,8 @@ static void rescue_ring(struct perf_ring *ring, size_t bytes_max)
 	ring->rescued_from = ring->rescued ? ring->rescued_from : from;
 	if (bytes < ring->control->data_size / 4 || head - ring->rescued_from > bytes_max ||
 	    array_reserve(ring->rescued, ring->rescued_capacity, head - ring->rescued_from,
-			  &ignored))
+			  &ignored) ||
+	    !ring->rescued)
 		return;
 	first = first < bytes ? first : bytes;
 	memcpy(ring->rescued + (from - ring->rescued_from), word_at(ring, from), first);

@@ -49,9 +49,9 @@ int html_sources_write(struct json_writer *json, const struct profile *profile, 
 		json_open_array(json, NULL);
 		json_put_unsigned(json, NULL, index);
 		json_put_string(json, NULL,
-				!source_mark(path->source)[0] ? ""
-				: path->source->is_inlined    ? "inlined"
-							      : "kernel");
+				!source_mark(path->source)[0]	  ? ""
+				: source_is_inlined(path->source) ? "inlined"
+								  : "kernel");
 		result = has_lines ? write_lines(json, path, &files, error) : 0;
 		json_close_array(json);
 	}

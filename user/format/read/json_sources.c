@@ -14,7 +14,10 @@ static int read_text(const struct json_node *object, const char *field, const ch
 	const struct json_node *value = json_member(object, field);
 
 	*text = json_text(value);
-	return *text ? 0 : json_field_wrong_type(value, field, "a string", error);
+	if (*text)
+		return 0;
+	json_field_wrong_type(value, field, "a string", error);
+	return -1;
 }
 
 static int read_flag(const struct json_node *object, const char *field, bool *flag,

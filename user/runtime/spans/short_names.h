@@ -45,7 +45,7 @@ ALWAYS_INLINE size_t make_site(struct thread *thread, struct spanbpf_site *site,
 	char *text = (char *)(site + 1);
 	size_t length = 0;
 
-	if (unlikely(text + SHORT_NAME_BYTES + 2 * WORD_BYTES >
+	if (unlikely(text + SHORT_NAME_BYTES + 2UL * WORD_BYTES >
 		     thread->text + sizeof(thread->text)))
 		return SHORT_NAME_BYTES;
 	if (name.key) {

@@ -76,7 +76,10 @@ static KEEP void brief(int bytes)
 {
 	char aligned[64] __attribute__((aligned(64)));
 
-	__asm__ __volatile__("" : : "r"(aligned), "r"(__builtin_alloca((size_t)bytes)) : "memory");
+	__asm__ __volatile__(""
+			     :
+			     : "r"(aligned), "r"(__builtin_alloca((size_t)bytes + 1))
+			     : "memory");
 }
 
 static KEEP void in_prologue(void)
