@@ -211,7 +211,7 @@ static int run(const struct options *options)
 			    renderer_check_labels(&sink.renderer, &error) ||
 			    write_comparison(&sink, &comparison, &error)))
 		status = report_failure(&error);
-	if (status == 0 && is_gate && statistic.kind == STATISTIC_CALLS)
+	else if (status == 0 && is_gate && statistic.kind == STATISTIC_CALLS)
 		report_added(&comparison);
 	if (status == 0 && comparison.regressions) {
 		report_regressions(&comparison);
