@@ -16,7 +16,7 @@ enum switching {
 ALWAYS_INLINE enum switching way_to_switch(struct spanbpf_frame *frame)
 {
 	const struct thread *thread = thread_of(frame);
-	bool is_idle = !(*frame->gate | frame->gate[SPANBPF_BELL_]);
+	bool is_idle = !(*frame->gate || frame->gate[SPANBPF_BELL_]);
 
 	if ((!is_idle &&
 	     (!frame[-1].node || !fastest_path_runs(frame) || thread->terms.long_call_cycles)) ||

@@ -79,7 +79,7 @@ ALWAYS_INLINE bool try_name_while_idle(struct dynamic_name name, uintptr_t mark)
 		return false;
 	frame = *top;
 	thread = thread_of(frame);
-	if (unlikely(*frame->gate | frame->gate[SPANBPF_BELL_]) || unlikely(thread->busy_mark))
+	if (unlikely(*frame->gate || frame->gate[SPANBPF_BELL_]) || unlikely(thread->busy_mark))
 		return false;
 	set_busy(thread, mark);
 	site = (struct spanbpf_site *)first_free_text(thread, frame);
