@@ -18,8 +18,7 @@ typedef uint64_t __attribute__((may_alias)) text_word;
  * Copies a word at a time, and returns the offset of the NUL, or at least SHORT_NAME_BYTES. An
  * aligned word never reaches into another page. Up to a word after the NUL is overwritten.
  */
-ALWAYS_INLINE __attribute__((no_sanitize("address"))) size_t copy_short(char *into, size_t offset,
-									const char *text)
+READS_WHOLE_WORDS size_t copy_short(char *into, size_t offset, const char *text)
 {
 	size_t skipped = (uintptr_t)text % WORD_BYTES, step = WORD_BYTES - skipped;
 	const text_word *next = (const text_word *)(text - skipped);

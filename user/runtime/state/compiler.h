@@ -15,6 +15,17 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#ifndef __has_feature
+#define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier): gcc before 14 lacks it \
+				  */
+#endif
+/* For code that reads past the end of a text. If it were inline, it would get its caller's checks.
+ */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define READS_WHOLE_WORDS static __attribute__((no_sanitize("address"), noinline, unused))
+#else
+#define READS_WHOLE_WORDS ALWAYS_INLINE
+#endif
 #define EXPORT_AS(function) __attribute__((alias(#function)))
 
 /* These read or write one whole word, with no ordering against other accesses. */
