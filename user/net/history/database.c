@@ -153,6 +153,12 @@ int database_end(struct database *database, struct error *error)
 	return -1;
 }
 
+bool database_is_sound(struct database *database)
+{
+	database->has_failed = false;
+	return database_run(database, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)", "");
+}
+
 static size_t page_bytes(struct database *database)
 {
 	return (size_t)database_run(database, "PRAGMA page_size", "");

@@ -50,6 +50,9 @@ int64_t database_run(struct database *database, const char *sql, const char *typ
 /* Returns "" for NULL. */
 const char *database_text(sqlite3_stmt *statement, int column);
 
+/* Reads the whole file, outside a transaction. Returns false if its structure is damaged. */
+bool database_is_sound(struct database *database);
+
 /* The size of the pages that are in use. */
 size_t database_bytes(struct database *database);
 /* How much of `bytes_max` those may take. The rest is for the log, and for the next window. */

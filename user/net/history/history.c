@@ -59,13 +59,16 @@ static void note_repairs(struct history *history, struct damage *damage)
 static int finish(struct history *history, struct shelf *shelf, struct error *error)
 {
 	size_t bytes = database_bytes(&shelf->database);
+	bool has_repaired = shelf->aging.damage.rows;
 
 	note_repairs(history, &shelf->aging.damage);
 	if (database_end(&shelf->database, error) == 0) {
 		shelf->bytes = bytes;
 		return 0;
 	}
-	if (shelf == &history->disk && shelf->database.is_damaged)
+	/* Damage to the list of free pages can look like a full disk. */
+	if (shelf == &history->disk &&
+	    (shelf->database.is_damaged || (has_repaired && !database_is_sound(&shelf->database))))
 		put_aside(history, error->message);
 	else if (shelf == &history->disk)
 		note_failure(history, error->message);
@@ -343,6 +346,7 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 		     struct window_list *list, struct annotations *annotations, struct error *error)
 {
 	size_t count = list->count;
+	bool is_read;
 
 	if (!shelf->database.handle)
 		return 0;
@@ -350,7 +354,9 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 	ranges_read(&shelf->database, range, list, &shelf->aging.damage);
 	if (annotations)
 		ranges_read_annotations(&shelf->database, range, annotations);
-	if (finish(history, shelf, error) == 0)
+	/* What has been read is good, even if the disk has no room for a repair. */
+	is_read = !shelf->database.has_failed;
+	if (finish(history, shelf, error) == 0 || is_read)
 		return 0;
 	while (list->count > count)
 		kept_window_release(&list->items[--list->count]);
