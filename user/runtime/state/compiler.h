@@ -16,8 +16,8 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #ifndef __has_feature
-#define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier): gcc before 14 lacks it \
-				  */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): gcc before 14 lacks it */
+#define __has_feature(feature) 0
 #endif
 /* For code that reads past the end of a text. If it were inline, it would get its caller's checks.
  */
