@@ -4,6 +4,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+/* libdw makes room for every register up to the highest that a table names, and rules are kept. */
+#define RULES_BYTES_MAX 65536
 #define FACTS_MAX 65536
 /* When memory runs out, the rows are freed if they take more than this. */
 #define CACHE_BYTES_MAX (64UL << 20)
@@ -144,6 +146,10 @@ Dwarf_Frame *code_map_rules(struct code_map *map, uint64_t address)
 	if (facts && !facts->has_rules && (file = find_file(map, address, &offset))) {
 		facts->rules = find_rules(file, address - file->bias);
 		facts->has_rules = true;
+		if (malloc_usable_size(facts->rules) > RULES_BYTES_MAX) {
+			free(facts->rules);
+			facts->rules = NULL;
+		}
 	}
 	return facts ? facts->rules : NULL;
 }

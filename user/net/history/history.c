@@ -7,9 +7,12 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define MEMORY_BYTES_MAX (4UL << 20)
+/* The history leaves this much of the disk to dumps and the spool, or a quarter of a small disk. */
+#define RESERVE_BYTES (64UL << 20)
 #define RETRY_NANOS NANOS_PER_SECOND
 #define TROUBLE_SHOWN_NANOS (3600 * NANOS_PER_SECOND)
 #define TRIM_NANOS (60 * NANOS_PER_SECOND)
@@ -108,6 +111,22 @@ static bool open_disk(struct history *history, int lock_tries)
 	return false;
 }
 
+/* Begins work that adds that many bytes, first to the log and then to the file. */
+static void begin_writing(struct history *history, struct shelf *shelf, const struct blob *bytes)
+{
+	struct statvfs disk;
+	size_t reserve;
+
+	database_begin(&shelf->database);
+	if (shelf != &history->disk || fstatvfs(history->directory, &disk) != 0 || !disk.f_blocks)
+		return;
+	reserve = disk.f_blocks / 4 * disk.f_frsize;
+	if (disk.f_bavail * disk.f_frsize <
+	    (reserve < RESERVE_BYTES ? reserve : RESERVE_BYTES) + (bytes ? 2 * bytes->size : 0))
+		database_check(&shelf->database, error_set(&shelf->database.failure,
+							   "its disk is full, or nearly so"));
+}
+
 /* Moves the oldest window from the memory to the disk. Returns 1 if there was one, 0 if not, or -1.
  */
 static int move_window(struct history *history)
@@ -126,7 +145,7 @@ static int move_window(struct history *history)
 		  &rows);
 	if (rows.count &&
 	    rows_load(memory, rows.items, 1, &windows, &history->memory.aging.damage)) {
-		database_begin(&history->disk.database);
+		begin_writing(history, &history->disk, windows.items->bytes);
 		aging_add_window(&history->disk.database, &history->disk.aging, windows.items);
 		result = trim_and_finish(history, &history->disk, &error) ? -1 : 1;
 	}
@@ -158,7 +177,7 @@ static int move_annotations(struct history *history)
 						 .to_unix_nanos = INT64_MAX },
 				&annotations);
 	if (annotations.count) {
-		database_begin(&history->disk.database);
+		begin_writing(history, &history->disk, NULL);
 		for (size_t index = 0; index < annotations.count; index++)
 			aging_add_annotation(&history->disk.database, &history->disk.aging, target,
 					     &annotations.items[index]);
@@ -205,7 +224,7 @@ static void note_success(struct history *history)
 static int add_to(struct history *history, struct shelf *shelf, const struct kept_window *window,
 		  const struct annotation *annotation, struct error *error)
 {
-	database_begin(&shelf->database);
+	begin_writing(history, shelf, window->bytes);
 	if (annotation)
 		aging_add_annotation(&shelf->database, &shelf->aging, window->target, annotation);
 	else
@@ -318,6 +337,16 @@ void history_use_directory(struct history *history, int directory)
 	pthread_mutex_unlock(&history->lock);
 }
 
+static size_t at_most_half_the_disk(const struct history *history, size_t bytes)
+{
+	struct statvfs disk;
+
+	if (fstatvfs(history->directory, &disk) != 0 || !disk.f_blocks)
+		return bytes;
+	return bytes < disk.f_blocks / 2 * disk.f_frsize ? bytes
+							 : disk.f_blocks / 2 * disk.f_frsize;
+}
+
 void history_configure(struct history *history, const char *state_directory, int64_t age_nanos_max,
 		       size_t bytes_max)
 {
@@ -326,7 +355,7 @@ void history_configure(struct history *history, const char *state_directory, int
 		 state_directory);
 	history->is_wanted = bytes_max;
 	history->disk.aging.age_nanos_max = history->memory.aging.age_nanos_max = age_nanos_max;
-	history->disk.aging.bytes_max = bytes_max;
+	history->disk.aging.bytes_max = at_most_half_the_disk(history, bytes_max);
 	history->memory.aging.bytes_max =
 		bytes_max < MEMORY_BYTES_MAX ? bytes_max : MEMORY_BYTES_MAX;
 	if (history->is_wanted && history->directory < 0)
