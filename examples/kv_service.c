@@ -18,7 +18,9 @@
 
 #define WORKERS 4
 #define REQUESTS_PER_SECOND 5000
+#ifndef PUTS_PER_FLUSH
 #define PUTS_PER_FLUSH 100
+#endif
 #define JOURNAL_BYTES_MAX (64 << 20)
 #define KEYS 1024
 #define FIELDS 128

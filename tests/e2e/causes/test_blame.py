@@ -4,8 +4,8 @@ import collections
 import re
 
 import pytest
-from harness import CAUSES, WAITS, profile_command
-from support import BUILD, by_path, losses, spanbpf, summed
+from harness import CAUSES, STATIC, STRICT, WAITS, profile_command
+from support import BUILD, ROOT, by_path, command, losses, spanbpf, summed
 from timing import measured_time
 
 
@@ -56,8 +56,11 @@ def test_a_thread_that_a_timer_interrupted_is_not_the_waker():
 
 
 @pytest.mark.native
-def test_one_attach_says_that_gets_tail_is_the_lock_behind_puts_fsync(start):
-    service = start(BUILD / "examples" / "kv_service", BUILD)
+def test_one_attach_says_that_gets_tail_is_the_lock_behind_puts_fsync(start, tmp_path):
+    """It flushes more often than the example does, so that even a fast disk makes a tail."""
+    source = ROOT / "examples" / "kv_service.c"
+    command("gcc", *STRICT, "-O2", "-DPUTS_PER_FLUSH=25", source, *STATIC, "-o", tmp_path / "kv")
+    service = start(tmp_path / "kv", BUILD)
     output = spanbpf("attach", "-p", service.pid, "-d", 10, "--why", "-f", "tree").stdout
     findings = output.split("findings, largest first:\n")[1].splitlines()
     gets = [line for line in findings if re.match(r"\d\. GET: ", line)]

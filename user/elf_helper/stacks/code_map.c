@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "elf_helper/stacks/code_map.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <unistd.h>
 
@@ -144,13 +145,18 @@ Dwarf_Frame *code_map_rules(struct code_map *map, uint64_t address)
 	uint64_t offset;
 
 	if (facts && !facts->has_rules && (file = find_file(map, address, &offset))) {
+		errno = 0;
 		facts->rules = find_rules(file, address - file->bias);
 		facts->has_rules = true;
-		if (malloc_usable_size(facts->rules) > RULES_BYTES_MAX) {
+		facts->are_rules_too_large =
+			facts->rules ? malloc_usable_size(facts->rules) > RULES_BYTES_MAX
+				     : errno == ENOMEM;
+		if (facts->are_rules_too_large) {
 			free(facts->rules);
 			facts->rules = NULL;
 		}
 	}
+	errno = facts && facts->are_rules_too_large ? ENOMEM : 0;
 	return facts ? facts->rules : NULL;
 }
 

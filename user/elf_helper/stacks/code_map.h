@@ -15,6 +15,7 @@ struct code_facts {
 	bool is_code;
 	bool has_rules, has_start; /* whether the next two have been looked for */
 	Dwarf_Frame *rules;
+	bool are_rules_too_large;
 	uint64_t function_start;
 	unsigned char bytes[CODE_BEFORE + CODE_AFTER]; /* around the address */
 };
@@ -35,7 +36,10 @@ void code_map_trim(struct code_map *map, bool is_short_of_memory);
 /* Copies the bytes around an address. Returns false if it is not in the code of any file. */
 bool code_map_read(struct code_map *map, uint64_t address,
 		   unsigned char bytes[CODE_BEFORE + CODE_AFTER]);
-/* Returns the row of an unwind table for an address, or NULL. It lasts until code_map_trim. */
+/*
+ * Returns the row of an unwind table for an address, which lasts until code_map_trim. With NULL,
+ * errno is ENOMEM if there is a row that cannot be used.
+ */
 Dwarf_Frame *code_map_rules(struct code_map *map, uint64_t address);
 /* Returns the address of the symbol that an address belongs to, or 0. */
 uint64_t code_map_function_start(struct code_map *map, uint64_t address);

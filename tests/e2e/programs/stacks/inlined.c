@@ -6,13 +6,17 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-static volatile long sink;
+static volatile unsigned long sink;
 
 INLINE void inner(long turns)
 {
+	unsigned long value = sink;
+
+	/* Each turn waits for the last in a register, so both copies run at one speed. */
 	/* clang-format off */
-	for (long turn = 0; turn < turns; turn++) sink = sink + turn; /* loop */
+	for (long turn = 0; turn < turns; turn++) value = value * value + 1; /* loop */
 	/* clang-format on */
+	sink = value;
 }
 
 INLINE void middle(long turns)
