@@ -7,18 +7,20 @@ SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 .PHONY: check test test-unit test-cli test-e2e test-sanitized test-old-x86 test-aarch64 test-compilers test-programs \
 	test-builds e2e-inputs
 
-# These end-to-end tests mostly wait, so lint takes the CPU time that they leave. The others measure
-# short times, and have the machine to themselves.
-E2E_PATIENT := $(addprefix tests/e2e/,agent commands families functions inside probes)
-E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT) tests/e2e/builds) tests/e2e
+# These end-to-end tests mostly wait, so the agent's run beside the rest, and lint takes the CPU time
+# that they leave. The others measure short times, and have the machine to themselves.
+E2E_PATIENT := $(addprefix tests/e2e/,commands families functions inside probes)
+E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT) tests/e2e/agent tests/e2e/builds) tests/e2e
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
 
 # The sanitized build stands for the plain one in test-cli, and the plain one is gcc's for lint.
 check:
 	$(MAKE) --output-sync WERROR=1 lint-format test-sanitized test-unit test-old-x86 test-compilers e2e-inputs
 	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=20000 \
-		GCC_BUILD=$(BUILD) test-fuzz test-aarch64 lint & \
-		$(AS_ROOT) $(PYTEST) $(E2E_PATIENT); status=$$?; wait $$! && exit $$status
+		GCC_BUILD=$(BUILD) test-fuzz test-aarch64 lint & lint=$$!; \
+		$(AS_ROOT) $(PYTEST) tests/e2e/agent & agent=$$!; \
+		$(AS_ROOT) $(PYTEST) $(E2E_PATIENT); status=$$?; \
+		wait $$agent || status=1; wait $$lint && exit $$status
 	$(AS_ROOT) $(PYTEST) $(E2E_TIMED)
 
 test: check

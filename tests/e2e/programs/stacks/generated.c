@@ -38,7 +38,8 @@ int main(int argc, char **argv)
 		return 1;
 	memcpy(page, code, sizeof(code));
 	__builtin___clear_cache(page, page + sizeof(code));
-	FOR_CYCLES(BUSY_CLOCKS)
+	/* A busy loader must get to read the map before the process, and its /tmp, have gone. */
+	FOR_CYCLES(4 * BUSY_CLOCKS)
 		((void (*)(int))page)(1000000);
 	return 0;
 }
