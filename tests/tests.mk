@@ -11,6 +11,8 @@ SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 # that they leave. The others measure short times, and have the machine to themselves.
 E2E_PATIENT := $(addprefix tests/e2e/,commands families functions inside probes)
 E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT) tests/e2e/agent tests/e2e/builds) tests/e2e
+# These link the programs anew, so no other test may be using them.
+E2E_INSTALL := tests/e2e/commands/test_install.py
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
 
 # The sanitized build stands for the plain one in test-cli, and the plain one is gcc's for lint.
@@ -19,8 +21,9 @@ check:
 	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=20000 \
 		GCC_BUILD=$(BUILD) test-fuzz test-aarch64 lint & lint=$$!; \
 		$(AS_ROOT) $(PYTEST) tests/e2e/agent & agent=$$!; \
-		$(AS_ROOT) $(PYTEST) $(E2E_PATIENT); status=$$?; \
+		$(AS_ROOT) $(PYTEST) --ignore=$(E2E_INSTALL) $(E2E_PATIENT); status=$$?; \
 		wait $$agent || status=1; wait $$lint && exit $$status
+	$(AS_ROOT) $(PYTEST) $(E2E_INSTALL)
 	$(AS_ROOT) $(PYTEST) $(E2E_TIMED)
 
 test: check
