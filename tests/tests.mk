@@ -9,7 +9,7 @@ SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # These end-to-end tests mostly wait, so the agent's run beside the rest, and lint takes the CPU time
 # that they leave. The others measure short times, and have the machine to themselves.
-E2E_PATIENT := $(addprefix tests/e2e/,commands families functions inside probes)
+E2E_PATIENT := $(addprefix tests/e2e/,commands functions inside probes)
 E2E_TIMED := $(addprefix --ignore=,$(E2E_PATIENT) tests/e2e/agent tests/e2e/builds) tests/e2e
 # These link the programs anew, so no other test may be using them.
 E2E_INSTALL := tests/e2e/commands/test_install.py
