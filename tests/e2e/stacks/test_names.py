@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import profile_command
 from stack_paths import STACKS, build, stacks, under
-from support import command
+from support import BUILD, command
 from users import NOBODY
 
 RUST = """mod shop {
@@ -124,7 +124,11 @@ def test_a_perf_map_is_untrusted(with_map):
 
 
 def test_a_perf_map_is_found_in_a_container(with_map, generated):
-    script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3'
+    """The build may be under /tmp too, and `run` preloads a library from there."""
+    script = (
+        f'exec 3<"$0" 4<"{BUILD}" && mount -t tmpfs none /tmp && mkdir -p "{BUILD}" && '
+        f'mount --no-canonicalize --bind /proc/self/fd/4 "{BUILD}" && exec /proc/self/fd/3'
+    )
     wrapper = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script]
     assert with_map(b"70000000 20 contained\n", wrapper=wrapper)[0] == "contained"
 
