@@ -112,7 +112,7 @@ def test_redis(build, tmp_path, start):
     command("make", "-s", "-j2", "-C", tree / "src", *settings, "redis-server")
     server, output = tree / "src/redis-server", tmp_path / "profile.json"
     patched = [BUILD / "spanbpf", "run", *EVERYTHING, "-o", output, server]
-    assert session_with_redis(start, tmp_path, *patched) == session_with_redis(
-        start, tmp_path, server
-    )
+    answers = session_with_redis(start, tmp_path, *patched)
+    (tmp_path / "dump.rdb").unlink()  # the second server would load it
+    assert answers == session_with_redis(start, tmp_path, server)
     assert calls_of(parse_windows(output.read_text())) > 100_000
