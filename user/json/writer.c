@@ -144,6 +144,11 @@ void json_put_fixed(struct json_writer *json, const char *key, quantity value, i
 		fputs_unlocked("null", json->out);
 }
 
+void json_put_millis(struct json_writer *json, const char *key, int64_t nanos)
+{
+	json_put_fixed(json, key, (quantity)nanos / NANOS_PER_MILLI, 3);
+}
+
 void json_put_real(struct json_writer *json, const char *key, double value, int digits)
 {
 	start_value(json, key);

@@ -35,6 +35,8 @@ void json_put_number(struct json_writer *json, const char *key, quantity value);
 void json_put_unsigned(struct json_writer *json, const char *key, uint64_t value);
 /* Writes exactly this many digits after the point. */
 void json_put_fixed(struct json_writer *json, const char *key, quantity value, int decimals);
+/* Writes nanoseconds as milliseconds, to the microsecond. */
+void json_put_millis(struct json_writer *json, const char *key, int64_t nanos);
 /* Writes at most this many significant digits. */
 void json_put_real(struct json_writer *json, const char *key, double value, int digits);
 void json_put_bool(struct json_writer *json, const char *key, bool value);

@@ -6,6 +6,16 @@
 #include "agent/channel/net_link.h"
 #include "collect/target/process_set.h"
 
+/* Returns the signal that killed the process; or 0 if none did, or if that one only asks to end. */
+int lives_crash_signal(const struct process_record *record);
+
+struct ending_text {
+	char text[96];
+};
+
+/* Says how the process ended, as in "process 42 was killed by SIGSEGV". */
+struct ending_text lives_describe_end(pid_t pid, const struct process_record *record);
+
 /* Start with all zeros. */
 struct lives {
 	bool has_ending; /* since the last start that it told of */

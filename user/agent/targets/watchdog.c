@@ -3,6 +3,7 @@
 
 #include "agent/dumps/suspect.h"
 #include "agent/settings/packing.h"
+#include "agent/targets/lives.h"
 #include "base/array.h"
 #include "base/log.h"
 #include "base/now.h"
@@ -249,22 +250,18 @@ void watchdog_take_window(struct watchdog *watchdog, const struct profile *windo
 void watchdog_take_death(struct watchdog *watchdog, const struct member *member,
 			 const struct process_record *record, bool is_last)
 {
-	int number = WIFSIGNALED(record->status) ? WTERMSIG(record->status) : 0;
-	const char *watch = record->is_oom ? "oom" : "crash", *name = sigabbrev_np(number);
+	int number = lives_crash_signal(record);
+	const char *watch = record->is_oom ? "oom" : "crash";
 	int64_t now = clock_nanos(CLOCK_MONOTONIC);
 	bool wants_dump = watchdog->dumps && watchdog->dumps->crashes;
 	json_t *cause;
 
 	for (size_t index = 0; is_last && index < watchdog->rule_count; index++)
 		rule_forget(&watchdog->rules[index]);
-	if (!member->was_attached || !number || number == SIGTERM || number == SIGINT ||
-	    number == SIGHUP)
+	if (!member->was_attached || !number)
 		return;
-	cause = json_pack("{sssssiso}", "rule", watch, "watch", watch, "signal", number, "text",
-			  record->is_oom ? json_sprintf("process %d was killed for lack of memory",
-							member->id.pid)
-					 : json_sprintf("process %d was killed by SIG%s",
-							member->id.pid, name ? name : "RT"));
+	cause = json_pack("{sssssiss}", "rule", watch, "watch", watch, "signal", number, "text",
+			  lives_describe_end(member->id.pid, record).text);
 	if (record->fault_tid && number != SIGKILL)
 		json_object_set_new(cause, "tid", json_integer(record->fault_tid));
 	if (wants_dump && now >= watchdog->quiet_until_nanos) {

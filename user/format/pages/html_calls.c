@@ -44,8 +44,7 @@ static int write_call(struct json_writer *json, const struct profile *profile,
 	json_put_unsigned(json, "path", item->path);
 	json_put_unsigned(json, "tid", item->call->tid);
 	json_put_number(json, "nanos", item->call->duration_nanos);
-	json_put_fixed(json, "startMillis",
-		       (quantity)item->call->start_unix_nanos / NANOS_PER_MILLI, 3);
+	json_put_millis(json, "startMillis", item->call->start_unix_nanos);
 	json_put_bool(json, "open", item->open);
 	json_put_string(json, "text", calls_describe(profile, item).text);
 	json_put_string(json, "why", why.text);

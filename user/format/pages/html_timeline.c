@@ -38,11 +38,6 @@ static void write_entry(struct json_writer *json, const struct timeline_entry *e
 	}
 }
 
-static void write_millis(struct json_writer *json, const char *key, int64_t nanos)
-{
-	json_put_fixed(json, key, (quantity)nanos / NANOS_PER_MILLI, 3);
-}
-
 /* `paths` is NULL for a timeline whose paths are not the profile's. */
 static bool is_shown(const struct path *paths, uint32_t path)
 {
@@ -84,7 +79,7 @@ static void write_calls(struct json_writer *json, const struct path *paths,
 			continue;
 		json_open_array(json, NULL);
 		json_put_unsigned(json, NULL, path);
-		write_millis(json, NULL, call->start_unix_nanos);
+		json_put_millis(json, NULL, call->start_unix_nanos);
 		json_put_number(json, NULL, call->duration_nanos);
 		json_put_unsigned(json, NULL, call->tid);
 		if (call->has_id) {
@@ -104,9 +99,9 @@ static void write_slices(struct json_writer *json, const struct path *paths, uns
 	     slice < timeline->slices + timeline->count; slice++) {
 		json_break_line(json);
 		json_open_object(json, NULL);
-		write_millis(json, "startMillis", slice->start_unix_nanos);
-		write_millis(json, "endMillis", slice->end_unix_nanos);
-		write_millis(json, "gapMillis", slice->gap_nanos);
+		json_put_millis(json, "startMillis", slice->start_unix_nanos);
+		json_put_millis(json, "endMillis", slice->end_unix_nanos);
+		json_put_millis(json, "gapMillis", slice->gap_nanos);
 		json_put_number(json, "windows", slice->windows);
 		json_open_array(json, "entries");
 		for (struct timeline_entry entry = { 0 }; timeline_next(timeline, slice, &entry);)
@@ -124,8 +119,8 @@ static void write_annotation(struct json_writer *json, const struct annotation *
 {
 	json_open_object(json, NULL);
 	json_put_string(json, "kind", annotation_kind_names[annotation->kind]);
-	write_millis(json, "startMillis", annotation->start_unix_nanos);
-	write_millis(json, "endMillis", annotation->end_unix_nanos);
+	json_put_millis(json, "startMillis", annotation->start_unix_nanos);
+	json_put_millis(json, "endMillis", annotation->end_unix_nanos);
 	json_put_number(json, "count", annotation->count);
 	json_put_string(json, "text",
 			annotation->kind == ANNOTATION_LOSS ? loss_meaning(annotation->subject)

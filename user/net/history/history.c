@@ -20,6 +20,12 @@
 #define FIRST_LOCK_TRIES 100
 #define LOCK_WAIT_MICROS 10000
 
+/* The database in memory is open only while it has something for the disk. */
+static bool is_waiting(const struct history *history)
+{
+	return history->memory.database.handle;
+}
+
 static void warn(struct history *history, const char *what, const char *why, const char *then)
 {
 	error_format(&history->state.trouble, "%s %s: %s; %s", history->name, what, why, then);
@@ -197,16 +203,15 @@ static bool catch_up(struct history *history)
 
 	if (clock_nanos(CLOCK_MONOTONIC) < history->next_try_nanos || !open_disk(history, 1))
 		return false;
-	while (history->is_waiting && (moved = move_window(history)) > 0)
+	while (is_waiting(history) && (moved = move_window(history)) > 0)
 		continue;
-	while (history->is_waiting && moved >= 0 && (moved = move_annotations(history)) > 0)
+	while (is_waiting(history) && moved >= 0 && (moved = move_annotations(history)) > 0)
 		continue;
 	if (moved < 0)
 		return false;
-	if (history->is_waiting) {
+	if (is_waiting(history)) {
 		database_close(&history->memory.database);
 		history->memory.bytes = 0;
-		history->is_waiting = false;
 	}
 	return true;
 }
@@ -237,12 +242,11 @@ static int add_to_memory(struct history *history, const struct kept_window *wind
 {
 	struct shelf *memory = &history->memory;
 
-	if (!history->is_waiting &&
+	if (!is_waiting(history) &&
 	    database_open(&memory->database, false, memory->aging.bytes_max, error)) {
 		database_close(&memory->database);
 		return -1;
 	}
-	history->is_waiting = true;
 	return add_to(history, memory, window, annotation, error);
 }
 
@@ -294,7 +298,7 @@ static void trim(struct history *history)
 void history_tend(struct history *history)
 {
 	pthread_mutex_lock(&history->lock);
-	if (history->is_wanted && history->is_waiting && catch_up(history))
+	if (history->is_wanted && is_waiting(history) && catch_up(history))
 		note_success(history);
 	if (history->is_wanted && clock_nanos(CLOCK_MONOTONIC) >= history->next_trim_nanos)
 		trim(history);
@@ -316,7 +320,7 @@ void history_init(struct history *history)
 void history_release(struct history *history)
 {
 	history->next_try_nanos = 0;
-	if (history->is_waiting)
+	if (is_waiting(history))
 		catch_up(history);
 	database_close(&history->disk.database);
 	database_close(&history->memory.database);
@@ -365,7 +369,7 @@ void history_configure(struct history *history, const char *state_directory, int
 			history->name);
 	if (history->is_wanted) {
 		history->state.is_on_disk =
-			open_disk(history, FIRST_LOCK_TRIES) && !history->is_waiting;
+			open_disk(history, FIRST_LOCK_TRIES) && !is_waiting(history);
 		trim(history);
 	}
 	pthread_mutex_unlock(&history->lock);
@@ -387,8 +391,7 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 	is_read = !shelf->database.has_failed;
 	if (finish(history, shelf, error) == 0 || is_read)
 		return 0;
-	while (list->count > count)
-		kept_window_release(&list->items[--list->count]);
+	window_list_cut(list, count);
 	/* A damaged file has been put aside, and what is left is the whole history. */
 	return shelf->database.handle ? error_prefix(error, "%s cannot be read", history->name) : 0;
 }

@@ -29,7 +29,7 @@ struct history {
 		struct aging aging;
 		size_t bytes;
 	} disk, memory;
-	bool is_wanted, is_waiting; /* the latter if the memory has something for the disk */
+	bool is_wanted;
 	int64_t next_try_nanos, next_trim_nanos, trouble_nanos;
 	struct history_state state;
 	struct error last_warning;

@@ -126,10 +126,15 @@ int window_list_sum(const struct window_list *list, struct kept_window *sum, str
 	return result;
 }
 
+void window_list_cut(struct window_list *list, size_t count)
+{
+	while (list->count > count)
+		kept_window_release(&list->items[--list->count]);
+}
+
 void window_list_release(struct window_list *list)
 {
-	while (list->count)
-		kept_window_release(&list->items[--list->count]);
+	window_list_cut(list, 0);
 	free(list->items);
 	*list = (struct window_list){ 0 };
 }

@@ -30,6 +30,8 @@ struct window_list {
 
 /* Takes over the window, even on failure. */
 int window_list_add(struct window_list *list, struct kept_window *window, struct error *error);
+/* Releases all but the first `count` windows. */
+void window_list_cut(struct window_list *list, size_t count);
 void window_list_sort(struct window_list *list);
 /*
  * Adds up one target's windows, which are in order of time. The sum keeps only the longest of their

@@ -89,8 +89,7 @@ void ranges_read(struct database *database, const struct range *range, struct wi
 	size_t count = list->count;
 
 	do {
-		while (list->count > count)
-			kept_window_release(&list->items[--list->count]);
+		window_list_cut(list, count);
 		rows.count = 0;
 		list_roots(database, range, &rows);
 		if (!range->is_latest)

@@ -49,20 +49,15 @@ const char *page_usual_target(struct store *store, const struct settings *settin
 	return settings->targets.items->name;
 }
 
-static void write_millis(struct json_writer *json, const char *key, int64_t nanos)
-{
-	json_put_fixed(json, key, (quantity)nanos / NANOS_PER_MILLI, 3);
-}
-
 static void write_request(struct json_writer *json, const struct page_request *request)
 {
 	const struct query *query = request->query;
 
 	json_put_string(json, "problem", request->problem ? request->problem : "");
 	json_put_string(json, "target", query->target);
-	write_millis(json, "fromMillis", query->from_unix_nanos);
+	json_put_millis(json, "fromMillis", query->from_unix_nanos);
 	if (query->to_unix_nanos != INT64_MAX)
-		write_millis(json, "toMillis", query->to_unix_nanos);
+		json_put_millis(json, "toMillis", query->to_unix_nanos);
 	json_put_unsigned(json, "rows", request->rows);
 }
 
@@ -75,8 +70,8 @@ int page_write_state(FILE *out, struct store *store, const struct settings *sett
 	int result = page_list_targets(store, settings, &names, error);
 
 	json_open_object(&json, NULL);
-	write_millis(&json, "nowMillis", clock_nanos(CLOCK_REALTIME));
-	write_millis(&json, "windowMillis", settings->window_nanos);
+	json_put_millis(&json, "nowMillis", clock_nanos(CLOCK_REALTIME));
+	json_put_millis(&json, "windowMillis", settings->window_nanos);
 	json_put_number(&json, "changes", request->query ? request->changes : history.changes);
 	json_put_string(&json, "trouble", history.trouble.message);
 	json_open_array(&json, "targets");
