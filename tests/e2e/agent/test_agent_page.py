@@ -51,10 +51,10 @@ def fill(page, id, text):
     page.find_element(By.ID, id).send_keys(text)
 
 
-def boundary(running):
+def boundary(running, query=""):
     """A time, in Unix milliseconds, inside a window that has no calls."""
-    millis = running.settle()[-1]["window"]["startUnixNanos"] // 10**6 + 1
-    running.settle()
+    millis = running.settle(query)[-1]["window"]["startUnixNanos"] // 10**6 + 1
+    running.settle(query)
     return millis
 
 
@@ -97,9 +97,10 @@ def test_a_link_and_back_show_the_same_service_and_range(agent, service, visit):
     running = agent(targets=targets, options=EAST).has(first.pid).has(second.pid)
     first.do("requests", 3)
     second.do("requests", 40)
-    between = boundary(running)
+    between = boundary(running, "target=db")
     second.do("requests", 500)
     running.settle("target=db")
+    running.settle("target=api")
     page = visit(running.url + "/?view=paths")
     assert (address(page)["target"], calls_of(page, "request")) == ("api", "3")
     choose(page, "target", "db")
@@ -135,7 +136,7 @@ def test_every_empty_page_says_why(agent, service, visit):
     running = agent(
         targets=[{"name": "api", "pid": process.pid}, {"name": "gone", "process": "none-such"}]
     )
-    running.has(process.pid).settle()
+    running.has(process.pid).settle("target=api")
     for query, reason in [
         ("metric=off-cpu", "has no off-cpu. Collect it with --sched"),
         ("target=gone&metric=off-cpu&view=latency", "no process is running"),

@@ -130,6 +130,8 @@ class Agent:
 
     def settle(self, query=""):
         """The windows, once they hold all that has happened so far."""
+        # The windows of two targets end at slightly different times.
+        assert "target=" in query or len(self.settings.get("targets", [])) < 2
         now = time.time_ns()
 
         def look():
