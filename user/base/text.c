@@ -32,11 +32,17 @@ size_t text_decode(const char *text, size_t length, uint32_t *code_point)
 
 bool text_is_ascii(const char *bytes, size_t length)
 {
-	bool ascii = true;
+	uint64_t word, seen = 0;
+	size_t offset = 0;
 
-	for (size_t offset = 0; offset < length; offset++)
-		ascii &= (signed char)bytes[offset] > 0;
-	return ascii;
+	/* A NUL borrows, and so sets its top bit too. */
+	for (; offset + sizeof(word) <= length; offset += sizeof(word)) {
+		memcpy(&word, bytes + offset, sizeof(word));
+		seen |= word | (word - 0x0101010101010101ULL);
+	}
+	for (; offset < length; offset++)
+		seen |= (signed char)bytes[offset] > 0 ? 0 : 0x80;
+	return !(seen & 0x8080808080808080ULL);
 }
 
 size_t text_repair(char *out, const char *bytes, size_t length)

@@ -65,25 +65,23 @@ static int check_many_keys(const struct json_node *object, struct error *error)
 	return result;
 }
 
-static int check_keys(const struct json_node *object, struct error *error)
+/* Sets the object's key_bits. A key is compared with the earlier ones only if one has its bit. */
+static int check_keys(struct json_node *object, struct error *error)
 {
+	bool has_many = object->length > PAIRWISE_KEYS_MAX;
 	uint64_t seen = 0;
 
-	if (object->length > PAIRWISE_KEYS_MAX)
-		return check_many_keys(object, error);
 	json_for_each(member, object) {
-		/* A key is compared with the earlier ones only if one of them has had the same bit.
-		 */
-		uint64_t bit = 1ULL
-			       << ((unsigned char)member->key[0] + 7 * member->key_length) % 64;
+		uint64_t bit = json_key_bit(member->key, member->key_length);
 
-		for (const struct json_node *other = object + 1; (seen & bit) && other < member;
-		     other += other->size)
+		for (const struct json_node *other = object + 1;
+		     (seen & bit) && !has_many && other < member; other += other->size)
 			if (check_pair(other, member, error))
 				return -1;
 		seen |= bit;
 	}
-	return 0;
+	object->key_bits = seen;
+	return has_many ? check_many_keys(object, error) : 0;
 }
 
 int json_builder_close(struct json_builder *builder, struct error *error)

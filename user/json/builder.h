@@ -44,6 +44,26 @@ static inline int json_builder_set_key(struct json_builder *builder, const void 
 	return builder->key ? 0 : -1;
 }
 
+/* This many decimal digits always fit in an int64_t. */
+#define JSON_SHORT_DIGITS 18
+
+/* Returns -1 unless the number is a short integer. */
+static inline int64_t json_builder_read_short(const char *digits, size_t length)
+{
+	int64_t whole = 0;
+
+	if (length > JSON_SHORT_DIGITS)
+		return -1;
+	for (size_t index = 0; index < length; index++) {
+		unsigned int digit = (unsigned int)(digits[index] - '0');
+
+		if (digit > 9)
+			return -1;
+		whole = 10 * whole + digit;
+	}
+	return whole;
+}
+
 /*
  * `bytes` is NULL but for a string or a number. An array or an object stays open, and meanwhile its
  * `size` holds the builder's `open` for its parent.
@@ -52,15 +72,18 @@ static inline int json_builder_add(struct json_builder *builder, enum json_node_
 				   const void *bytes, size_t length, size_t line,
 				   struct error *error)
 {
-	const char *text = bytes ? json_builder_keep_text(builder, bytes, length, error) : NULL;
+	int64_t whole = type == JSON_NODE_NUMBER ? json_builder_read_short(bytes, length) : 0;
+	bool has_text = type == JSON_NODE_STRING || whole < 0;
+	const char *text = has_text ? json_builder_keep_text(builder, bytes, length, error) : NULL;
 	bool opens = type >= JSON_NODE_ARRAY;
 
-	if ((bytes && !text) ||
+	if ((has_text && !text) ||
 	    array_reserve(builder->nodes, builder->capacity, builder->count + 1, error))
 		return -1;
 	builder->nodes[builder->count++] = (struct json_node){
 		.key = builder->key,
 		.text = text,
+		.whole = whole,
 		.line = line,
 		.key_length = (uint32_t)builder->key_length,
 		.length = (uint32_t)length,

@@ -24,7 +24,12 @@ enum json_node_type {
 
 struct json_node {
 	const char *key;  /* NULL unless the node is a member of an object */
-	const char *text; /* a string's UTF-8, or a number as it was written; NUL-terminated */
+	/* A string's UTF-8, or a number as it was written; NUL-terminated. NULL for a short integer. */
+	const char *text;
+	union {
+		int64_t whole; /* of a short integer, which has no sign and at most 18 digits */
+		uint64_t key_bits; /* of an object: json_key_bit of each member */
+	};
 	size_t line;	  /* where the value starts, from 1 */
 	uint32_t key_length;
 	uint32_t length; /* the bytes in `text`, which may include NULs; or the number of members */
@@ -61,12 +66,18 @@ static inline bool json_has_key(const struct json_node *member, const char *key,
 	return member->key_length == length && memcmp(member->key, key, length) == 0;
 }
 
+/* Most fields of a span are missing, and this bit tells that with no search. */
+static inline uint64_t json_key_bit(const char *key, size_t length)
+{
+	return 1ULL << ((unsigned char)key[0] + 7 * length) % 64;
+}
+
 /* NULL unless the node is an object that has this key. */
 static inline const struct json_node *json_member(const struct json_node *object, const char *key)
 {
 	size_t length = strlen(key);
 
-	if (!json_is(object, JSON_NODE_OBJECT))
+	if (!json_is(object, JSON_NODE_OBJECT) || !(object->key_bits & json_key_bit(key, length)))
 		return NULL;
 	json_for_each(member, object)
 		if (json_has_key(member, key, length))
@@ -74,22 +85,10 @@ static inline const struct json_node *json_member(const struct json_node *object
 	return NULL;
 }
 
-/* This many decimal digits always fit in an int64_t. */
-#define JSON_SHORT_DIGITS 18
-
 /* Nearly every number in a profile is one, and needs no strtold. Returns -1 for any other node. */
 static inline int64_t json_short_integer(const struct json_node *node)
 {
-	int64_t whole = 0;
-
-	if (!json_is(node, JSON_NODE_NUMBER) || node->length > JSON_SHORT_DIGITS)
-		return -1;
-	for (size_t digit = 0; digit < node->length; digit++) {
-		if ((unsigned int)(node->text[digit] - '0') > 9)
-			return -1;
-		whole = 10 * whole + (node->text[digit] - '0');
-	}
-	return whole;
+	return json_is(node, JSON_NODE_NUMBER) && !node->text ? node->whole : -1;
 }
 
 /* 0 unless the node is a number. Every 64-bit integer is exact; a fraction is read as a double. */

@@ -25,6 +25,7 @@ struct json_parser {
 	size_t choice_depth, choice_line; /* where the current value began */
 	/* Offsets into all the text: how much was fed, and where the unfinished item began. */
 	size_t fed_bytes, item_offset;
+	size_t plain_offset; /* from here on the text is ASCII with no escape, and needs no check */
 
 	/* These hold during one call of json_parser_feed. */
 	size_t line;
@@ -142,15 +143,11 @@ check_text(struct json_parser *parser, const unsigned char *bytes, size_t length
 	return 1;
 }
 
-/* Nearly every string is ASCII. */
 static inline int check_string(struct json_parser *parser, const unsigned char *bytes,
 			       size_t length, bool is_key)
 {
-	size_t offset = 0;
-
-	while (offset < length && (signed char)bytes[offset] > 0)
-		offset++;
-	return offset == length || check_text(parser, bytes, length, is_key);
+	return parser->item_offset >= parser->plain_offset ||
+	       check_text(parser, bytes, length, is_key);
 }
 
 static int on_key(void *context, const unsigned char *bytes, size_t length)
@@ -296,6 +293,8 @@ static enum json_progress run_yajl(struct json_parser *parser, struct json_piece
 	parser->line = piece.line;
 	parser->progress = JSON_UNFINISHED;
 	parser->error = error;
+	if (!text_is_ascii(piece.text, length) || memchr(piece.text, '\\', length))
+		parser->plain_offset = parser->fed_bytes + length;
 	status = yajl_parse(parser->yajl, (const unsigned char *)piece.text, length);
 	*used = status == yajl_status_ok ? length : yajl_get_bytes_consumed(parser->yajl);
 	parser->fed_bytes += *used;

@@ -25,22 +25,24 @@ static uint64_t key_of(const struct profile *profile, uint32_t parent,
 				(identity->labels ? identity->labels->hash : 0));
 }
 
+static bool is_child(const struct path *path, uint32_t parent, const struct path_identity *identity)
+{
+	return path->parent == parent && path->kind == identity->kind &&
+	       strnlen(path->name, identity->length + 1) == identity->length &&
+	       memcmp(path->name, identity->bytes, identity->length) == 0 &&
+	       words_equal(path->labels, identity->labels) &&
+	       source_identity(path->source) == source_identity(identity->source);
+}
+
 static uint32_t find(const struct profile *profile, uint32_t parent,
 		     const struct path_identity *identity, uint64_t key)
 {
-	size_t cursor = 0, length = identity->length;
+	size_t cursor = 0;
 	uint32_t index;
 
-	while ((index = key_table_next(&profile->by_key, key, &cursor))) {
-		const struct path *path = &profile->paths[index];
-
-		if (path->parent == parent && path->kind == identity->kind &&
-		    strnlen(path->name, length + 1) == length &&
-		    memcmp(path->name, identity->bytes, length) == 0 &&
-		    words_equal(path->labels, identity->labels) &&
-		    source_identity(path->source) == source_identity(identity->source))
+	while ((index = key_table_next(&profile->by_key, key, &cursor)))
+		if (is_child(&profile->paths[index], parent, identity))
 			break;
-	}
 	return index;
 }
 
@@ -157,16 +159,24 @@ static uint32_t find_or_add(struct profile *profile, uint32_t parent, struct pat
 }
 
 /* A span that was first seen on an idle thread's stack learns its site later. */
-uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
-			  struct error *error)
+uint32_t profile_child_at(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  uint32_t guess, struct error *error)
 {
-	uint32_t index = find_or_add(profile, parent, identity, error);
+	bool is_right = guess && guess < profile->path_count &&
+			is_child(&profile->paths[guess], parent, &identity);
+	uint32_t index = is_right ? guess : find_or_add(profile, parent, identity, error);
 	struct path *path = &profile->paths[index];
 
 	if (!index || path->source || !identity.source)
 		return index;
 	path->source = source_set_add(&profile->sources, identity.source, error);
 	return path->source ? index : 0;
+}
+
+uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  struct error *error)
+{
+	return profile_child_at(profile, parent, identity, 0, error);
 }
 
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,

@@ -235,8 +235,9 @@ int merger_add(struct merger *merger, const struct profile *window, const uint32
 		uint32_t sum_index = 0;
 
 		if (!path->hidden) {
-			sum_index = profile_child_as(merger->sum, merger->sum_indexes[path->parent],
-						     path_identity(path), error);
+			/* The windows of one program mostly list their paths in the same order. */
+			sum_index = profile_child_at(merger->sum, merger->sum_indexes[path->parent],
+						     path_identity(path), merger->sum_indexes[index - 1] + 1, error);
 			if (!sum_index || path_add(&merger->sum->paths[sum_index], path, error))
 				return -1;
 		}

@@ -135,6 +135,9 @@ void profile_free(struct profile *profile);
  */
 uint32_t profile_child_as(struct profile *profile, uint32_t parent, struct path_identity identity,
 			  struct error *error);
+/* The same, but it first tries the path at `guess`, which may be any number. */
+uint32_t profile_child_at(struct profile *profile, uint32_t parent, struct path_identity identity,
+			  uint32_t guess, struct error *error);
 /* Like profile_child_as, for a plain span with no labels of its own. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, const char *bytes, size_t length,
 		       struct error *error);
