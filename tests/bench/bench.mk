@@ -5,7 +5,7 @@ BENCH_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -pthread
 BENCH_SOURCES := tests/bench/driver.c tests/bench/shapes.c
 BENCH_INPUTS := $(BENCH_SOURCES) $(wildcard tests/bench/*.h) include/spanbpf.h $(BUILD)/libspanbpf.a
 BENCH_PROGRAMS := $(addprefix $(BENCH_DIR)/spans_,clock disabled static spaced compact shared baseline uftrace \
-		bare_stack bare_count bare_calls) \
+		bare_stack bare_count bare_calls bare_timing bare_timing_calls) \
 	$(BENCH_DIR)/parent $(BENCH_DIR)/neighbour $(BENCH_DIR)/inside $(BENCH_DIR)/busy_paths $(BENCH_DIR)/curves $(BENCH_DIR)/hard_shapes \
 	$(BENCH_DIR)/allocating $(BENCH_DIR)/many_nodes $(BENCH_DIR)/forker $(BENCH_DIR)/gated $(BENCH_DIR)/libmarked_send.so $(addprefix $(BENCH_DIR)/queries_,plain bare hooked padded) \
 	$(BUILD)/examples/sqlite_workload $(BUILD)/tests/planted $(BUILD)/tests/past
@@ -16,9 +16,7 @@ $(BENCH_DIR)/spans_disabled: VARIANT := -DSPANBPF_DISABLE
 $(BENCH_DIR)/spans_spaced: VARIANT := -DSPACED
 $(BENCH_DIR)/spans_compact: VARIANT := -DSPANBPF_COMPACT
 $(BENCH_DIR)/spans_baseline: VARIANT := -DUSE_BASELINE
-$(BENCH_DIR)/spans_bare_stack: VARIANT := -DUSE_BARE_STACK
-$(BENCH_DIR)/spans_bare_count: VARIANT := -DUSE_BARE_COUNT
-$(BENCH_DIR)/spans_bare_calls: VARIANT := -DUSE_BARE_CALLS
+$(BENCH_DIR)/spans_bare_%: VARIANT = -DBARE=BARE_$(@F:spans_bare_%=%)
 $(BENCH_DIR)/spans_uftrace: VARIANT := -DUSE_UFTRACE -pg
 $(BENCH_DIR)/spans_%: $(BENCH_INPUTS)
 	@mkdir -p $(@D)

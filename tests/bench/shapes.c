@@ -20,7 +20,7 @@
 #elif defined(USE_BASELINE)
 #include "baseline.h"
 #define SPAN(id, body) { struct baseline_span span##id = baseline_enter(id); body baseline_leave(span##id); }
-#elif defined(USE_BARE_STACK) || defined(USE_BARE_COUNT) || defined(USE_BARE_CALLS)
+#elif defined(BARE)
 #include "floors.h"
 #define SPAN(id, body) { struct floor_frame *frame##id = floor_enter(id); body floor_leave(frame##id); }
 #elif defined(USE_TRACY)

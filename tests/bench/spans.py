@@ -119,6 +119,8 @@ def start_rows(stack: contextlib.ExitStack) -> dict[str, Row]:
     add("idle, barriers between", 2e7, "spans_spaced")
     for name in ("stack", "count", "calls"):
         add(f"bare {name}", 2e7, f"spans_bare_{name}").threads = THREADS[:1]
+    add("bare timing", 1e6, "spans_bare_timing").threads = THREADS[:1]
+    add("bare timing, in calls", 1e6, "spans_bare_timing_calls").threads = THREADS[:1]
     for name, program, threads in (
         ("sampled", "spans_static", THREADS[:1]),
         ("sampled, shared library", "spans_shared", THREADS[:1]),
