@@ -23,14 +23,15 @@ enum json_node_type {
 };
 
 struct json_node {
-	const char *key;  /* NULL unless the node is a member of an object */
-	/* A string's UTF-8, or a number as it was written; NUL-terminated. NULL for a short integer. */
+	const char *key; /* NULL unless the node is a member of an object */
+	/* A string's UTF-8, or a number as it was written; NUL-terminated. NULL for a short
+	 * integer. */
 	const char *text;
 	union {
-		int64_t whole; /* of a short integer, which has no sign and at most 18 digits */
+		int64_t whole;	   /* of a short integer, which has no sign and at most 18 digits */
 		uint64_t key_bits; /* of an object: json_key_bit of each member */
 	};
-	size_t line;	  /* where the value starts, from 1 */
+	size_t line; /* where the value starts, from 1 */
 	uint32_t key_length;
 	uint32_t length; /* the bytes in `text`, which may include NULs; or the number of members */
 	uint32_t size;	 /* in nodes: this node and all that are inside it */

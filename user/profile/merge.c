@@ -237,7 +237,8 @@ int merger_add(struct merger *merger, const struct profile *window, const uint32
 		if (!path->hidden) {
 			/* The windows of one program mostly list their paths in the same order. */
 			sum_index = profile_child_at(merger->sum, merger->sum_indexes[path->parent],
-						     path_identity(path), merger->sum_indexes[index - 1] + 1, error);
+						     path_identity(path),
+						     merger->sum_indexes[index - 1] + 1, error);
 			if (!sum_index || path_add(&merger->sum->paths[sum_index], path, error))
 				return -1;
 		}

@@ -9,10 +9,28 @@
 /* With its key. */
 #define SHORT_NAME_BYTES 96U
 #define WORD_BYTES 8U
-#define LOW_BITS 0x0101010101010101ULL
-#define HIGH_BITS 0x8080808080808080ULL
 
 typedef uint64_t __attribute__((may_alias)) text_word;
+
+/* Returns ZERO_MASK_BITS bits for each byte of the word, one of which is set if that byte is 0. */
+#ifdef __SSE2__
+#include <emmintrin.h>
+#define ZERO_MASK_BITS 1U
+ALWAYS_INLINE uint64_t zero_mask(uint64_t word)
+{
+	__m128i bytes = _mm_cvtsi64_si128((long long)word);
+
+	return (uint8_t)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
+}
+#else
+#define ZERO_MASK_BITS 8U
+ALWAYS_INLINE uint64_t zero_mask(uint64_t word)
+{
+	const uint64_t low_bits = 0x7f7f7f7f7f7f7f7fULL;
+
+	return ~(((word & low_bits) + low_bits) | word | low_bits);
+}
+#endif
 
 /*
  * Copies a word at a time, and returns the offset of the NUL, or at least SHORT_NAME_BYTES. An
@@ -22,15 +40,12 @@ READS_WHOLE_WORDS size_t copy_short(char *into, size_t offset, const char *text)
 {
 	size_t skipped = (uintptr_t)text % WORD_BYTES, step = WORD_BYTES - skipped;
 	const text_word *next = (const text_word *)(text - skipped);
-	/* The bytes that the shift brings in must not look like the end. */
-	uint64_t word = *next >> 8 * skipped | ~(UINT64_MAX >> 8 * skipped);
+	uint64_t word = *next >> 8 * skipped, zeros = zero_mask(*next) >> ZERO_MASK_BITS * skipped;
 
-	for (;; word = *++next, step = WORD_BYTES) {
-		uint64_t zeros = (word - LOW_BITS) & ~word & HIGH_BITS;
-
+	for (;; word = *++next, zeros = zero_mask(word), step = WORD_BYTES) {
 		memcpy(into + offset, &word, sizeof(word));
 		if (zeros)
-			return offset + (size_t)__builtin_ctzll(zeros) / 8;
+			return offset + (unsigned int)__builtin_ctzll(zeros) / ZERO_MASK_BITS;
 		offset += step;
 		if (offset >= SHORT_NAME_BYTES)
 			return offset;

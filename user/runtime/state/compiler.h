@@ -32,14 +32,17 @@
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_RELAXED)
 #define STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
 /*
- * Adds to a word that only this thread writes. It is a release, so the thread's earlier stores
- * become visible first.
+ * These change a word that only this thread writes. Each is a release, so the thread's earlier
+ * stores become visible first.
  */
 #if defined(__x86_64__)
 #define ADD(word, amount) \
 	__asm__ __volatile__("addq %1, %0" : "+m"(word) : "er"((uint64_t)(amount)) : "memory")
+#define SUBTRACT(word, amount) \
+	__asm__ __volatile__("subq %1, %0" : "+m"(word) : "er"((uint64_t)(amount)) : "memory")
 #else
 #define ADD(word, amount) __atomic_store_n(&(word), LOAD(word) + (amount), __ATOMIC_RELEASE)
+#define SUBTRACT(word, amount) ADD(word, -(amount))
 #endif
 /* Keeps the order of this thread's accesses as its own signal handlers see them. */
 #define SIGNAL_FENCE() __atomic_signal_fence(__ATOMIC_SEQ_CST)

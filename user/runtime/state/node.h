@@ -82,7 +82,7 @@ ALWAYS_INLINE uint64_t node_all_calls(const struct arena_node *node)
 ALWAYS_INLINE void node_open(struct arena_node *node, uint64_t start, uint64_t now)
 {
 	STORE(node->start_cycles, start);
-	ADD(node->time, 1 - 2 * now);
+	SUBTRACT(node->time, 2 * now - 1);
 }
 
 /* Returns the call's duration. */
