@@ -2,22 +2,33 @@
 /* --timing sampled: the real runtime and reader, on a clock that the test moves. */
 #include "observer.h"
 #include "profile/estimate.h"
+#include "runtime/calls/terms.h"
 #include "unit.h"
 
 #include <math.h>
 
 #define SECOND 2500000000ULL /* in cycles, as the runtime reckons */
 #define MILLI 2500000ULL
+#define PAUSE (20 * MILLI)
 
 static uint64_t clock_now = SECOND, truth, seed = 1;
 static struct observer observer;
+/* At this read of the clock, a sibling takes the thread's CPU for a while. */
+static uint64_t reads_until_pause;
+static bool pauses_after_read;
 
 uint64_t spanbpf_test_clock(bool advance);
 
 uint64_t spanbpf_test_clock(bool advance)
 {
+	uint64_t before = clock_now;
+
 	(void)advance;
-	return clock_now;
+	if (!reads_until_pause || --reads_until_pause)
+		return clock_now;
+	clock_now += PAUSE;
+	spanbpf_ring_own_doorbell();
+	return pauses_after_read ? before : clock_now;
 }
 
 static void allow_sampling(bool allows)
@@ -231,6 +242,48 @@ TEST(sleeps_outside_the_span_are_not_taken_for_stalls)
 		    !estimate_is_doubtful(path, 1));
 }
 
+TEST(a_sibling_may_take_the_cpu_at_any_point_of_a_timed_call)
+{
+	for (uint64_t point = 0; point < 24; point++) {
+		const struct path *path;
+		uint64_t calls = 0;
+
+		allow_sampling(true);
+		FOR_CYCLES(2 * PAUSE) {
+			CALL("shares", 250);
+			if (point && call == 1000)
+				reads_until_pause = (point + 1) / 2;
+		}
+		pauses_after_read = point % 2;
+		path = checked("shares", calls);
+		assert_true(!point ||
+			    (untimed_share(path) > 0.95 && path->values[METRIC_GAPS] == 0));
+	}
+}
+
+static void *work_briefly(void *calls_address)
+{
+	uint64_t calls = 0;
+
+	FOR_CYCLES(10 * MILLI)
+		CALL("brief", 250);
+	*(uint64_t *)calls_address += calls;
+	return NULL;
+}
+
+TEST(a_thread_samples_at_once_in_the_arena_of_one_that_has_exited)
+{
+	uint64_t calls = 0;
+
+	for (int count = 0; count < 20; count++) {
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, work_briefly, &calls), 0);
+		pthread_join(thread, NULL);
+	}
+	assert_true(untimed_share(checked("brief", calls)) > 0.95);
+}
+
 TEST(an_untimed_call_that_runs_long_around_others_is_timed_from_then)
 {
 	const struct profile *window;
@@ -344,6 +397,8 @@ int main(void)
 		ATTACHED(after_one_stall_in_an_untimed_call_the_rest_are_all_timed),
 		ATTACHED(a_stall_that_was_never_timed_makes_the_error_doubtful),
 		ATTACHED(sleeps_outside_the_span_are_not_taken_for_stalls),
+		ATTACHED(a_sibling_may_take_the_cpu_at_any_point_of_a_timed_call),
+		ATTACHED(a_thread_samples_at_once_in_the_arena_of_one_that_has_exited),
 		ATTACHED(an_untimed_call_that_runs_long_around_others_is_timed_from_then),
 		ATTACHED(an_untimed_call_that_hangs_is_open_and_gains_time),
 		ATTACHED(when_sampling_is_withdrawn_the_very_next_call_is_timed),

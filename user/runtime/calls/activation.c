@@ -276,9 +276,7 @@ uint64_t spanbpf_follow_switch(struct thread *thread)
 	now = stopwatch();
 	if (!may_change)
 		return now;
-	if (thread->active && thread->terms.word != spanbpf_semaphores)
-		spanbpf_note_ring(thread, now);
-	refresh_terms(thread, now);
+	refresh_and_note_ring(thread, now, NULL, 0);
 	if (thread->active)
 		follow_terms(thread, now);
 	else if (thread->terms.word)

@@ -97,7 +97,7 @@ void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, 
 		uint64_t since = stopwatch();
 
 		/* A lease that has run out is noticed here, and the next span acts on it. */
-		refresh_terms(thread, since);
+		refresh_and_note_ring(thread, since, node, cycles);
 		STORE(thread->arena.slot->seen_cycles, since);
 		spanbpf_end_call(thread, frame, node, cycles);
 		spanbpf_sample(thread, frame, node, cycles);

@@ -77,12 +77,19 @@ static bool may_sample(const struct thread *thread)
 	       (thread->terms.flags_of_all & LEASE_ALLOWS_SAMPLING);
 }
 
+/* A review must not take a pause for a sign that the path's calls are long. */
+static void spare_review(struct arena_node *node, uint64_t pause_cycles, uint64_t call_cycles)
+{
+	node->review_time +=
+		(uint32_t)(lower(pause_cycles, call_cycles) >> (REVIEW_TIME_SHIFT - 1));
+}
+
 /* No span has begun or ended since the ring, so a gap since the last visit lies in the open ones.
  */
-void spanbpf_note_ring(struct thread *thread, uint64_t now)
+void spanbpf_note_ring(struct thread *thread, struct arena_node *leaving, uint64_t cycles)
 {
 	struct sampler *sampler = &thread->sampler;
-	uint64_t gap = now - sampler->visit_cycles;
+	uint64_t now = stopwatch(), gap = now - sampler->visit_cycles;
 
 	if (!may_sample(thread) || (int64_t)gap < (int64_t)micros(GAP_MICROS) ||
 	    !sampler->grant_cycles)
@@ -95,10 +102,14 @@ void spanbpf_note_ring(struct thread *thread, uint64_t now)
 			node_open(node, now - gap, now - gap);
 		}
 		if (node && node_is_open(node))
-			node->review_time += (uint32_t)(lower(gap, now - node->start_cycles) >>
-							(REVIEW_TIME_SHIFT - 1));
+			spare_review(node, gap, now - node->start_cycles);
 	}
-	sampler->pause_cycles = gap;
+	if (leaving)
+		spare_review(leaving, gap, cycles);
+	/* One short call can hold two pauses that come close together. */
+	if (sampler->visit_cycles - sampler->pause_end_cycles >= micros(STALL_MICROS))
+		sampler->pause_cycles = 0;
+	sampler->pause_cycles += gap;
 	sampler->paused_cycles += gap;
 	sampler->grant_cycles += gap;
 	sampler->pause_end_cycles = sampler->visit_cycles = now;
@@ -316,9 +327,12 @@ static void visit(struct thread *thread, struct spanbpf_frame *frame, struct are
 			sampler->next_review_cycles = now + micros(REVIEW_GAP_MICROS);
 		}
 	}
+	/* Only a new grant starts the counting, so one that is left from an earlier spell must not
+	 * bar it. */
 	if (node->period > 1 && now > node->stalled_until && now > sampler->wary_until &&
-	    !node_has_grant(node) && !arena_before_deadline(now, LOAD(node->watched_until)) &&
-	    !node->unbinned_calls && cycles < micros(STALL_MICROS)) {
+	    !(thread->counts && node_has_grant(node)) &&
+	    !arena_before_deadline(now, LOAD(node->watched_until)) && !node->unbinned_calls &&
+	    cycles < micros(STALL_MICROS)) {
 		give_grant(thread, node, cycles);
 		sampler->grant_cycles = now;
 	}
@@ -330,6 +344,9 @@ void spanbpf_sample(struct thread *thread, struct spanbpf_frame *frame, struct a
 	uint64_t now = node->start_cycles + cycles;
 	bool is_allowed = may_sample(thread);
 
+	/* The thread may have paused since the call ended. */
+	if (now < thread->sampler.pause_end_cycles)
+		now = thread->sampler.pause_end_cycles;
 	if (is_allowed && cycles <= ARENA_CALL_CYCLES_MAX)
 		visit(thread, frame, node, now, cycles);
 	if (thread->counts &&
