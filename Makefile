@@ -18,7 +18,7 @@ PROTOC_C ?= protoc-c
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g
 
-PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libprotobuf-c ncursesw yaml-0.1
+PACKAGES := libbpf libelf libdw libseccomp jansson yajl zlib libzstd libprotobuf-c ncursesw yaml-0.1
 NET_PACKAGES := jansson zlib libprotobuf-c libcurl libmicrohttpd sqlite3 libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wvla $(if $(WERROR),-Werror)
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude $(WARNINGS)

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import struct
 
 import pytest
 from harness import STATIC, profile_command
 from stack_paths import PROGRAMS, STACKS, build, frames, line_of, lines_of, stacks, under
-from support import command, losses, spanbpf
+from support import ROOT, command, losses, spanbpf
 from timing import measured_time
 
 UNMARKED = "-DSPANBPF_DISABLE"
@@ -52,15 +53,14 @@ def test_every_form_of_dwarf_gives_the_same_frames_and_lines(tmp_path, flags):
     assert_inlined(build(tmp_path, "inlined.c", *flags.split(), UNMARKED))
 
 
-def split_off(program):
-    command(
-        "objcopy", "--only-keep-debug", "--compress-debug-sections", program, f"{program}.debug"
-    )
+def split_off(program, compression="zlib"):
+    compress = f"--compress-debug-sections={compression}"
+    command("objcopy", "--only-keep-debug", compress, program, f"{program}.debug")
     command("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
 
 
-@pytest.mark.parametrize("relative", [[], ["--relative"]])
-def test_a_debug_file_and_the_file_that_dwz_shares_are_found(tmp_path, relative):
+@pytest.mark.parametrize("relative, compression", [([], "zlib"), (["--relative"], "zstd")])
+def test_a_debug_file_and_the_file_that_dwz_shares_are_found(tmp_path, relative, compression):
     program = build(tmp_path, "inlined.c", "gcc", "-g", UNMARKED)
     command(
         "dwz",
@@ -70,7 +70,8 @@ def test_a_debug_file_and_the_file_that_dwz_shares_are_found(tmp_path, relative)
         program,
         shutil.copy(program, tmp_path / "twin"),
     )
-    split_off(program)
+    command("objcopy", f"--compress-debug-sections={compression}", tmp_path / "shared")
+    split_off(program, compression)
     assert_inlined(program)
     (tmp_path / "shared").unlink()
     windows, done = profile_command(program, flags=STACKS)
@@ -78,10 +79,46 @@ def test_a_debug_file_and_the_file_that_dwz_shares_are_found(tmp_path, relative)
     assert re.search("inlined functions of .*program are missing.*shared", done.stderr)
 
 
-def test_missing_split_dwarf_costs_only_the_inlined_functions_and_says_so(tmp_path):
-    program = build(tmp_path, "inlined.c", "gcc", "-g", "-gsplit-dwarf", UNMARKED)
-    (split,) = tmp_path.glob("*.dwo")
-    split.unlink()
+def packaged(directory, flags, packer):
+    """The unit that is sampled has another on either side of it."""
+    for name in ("first", "last"):
+        (directory / f"{name}.c").write_text(f"int {name}(int n) {{ return n * n; }}")
+    compiler = [*flags.split(), "-O2", "-gsplit-dwarf", "-ffunction-sections", UNMARKED]
+    sources = [directory / "first.c", PROGRAMS / "inlined.c", directory / "last.c"]
+    units = [directory / f"{source.stem}.o" for source in sources]
+    for source, unit in zip(sources, units):
+        command(*compiler, f"-I{ROOT}/include", "-c", source, "-o", unit)
+    command(compiler[0], *units, "-o", directory / "program")
+    splits = [unit.with_suffix(".dwo") for unit in units]
+    command(packer, *splits, "-o", directory / "program.dwp")
+    for split in splits:
+        split.unlink()
+    return directory / "program"
+
+
+@pytest.mark.parametrize(
+    "flags, packer",
+    [("gcc -gdwarf-4", "dwp"), ("clang -gdwarf-4", "llvm-dwp"), ("clang -gdwarf-5", "llvm-dwp")],
+)
+def test_split_dwarf_is_read_from_a_package(tmp_path, flags, packer):
+    program = packaged(tmp_path, flags, packer)
+    command("objcopy", "--compress-debug-sections", f"{program}.dwp")
+    split_off(program)
+    assert_inlined(program)
+
+
+@pytest.mark.parametrize("fault", ["missing", "of another build", "a damaged package"])
+def test_unusable_split_dwarf_costs_only_the_inlined_functions_and_says_so(tmp_path, fault):
+    program = packaged(tmp_path, "gcc -gdwarf-4", "dwp")
+    package = tmp_path / "program.dwp"
+    if fault == "a damaged package":
+        (tmp_path / "index").write_bytes(struct.pack("<4I", 2, 4, 2**32 - 1, 2**32 - 1))
+        command("objcopy", f"--update-section=.debug_cu_index={tmp_path}/index", package)
+    else:
+        package.unlink()
+    if fault == "of another build":
+        other = [tmp_path / "first.c", "-o", tmp_path / "inlined.o"]
+        command("gcc", "-gdwarf-4", "-gsplit-dwarf", "-c", *other)
     (window,), done = profile_command(program, flags=STACKS)
     assert LOOP in lines_of(frames(window, "outer")) and not frames(window, "inner")
     assert done.stderr.count("needs .dwo files") == 1

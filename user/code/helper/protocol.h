@@ -48,8 +48,9 @@ enum request_kind {
 	REQUEST_UNWIND,		/* copies of stacks; a struct unwound_stack for each */
 	REQUEST_LABELS, /* a file; struct symbol_table, of PLT stubs and of symbols with no size */
 	REQUEST_ADD_DWARF, /* a file, which is given the next number from 0; nothing */
-	REQUEST_PLACE,	   /* struct place_request; from the outermost function, for each a uint32_t
-			      line, its name and its source file */
+	REQUEST_PLACE,	   /* struct place_request; a byte that is 1 if the unit's split DWARF is
+			      missing, and then from the outermost function, for each a uint32_t line,
+			      its name and its source file */
 	REQUEST_KINDS
 };
 
@@ -123,6 +124,10 @@ struct symbol_table {
 #define PLACE_LEVELS_MAX 256
 /* In a path that the helper asks for, this stands for the directory of the file with the DWARF. */
 #define BESIDE_DWARF "/proc/self/fd/"
+
+#define SPLIT_ENDING ".dwo"
+/* This path asks for the package of the split DWARF that is being added. */
+#define PACKAGE_PATH "/proc/self/package"
 
 /* With a number of bytes after it, this path asks for a temporary file of that size. */
 #define SCRATCH_PATH "/proc/self/scratch/"

@@ -16,7 +16,10 @@
 #define REST_NANOS (60 * NANOS_PER_SECOND)
 #define ANSWER_BYTES_MAX (4UL << 20)
 #define SCRATCH_DIRECTORY "/var/tmp"
-#define SPLIT_ENDING ".dwo"
+#define PACKAGE_ENDING ".dwp"
+#define DEBUG_ENDING ".debug"
+/* The file with the DWARF, dwz's shared file, and the package. */
+#define UNPACKED_FILES_MAX 3
 
 struct dwarf_file {
 	bool is_useless;     /* it has no DWARF, or that could not be read */
@@ -37,9 +40,10 @@ struct dwarf_reader {
 
 	/* The request in hand. */
 	const struct dwarf_file *file;
+	const struct module *module;
 	int root;
 	int may_unpack;		/* how many temporary files the helper may still ask for */
-	char missing[PATH_MAX]; /* the last file that the helper could not be given, or empty */
+	char missing[PATH_MAX]; /* dwz's shared file, if it was not found; or empty */
 };
 
 /* The file has no name, so it is gone with the helper. It may take a quarter of the free space. */
@@ -55,6 +59,30 @@ static int open_scratch(uint64_t bytes)
 	return open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
 }
 
+static int open_path(const struct dwarf_reader *reader, const char *path)
+{
+	int file = debug_file_open_part(reader->root, path);
+
+	/* The debug file itself may have come from the loader's own directory. */
+	if (file < 0 && reader->root >= 0 &&
+	    strncmp(path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) == 0)
+		file = debug_file_open_part(-1, path);
+	if (file < 0 && reader->hooks.open_part)
+		file = reader->hooks.open_part(reader->hooks.context, path);
+	return file;
+}
+
+/* The package of NAME, or of NAME.debug, is NAME.dwp. */
+static int open_package_of(const struct dwarf_reader *reader, const char *own)
+{
+	const char *dot = strrchr(own, '.');
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%.*s" PACKAGE_ENDING,
+		 dot && strcmp(dot, DEBUG_ENDING) == 0 ? (int)(dot - own) : PATH_MAX, own);
+	return open_path(reader, path);
+}
+
 static int open_part(void *context, const char *asked)
 {
 	struct dwarf_reader *reader = context;
@@ -67,16 +95,15 @@ static int open_part(void *context, const char *asked)
 		return reader->may_unpack-- > 0
 			       ? open_scratch(strtoull(asked + strlen(SCRATCH_PATH), NULL, 10))
 			       : -1;
+	if (strcmp(asked, PACKAGE_PATH) == 0) {
+		file = open_package_of(reader, reader->module->path);
+		return file < 0 ? open_package_of(reader, own) : file;
+	}
 	snprintf(path, sizeof(path), "%.*s%s", is_beside ? (int)(slash + 1 - own) : 0, own,
 		 asked + (is_beside ? strlen(BESIDE_DWARF) : 0));
-	file = debug_file_open_part(reader->root, path);
-	/* The debug file itself may have come from the loader's own directory. */
-	if (file < 0 && reader->root >= 0 &&
-	    strncmp(path, DEBUG_DIRECTORY "/", strlen(DEBUG_DIRECTORY "/")) == 0)
-		file = debug_file_open_part(-1, path);
-	if (file < 0 && reader->hooks.open_part)
-		file = reader->hooks.open_part(reader->hooks.context, path);
-	if (file >= 0 || !reader->missing[0] || strstr(path, SPLIT_ENDING))
+	file = open_path(reader, path);
+	if (!strstr(path, SPLIT_ENDING) && !strstr(path, PACKAGE_ENDING) &&
+	    (file >= 0 || !reader->missing[0]))
 		snprintf(reader->missing, sizeof(reader->missing), "%s", file < 0 ? path : "");
 	return file;
 }
@@ -148,7 +175,7 @@ static int send_file(struct dwarf_reader *reader, struct dwarf_file *file, struc
 		reader->generation++;
 		reader->file_count = 0;
 	}
-	reader->may_unpack = 1;
+	reader->may_unpack = UNPACKED_FILES_MAX;
 	file->generation = reader->generation;
 	file->number = reader->file_count++;
 	result = note_path(file, request.file, error) ||
@@ -163,7 +190,7 @@ int dwarf_reader_check_table(const char *table, size_t bytes)
 {
 	int levels = 0;
 
-	for (size_t at = 0; at < bytes; levels++) {
+	for (size_t at = 1; at < bytes; levels++) {
 		at += sizeof(uint32_t);
 		for (int text = 0; text < 2; text++) {
 			const char *end = at < bytes ? memchr(table + at, '\0', bytes - at) : NULL;
@@ -173,7 +200,7 @@ int dwarf_reader_check_table(const char *table, size_t bytes)
 			at = (size_t)(end + 1 - table);
 		}
 	}
-	return levels <= PLACE_LEVELS_MAX ? levels : -1;
+	return bytes && levels <= PLACE_LEVELS_MAX ? levels : -1;
 }
 
 /* Returns the number of levels, or -1. */
@@ -188,6 +215,7 @@ static int ask(struct dwarf_reader *reader, struct dwarf_file *file, struct modu
 	int levels;
 
 	reader->file = file;
+	reader->module = module;
 	reader->root = modules->root;
 	reader->missing[0] = '\0';
 	if (!is_known && send_file(reader, file, modules, module, error))
@@ -226,15 +254,15 @@ static int fill_level(struct dwarf_reader *reader, struct level *level, const ch
 }
 
 /* One warning stands for all of a module's missing files. */
-static void warn_of_missing(const struct dwarf_reader *reader, const struct module *module)
+static void warn_of_missing(const struct dwarf_reader *reader, const struct module *module,
+			    const char *what)
 {
-	const char *ending = strstr(reader->missing, SPLIT_ENDING) ? SPLIT_ENDING " files" : NULL;
 	struct error warning;
 
 	error_format(
 		&warning,
 		"some inlined functions of %.400s are missing, as its DWARF needs %.400s; keep those where they were built, or beside it",
-		module->path, ending ? ending : reader->missing);
+		module->path, what);
 	warnings_add(reader->warnings, &warning);
 }
 
@@ -258,11 +286,15 @@ int dwarf_reader_find(struct dwarf_reader *reader, struct modules *modules,
 				    module->path);
 		warnings_add(reader->warnings, &warning);
 	} else if (reader->missing[0]) {
-		warn_of_missing(reader, module);
+		warn_of_missing(reader, module, reader->missing);
+	} else if (levels && *(const uint8_t *)answer.bytes) {
+		warn_of_missing(reader, module,
+				SPLIT_ENDING " files or a " PACKAGE_ENDING
+					     " file from the same build");
 	}
 	*place = levels > 0 ? place_new((size_t)levels, error) : NULL;
 	result = levels > 0 && !*place ? -1 : 0;
-	table = answer.bytes;
+	table = levels > 0 ? (const char *)answer.bytes + 1 : NULL;
 	for (int level = 0; result == 0 && level < levels; level++) {
 		(*place)->levels[level].source.is_inlined = level > 0;
 		result = fill_level(reader, &(*place)->levels[level], &table, error);

@@ -5,6 +5,7 @@
 #include "os/descriptor_passing.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -19,7 +20,7 @@
 #define RESULT(machine) (machine).regs[0]
 #endif
 
-static volatile sig_atomic_t may_ask;
+static volatile sig_atomic_t may_ask, stand_in = -1;
 
 /* Returns what the system call would. */
 static int ask_for(const char *path)
@@ -27,6 +28,8 @@ static int ask_for(const char *path)
 	struct helper_header header = { ANSWER_NEEDS_FILE, strlen(path) };
 	int file = -1;
 
+	if (stand_in >= 0 && strstr(path, SPLIT_ENDING))
+		return fcntl(stand_in, F_DUPFD_CLOEXEC, 0);
 	if (header.bytes >= PATH_MAX)
 		return -ENAMETOOLONG;
 	if (write(STDIN_FILENO, &header, sizeof(header)) < 0 ||
@@ -53,6 +56,11 @@ bool file_requests_prepare(void)
 	sigaddset(&action.sa_mask, SIGSYS);
 	return sigaction(SIGSYS, &action, NULL) == 0 &&
 	       sigprocmask(SIG_UNBLOCK, &action.sa_mask, NULL) == 0;
+}
+
+void file_requests_stand_in(int descriptor)
+{
+	stand_in = descriptor;
 }
 
 void file_requests_allow(bool are_allowed)

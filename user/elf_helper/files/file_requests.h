@@ -12,5 +12,7 @@
 bool file_requests_prepare(void);
 /* While they are not allowed, an attempt fails with EPERM. No answer may be half written. */
 void file_requests_allow(bool are_allowed);
+/* Until this is called with -1, an attempt to open a .dwo file gets a copy of that descriptor. */
+void file_requests_stand_in(int descriptor);
 
 #endif

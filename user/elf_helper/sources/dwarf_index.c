@@ -2,6 +2,8 @@
 #include "elf_helper/sources/dwarf_index.h"
 
 #include "base/array.h"
+#include "elf_helper/files/file_requests.h"
+#include "elf_helper/sources/package.h"
 #include "elf_helper/sources/unpacking.h"
 
 #include <dwarf.h>
@@ -33,11 +35,14 @@ struct unit {
 	Dwarf_Die entry;
 	Dwarf *home; /* of its functions, which may be a .dwo file; NULL until they are listed */
 	struct range_list functions;
+	bool lacks_split_file;
 };
 
 struct dwarf_index {
 	Elf *elf, *shared_elf; /* dwz moves what several files have in common to a shared file */
 	Dwarf *dwarf, *shared;
+	struct package *package; /* or NULL */
+	bool is_split;
 	struct unit *units;
 	size_t unit_count, unit_capacity;
 	struct range_list ranges;
@@ -70,15 +75,18 @@ static void release_pages(Elf *elf)
 static Elf *open_if_build(const char *path, const void *build_id, ssize_t length)
 {
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-	Elf *elf = descriptor < 0 ? NULL : map_file(descriptor);
 	const void *own_id;
+	Elf *elf;
 
+	if (descriptor < 0)
+		return NULL;
+	descriptor = unpack_if_needed(descriptor, needed);
+	elf = map_file(descriptor);
 	if (elf && dwelf_elf_gnu_build_id(elf, &own_id) == length &&
 	    memcmp(own_id, build_id, (size_t)length) == 0)
 		return elf;
 	elf_end(elf);
-	if (descriptor >= 0)
-		close(descriptor);
+	close(descriptor);
 	return NULL;
 }
 
@@ -160,6 +168,7 @@ static bool list_units(struct dwarf_index *index)
 	struct error ignored;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die entry;
+	uint8_t type;
 
 	index->dwarf = dwarf_begin_elf(index->elf, DWARF_C_READ, NULL);
 	if (!index->dwarf)
@@ -169,10 +178,11 @@ static bool list_units(struct dwarf_index *index)
 	index->shared = dwarf_begin_elf(index->shared_elf, DWARF_C_READ, NULL);
 	if (index->shared)
 		dwarf_setalt(index->dwarf, index->shared);
-	while (dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0 &&
+	while (dwarf_get_units(index->dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0 &&
 	       array_reserve(index->units, index->unit_capacity, index->unit_count + 1, &ignored) ==
 		       0) {
 		add_ranges(&index->ranges, &entry, index->unit_count);
+		index->is_split |= type == DW_UT_skeleton;
 		index->units[index->unit_count++] = (struct unit){ .entry = entry };
 		if (index->unit_count % UNITS_A_RELEASE == 0)
 			release_pages(index->elf);
@@ -186,11 +196,13 @@ struct dwarf_index *dwarf_index_open(int descriptor)
 	struct dwarf_index *index = calloc(1, sizeof(*index));
 
 	elf_version(EV_CURRENT);
-	descriptor = unpack_if_large(descriptor, needed);
+	descriptor = unpack_if_needed(descriptor, needed);
 	if (index)
 		index->elf = map_file(descriptor);
-	if (index && list_units(index))
+	if (index && list_units(index)) {
+		index->package = index->is_split ? package_open() : NULL;
 		return index;
+	}
 	elf_end(index ? index->elf : NULL);
 	close(descriptor);
 	free(index);
@@ -232,10 +244,16 @@ static void read_unit(struct dwarf_index *index, struct unit *unit)
 {
 	Dwarf_Die split = { 0 }, *root = &unit->entry;
 	uint8_t type = 0;
+	uint64_t id = 0;
 
-	if (dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    type == DW_UT_skeleton && split.cu)
-		root = &split;
+	dwarf_cu_info(unit->entry.cu, NULL, &type, NULL, NULL, &id, NULL, NULL);
+	if (type == DW_UT_skeleton) {
+		file_requests_stand_in(index->package ? package_show_unit(index->package, id) : -1);
+		dwarf_cu_info(unit->entry.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+		file_requests_stand_in(-1);
+		unit->lacks_split_file = !split.cu;
+		root = split.cu ? &split : root;
+	}
 	unit->home = dwarf_cu_getdwarf(root->cu);
 	list_functions(index, unit, root, 0);
 	sort_ranges(&unit->functions);
@@ -253,6 +271,7 @@ bool dwarf_index_find(struct dwarf_index *index, uint64_t address, struct dwarf_
 	*hit = (struct dwarf_hit){ .unit = unit->entry, .is_new_unit = !unit->home };
 	if (hit->is_new_unit)
 		read_unit(index, unit);
+	hit->lacks_split_file = unit->lacks_split_file;
 	if (++index->lookups % LOOKUPS_A_RELEASE == 0) {
 		release_pages(index->elf);
 		release_pages(index->shared_elf);

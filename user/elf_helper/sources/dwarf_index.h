@@ -23,6 +23,7 @@ struct dwarf_hit {
 	Dwarf_Die function;
 	bool has_function;
 	bool is_new_unit;
+	bool lacks_split_file; /* so the unit has lines, but no functions */
 };
 
 /* Returns false if no unit has the address. The entries last until dwarf_index_shrink. */

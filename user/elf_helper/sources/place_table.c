@@ -141,9 +141,12 @@ void place_table_answer(const struct place_request *request, FILE *out)
 	struct dwarf_index *index = files[request->file % DWARF_FILES_MAX];
 	struct blob_builder table = { 0 };
 	struct dwarf_hit hit = { 0 };
+	bool is_found;
 
 	file_requests_allow(true);
-	if (index && dwarf_index_find(index, request->address, &hit))
+	is_found = index && dwarf_index_find(index, request->address, &hit);
+	blob_add(&table, &(uint8_t){ hit.lacks_split_file }, 1);
+	if (is_found)
 		add_levels(&table, &hit, request->address);
 	if (hit.is_new_unit)
 		limit_cache(index, request->address);
