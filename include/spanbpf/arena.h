@@ -142,7 +142,10 @@ struct arena_shard {
 	uint64_t calibration_rounds;
 	uint64_t owners; /* how many threads have had it. Release, after tid; the loader acquires
 			    it. */
-	uint64_t freed_cycles;
+	union {
+		uint64_t freed_cycles;	  /* up to version 2 */
+		uint64_t generated_calls; /* of patched functions, from a JIT compiler's code */
+	};
 	uint64_t gap_cycles;   /* time between visits that no timed call explains */
 	uint64_t mixes_fibers; /* its thread switches fibers unannounced, so its paths are not true
 				*/

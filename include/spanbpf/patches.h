@@ -2,7 +2,7 @@
 /*
  * What the loader and spanbpf-patch.so say to each other under `run --patch`. The library asks at
  * the socket of `run` about one module at a time. The loader answers with the descriptor of a file
- * that holds an array of struct patch, or hangs up if there are none.
+ * that holds a struct module_patches, or hangs up if that would be empty.
  */
 #ifndef SPANBPF_PATCHES_H
 #define SPANBPF_PATCHES_H
@@ -48,6 +48,18 @@ struct patch {
 	uint8_t code[PATCH_CODE_BYTES], code_bytes;
 	/* The offsets in `code` of the 32-bit distances that change when it moves. */
 	uint8_t fixups[PATCH_FIXUPS_MAX], fixup_count;
+};
+
+struct address_range {
+	uint64_t start, end;
+};
+
+#define GENERATED_RANGES_MAX 8
+
+struct module_patches {
+	/* The module's code that a language runtime has generated. Unused ranges are zeros. */
+	struct address_range generated[GENERATED_RANGES_MAX];
+	struct patch patches[];
 };
 
 #endif

@@ -9,6 +9,7 @@
 #if defined(__x86_64__)
 
 #include "runtime/detours/calls.h"
+#include "runtime/detours/generated_code.h"
 #include "runtime/startup/announce.h"
 #include "runtime/state/process.h"
 #include "runtime/state/thread_locals.h"
@@ -67,6 +68,16 @@ static int ask(enum patch_message message, uintptr_t address, int failure)
 	return file;
 }
 
+static int apply(struct patched_module *module, const struct module_patches *answer, size_t bytes)
+{
+	size_t count = (bytes - sizeof(*answer)) / sizeof(struct patch);
+
+	for (size_t index = 0; index < GENERATED_RANGES_MAX && answer->generated[index].end;
+	     index++)
+		spanbpf_add_generated_code(answer->generated[index]);
+	return count ? spanbpf_apply_patches(module, answer->patches, count) : 0;
+}
+
 static void patch_module(struct patched_module *module, bool is_first)
 {
 	int file = ask(is_first ? PATCH_ASK_FIRST : PATCH_ASK, module->code_start, 0), failure;
@@ -77,10 +88,7 @@ static void patch_module(struct patched_module *module, bool is_first)
 		return;
 	fstat(file, &status);
 	patches = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-	failure = patches == MAP_FAILED
-			  ? errno
-			  : spanbpf_apply_patches(module, patches,
-						  (size_t)status.st_size / sizeof(struct patch));
+	failure = patches == MAP_FAILED ? errno : apply(module, patches, (size_t)status.st_size);
 	if (patches != MAP_FAILED)
 		munmap(patches, (size_t)status.st_size);
 	close(file);

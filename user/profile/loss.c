@@ -57,6 +57,8 @@ static const struct {
 			  "functions or pairs of probes were taken out, to keep within --budget" },
 	[LOSS_HIDDEN_ALLOCATIONS] = { "hiddenAllocations",
 				      "libraries allocate and free unseen, so the counts are too low and the bytes in use too high: they were opened with RTLD_DEEPBIND or dlmopen" },
+	[LOSS_GENERATED_CALLERS] = { "generatedCallers",
+				     "calls of patched functions are missing: they came from a JIT compiler's code, which may read its return addresses; leave --patch out to time them with uprobes" },
 	[LOSS_BLOCKS] = { "blocks",
 			  "blocks are missing from the bytes in use: there were too many to remember" },
 };

@@ -91,6 +91,20 @@ def test_the_functions_that_are_left_alone_can_have_uprobes(patched):
     assert summed(windows) == dict.fromkeys(["f_short", "f_shared", "f_table"], 30)
 
 
+def test_a_call_from_generated_code_keeps_its_return_address_and_is_a_loss(patched):
+    windows, done = profile_command(patched(), "generated", 20, flags=ALL)
+    assert done.stdout == 20 * "9\n" and losses(windows) == {"generatedCallers": 20}
+    assert summed(windows) == {"f_branches": 21}
+
+
+def test_node_collects_garbage_with_its_own_functions_patched():
+    script = "let all = []; while (all.length < 3e5) all.push({}); gc(); console.log(all.length)"
+    flags = ["--func", "*:v8::internal::Runtime_*", "--func", "*:v8::internal::Heap::Collect*"]
+    windows, done = profile_command("node", "--expose-gc", "-e", script, flags=[*flags, *ALL[2:]])
+    assert done.stdout == "300000\n" and losses(windows)["generatedCallers"] > 0
+    assert by_name(windows)["v8::internal::Heap::CollectGarbage"] > 0
+
+
 def test_a_function_can_be_a_wait(unmarked):
     flags = ["--func", "f_pair", "--func", "f_leaf", "--patch", "--idle", "f_leaf"]
     assert summed(unharmed(unmarked(), "calls", 1, flags=flags))["f_pair>f_leaf [wait]"] == 6

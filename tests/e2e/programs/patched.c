@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -69,6 +70,28 @@ static void entries(long rounds)
 		printf("%ld %d %d %d %d %d %d %d %d %d %d\n", registers_changed(), f_relative(0),
 		       f_branches(-1), f_branches(0), f_calls(1), f_calls_pointer(1, f_branches),
 		       f_padded(4), f_short(5), f_shared(6), joins_shared(7), f_table(8));
+}
+
+static const char *made_code;
+
+/* Finds its caller's return address through a pointer to the stack, as a garbage collector does. */
+WHOLE void f_collects(const char *const *stack_pointer)
+{
+	printf("%td\n", stack_pointer[-1] - made_code);
+	sink += f_branches(1);
+}
+
+static void generated(long rounds)
+{
+	/* push %rax; mov %rdi, %rax; mov %rsp, %rdi; call *%rax; pop %rax; ret */
+	static const char code[] = "\x50\x48\x89\xf8\x48\x89\xe7\xff\xd0\x58\xc3";
+	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	made_code = memcpy(page, code, sizeof(code));
+	sink += f_branches(1);
+	while (rounds-- > 0)
+		((void (*)(void (*)(const char *const *)))page)(f_collects);
 }
 
 typedef double wide __attribute__((vector_size(32)));
@@ -341,6 +364,7 @@ int main(int argc, char **argv)
 	static const struct scenario scenarios[] = {
 #if defined(__x86_64__)
 		{ "entries", entries },
+		{ "generated", generated },
 #endif
 		{ "values", values },
 		{ "circle", circle },

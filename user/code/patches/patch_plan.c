@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "code/patches/patch_plan.h"
 
+#include "code/patches/embedded_code.h"
 #include "code/patches/hazards.h"
 #include "code/patches/move.h"
 #include "code/probes/file_scan.h"
@@ -60,6 +61,16 @@ static int plan_body(struct patch_plan *plan, struct planned_patch *function,
 	return 0;
 }
 
+static const char *hazard_of_symbol(const struct patch_plan *plan, const struct symbol *symbol)
+{
+	uint64_t address = symbol->address + plan->module->bias;
+
+	for (size_t index = 0; index < GENERATED_RANGES_MAX; index++)
+		if (address >= plan->generated[index].start && address < plan->generated[index].end)
+			return "a language runtime has generated it";
+	return hazard_of_names(&plan->module->symbols, symbol);
+}
+
 static int add_function(struct patch_plan *plan, const struct symbol *symbol, enum patch_role role,
 			struct error *error)
 {
@@ -74,7 +85,7 @@ static int add_function(struct patch_plan *plan, const struct symbol *symbol, en
 	if (function->symbol)
 		return 0;
 	function->symbol = symbol;
-	function->refusal = role ? NULL : hazard_of_names(&module->symbols, symbol);
+	function->refusal = role ? NULL : hazard_of_symbol(plan, symbol);
 	if (function->refusal)
 		return 0;
 	result = body_read(&body, &module->file, &module->symbols, symbol, error) ||
@@ -146,6 +157,7 @@ static void scan_piece(const struct file_piece *piece, void *context)
 int patch_plan_make(struct patch_plan *plan, const struct probe_choice *choice, bool *matched,
 		    struct error *error)
 {
+	embedded_code_find(plan->modules, plan->module, plan->generated);
 	if (add_roles(plan, error) ||
 	    function_search(choice, plan->modules, plan->module, matched, add_chosen, plan, error))
 		return -1;

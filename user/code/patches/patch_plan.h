@@ -22,6 +22,7 @@ struct patch_plan {
 	struct modules *modules;
 	struct module *module;
 	bool may_be_running; /* another thread may be in the middle of an entry */
+	struct address_range generated[GENERATED_RANGES_MAX];
 	KEYED_ARRAY(struct planned_patch) functions; /* by address */
 	/* The instructions that start under a jump, with their function's index plus 1. */
 	struct key_table covered;

@@ -48,7 +48,7 @@ struct arena_reader {
 	uint64_t *gap_cycles;		/* by shard */
 	struct histogram bins;		/* scratch space */
 	size_t node_capacity, row_capacity, untimed_capacity, shard_capacity;
-	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses, wrong_tokens;
+	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses, wrong_tokens, generated_calls;
 	uint64_t calibration_rounds;
 	uint32_t nodes_known;
 };

@@ -134,6 +134,8 @@ static int apply_losses(struct pass *pass)
 		       pass->capture->fiber_losses) ||
 	    apply_loss(pass, LOSS_TOKENS, &pass->reader->wrong_tokens,
 		       pass->capture->wrong_tokens) ||
+	    apply_loss(pass, LOSS_GENERATED_CALLERS, &pass->reader->generated_calls,
+		       pass->capture->generated_calls) ||
 	    accumulator_lose(pass->accumulator, LOSS_FIBERS, pass->mixed_calls, pass->error))
 		return -1;
 	return accumulator_lose(pass->accumulator, LOSS_CORRUPT_ARENA, pass->corrupt, pass->error);

@@ -266,9 +266,11 @@ int capture_take_shards(struct capture *capture, const struct arena_view *view, 
 	capture->shard_count = count;
 	for (int cause = 0; cause < ARENA_LOSS_KINDS; cause++)
 		capture->losses[cause] = SHARED_READ(header->losses[cause]);
-	capture->fiber_losses = capture->wrong_tokens = 0;
+	capture->fiber_losses = capture->wrong_tokens = capture->generated_calls = 0;
 	for (size_t shard = 0; shard < count; shard++)
 		sample_shard(capture, &capture->shards[shard], &shards[shard]);
+	if (count && view->pool_offset)
+		capture->generated_calls = SHARED_READ(shards->generated_calls);
 	return 0;
 }
 

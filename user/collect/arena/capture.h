@@ -64,7 +64,8 @@ struct capture {
 	uint32_t *thread_paths;
 	size_t node_count, row_count, shard_count;
 	size_t grant_capacity, node_capacity, row_capacity, shard_capacity, thread_path_capacity;
-	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses, wrong_tokens, hidden_libraries;
+	uint64_t losses[ARENA_LOSS_KINDS], fiber_losses, wrong_tokens, generated_calls,
+		hidden_libraries;
 	bool corrupt;
 };
 

@@ -109,13 +109,15 @@ static int send_patches(int connection, const struct patch_plan *plan, struct er
 	size_t count = 0;
 	int result = 0;
 
+	if (file)
+		fwrite(plan->generated, sizeof(struct module_patches), 1, file);
 	for (size_t index = 0; file && index < plan->functions.count; index++)
 		if (plan->functions.items[index].has_patch)
 			count += fwrite(&plan->functions.items[index].patch, sizeof(struct patch),
 					1, file);
 	if (!file || fflush(file) != 0 || ferror(file))
 		result = error_from_errno(error, "make a file of patches");
-	else if (count)
+	else if (count || plan->generated[0].end)
 		send_with_descriptor(connection, &(struct iovec){ &(char){ 0 }, 1 }, 1, descriptor,
 				     MSG_DONTWAIT);
 	if (file)

@@ -11,6 +11,7 @@
 #else
 #include "runtime/detours/code_arm64.h"
 #endif
+#include "runtime/detours/generated_code.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/slow_path.h"
 
@@ -52,21 +53,35 @@ ALWAYS_INLINE bool is_trampoline(uintptr_t address)
 	return address - (uintptr_t)spanbpf_trampolines < sizeof(spanbpf_trampolines);
 }
 
-/* Returns 0 if none is left. A thread that loses a race for the slot keeps a trampoline of its own.
+/*
+ * Sets `*number_address`, or counts the loss. A thread that loses a race for the slot keeps a
+ * trampoline of its own.
  */
-static __attribute__((noinline)) uint32_t new_trampoline(uintptr_t return_address, uint16_t *slot)
+static void take_trampoline(uintptr_t return_address, uintptr_t slot, uintptr_t number_address)
 {
-	uint32_t number = LOAD(trampolines_used) < TRAMPOLINES
+	bool is_generated = spanbpf_is_generated_code(return_address);
+	uint32_t number = !is_generated && LOAD(trampolines_used) < TRAMPOLINES
 				  ? __atomic_add_fetch(&trampolines_used, 1, __ATOMIC_RELAXED)
 				  : TRAMPOLINES;
 	uint16_t empty = 0;
 
-	if (number >= TRAMPOLINES)
-		return 0;
+	if (number >= TRAMPOLINES) {
+		spanbpf_count_missed_call(is_generated);
+		return;
+	}
 	spanbpf_trampoline_returns[number] = return_address;
 	/* Release: pairs with the acquire in trampoline_for. */
-	__atomic_compare_exchange_n(slot, &empty, (uint16_t)number, false, __ATOMIC_RELEASE,
-				    __ATOMIC_RELAXED);
+	__atomic_compare_exchange_n((uint16_t *)slot, &empty, (uint16_t)number, false,
+				    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	*(uint32_t *)number_address = number;
+}
+
+/* Returns 0 if the call can have none. */
+static __attribute__((noinline)) uint32_t new_trampoline(uintptr_t return_address, uint16_t *slot)
+{
+	uint32_t number = 0;
+
+	aside(return_address, (uintptr_t)slot, (uintptr_t)&number, take_trampoline);
 	return number;
 }
 
@@ -223,14 +238,6 @@ static __attribute__((noinline)) bool take_special(uintptr_t site, struct detour
 	return false;
 }
 
-static __attribute__((noinline)) void count_call_without_trampoline(void)
-{
-	struct spanbpf_frame *frame = *fast_top_pointer() - 1;
-
-	if (frame->node)
-		count_loss(thread_of(frame), ARENA_LOSS_PATHS);
-}
-
 __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
 							       uintptr_t site)
 {
@@ -246,10 +253,8 @@ __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *de
 		return 0;
 	}
 	trampoline = trampoline_for(detour->return_address);
-	if (unlikely(!trampoline)) {
-		count_call_without_trampoline();
+	if (unlikely(!trampoline))
 		return 0;
-	}
 	if (unlikely(!frame[-1].node || frame[-1].mark <= mark || !fastest_path_runs(frame) ||
 		     !try_enter(site, mark, PLAIN_DUTIES))) {
 		enter_otherwise(site, mark, false);

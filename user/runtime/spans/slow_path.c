@@ -149,6 +149,20 @@ void spanbpf_enter_slowly(struct spanbpf_site *site, uintptr_t mark, struct dyna
 	end_work(thread);
 }
 
+void spanbpf_count_missed_call(bool is_from_generated_code)
+{
+	struct thread *thread = begin_entry(NULL, (uintptr_t)__builtin_frame_address(0));
+
+	if (!thread)
+		return;
+	spanbpf_follow_switch(thread);
+	if (thread->active && is_from_generated_code)
+		ADD(thread->shard->generated_calls, 1);
+	else
+		count_loss_if_watched(thread, ARENA_LOSS_PATHS);
+	end_work(thread);
+}
+
 /* Past a limit the call is a loss. [other] gets none of its time, which was not the parent's. */
 static void record_in(struct thread *thread, struct spanbpf_frame *frame, uint64_t start)
 {

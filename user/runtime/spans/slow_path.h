@@ -14,6 +14,8 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function);
 void spanbpf_enter_function_slowly(struct spanbpf_site *site, uintptr_t stack_pointer);
 void spanbpf_leave_function_slowly(uintptr_t function, uintptr_t stack_pointer);
 void spanbpf_record_slowly(struct spanbpf_site *site, uint64_t start);
+/* Counts the loss of a patched function's call that gets no span. */
+void spanbpf_count_missed_call(bool is_from_generated_code);
 /* Returns 0 while spans are off. */
 uint64_t spanbpf_read_clock(void);
 /* Gives the innermost open span an id. */
