@@ -110,9 +110,9 @@ $(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(addprefix $(BUILD)/runtime/start
 # It has the runtime's own name, so that a program that needs libspanbpf.so does not load a second.
 # Its file name has no "lib", so that ldconfig does not take it for the runtime.
 $(BUILD)/spanbpf-patch.so: $(filter-out %/detours/calls.o,$(RUNTIME_OBJECTS)) $(PATCH_OBJECTS) \
-		$(BUILD)/patch/calls.o user/runtime/libspanbpf.map
+		$(BUILD)/patch/calls.o user/runtime/libspanbpf.map user/patch/glibc.map
 	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),-z,nodelete,-z,now \
-		-Wl,--version-script=user/runtime/libspanbpf.map $(filter %.o,$^) -pthread -o $@
+		$(patsubst %,-Xlinker --version-script=%,$(filter %.map,$^)) $(filter %.o,$^) -pthread -o $@
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

@@ -38,6 +38,7 @@ enum patch_role {
 #define PATCH_JUMP_BYTES 5
 #define PATCH_CODE_BYTES 72
 #define PATCH_FIXUPS_MAX 6
+#define PATCH_STEPS_MAX 8
 /* In a thunk, the site lies this far before the function's moved instructions. */
 #define PATCH_SITE_DISTANCE 20
 
@@ -48,6 +49,12 @@ struct patch {
 	uint8_t code[PATCH_CODE_BYTES], code_bytes;
 	/* The offsets in `code` of the 32-bit distances that change when it moves. */
 	uint8_t fixups[PATCH_FIXUPS_MAX], fixup_count;
+	/* From offset `at` in `code`, a thread stands as at `origin` in the function, with more on
+	 * its stack. */
+	struct patch_step {
+		uint8_t at, origin, pushed_bytes;
+	} steps[PATCH_STEPS_MAX];
+	uint8_t step_count;
 };
 
 struct address_range {

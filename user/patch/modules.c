@@ -4,7 +4,7 @@
  * patches before main, and inside dlopen before any of the new code has run. The dynamic linker's
  * lock keeps two threads from doing so at once.
  */
-#include "patch/thunks.h"
+#include "patch/modules.h"
 
 #if defined(__x86_64__)
 
@@ -30,6 +30,7 @@
 #define HEARTBEATS_MAX 600
 
 static char socket_name[sizeof(((struct sockaddr_un *)0)->sun_path)];
+/* An entry never moves, since a signal handler may be reading it. A free one has no code. */
 static struct patched_module modules[MODULES_MAX];
 static size_t module_count;
 
@@ -70,37 +71,58 @@ static int ask(enum patch_message message, uintptr_t address, int failure)
 
 static int apply(struct patched_module *module, const struct module_patches *answer, size_t bytes)
 {
-	size_t count = (bytes - sizeof(*answer)) / sizeof(struct patch);
-
+	module->answer = answer;
+	module->answer_bytes = bytes;
+	module->patch_count = (bytes - sizeof(*answer)) / sizeof(struct patch);
 	for (size_t index = 0; index < GENERATED_RANGES_MAX && answer->generated[index].end;
 	     index++)
 		spanbpf_add_generated_code(answer->generated[index]);
-	return count ? spanbpf_apply_patches(module, answer->patches, count) : 0;
+	return module->patch_count ? spanbpf_apply_patches(module) : 0;
 }
 
 static void patch_module(struct patched_module *module, bool is_first)
 {
 	int file = ask(is_first ? PATCH_ASK_FIRST : PATCH_ASK, module->code_start, 0), failure;
 	struct stat status = { 0 };
-	void *patches;
+	void *answer;
 
 	if (file < 0)
 		return;
 	fstat(file, &status);
-	patches = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-	failure = patches == MAP_FAILED ? errno : apply(module, patches, (size_t)status.st_size);
-	if (patches != MAP_FAILED)
-		munmap(patches, (size_t)status.st_size);
+	answer = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+	failure = answer == MAP_FAILED ? errno : apply(module, answer, (size_t)status.st_size);
 	close(file);
 	if (failure)
 		ask(PATCH_FAILED, module->code_start, failure);
+}
+
+/* No call returns into a thunk, so those of an unloaded module can go. */
+static void forget_module(struct patched_module *module)
+{
+	struct patched_module old = *module;
+
+	*module = (struct patched_module){ 0 };
+	if (old.thunks)
+		munmap(old.thunks, old.thunk_bytes);
+	if (old.answer)
+		munmap((void *)old.answer, old.answer_bytes);
+}
+
+/* Returns the module that starts there or, for 0, a free entry; or else the next unused one. */
+static size_t index_of(uintptr_t start)
+{
+	size_t index = 0;
+
+	while (index < module_count && modules[index].start != start)
+		index++;
+	return index;
 }
 
 /* Only the largest segment of code is patched. Nearly every file has just one. */
 static int note_module(struct dl_phdr_info *object, size_t size, void *context)
 {
 	struct patched_module found = { .start = UINTPTR_MAX };
-	size_t index = 0;
+	size_t index;
 
 	(void)size;
 	(void)context;
@@ -116,17 +138,17 @@ static int note_module(struct dl_phdr_info *object, size_t size, void *context)
 			found.code_end = (start + segment->p_memsz + PAGE_BYTES - 1) & -PAGE_BYTES;
 		}
 	}
-	while (index < module_count && modules[index].start != found.start)
-		index++;
+	index = index_of(found.start);
+	index = index < module_count ? index : index_of(0);
 	if (!found.code_end || index == MODULES_MAX)
 		return 0;
-	if (index == module_count)
-		modules[module_count++] = found;
+	if (!modules[index].code_end)
+		modules[index] = found;
+	module_count += index == module_count;
 	modules[index].is_loaded = true;
 	return 0;
 }
 
-/* No call returns into a thunk, so those of an unloaded module can go. */
 static void patch_modules(void)
 {
 	int saved_errno = errno, cancel_state;
@@ -138,22 +160,23 @@ static void patch_modules(void)
 	for (size_t index = 0; index < module_count; index++)
 		modules[index].is_loaded = false;
 	dl_iterate_phdr(note_module, NULL);
-	for (size_t index = 0; index < module_count;) {
-		struct patched_module *module = &modules[index];
-
-		if (!module->is_loaded) {
-			if (module->thunks)
-				munmap(module->thunks, module->thunk_bytes);
-			*module = modules[--module_count];
-			continue;
-		}
-		if (!module->is_asked_about)
-			patch_module(module, is_first && !index);
-		module->is_asked_about = true;
-		index++;
+	for (struct patched_module *module = modules; module < modules + module_count; module++) {
+		if (!module->is_loaded)
+			forget_module(module);
+		else if (!module->is_asked_about)
+			patch_module(module, is_first && module == modules);
+		module->is_asked_about = module->is_loaded;
 	}
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
+}
+
+bool spanbpf_find_origin(uintptr_t address, struct origin *origin)
+{
+	for (size_t index = 0; index < module_count; index++)
+		if (spanbpf_find_origin_in(&modules[index], address, origin))
+			return true;
+	return false;
 }
 
 /* The runtime's own constructor has come first. */

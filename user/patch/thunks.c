@@ -14,6 +14,7 @@
 /* With a module of up to this size, every 32-bit distance is in reach. */
 #define REACH_BYTES (1UL << 30)
 #define OPCODE_JUMP 0xe9
+#define FIRST_THUNK 16 /* the address of the detour comes before it */
 
 /* The moved instructions follow it. */
 struct __attribute__((packed)) thunk {
@@ -89,10 +90,11 @@ static int write_jump(const struct patched_module *module, const struct patch *p
 	return 0;
 }
 
-int spanbpf_apply_patches(struct patched_module *module, const struct patch *patches, size_t count)
+int spanbpf_apply_patches(struct patched_module *module)
 {
-	const size_t first = 16; /* the address of the detour comes before the thunks */
-	size_t bytes = first, code_bytes = module->code_end - module->code_start;
+	const struct patch *patches = module->answer->patches;
+	size_t count = module->patch_count, bytes = FIRST_THUNK,
+	       code_bytes = module->code_end - module->code_start;
 	int failure = 0;
 	char *thunks;
 
@@ -105,19 +107,50 @@ int spanbpf_apply_patches(struct patched_module *module, const struct patch *pat
 	if (!thunks)
 		return ENOMEM;
 	*(uintptr_t *)thunks = (uintptr_t)spanbpf_detour_of_thunk;
-	for (size_t index = 0, at = first; index < count; at += bytes_of(&patches[index++]))
+	for (size_t index = 0, at = FIRST_THUNK; index < count; at += bytes_of(&patches[index++]))
 		write_thunk(thunks + at, thunks, &patches[index]);
 	if (mprotect(thunks, module->thunk_bytes, PROT_READ | PROT_EXEC) != 0 ||
 	    mprotect((void *)module->code_start, code_bytes, PROT_READ | PROT_WRITE | PROT_EXEC) !=
 		    0)
 		return errno;
-	for (size_t index = 0, at = first; index < count; at += bytes_of(&patches[index++])) {
+	for (size_t index = 0, at = FIRST_THUNK; index < count; at += bytes_of(&patches[index++])) {
 		int result = write_jump(module, &patches[index], thunks + at);
 
 		failure = result ? result : failure;
 	}
 	mprotect((void *)module->code_start, code_bytes, PROT_READ | PROT_EXEC);
 	return failure;
+}
+
+static struct origin origin_in_thunk(const struct patch *patch, size_t offset)
+{
+	struct patch_step last = { .pushed_bytes = offset == offsetof(struct thunk, jump_to_detour)
+							   ? sizeof(uint64_t)
+							   : 0 };
+
+	for (int index = 0; index < patch->step_count; index++)
+		if (offset >= sizeof(struct thunk) + patch->steps[index].at)
+			last = patch->steps[index];
+	return (struct origin){ (uintptr_t)entry_of(patch) + last.origin, last.pushed_bytes };
+}
+
+bool spanbpf_find_origin_in(const struct patched_module *module, uintptr_t address,
+			    struct origin *origin)
+{
+	size_t offset = address - (uintptr_t)module->thunks - FIRST_THUNK;
+
+	if (!module->thunks || offset >= module->thunk_bytes - FIRST_THUNK)
+		return false;
+	for (size_t index = 0; index < module->patch_count; index++) {
+		const struct patch *patch = &module->answer->patches[index];
+
+		if (offset < bytes_of(patch)) {
+			*origin = origin_in_thunk(patch, offset);
+			return true;
+		}
+		offset -= bytes_of(patch);
+	}
+	return false;
 }
 
 #endif

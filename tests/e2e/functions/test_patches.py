@@ -105,6 +105,15 @@ def test_node_collects_garbage_with_its_own_functions_patched():
     assert by_name(windows)["v8::internal::Heap::CollectGarbage"] > 0
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-Os", "-static-libgcc", "-static-libstdc++"]])
+def test_a_signal_handler_can_unwind_from_every_instruction_of_a_patched_call(tmp_path, flags):
+    program, source = tmp_path / "program", ROOT / "tests/e2e/programs/interrupted.cpp"
+    command("g++", *flags, "-fnon-call-exceptions", source, "-o", program)
+    windows, done = profile_command(program, flags=ALL)
+    assert done.stdout == "caught outside, and inside: -2\nstepped: 1; cut stacks: 0\n"
+    assert by_name(windows) == {"f_loads": 4, "f_catches": 1, "f_calls": 3, "f_branches": 6}
+
+
 def test_a_function_can_be_a_wait(unmarked):
     flags = ["--func", "f_pair", "--func", "f_leaf", "--patch", "--idle", "f_leaf"]
     assert summed(unharmed(unmarked(), "calls", 1, flags=flags))["f_pair>f_leaf [wait]"] == 6

@@ -36,6 +36,13 @@ static void emit(struct patch *patch, const void *bytes, size_t length)
 	patch->code_bytes += length;
 }
 
+/* Says what the next instruction to be emitted stands for. */
+static void note_step(struct patch *patch, int64_t origin, uint8_t pushed_bytes)
+{
+	patch->steps[patch->step_count++] =
+		(struct patch_step){ patch->code_bytes, (uint8_t)origin, pushed_bytes };
+}
+
 /* Makes the distance at `offset`, in the instruction just emitted, lead to the target. */
 static void aim(struct patch *patch, size_t offset, int64_t target)
 {
@@ -74,9 +81,10 @@ static void emit_copy(struct patch *patch, const struct decoded *next)
  */
 static const char *emit_call(struct patch *patch, const struct decoded *call)
 {
-	/* call +1; int3; lea 8(%rsp), %rsp; push DISTANCE(%rip) */
-	static const uint8_t start[] = { 0xe8, 1,    0,	   0, 0,    0xcc, 0x48,
-					 0x8d, 0x64, 0x24, 8, 0xff, 0x35 };
+	static const uint8_t call_ahead[] = { 0xe8, 1, 0, 0, 0, 0xcc }; /* call +1; int3 */
+	static const uint8_t drop[] = { 0x48, 0x8d, 0x64, 0x24, 8 };	/* lea 8(%rsp), %rsp */
+	static const uint8_t push[] = { 0xff, 0x35 };			/* push DISTANCE(%rip) */
+	int64_t origin = call->end - call->instruction.length;
 	const ZydisDecodedOperand *target = call->operands;
 	bool is_direct = target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 	uint64_t return_address =
@@ -86,8 +94,13 @@ static const char *emit_call(struct patch *patch, const struct decoded *call)
 	if (call->end < PATCH_JUMP_BYTES ||
 	    (target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.base == ZYDIS_REGISTER_RSP))
 		return "a call returns into its first five bytes";
-	emit(patch, start, sizeof(start));
+	emit(patch, call_ahead, sizeof(call_ahead));
+	note_step(patch, origin, sizeof(return_address));
+	emit(patch, drop, sizeof(drop));
+	note_step(patch, origin, 0);
+	emit(patch, push, sizeof(push));
 	emit(patch, &jump_bytes, sizeof(jump_bytes));
+	note_step(patch, origin, sizeof(return_address));
 	if (is_direct) {
 		emit_jump(patch, call->end + target->imm.value.s);
 	} else {
@@ -106,6 +119,7 @@ static const char *move_one(struct patch *patch, const struct decoded *next, boo
 	ZydisInstructionCategory category = instruction->meta.category;
 	int64_t target = next->end + instruction->raw.imm[0].value.s;
 
+	note_step(patch, next->end - instruction->length, 0);
 	*goes_on = category != ZYDIS_CATEGORY_CALL && category != ZYDIS_CATEGORY_UNCOND_BR &&
 		   category != ZYDIS_CATEGORY_RET && instruction->mnemonic != ZYDIS_MNEMONIC_UD2;
 	if (category == ZYDIS_CATEGORY_CALL)
@@ -150,8 +164,10 @@ const char *move_entry(struct patch *patch, const uint8_t bytes[MOVE_BYTES_MAX],
 		if (refusal)
 			return refusal;
 	}
-	if (goes_on)
+	if (goes_on) {
+		note_step(patch, next.end, 0);
 		emit_jump(patch, next.end);
+	}
 	return NULL;
 }
 
