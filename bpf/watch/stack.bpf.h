@@ -84,6 +84,10 @@ static __always_inline void copy_stack(struct stack_event *copy, struct task_str
 	uint64_t bytes = stack_bytes(task, thread, stack_pointer), done = 0;
 
 	bpf_probe_read_kernel(copy->registers, USER_REGISTER_BYTES, registers);
+#if defined(__TARGET_ARCH_x86)
+	bpf_probe_read_user(copy->red_zone, STACK_RED_ZONE_BYTES,
+			    (void *)(stack_pointer - STACK_RED_ZONE_BYTES));
+#endif
 	copy->kernel_frames = 0;
 	copy->is_cut = bytes > STACK_BYTES_MAX;
 	bytes = bytes < STACK_BYTES_MAX ? bytes : STACK_BYTES_MAX;

@@ -62,6 +62,7 @@ struct throttle_event {
 
 #define STACK_BYTES_MAX 32768
 #define STACK_REGISTER_WORDS 33
+#define STACK_RED_ZONE_BYTES 128
 #define STACK_KERNEL_FRAMES_MAX 127
 #define STACK_KERNEL_OFFSET(bytes) (((bytes) + 7) / 8 * 8)
 /* As `in_kernel`: the loader made this copy, of a sleeping thread, with only two registers. */
@@ -71,6 +72,9 @@ struct throttle_event {
 struct stack_event {
 	struct event event;
 	uint64_t registers[STACK_REGISTER_WORDS]; /* the start of the kernel's struct pt_regs */
+	/* On x86-64, a function that calls none may use this much below its stack pointer. Zeros if
+	 * it was not copied. */
+	unsigned char red_zone[STACK_RED_ZONE_BYTES];
 	uint32_t bytes;
 	uint8_t is_cut;	       /* the stack was longer than the copy */
 	uint8_t kernel_frames; /* their addresses, from the innermost, follow the copy */

@@ -51,6 +51,7 @@ def test_stubs_prologues_handlers_and_assembly_keep_their_callers(caught, flags)
     windows, _ = profile_command(caught(flags), *places, flags=STACKS)
     assert_all_match(callers(windows, "brief"), f"{MAIN}>in_prologue>brief")
     assert_all_match(callers(windows, "bare_leaf"), f"{MAIN}>in_assembly>bare_leaf")
+    assert_all_match(callers(windows, "realigning"), f"{MAIN}>in_assembly>realigning")
     assert_all_match(
         callers(windows, "burn"),
         f"{MAIN}>in_handler>[^>]*raise>.*>handler>burn",

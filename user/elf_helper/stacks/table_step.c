@@ -31,6 +31,19 @@ static bool push_register(struct machine *machine, uint64_t number, uint64_t off
 	       push(machine, machine->frame->registers[number] + offset);
 }
 
+/* Replaces the top word by what it points to. Only a table can tell that the red zone is in use. */
+static bool load(struct machine *machine)
+{
+	const struct stack_event *copy = machine->frame->copy;
+	uint64_t offset =
+		*machine->top - (copy->registers[REGISTER_STACK_POINTER] - STACK_RED_ZONE_BYTES);
+
+	if (offset > STACK_RED_ZONE_BYTES - sizeof(uint64_t))
+		return frame_read(machine->frame, *machine->top, machine->top);
+	memcpy(machine->top, copy->red_zone + offset, sizeof(uint64_t));
+	return *machine->top != 0;
+}
+
 /* Replaces the two top words, or just drops the top one. */
 static bool combine(struct machine *machine, uint8_t code)
 {
@@ -87,7 +100,7 @@ static bool operate(struct machine *machine, const Dwarf_Op *operation)
 	case DW_OP_plus_uconst:
 		return *machine->top += operation->number, true;
 	case DW_OP_deref:
-		return frame_read(machine->frame, *machine->top, machine->top);
+		return load(machine);
 	case DW_OP_stack_value:
 		return machine->is_value = true;
 	default:
@@ -116,8 +129,7 @@ static enum step_result restore(struct machine *machine, Dwarf_Frame *rules, int
 		return STEP_FAILED;
 	if (!count)
 		return operations ? STEP_LAST : STEP_DONE;
-	if (!evaluate(machine, operations, count) ||
-	    (!machine->is_value && !frame_read(machine->frame, *machine->top, machine->top)))
+	if (!evaluate(machine, operations, count) || (!machine->is_value && !load(machine)))
 		return frame_explain_failure(machine->frame);
 	*value = *machine->top;
 	return STEP_DONE;

@@ -127,7 +127,22 @@ __asm__(".text\n"
 	".type bare_pushing, @function\n"
 	"bare_pushing: push %rbx; push %r12; push %r13; call *%rdi; pop %r13; pop %r12; pop %rbx; ret\n"
 	".size bare_pushing, . - bare_pushing\n");
+
+/* It aligns its stack, and its table finds the old stack pointer below the new one, as OpenSSL's
+ * do. */
+void realigning(void);
+
+__asm__(".text\n"
+	".type realigning, @function\n"
+	"realigning: .cfi_startproc; mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+	"and $-256, %rsp; mov %rax, -8(%rsp)\n"
+	/* The frame's address is *(rsp - 8) + 8. */
+	".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8\n"
+	"mov $100000, %eax; 1: dec %eax; jnz 1b\n"
+	"mov -8(%rsp), %rsp; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc\n"
+	".size realigning, . - realigning\n");
 #else
+#define realigning bare_leaf
 void bare_leaf(void), bare_framed(void (*callee)(void)), bare_pushing(void (*callee)(void));
 
 __asm__(".text\n"
@@ -146,6 +161,7 @@ static KEEP void in_assembly(void)
 {
 	FOR_CYCLES(2 * BUSY_CLOCKS) {
 		bare_leaf();
+		realigning();
 		bare_framed(burn);
 		bare_pushing(burn);
 	}
