@@ -60,6 +60,11 @@ def test_patched_functions_are_the_spans_and_their_detours_are_no_frames(plain):
     assert figures(windows, "^serve>leak") == SERVED
 
 
+def test_the_interposer_is_not_patched_with_everything_else(plain):
+    windows, _ = profile_command(plain, flags=[*FLAGS, "--patch", "--func", "*:*"], input="\n")
+    assert "interrupted" not in losses(windows) and under(windows, "serve>leak>malloc", "count") > 0
+
+
 def test_small_blocks_are_estimated_and_the_sums_stay_exact(plain):
     windows, _ = profile_command(plain, "many", flags=FLAGS)
     churn, drip = figures(windows, "main>churn"), figures(windows, "main>drip")
