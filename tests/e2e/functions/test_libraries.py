@@ -1,6 +1,7 @@
 """A target that loads and unloads libraries, or has very many."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -32,14 +33,18 @@ def held(loader, directory):
 def test_an_unloaded_library_leaves_no_descriptor(libraries, start, attach, tmp_path):
     subject = start(LIBRARIES, "in_turn", 8, env=libraries(8)).reach_checkpoint()
     loader = attach(subject.pid, "-w", "20ms", "--stacks", 99)
-    before = len(open_files(loader.process.pid))
+
+    def descriptors():
+        """Without those of the helpers, which start when the first sample needs them."""
+        return sum(not re.search("socket:|pidfd", name) for name in open_files(loader.process.pid))
+
+    before = descriptors()
     for number in range(8):
         subject.step()
         eventually(lambda: str(tmp_path / f"{number}.so") in held(loader, tmp_path))
         subject.step()
     eventually(lambda: not held(loader, tmp_path))
-    # The helper that unwinds starts with the first sample, and has a socket and a pipe.
-    eventually(lambda: len(open_files(loader.process.pid)) <= before + 3)
+    eventually(lambda: descriptors() <= before + 3)
     assert losses(loader.stop()) == {}
 
 
