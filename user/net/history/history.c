@@ -225,20 +225,26 @@ static void note_success(struct history *history)
 	history->state.is_on_disk = true;
 }
 
-/* Adds the window, or else the annotation. */
-static int add_to(struct history *history, struct shelf *shelf, const struct kept_window *window,
-		  const struct annotation *annotation, struct error *error)
+/* A window, or else an annotation of a target. */
+struct addition {
+	const struct kept_window *window;
+	const char *target;
+	const struct annotation *annotation;
+};
+
+static int add_to(struct history *history, struct shelf *shelf, struct addition addition,
+		  struct error *error)
 {
-	begin_writing(history, shelf, window->bytes);
-	if (annotation)
-		aging_add_annotation(&shelf->database, &shelf->aging, window->target, annotation);
+	begin_writing(history, shelf, addition.window ? addition.window->bytes : NULL);
+	if (addition.window)
+		aging_add_window(&shelf->database, &shelf->aging, addition.window);
 	else
-		aging_add_window(&shelf->database, &shelf->aging, window);
+		aging_add_annotation(&shelf->database, &shelf->aging, addition.target,
+				     addition.annotation);
 	return trim_and_finish(history, shelf, error);
 }
 
-static int add_to_memory(struct history *history, const struct kept_window *window,
-			 const struct annotation *annotation, struct error *error)
+static int add_to_memory(struct history *history, struct addition addition, struct error *error)
 {
 	struct shelf *memory = &history->memory;
 
@@ -247,20 +253,19 @@ static int add_to_memory(struct history *history, const struct kept_window *wind
 		database_close(&memory->database);
 		return -1;
 	}
-	return add_to(history, memory, window, annotation, error);
+	return add_to(history, memory, addition, error);
 }
 
-static int add(struct history *history, const struct kept_window *window,
-	       const struct annotation *annotation, struct error *error)
+static int add(struct history *history, struct addition addition, struct error *error)
 {
 	int result = 0;
 
 	pthread_mutex_lock(&history->lock);
 	if (history->is_wanted && catch_up(history) &&
-	    add_to(history, &history->disk, window, annotation, error) == 0)
+	    add_to(history, &history->disk, addition, error) == 0)
 		note_success(history);
 	else if (history->is_wanted)
-		result = add_to_memory(history, window, annotation, error);
+		result = add_to_memory(history, addition, error);
 	history->state.changes++;
 	pthread_mutex_unlock(&history->lock);
 	return result;
@@ -269,16 +274,13 @@ static int add(struct history *history, const struct kept_window *window,
 int history_add_window(struct history *history, const struct kept_window *window,
 		       struct error *error)
 {
-	return add(history, window, NULL, error);
+	return add(history, (struct addition){ .window = window }, error);
 }
 
 int history_add_annotation(struct history *history, const char *target,
 			   const struct annotation *annotation, struct error *error)
 {
-	struct kept_window owner = { 0 };
-
-	snprintf(owner.target, sizeof(owner.target), "%s", target);
-	return add(history, &owner, annotation, error);
+	return add(history, (struct addition){ .target = target, .annotation = annotation }, error);
 }
 
 static void trim(struct history *history)
