@@ -146,9 +146,10 @@ export class Controls {
   /**
    * @param {Agent} agent
    * @param {Live} live
+   * @param {string} chosen the service that the user has asked for, whose data may be on the way
    * @param {string[]} problems
    */
-  static showState(agent, live, problems) {
+  static showState(agent, live, chosen, problems) {
     const { targets, trouble } = agent.state;
     const titles = targets.map((target) => [
       target.name,
@@ -163,7 +164,7 @@ export class Controls {
       ...problems,
       trouble,
     ];
-    fillMenu("target", titles, live.target);
+    fillMenu("target", titles, chosen);
     const text = notices
       .filter(Boolean)
       .map((notice) => `${visible(notice)}.`)

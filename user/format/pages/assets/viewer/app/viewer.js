@@ -260,7 +260,7 @@ class Viewer {
       ...annotations,
       ...outages,
     ]);
-    Controls.showState(agent, live, [
+    Controls.showState(agent, live, this.awaited?.get("target") || live.target, [
       this.problem,
       slices.length || live.problem ? "" : "There is no window in this range",
     ]);
