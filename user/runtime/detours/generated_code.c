@@ -13,9 +13,10 @@ static size_t ranges_added;
 static bool is_outside_modules(uintptr_t address)
 {
 #ifdef DLFO_EH_SEGMENT_TYPE
+#pragma weak _dl_find_object
 	struct dl_find_object found;
 
-	return _dl_find_object((void *)address, &found) != 0;
+	return _dl_find_object && _dl_find_object((void *)address, &found) != 0;
 #else
 	(void)address;
 	return false;
