@@ -79,7 +79,7 @@ def test_go_tool_pprof_reads_the_profile_and_its_siblings(agent, service, tmp_pa
     times, text = pprof(base + "profile?seconds=1", tmp_path, "-unit=ms")
     assert "Type: wall" in text and "idle" not in times
     with measured_time():
-        assert re.search(r"Duration: (1(\.\d+)?s|9\d\d\.\d+ms)", text)
+        assert re.search(r"Duration: (1(\.\d+)?s|9\d\d(\.\d+)?ms|1000ms)", text)
         assert 100 < times["store"] < 1000
     heap = pprof(base + "heap", tmp_path, "-unit=kb")[0]
     assert heap["cache_insert"] >= 1024 and "scratch" not in heap
