@@ -24,6 +24,20 @@ ALWAYS_INLINE uint64_t work_cost_begin(struct work_cost *cost)
 	return 2 * second - first;
 }
 
+/*
+ * A clock read does not wait for earlier arithmetic. That is as it should be if a span's own read
+ * follows the work, and hides it likewise. For other work, call this before work_cost_end.
+ */
+ALWAYS_INLINE void work_cost_wait(uint64_t since)
+{
+	if (unlikely(since))
+#if defined(__x86_64__)
+		__asm__ __volatile__("lfence" : : : "memory");
+#else
+		__asm__ __volatile__("isb" : : : "memory");
+#endif
+}
+
 /* The estimate rises only slowly, so a turn that was interrupted hardly moves it. */
 ALWAYS_INLINE void work_cost_end(struct work_cost *cost, uint64_t since,
 				 struct arena_node *enclosing)

@@ -9,11 +9,15 @@
 
 #include "runtime/calls/ending.h"
 #include "runtime/calls/journal.h"
+#include "runtime/calls/work_cost.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
 #include "runtime/state/probes.h"
 #include "runtime/state/process.h"
 #include "runtime/state/thread.h"
+
+/* Without its two clock reads, a span costs about this many times less. */
+#define LABELS_FOR_A_SPAN 4
 
 /* One comparison also fails in a child that has not noticed its fork. */
 ALWAYS_INLINE bool word_is(uint64_t word)
@@ -122,6 +126,28 @@ ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
 	frame->node = node;
 }
 
+/*
+ * A label that was opened with no clock read has a start of 0, and is closed with none. The clock
+ * is read on some turns all the same, or a thread with only labels would never see its lease run
+ * out.
+ */
+ALWAYS_INLINE bool try_close_label(top_pointer top, struct spanbpf_frame *frame,
+				   struct arena_node *node)
+{
+	struct thread *thread = thread_of(frame);
+
+	if (likely(node->start_cycles) || node->kind != NAME_LABEL ||
+	    thread->label_cost.turns % WORK_COST_TURNS == 0)
+		return false;
+	frame->node = NULL;
+	SIGNAL_FENCE();
+	node_close(node, 0);
+	ADD(node->overhead_cycles,
+	    thread->fastest_round_cycles / ARENA_CALIBRATION_SPANS / LABELS_FOR_A_SPAN);
+	*top = frame;
+	return true;
+}
+
 /* `frame` is the top frame, and `node` is its node. */
 ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
 				   struct arena_node *node, struct fast_duties duties)
@@ -138,6 +164,8 @@ ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
 		    node->start_cycles > LOAD(node->watched_until))
 			thread->next_visit_cycles = 0;
 	}
+	if (!duties.may_journal && try_close_label(top, frame, node))
+		return;
 	frame->node = NULL;
 	SIGNAL_FENCE();
 	now = span_now(duties.clock);

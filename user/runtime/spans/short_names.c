@@ -22,6 +22,7 @@ bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t 
 	struct thread *thread = thread_of(frame);
 	struct arena_node *parent = frame[-1].node, *node = NULL;
 	struct spanbpf_site *site;
+	struct work_cost *cost = key ? &thread->label_cost : &thread->name_cost;
 	uint64_t since;
 	size_t length;
 
@@ -29,7 +30,7 @@ bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t 
 	    frame[-1].mark == mark)
 		return false;
 	set_busy(thread, mark);
-	since = work_cost_begin(&thread->name_cost);
+	since = work_cost_begin(cost);
 	site = (struct spanbpf_site *)first_free_text(thread, frame);
 	length = make_site(thread, site, (struct dynamic_name){ key, text });
 	if (likely(length < SHORT_NAME_BYTES)) {
@@ -42,8 +43,11 @@ bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t 
 				       : NULL;
 	}
 	if (likely(node && !node_is_open(node))) {
-		work_cost_end(&thread->name_cost, since, parent);
-		if (key && fastest_path_runs(frame))
+		bool reads_no_clock = key && fastest_path_runs(frame);
+
+		work_cost_wait(reads_no_clock ? since : 0);
+		work_cost_end(cost, since, parent);
+		if (reads_no_clock)
 			open_label(top, frame, node, site, mark);
 		else
 			fast_path_open(top, frame, parent, node, site, mark, duties_of(frame));

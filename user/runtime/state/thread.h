@@ -133,7 +133,7 @@ struct thread {
 	uint32_t trail_count;
 	/* The nodes whose threshold_cycles is set, as a list that ends in LIST_END. */
 	uint32_t nodes_with_threshold;
-	struct work_cost name_cost, suspend_cost, resume_cost;
+	struct work_cost name_cost, label_cost, suspend_cost, resume_cost;
 	struct sampler sampler;
 	struct terms terms;
 	struct thread_arena arena;
