@@ -14,8 +14,8 @@ ALWAYS_INLINE void open_label(top_pointer top, struct spanbpf_frame *frame, stru
 	frame->node = node;
 }
 
-bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t mark,
-				   uintptr_t below)
+ALWAYS_INLINE bool try_name(const char *key, const char *text, uintptr_t mark, uintptr_t below,
+			    bool is_fastest)
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = can_reach(top) ? *top : &spanbpf_no_frames[1];
@@ -26,8 +26,8 @@ bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t 
 	uint64_t since;
 	size_t length;
 
-	if (!fast_path_runs(frame - 1) || thread->busy_mark || frame[-1].mark <= below ||
-	    frame[-1].mark == mark)
+	if ((!is_fastest && !fast_path_runs(frame - 1)) || thread->busy_mark ||
+	    frame[-1].mark <= below || frame[-1].mark == mark)
 		return false;
 	set_busy(thread, mark);
 	since = work_cost_begin(cost);
@@ -43,17 +43,30 @@ bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t 
 				       : NULL;
 	}
 	if (likely(node && !node_is_open(node))) {
-		bool reads_no_clock = key && fastest_path_runs(frame);
+		bool reads_no_clock = key && is_fastest;
 
 		work_cost_wait(reads_no_clock ? since : 0);
 		work_cost_end(cost, since, parent);
 		if (reads_no_clock)
 			open_label(top, frame, node, site, mark);
 		else
-			fast_path_open(top, frame, parent, node, site, mark, duties_of(frame));
+			fast_path_open(top, frame, parent, node, site, mark,
+				       is_fastest ? FASTEST : duties_of(frame));
 	} else {
 		node = NULL;
 	}
 	set_busy(thread, 0);
 	return node;
+}
+
+/* The two usual cases each get code of their own. */
+bool spanbpf_try_name_while_active(const char *key, const char *text, uintptr_t mark,
+				   uintptr_t below)
+{
+	top_pointer top = fast_top_pointer();
+
+	if (unlikely(!can_reach(top) || !(*top)[-1].node || !fastest_path_runs(*top)))
+		return try_name(key, text, mark, below, false);
+	return key ? try_name(key, text, mark, below, true)
+		   : try_name(NULL, text, mark, below, true);
 }
