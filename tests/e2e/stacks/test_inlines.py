@@ -1,6 +1,7 @@
 """Inlined functions and source lines, from every form of DWARF, and in each export."""
 
 import json
+import os
 import re
 import shutil
 import struct
@@ -105,6 +106,25 @@ def test_split_dwarf_is_read_from_a_package(tmp_path, flags, packer):
     command("objcopy", "--compress-debug-sections", f"{program}.dwp")
     split_off(program)
     assert_inlined(program)
+
+
+def test_a_package_names_a_saved_profile_later(tmp_path):
+    program = packaged(tmp_path, "gcc -gdwarf-4", "dwp")
+    command("strip", program, "-o", tmp_path / "server")
+    (window,), _ = profile_command(tmp_path / "server", flags=STACKS)
+    named = spanbpf("format", "--symbols", tmp_path, input=json.dumps(window))
+    assert under([json.loads(named.stdout)], "main>outer>middle>inner") > 0 and not named.stderr
+
+
+def test_large_dwarf_that_has_no_room_to_be_unpacked_is_reported(tmp_path):
+    program = build(tmp_path, "inlined.c", "gcc", "-g", UNMARKED)
+    (tmp_path / "zeros").write_bytes(bytes(9 << 20))
+    command("objcopy", f"--add-section=.debug_addr={tmp_path}/zeros", program)
+    split_off(program, "zstd")
+    for directory, has_room in ((tmp_path / "none", False), (tmp_path, True)):
+        environment = {**os.environ, "TMPDIR": str(directory)}
+        (window,), done = profile_command(program, flags=STACKS, env=environment)
+        assert bool(frames(window, "inner")) == has_room == ("set TMPDIR" not in done.stderr)
 
 
 @pytest.mark.parametrize("fault", ["missing", "of another build", "a damaged package"])

@@ -10,12 +10,14 @@
 #include <limits.h>
 #include <spanbpf/key.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #define REST_NANOS (60 * NANOS_PER_SECOND)
 #define ANSWER_BYTES_MAX (4UL << 20)
 #define SCRATCH_DIRECTORY "/var/tmp"
+#define SCRATCH_IN_MEMORY_BYTES (8UL << 20)
 #define PACKAGE_ENDING ".dwp"
 #define DEBUG_ENDING ".debug"
 /* The file with the DWARF, dwz's shared file, and the package. */
@@ -46,17 +48,34 @@ struct dwarf_reader {
 	char missing[PATH_MAX]; /* dwz's shared file, if it was not found; or empty */
 };
 
-/* The file has no name, so it is gone with the helper. It may take a quarter of the free space. */
-static int open_scratch(uint64_t bytes)
+/* The file keeps no name, so it is gone with the helper. It may take a quarter of the free space.
+ */
+static int open_scratch(const struct dwarf_reader *reader, uint64_t bytes)
 {
 	const char *chosen = secure_getenv("TMPDIR"),
 		   *directory = chosen && chosen[0] ? chosen : SCRATCH_DIRECTORY;
 	struct statvfs space;
+	struct error warning;
+	char path[PATH_MAX];
+	int file = -1;
 
-	if (bytes > SCRATCH_BYTES_MAX || statvfs(directory, &space) != 0 ||
-	    bytes > space.f_bavail * space.f_frsize / 4)
-		return -1;
-	return open(directory, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+	if (bytes <= SCRATCH_IN_MEMORY_BYTES)
+		return memfd_create("spanbpf-dwarf", MFD_CLOEXEC);
+	/* O_TMPFILE would fail on the overlay file system of many containers. */
+	snprintf(path, sizeof(path), "%s/spanbpf-XXXXXX", directory);
+	if (bytes <= SCRATCH_BYTES_MAX && statvfs(directory, &space) == 0 &&
+	    bytes <= space.f_bavail * space.f_frsize / 4)
+		file = mkostemp(path, O_CLOEXEC);
+	if (file >= 0) {
+		unlink(path);
+		return file;
+	}
+	error_format(
+		&warning,
+		"the DWARF of %.400s cannot be unpacked in %.200s, so it may take much memory or go unread; set TMPDIR to a directory with %.0f MiB free",
+		reader->module->path, directory, 4.0 * (double)bytes / (1 << 20));
+	warnings_add(reader->warnings, &warning);
+	return -1;
 }
 
 static int open_path(const struct dwarf_reader *reader, const char *path)
@@ -93,7 +112,8 @@ static int open_part(void *context, const char *asked)
 
 	if (strncmp(asked, SCRATCH_PATH, strlen(SCRATCH_PATH)) == 0)
 		return reader->may_unpack-- > 0
-			       ? open_scratch(strtoull(asked + strlen(SCRATCH_PATH), NULL, 10))
+			       ? open_scratch(reader,
+					      strtoull(asked + strlen(SCRATCH_PATH), NULL, 10))
 			       : -1;
 	if (strcmp(asked, PACKAGE_PATH) == 0) {
 		file = open_package_of(reader, reader->module->path);
