@@ -249,16 +249,25 @@ static void drop_the_dead(struct family *family)
 	}
 }
 
-/* Returns 1 if a process that the session counts by itself is alive, 0 if none is, or -1. */
+/* Returns 1 if a process that the session counts by itself may be alive, 0 if none is, or -1. */
 static int has_covered(struct family *family, struct error *error)
 {
 	struct process_records list;
 
 	if (family->events->type->list(family->events, &list, error))
 		return -1;
-	for (size_t index = 0; index < list.count; index++)
-		if (list.records[index].cover)
-			return 1;
+	for (size_t index = 0; index < list.count; index++) {
+		if (!list.records[index].cover)
+			continue;
+		/*
+		 * A process that was let go in the middle of its exit has left its record behind.
+		 * One that has only just ended may have forked since the listing, so the next call
+		 * decides.
+		 */
+		if (!is_running(list.pids[index]))
+			process_events_unfollow(family->events, list.pids[index]);
+		return 1;
+	}
 	return 0;
 }
 
