@@ -96,12 +96,14 @@ int output_open(struct output *output, const char *name, struct error *error)
 	int trial;
 
 	*output = (struct output){ .name = name ? name : "standard output",
-				   .stream = name ? NULL : stdout };
+				   .stream = name ? NULL : stdout,
+				   .spare = -1 };
 	if (!name)
 		return 0;
 	if (resolve(file, name, error))
 		return errno == ENOENT ? refuse_directory(name, error) : -1;
 	output->has_file = true;
+	output->spare = fcntl(file->directory, F_DUPFD_CLOEXEC, 0);
 	old_mode = file->status.st_mode;
 	errno = EISDIR;
 	if (S_ISDIR(old_mode) ||
@@ -176,12 +178,20 @@ static int open_in_place(const struct safe_path *file)
 	return descriptor;
 }
 
+static void close_spare(struct output *output)
+{
+	if (output->has_file && output->spare >= 0)
+		close(output->spare);
+	output->spare = -1;
+}
+
 FILE *output_stream(struct output *output, struct error *error)
 {
 	int descriptor;
 
 	if (output->stream)
 		return output->stream;
+	close_spare(output);
 	descriptor = output->in_place ? open_in_place(&output->file) : open_replacement(output);
 	output->stream = descriptor < 0 ? NULL : fdopen(descriptor, "w");
 	if (!output->stream) {
@@ -211,6 +221,7 @@ void output_close(struct output *output)
 {
 	if (output->stream && output->stream != stdout)
 		fclose(output->stream);
+	close_spare(output);
 	discard_new_file(output);
 	if (output->has_file)
 		close(output->file.directory);

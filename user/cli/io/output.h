@@ -22,6 +22,8 @@ struct output {
 	struct safe_path file;
 	char new_name[32]; /* of the temporary file; empty when there is none */
 	FILE *stream;
+	int spare;	  /* held until the stream opens, since a large family may take every other
+			     descriptor */
 	bool in_place;	  /* a device, a pipe, or a file in a directory that is not writable */
 	bool reader_left; /* the output is a pipe whose other end has been closed */
 };
