@@ -130,9 +130,11 @@ def test_a_slow_call_has_its_children_its_split_and_its_system_calls(children, f
                 <= query - 5e6
                 <= call["durationNanos"]
             )
-        assert in_steps(call, "durationNanos", "blocked", "db.query") == call["blockedNanos"]
-        assert "blockedBy" not in call
+        blocked = in_steps(call, "durationNanos", "blocked", "db.query")
+        assert 0 < blocked <= call["blockedNanos"] and "blockedBy" not in call
         with measured_time():
+            # A page fault elsewhere in the call may block too.
+            assert blocked == call["blockedNanos"]
             assert call["onCpuNanos"] + call["runQueueNanos"] >= 5e6
 
 
