@@ -416,16 +416,18 @@ SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_s
 	return 1;
 }
 
-/* Opens a span in the free frame. Returns false if the runtime must do that. */
+SPANBPF_INLINE_ int spanbpf_counts_inline_(const struct spanbpf_frame *frame)
+{
+	return SPANBPF_INLINE_COUNT_ && !SPANBPF_IS_UNREACHABLE_(frame) &&
+	       __builtin_expect(*frame->gate == SPANBPF_GATE_COUNTS_, 0);
+}
+
+/* Opens a span in the free frame of an idle thread. Returns false if the thread may be active. */
 SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				      uintptr_t mark)
 {
-	if (SPANBPF_IS_UNREACHABLE_(frame))
-		return 0;
-	if (__builtin_expect(*frame->gate != 0, 0))
-		return SPANBPF_INLINE_COUNT_ && *frame->gate == SPANBPF_GATE_COUNTS_ &&
-		       spanbpf_count_(frame, site, mark);
-	if (__builtin_expect(frame->gate[SPANBPF_BELL_] != 0, 0))
+	if (SPANBPF_IS_UNREACHABLE_(frame) || __builtin_expect(*frame->gate != 0, 0) ||
+	    __builtin_expect(frame->gate[SPANBPF_BELL_] != 0, 0))
 		return 0;
 	spanbpf_fill_(frame, site, mark);
 	SPANBPF_SET_TOP_(frame + 1);
@@ -434,9 +436,14 @@ SPANBPF_INLINE_ int spanbpf_try_push_(struct spanbpf_frame *frame, struct spanbp
 	return 1;
 }
 
-#define SPANBPF_PUSH_(frame, site, mark)      \
-	(spanbpf_try_push_(frame, site, mark) \
-		 ? SPANBPF_AS_VOID_(0)        \
+/*
+ * gcc stops inlining when a large file has grown enough. With the idle code and the counting in
+ * functions of their own, it is the counting that then takes a call.
+ */
+#define SPANBPF_PUSH_(frame, site, mark)                                                      \
+	(spanbpf_try_push_(frame, site, mark) ||                                              \
+			 (spanbpf_counts_inline_(frame) && spanbpf_count_(frame, site, mark)) \
+		 ? SPANBPF_AS_VOID_(0)                                                        \
 		 : (SPANBPF_LEARN_OFFSET_(), spanbpf_enter(site, mark)))
 
 /* Only `spanbpf list` reads the site of a dynamic span. This reference keeps it in the file. */

@@ -89,6 +89,16 @@ def test_an_optimized_span_is_inline(folder, compiler, flags):
     assert [name for name in called("-fexceptions") if "spanbpf_close_" not in name] == []
 
 
+def test_an_idle_span_opens_with_no_call_in_a_file_that_outgrows_gccs_inlining(folder):
+    source = "#include <spanbpf.h>\nvoid work(int);\n" + "".join(
+        f"void f{n}(void) {{ SPANBPF_FUNC(); work({n}); work(0); }}\n" for n in range(300)
+    )
+    words = [folder + "gcc", f"-I{ROOT}/include", "-O2", "-S", "-o", "-", "-x", "c", "-"]
+    text = command(*words, input=source).stdout
+    calls = re.findall(r"^\s(?:call|jmp|bl?)\s+(spanbpf\w*_)\b", text, re.MULTILINE)
+    assert set(calls) - {"spanbpf_close_"} == {"spanbpf_count_"}
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_the_runtime_builds_and_runs(folder, compiler, tmp_path):
     sources = sorted((ROOT / "user" / "runtime").rglob("*.c"))
