@@ -35,7 +35,7 @@ struct floor_node {
 	uint64_t site, calls;
 	struct floor_node *last_child, *successor;
 #if FLOOR_TIMES
-	uint64_t start_cycles, cycles, max_cycles;
+	uint64_t start_cycles, cycles, max_cycles, last_bucket;
 	uint64_t buckets[64 * 8];
 #endif
 };
@@ -105,7 +105,10 @@ FLOOR_STEP void floor_leave(struct floor_frame *frame)
 	uint64_t power = 60 - (uint64_t)__builtin_clzll(cycles + 8);
 
 	node->cycles += cycles;
-	node->buckets[8 * power + ((cycles + 8) >> power)]++;
+	/* One call late, as in the runtime: a store that waits for the clock stalls its next read.
+	 */
+	node->buckets[node->last_bucket]++;
+	node->last_bucket = 8 * power + ((cycles + 8) >> power);
 	if (__builtin_expect(cycles > node->max_cycles, 0))
 		node->max_cycles = cycles;
 #endif
