@@ -61,6 +61,14 @@ struct address_range {
 	uint64_t start, end;
 };
 
+static inline bool ranges_hold(const struct address_range *ranges, size_t count, uint64_t address)
+{
+	for (size_t index = 0; index < count; index++)
+		if (address >= ranges[index].start && address < ranges[index].end)
+			return true;
+	return false;
+}
+
 #define GENERATED_RANGES_MAX 8
 
 struct module_patches {

@@ -69,8 +69,6 @@ static __attribute__((constructor)) void find_the_original(void)
 	find_in_modules = dlsym(RTLD_NEXT, "_dl_find_object");
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,
- * readability-inconsistent-declaration-parameter-name): it is glibc's */
 __attribute__((visibility("default"))) int _dl_find_object(void *address,
 							   struct dl_find_object *found)
 {

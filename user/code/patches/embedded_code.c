@@ -41,10 +41,12 @@ void embedded_code_find(struct modules *modules, struct module *module,
 
 		if (next && starts_with(next, V8_GENERATED))
 			continue;
-		if (end >= start + STRETCH_BYTES_MIN && count < GENERATED_RANGES_MAX)
-			ranges[count++].start = start;
-		if (end >= start + STRETCH_BYTES_MIN)
+		if (end >= start + STRETCH_BYTES_MIN) {
+			/* The last range takes in all that have no room. */
+			if (count < GENERATED_RANGES_MAX)
+				ranges[count++].start = start;
 			ranges[count - 1].end = end;
+		}
 		if (next && end + next->size > start)
 			start = end + next->size;
 	}

@@ -7,6 +7,10 @@
 #include "code/probes/file_scan.h"
 
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#define FILTER_BYTES (1 << 19)
 
 static bool is_libc(const struct module *module)
 {
@@ -28,6 +32,23 @@ static void refuse(struct planned_patch *function, const char *reason)
 {
 	function->has_patch = false;
 	function->refusal = reason;
+}
+
+static uint8_t *filter_byte(const struct patch_plan *plan, uint64_t address)
+{
+	return &plan->covered_filter[address / CHAR_BIT % FILTER_BYTES];
+}
+
+static int cover(struct patch_plan *plan, const struct planned_patch *function, uint64_t address,
+		 struct error *error)
+{
+	if (!plan->covered_filter)
+		plan->covered_filter = calloc(1, FILTER_BYTES);
+	if (!plan->covered_filter)
+		return error_no_memory(error);
+	*filter_byte(plan, address) |= 1 << address % CHAR_BIT;
+	return key_table_add(&plan->covered, address,
+			     (uint32_t)(function - plan->functions.items) + 1, error);
 }
 
 static int plan_body(struct patch_plan *plan, struct planned_patch *function,
@@ -55,19 +76,16 @@ static int plan_body(struct patch_plan *plan, struct planned_patch *function,
 	function->jumps_indirectly = hazard_jumps_indirectly(body);
 	for (uint64_t offset = 1; !refusal && offset < PATCH_JUMP_BYTES; offset++)
 		if (key_table_find(&body->starts, symbol->address + offset) &&
-		    key_table_add(&plan->covered, symbol->address + offset,
-				  (uint32_t)(function - plan->functions.items) + 1, error))
+		    cover(plan, function, symbol->address + offset, error))
 			return -1;
 	return 0;
 }
 
 static const char *hazard_of_symbol(const struct patch_plan *plan, const struct symbol *symbol)
 {
-	uint64_t address = symbol->address + plan->module->bias;
-
-	for (size_t index = 0; index < GENERATED_RANGES_MAX; index++)
-		if (address >= plan->generated[index].start && address < plan->generated[index].end)
-			return "a language runtime has generated it";
+	if (ranges_hold(plan->generated, GENERATED_RANGES_MAX,
+			symbol->address + plan->module->bias))
+		return "a language runtime has generated it";
 	return hazard_of_names(&plan->module->symbols, symbol);
 }
 
@@ -118,9 +136,13 @@ static int add_roles(struct patch_plan *plan, struct error *error)
 	return 0;
 }
 
-static struct planned_patch *covering(const struct patch_plan *plan, uint64_t address)
+/* The scan asks this for each byte of the file, and the filter spares it most misses of the cache.
+ */
+static inline struct planned_patch *covering(const struct patch_plan *plan, uint64_t address)
 {
-	uint32_t number = address ? key_table_find(&plan->covered, address) : 0;
+	uint32_t number = address && *filter_byte(plan, address) >> address % CHAR_BIT & 1
+				  ? key_table_find(&plan->covered, address)
+				  : 0;
 
 	return number ? &plan->functions.items[number - 1] : NULL;
 }
@@ -168,4 +190,5 @@ void patch_plan_release(struct patch_plan *plan)
 {
 	keyed_array_release(&plan->functions);
 	key_table_release(&plan->covered);
+	free(plan->covered_filter);
 }

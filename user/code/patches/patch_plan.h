@@ -26,6 +26,8 @@ struct patch_plan {
 	KEYED_ARRAY(struct planned_patch) functions; /* by address */
 	/* The instructions that start under a jump, with their function's index plus 1. */
 	struct key_table covered;
+	/* A bit for each of those, by the low bits of its address. */
+	uint8_t *covered_filter;
 };
 
 /* Sets `matched[pattern]` for each pattern that matches in the module. */

@@ -93,6 +93,12 @@ static int search_file(const struct search *search, const struct module *module,
 	return 0;
 }
 
+/* The vDSO is not a file, and the profiler's own libraries work while the runtime is busy. */
+static bool is_left_out(const struct module *module)
+{
+	return module->path[0] == '[' || strstr(module->path, "/libspanbpf_");
+}
+
 int function_search(const struct probe_choice *choice, struct modules *modules,
 		    struct module *module, bool *matched, function_visitor *visit, void *context,
 		    struct error *error)
@@ -105,8 +111,7 @@ int function_search(const struct probe_choice *choice, struct modules *modules,
 				 modules->warnings };
 	int result = applies ? 0 : error_no_memory(error);
 
-	/* The vDSO is not a file, so it cannot have a uprobe. */
-	for (size_t rule = 0; result == 0 && module->path[0] != '[' && rule < choice->rule_count;
+	for (size_t rule = 0; result == 0 && !is_left_out(module) && rule < choice->rule_count;
 	     rule++) {
 		applies[rule] = !choice->rules[rule].is_pair &&
 				choice_may_search(choice->rules[rule].text, module->path,

@@ -158,10 +158,7 @@ static int answer(struct patcher *patcher, const struct visitor *visitor,
 	if (read_modules(patcher, visitor->pid, request->message == PATCH_ASK_FIRST, error))
 		return error_prefix(error, "process %d cannot be patched", visitor->pid);
 	plan.module = modules_find(&patcher->modules, request->address);
-	/* The interposer of --alloc is part of the profiler, and works while the runtime is busy.
-	 */
-	if (!plan.module || plan.module->path[0] == '[' ||
-	    strstr(plan.module->path, "/libspanbpf_"))
+	if (!plan.module)
 		return 0;
 	if (request->message == PATCH_FAILED)
 		return explain_failure(plan.module, request->failure, error);

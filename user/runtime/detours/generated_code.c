@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "runtime/detours/generated_code.h"
 
+#include "runtime/state/compiler.h"
+
 #include <dlfcn.h>
 
 /* When these are used up, the oldest makes room. Its module has probably been unloaded. */
@@ -25,10 +27,8 @@ static bool is_outside_modules(uintptr_t address)
 
 bool spanbpf_is_generated_code(uintptr_t address)
 {
-	for (size_t index = 0; index < RANGES && index < ranges_added; index++)
-		if (address >= ranges[index].start && address < ranges[index].end)
-			return true;
-	return is_outside_modules(address);
+	return ranges_hold(ranges, lower(ranges_added, RANGES), address) ||
+	       is_outside_modules(address);
 }
 
 void spanbpf_add_generated_code(struct address_range range)

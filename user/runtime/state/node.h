@@ -50,8 +50,7 @@ ALWAYS_INLINE uint32_t *node_child_link(const struct thread *thread, struct aren
 	struct arena_node *nodes = thread->arena.nodes;
 	uint32_t *link = &parent->child_tree;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): where there is a parent, there are
-	 * nodes */
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a parent implies nodes */
 	for (uint64_t bits = hash; *link && nodes[*link].name_hash != hash; bits >>= 2)
 		link = &nodes[*link].branches[bits & 3];
 	return link;
