@@ -18,6 +18,13 @@ RUST = """mod shop {
     }
 }
 fn main() { use shop::Total; println!("{}", shop::Cart(200_000_000u64).total()); }"""
+# The labels stand for what a newer compiler makes of C++20's constraints: no demangler reads them.
+CONSTRAINED = """volatile long sink;
+inline __attribute__((always_inline)) void inner(void) __asm__("_Z5innerIiQ");
+inline void inner(void) { for (long i = 0; i < 100000000; i++) sink = i; }
+__attribute__((noinline)) void outer(void) __asm__("_Z5outerIiQ");
+void outer(void) { inner(); }
+int main(void) { outer(); return 0; }"""
 MOVER = r"""#include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,6 +46,12 @@ static int move(struct dl_phdr_info *info, size_t size, void *unused)
     return 0;
 }
 int main(void) { if (dl_iterate_phdr(move, 0)) for (puts("ready"), fflush(stdout);;) burn(); }"""
+
+
+def test_a_symbol_that_cannot_be_demangled_has_its_name_from_dwarf(tmp_path):
+    command("gcc", "-O2", "-g", "-x", "c", "-", "-o", tmp_path / "program", input=CONSTRAINED)
+    (window,), _ = profile_command(tmp_path / "program", flags=STACKS)
+    assert under([window], "main>outer>inner") > 0
 
 
 @pytest.mark.parametrize("mangling", [[], ["-Csymbol-mangling-version=v0"]])

@@ -62,6 +62,15 @@ static char *demangle(const char *symbol, int options)
 	return name;
 }
 
+bool demangle_is_refused(const char *symbol)
+{
+	char *name = is_mangled(symbol) ? demangle(symbol, DMGL_NO_OPTS) : NULL;
+	bool is_refused = name && is_mangled(name);
+
+	free(name);
+	return is_refused;
+}
+
 char *demangle_whole(const char *symbol)
 {
 	return demangle(symbol, DMGL_PARAMS);

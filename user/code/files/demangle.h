@@ -16,6 +16,9 @@ char *demangle_short(const char *symbol);
 /* The same, but "@plt" is kept. */
 char *demangle_label(const char *label);
 
+/* Whether it is a C++ symbol that libiberty cannot read, as are many with C++20's constraints. */
+bool demangle_is_refused(const char *symbol);
+
 /*
  * Whether a glob matches the symbol or its short name. The glob may leave out the suffix, the
  * template arguments and leading namespaces, and it may add the parameters.

@@ -132,7 +132,8 @@ static int name_function(struct modules *modules, struct module *module, uint64_
 
 	place->is_runtime = address - module->file.headers->runtime_address <
 			    module->file.headers->runtime_bytes;
-	if (!name.symbol && level->name && level->name[0])
+	if (level->name && level->name[0] &&
+	    (!name.symbol || demangle_is_refused(name.symbol->raw)))
 		return 0;
 	label = name.symbol ? NULL : module_find_label(modules, module, address);
 	free(level->name);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "elf_helper/sources/place_table.h"
 
+#include "base/array.h"
+#include "code/files/demangle.h"
 #include "elf_helper/files/file_requests.h"
 #include "elf_helper/sources/dwarf_index.h"
 
@@ -69,6 +71,7 @@ static bool enter_scope(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
+/* The plain name lacks its class and namespace, so it comes last. */
 static const char *name_of(Dwarf_Die *function)
 {
 	static const unsigned int attributes[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
@@ -76,9 +79,13 @@ static const char *name_of(Dwarf_Die *function)
 	Dwarf_Attribute attribute;
 	const char *name = NULL;
 
-	for (size_t index = 0; !name && index < sizeof(attributes) / sizeof(*attributes); index++)
-		name = dwarf_formstring(
+	for (size_t index = 0; index < ARRAY_LENGTH(attributes); index++) {
+		const char *other = dwarf_formstring(
 			dwarf_attr_integrate(function, attributes[index], &attribute));
+
+		if (other && (!name || demangle_is_refused(name)))
+			name = other;
+	}
 	return name;
 }
 
