@@ -98,6 +98,18 @@ def test_tsv_starts_with_mongodbs_columns():
     assert first == "1\trequest\t0\t10000000\t10000000\t1000000\t100"
 
 
+@pytest.mark.parametrize(
+    "cause, line",
+    [
+        ("depth", "1 call went to [other]: it was nested too deeply (depth)"),
+        ("ofALaterRelease", "1 event was lost (ofALaterRelease)"),
+    ],
+)
+def test_a_single_loss_is_in_the_singular(cause, line):
+    text = convert(lines(window({"a": (1, 1)}, losses={cause: 1})), "-f", "tree")
+    assert text.splitlines()[-1] == f"lost: {line}"
+
+
 def test_tree_puts_the_largest_first_and_shows_losses():
     text = convert(
         lines(window({"a": (1000, 1500), "b": (4, 2e6), "b>c": (1, 2e6)}, losses={"depth": 7})),

@@ -1,6 +1,7 @@
 """The saved page over time: its address, latency, comparisons, findings, blame and empty states."""
 
 import json
+import math
 
 import pytest
 from pages import choose, click, drag, press, press_with_shift, table, text_of, texts, value_of
@@ -147,6 +148,20 @@ def test_a_patch_of_the_heat_map_lists_its_slow_calls(view):
     assert text_of(page, "status").startswith("200 calls of ")
     page.refresh()
     assert texts(page, "#patch-calls b") == ["60.0 ms", "2.00 ms"]
+
+
+def test_durations_that_are_spread_evenly_have_a_flat_histogram(view):
+    """Each of the runtime's buckets, at 2.6 GHz, has as many calls as it is wide in octaves."""
+    edges = [2**power * (8 + step) / 2.6 for power in range(6, 22) for step in range(8)]
+    bins = [
+        [round((low + high) / 2), round(10_000 * math.log2(high / low))]
+        for low, high in zip(edges, edges[1:])
+    ]
+    calls = sum(count for _, count in bins)
+    page = view(lines(window({"a": (calls, 1, {"histogram": bins})})), at="#view=latency")
+    rows = page.execute_script("return viewer.panes.latency.known.latency.smoothHistogram([0, 0])")
+    assert sum(rows) == pytest.approx(calls)
+    assert rows[3:-3] == pytest.approx([5000] * (len(rows) - 6), rel=0.06)
 
 
 def colour_of_change(page, share, depth):

@@ -58,7 +58,7 @@ struct caption caption_of_loss(const struct loss *loss)
 	struct caption caption = { "" };
 
 	caption_append(&caption, "", "%s %s (%.100s)", quantity_count(loss->count).text,
-		       loss_meaning(loss->cause), loss->cause);
+		       loss_meaning(loss->cause, loss->count == 1).text, loss->cause);
 	return caption;
 }
 

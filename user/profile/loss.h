@@ -5,6 +5,8 @@
 #ifndef SPANBPF_PROFILE_LOSS_H
 #define SPANBPF_PROFILE_LOSS_H
 
+#include <stdbool.h>
+
 enum loss_cause {
 	LOSS_PATHS,
 	LOSS_DEPTH,
@@ -40,9 +42,14 @@ enum loss_cause {
 };
 
 const char *loss_name(enum loss_cause cause);
+
+struct loss_meaning {
+	char text[256];
+};
+
 /*
  * A phrase to print after the count. An unknown name, as from a later release, gets a general one.
  */
-const char *loss_meaning(const char *name);
+struct loss_meaning loss_meaning(const char *name, bool is_one);
 
 #endif

@@ -122,9 +122,12 @@ static void write_annotation(struct json_writer *json, const struct annotation *
 	json_put_millis(json, "startMillis", annotation->start_unix_nanos);
 	json_put_millis(json, "endMillis", annotation->end_unix_nanos);
 	json_put_number(json, "count", annotation->count);
-	json_put_string(json, "text",
-			annotation->kind == ANNOTATION_LOSS ? loss_meaning(annotation->subject)
-							    : annotation->text);
+	if (annotation->kind == ANNOTATION_LOSS) {
+		json_put_string(json, "text", loss_meaning(annotation->subject, false).text);
+		json_put_string(json, "textOfOne", loss_meaning(annotation->subject, true).text);
+	} else {
+		json_put_string(json, "text", annotation->text);
+	}
 	json_put_string(json, "subject", annotation->subject);
 	json_put_number(json, "amount", annotation->amount);
 	json_close_object(json);

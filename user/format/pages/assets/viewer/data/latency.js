@@ -21,6 +21,8 @@ import { ENTRY, coveredMillis } from "./profile.js";
 const ROWS_WANTED = 40;
 // The runtime's buckets are an eighth of a power of two, and finer rows would show their edges.
 const ROWS_IN_OCTAVE_MAX = 4;
+// Bins that are further apart than this had an empty bucket between them.
+const NEIGHBOURS_RATIO_MAX = 1.14;
 
 export class Latency {
   /**
@@ -117,6 +119,33 @@ export class Latency {
     const sums = Array(this.rows).fill(0);
     for (const { cells } of this.columns.slice(first, last + 1))
       cells.forEach((calls, row) => (sums[row] += calls));
+    return sums;
+  }
+
+  /**
+   * The same, to be drawn. Rows hold unequal numbers of buckets, which would show as a comb. So a
+   * bin reaches halfway to its neighbours, and is shared among the rows that it then covers.
+   * @param {number[]} columns
+   */
+  smoothHistogram([first, last]) {
+    /** @type {number[]} */
+    const sums = Array(this.rows).fill(0);
+    const bins = new Bins();
+    for (const column of this.columns.slice(first, last + 1)) bins.add(column.bins);
+    const durations = bins.nanos.subarray(0, bins.length);
+    durations.forEach((nanos, bin) => {
+      const [low, high] = [durations[bin - 1], durations[bin + 1]].map((other = nanos) =>
+        this.heightOf(
+          Math.max(nanos / other, other / nanos) > NEIGHBOURS_RATIO_MAX
+            ? nanos
+            : (nanos + other) / 2,
+        ),
+      );
+      for (let row = Math.floor(low); row <= high; row++) {
+        const covered = Math.min(high, row + 1) - Math.max(low, row);
+        sums[row] += bins.calls[bin] * (high > low ? covered / (high - low) : 1);
+      }
+    });
     return sums;
   }
 }

@@ -59,11 +59,19 @@ export function findingsOf(model, isLive) {
   return [...own.map(({ text }) => text), ...ofWindows].slice(0, FINDINGS_SHOWN);
 }
 
+/**
+ * @param {import("./types.js").Annotation} loss
+ * @param {number} amount
+ */
+export function describeLoss({ text, textOfOne }, amount) {
+  return `${showCount(amount)} ${amount === 1 ? textOfOne : text}`;
+}
+
 /** @param {Model} model */
 export function lossesOf(model) {
   if (model.isWhole) return model.data.losses;
-  return annotationsBySubject(model, "loss").map(
-    ({ largest, amount }) => `${showCount(amount)} ${largest.text}`,
+  return annotationsBySubject(model, "loss").map(({ largest, amount }) =>
+    describeLoss(largest, amount),
   );
 }
 

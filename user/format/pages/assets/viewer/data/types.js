@@ -33,6 +33,7 @@
  * @property {number} endMillis
  * @property {number} count how many were joined in it
  * @property {string} text
+ * @property {string} [textOfOne] a loss's text after an amount of 1
  * @property {string} [subject] a loss's cause, or a finding's span and cause
  * @property {number} [amount] how much was lost, or a finding's nanoseconds
  */

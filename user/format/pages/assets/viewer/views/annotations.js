@@ -2,6 +2,7 @@
 // What happened beside the calls: draws it on the timeline, and lists it in words.
 import { element, textElement, themeColour } from "../base/dom.js";
 import { showCount, showPeriod, showSome, visible } from "../base/text.js";
+import { describeLoss } from "../data/notes.js";
 
 /** @typedef {import("../data/types.js").Annotation} Annotation */
 /** @typedef {import("../data/types.js").Slice} Slice */
@@ -50,11 +51,12 @@ export function gapsAround(slices, fromMillis, toMillis) {
 }
 
 /** @param {Annotation} annotation */
-export function describeAnnotation({ kind, startMillis, endMillis, count, text, amount }) {
+export function describeAnnotation(annotation) {
+  const { kind, startMillis, endMillis, count, text, amount } = annotation;
   const words = {
     gap: "no data",
     unreachable: "the agent did not answer",
-    loss: `lost: ${showCount(amount ?? 0)} ${text}`,
+    loss: `lost: ${describeLoss(annotation, amount ?? 0)}`,
   };
   const what = kind === "gap" || kind === "unreachable" || kind === "loss" ? words[kind] : text;
   return `${showPeriod(startMillis, endMillis)}: ${visible(what)}${count > 1 ? ` (${showCount(count)} times)` : ""}`;

@@ -236,7 +236,7 @@ export class HeatMap {
    * @param {Picture} picture
    */
   drawHistogram(context, { latency, range }) {
-    const sums = latency.histogram(range);
+    const sums = latency.smoothHistogram(range);
     const [left, most] = [MARGIN.left + this.width + 8, Math.max(...sums)];
     context.fillStyle = themeColour("accent");
     sums.forEach((calls, row) => {
