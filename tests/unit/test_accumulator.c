@@ -67,6 +67,14 @@ TEST(shortfall_that_outlasts_a_snapshot_is_reported_once)
 	assert_int_equal(snapshot(70, 100, 80, 0), 0);
 }
 
+TEST(calls_that_the_map_had_no_room_for_are_no_mismatch)
+{
+	start(false);
+	assert_int_equal(snapshot(60, 100, 80, 0), 0);
+	ledger_add_lost_calls(ledger, 7);
+	assert_int_equal(snapshot(70, 100, 80, 0), 80 - 70 - 7);
+}
+
 TEST(thread_stopped_inside_a_trap_is_excused)
 {
 	start(false);
@@ -131,6 +139,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(batch_in_hand_is_no_mismatch, finish),
 		cmocka_unit_test_teardown(shortfall_that_outlasts_a_snapshot_is_reported_once,
+					  finish),
+		cmocka_unit_test_teardown(calls_that_the_map_had_no_room_for_are_no_mismatch,
 					  finish),
 		cmocka_unit_test_teardown(thread_stopped_inside_a_trap_is_excused, finish),
 		cmocka_unit_test_teardown(kernel_ahead_of_the_runtime_is_reported, finish),

@@ -26,7 +26,7 @@ def test_short_threads_with_more_paths_than_the_limit_lose_nothing():
     assert sum(counts) == len(counts) == 130 * 2001
     # A kernel that is short of memory for a moment refuses some of the ledger's entries.
     warnings = [line for line in done.stderr.splitlines() if "warning" in line]
-    assert all(line.endswith(("(kernelMapFull)", "(kernelMismatch)")) for line in warnings)
+    assert all(line.endswith("(kernelMapFull)") for line in warnings)
 
 
 def test_a_later_attach_has_the_whole_of_each_limit(start, attach):

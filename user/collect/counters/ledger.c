@@ -22,7 +22,7 @@ struct ledger {
 	struct key_table by_key;
 	uint64_t calls_in_traps;
 	/* By how many calls the two sides may differ, because they cannot be read at one moment. */
-	uint64_t owed_slack, baseline_slack, death_slack;
+	uint64_t owed_slack, baseline_slack, lost_slack;
 	uint64_t mismatch_reported;
 };
 
@@ -86,7 +86,12 @@ void ledger_begin_snapshot(struct ledger *ledger)
 
 void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls, bool has_died)
 {
-	*(has_died ? &ledger->death_slack : &ledger->calls_in_traps) += calls;
+	*(has_died ? &ledger->lost_slack : &ledger->calls_in_traps) += calls;
+}
+
+void ledger_add_lost_calls(struct ledger *ledger, uint64_t calls)
+{
+	ledger->lost_slack += calls;
 }
 
 void ledger_set_kernel_base(struct ledger *ledger, uint64_t calls_before,
@@ -130,9 +135,9 @@ int ledger_reconcile(struct ledger *ledger, const struct kernel_count *counts, s
 		extra += surplus(since_attach, entry->counted);
 		entry->owed = ledger->every_event ? entry->counted : entry->reported;
 	}
-	mismatch = surplus(missing,
-			   ledger->owed_slack + ledger->baseline_slack + ledger->death_slack) +
-		   surplus(extra, ledger->baseline_slack);
+	mismatch =
+		surplus(missing, ledger->owed_slack + ledger->baseline_slack + ledger->lost_slack) +
+		surplus(extra, ledger->baseline_slack);
 	unreported = surplus(mismatch, ledger->mismatch_reported);
 	ledger->mismatch_reported += unreported;
 	ledger->owed_slack = ledger->calls_in_traps;

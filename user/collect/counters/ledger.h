@@ -42,6 +42,8 @@ void ledger_begin_snapshot(struct ledger *ledger);
 /* Adds calls that a thread has reported, but that may not have reached the map yet, or ever if it
  * has died. */
 void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls, bool has_died);
+/* Adds calls that BPF could not count. They have a loss of their own, so they are no mismatch. */
+void ledger_add_lost_calls(struct ledger *ledger, uint64_t calls);
 /*
  * Takes the map's total from just before the first baseline, and its entries from just after. Calls
  * that it added in between are not held against it.

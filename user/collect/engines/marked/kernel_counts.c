@@ -41,9 +41,11 @@ static int reconcile(struct kernel_counts *counts, struct accumulator *accumulat
 	const struct ledger_reading *reading = &counts->reading;
 
 	for (int cause = 0; cause < KERNEL_LOSS_KINDS; cause++) {
-		if (accumulator_lose(accumulator, causes[cause],
-				     reading->losses[cause] - counts->losses[cause], error))
+		uint64_t calls = reading->losses[cause] - counts->losses[cause];
+
+		if (accumulator_lose(accumulator, causes[cause], calls, error))
 			return -1;
+		ledger_add_lost_calls(counts->ledger, calls);
 		counts->losses[cause] = reading->losses[cause];
 	}
 	return ledger_reconcile(counts->ledger, reading->counts, reading->count, accumulator,
