@@ -17,11 +17,12 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo) env
 
 # The sanitized build stands for the plain one in test-cli, and the plain one is gcc's for lint.
 check:
-	$(MAKE) --output-sync WERROR=1 lint-format test-sanitized test-unit test-old-x86 test-compilers e2e-inputs
+	$(MAKE) --output-sync WERROR=1 lint-format test-unit test-old-x86 e2e-inputs build/compilers/bin/clang
 	MAKEFLAGS= chrt --idle 0 $(MAKE) -s -j$$(nproc) --output-sync BUILD=$(BUILD) TIDY_STATES=20000 \
 		GCC_BUILD=$(BUILD) test-fuzz test-aarch64 lint & lint=$$!; \
+		status=0; $(MAKE) --output-sync WERROR=1 test-sanitized test-compilers || status=1; \
 		$(AS_ROOT) $(PYTEST) tests/e2e/agent & agent=$$!; \
-		$(AS_ROOT) $(PYTEST) --ignore=$(E2E_INSTALL) $(E2E_PATIENT); status=$$?; \
+		$(AS_ROOT) $(PYTEST) --ignore=$(E2E_INSTALL) $(E2E_PATIENT) || status=1; \
 		wait $$agent || status=1; wait $$lint && exit $$status
 	$(AS_ROOT) $(PYTEST) $(E2E_INSTALL)
 	$(AS_ROOT) $(PYTEST) $(E2E_TIMED)

@@ -1,6 +1,9 @@
 # `make test-fuzz` replays a short, seeded run of each fuzzer; FUZZ=-max_total_time=600 hunts.
 
-FUZZ ?= -seed=1 -runs=10000
+FUZZ ?= -seed=1 -runs=$(FUZZ_RUNS)
+FUZZ_RUNS := 10000
+# Each of its runs reads a whole ELF file, several times over.
+run-fuzzer-code: FUZZ_RUNS := 4000
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SEEDS_saved := $(wildcard tests/data/*.json) tests/fuzz/seed.folded
 FUZZ_SEEDS_settings := tests/data/agent1.yaml deploy/agent.yaml presets/postgresql.yaml presets/python.yaml
