@@ -56,7 +56,7 @@ CLI_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/cli,*.c))
 NET_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(call find_files,user/net,*.c)) \
 	$(BUILD)/proto/prometheus.pb-c.o
 SELF_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/self/*.c))
-PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so $(BUILD)/spanbpf-patch.so
+PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so $(BUILD)/spanbpf-patch.so $(BUILD)/spanbpf-first.so
 SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch process_events)
 # These share their maps, so they are linked into one object.
 WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c bpf/watch/*/*.bpf.c))
@@ -110,9 +110,13 @@ $(BUILD)/libspanbpf_wait.so: user/wait/wait.c $(addprefix $(BUILD)/runtime/start
 # It has the runtime's own name, so that a program that needs libspanbpf.so does not load a second.
 # Its file name has no "lib", so that ldconfig does not take it for the runtime.
 $(BUILD)/spanbpf-patch.so: $(filter-out %/detours/calls.o,$(RUNTIME_OBJECTS)) $(PATCH_OBJECTS) \
-		$(BUILD)/patch/calls.o user/runtime/libspanbpf.map user/patch/glibc.map
+		$(BUILD)/patch/calls.o user/runtime/libspanbpf.map user/patch/exports.map
 	$(CC) -shared $(LDFLAGS) -Wl,-soname,$(SONAME),-z,nodelete,-z,now \
 		$(patsubst %,-Xlinker --version-script=%,$(filter %.map,$^)) $(filter %.o,$^) -pthread -o $@
+
+$(BUILD)/spanbpf-first.so: user/patch/first/first.c user/patch/early.h
+	@mkdir -p $(@D)
+	$(CC) $(RUNTIME_FLAGS) $(CPPFLAGS) $(RUNTIME_CFLAGS) -shared $(LDFLAGS) -Wl,-z,initfirst $< -o $@
 
 $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

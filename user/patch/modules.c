@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * spanbpf-patch.so: the runtime, which `run --patch` preloads. It asks the loader for each module's
- * patches before main, and inside dlopen before any of the new code has run. The dynamic linker's
- * lock keeps two threads from doing so at once.
+ * patches as the program starts, and inside dlopen before any of the new code has run. The dynamic
+ * linker's lock keeps two threads from doing so at once.
  */
 #include "patch/modules.h"
 
@@ -180,13 +180,15 @@ bool spanbpf_find_origin(uintptr_t address, struct origin *origin)
 }
 
 /* The runtime's own constructor has come first. */
-static __attribute__((constructor(102))) void patch_before_main(void)
+__attribute__((constructor(102))) void spanbpf_start_patching(void)
 {
+	static bool has_started;
 	const char *name = spanbpf_run_socket();
 	int saved_errno = errno;
 
-	if (!name || spanbpf_runtime.stage != STAGE_READY)
+	if (has_started || !name || spanbpf_runtime.stage != STAGE_READY)
 		return;
+	has_started = true;
 	memcpy(socket_name, name, strlen(name) + 1);
 	if (spanbpf_runtime.elected || !spanbpf_top_offset_)
 		ask(PATCH_NOT_ELECTED, 0, 0);

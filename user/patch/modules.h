@@ -5,6 +5,8 @@
 
 #include "patch/thunks.h"
 
+/* Patches the modules that are loaded, and each later one. A second call does nothing. */
+void spanbpf_start_patching(void);
 /* Returns false unless the address is in a thunk. A signal handler may call it. */
 bool spanbpf_find_origin(uintptr_t address, struct origin *origin);
 

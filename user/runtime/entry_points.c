@@ -354,7 +354,7 @@ static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_point
 static const struct runtime_copy this_copy = { &entry_points, &fiber_entry_points,
 					       &spanbpf_own_link, false };
 
-static __attribute__((constructor(101))) void before_main(void)
+__attribute__((constructor(101))) void spanbpf_start_runtime(void)
 {
 	spanbpf_start(&this_copy);
 }

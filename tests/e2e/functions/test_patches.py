@@ -142,6 +142,37 @@ def test_a_library_is_patched_before_its_constructor_each_time_that_it_is_opened
     assert summed(windows) == dict.fromkeys(paths, 3) and losses(windows) == {}
 
 
+def program_with_a_constructor(directory, compiler="gcc", *flags):
+    """Its library has the runtime inside, and a constructor that calls `f_early` 3 times."""
+    library = """#include <errno.h>
+    #include <spanbpf.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    __attribute__((noinline)) void f_early(void) { puts(program_invocation_short_name); }
+    __attribute__((constructor)) static void start(void)
+    { SPANBPF_SPAN("start"); for (int n = 0; n < 3; n++) f_early(); puts(getenv("PATH")); }"""
+    words = ["-O1", "-D_GNU_SOURCE", f"-I{ROOT}/include", "-xc", "-", "-xnone"]
+    shared = ["-shared", "-fPIC", "-o", directory / "libearly.so"]
+    runtime = "-DSPANBPF_DISABLE" if flags else BUILD / "libspanbpf.a"
+    command(compiler, *words, runtime, *shared, input=library)
+    main = "void f_early(void); int main(void) { f_early(); return 0; }"
+    command(compiler, *flags, *words, shared[-1], "-o", directory / "program", input=main)
+    return directory / "program"
+
+
+def test_the_libraries_that_a_program_starts_with_are_patched_before_their_constructors(tmp_path):
+    windows = unharmed(program_with_a_constructor(tmp_path), flags=[*ALL, "--alloc"])
+    assert summed(windows) == {"start": 1, "start>f_early": 3, "f_early": 1}
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_sanitizer_starts_before_the_patches_go_in(tmp_path, compiler, sanitizer):
+    program = program_with_a_constructor(tmp_path, compiler, f"-fsanitize={sanitizer}")
+    windows, done = profile_command("setarch", "-R", program, flags=ALL)
+    assert done.stdout.count("program\n") == 4 and summed(windows) == {"f_early": 1}
+
+
 def test_longjmp_and_deep_recursion_leave_the_tree_right(unmarked):
     windows = unharmed(unmarked(), "jumps", 100, flags=ALL)
     paths = ("f_land", "f_land>f_jump", "f_land>f_jump>f_jump", "f_land>f_leaf")

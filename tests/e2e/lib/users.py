@@ -21,6 +21,7 @@ class Home:
             "libspanbpf_alloc.so",
             "libspanbpf_wait.so",
             "spanbpf-patch.so",
+            "spanbpf-first.so",
             "libspanbpf.so.1",
         ):
             self.copy(BUILD / name)

@@ -115,6 +115,8 @@ static int offer_runtime(struct error *error)
 /* AddressSanitizer must be told to accept a preloaded library that comes before its own. */
 static int prepare_environment(const struct session_options *options, struct error *error)
 {
+	if (options->patch && preload("spanbpf-first.so", error))
+		return -1;
 	if (session_reads_code(options) &&
 	    (preload(options->patch ? "spanbpf-patch.so" : "libspanbpf_wait.so", error) ||
 	     prepend("ASAN_OPTIONS", "verify_asan_link_order=0", error)))

@@ -48,6 +48,21 @@ bool spanbpf_find_elected(void)
 	return true;
 }
 
+static bool is_linked_to_stay(const struct dl_phdr_info *object)
+{
+	const ElfW(Dyn) *entry = NULL;
+
+	for (int index = 0; index < object->dlpi_phnum; index++)
+		if (object->dlpi_phdr[index].p_type == PT_DYNAMIC)
+			entry = (const ElfW(Dyn) *)(object->dlpi_addr +
+						    object->dlpi_phdr[index].p_vaddr);
+	for (; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_FLAGS_1)
+			return entry->d_un.d_val & DF_1_NODELETE;
+	return false;
+}
+
+/* Sets the name only if dlclose could unload that library. */
 static int find_own_library(struct dl_phdr_info *object, size_t size, void *result)
 {
 	uintptr_t address = (uintptr_t)&spanbpf_elected_slot - object->dlpi_addr;
@@ -57,14 +72,19 @@ static int find_own_library(struct dl_phdr_info *object, size_t size, void *resu
 		const ElfW(Phdr) *segment = &object->dlpi_phdr[index];
 
 		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz) {
-			*(const char **)result = object->dlpi_name;
+			*(const char **)result =
+				is_linked_to_stay(object) ? NULL : object->dlpi_name;
 			return 1;
 		}
 	}
 	return 0;
 }
 
-/* Threads and other copies now point into this copy, so dlclose must not unload it. */
+/*
+ * Threads and other copies now point into this copy, so dlclose must not unload it.
+ * spanbpf-patch.so must not get as far as dlopen, which would run libc's constructor without the
+ * program's arguments.
+ */
 static void stay_loaded(void)
 {
 	void *(*open_library)(const char *, int);
