@@ -132,6 +132,11 @@ def test_signals_and_fibers_that_share_a_stack_do_no_harm(patched):
     unharmed(patched(), "shared_stack", 20, flags=ALL)
 
 
+def test_a_patched_call_takes_little_of_a_small_stack(patched):
+    windows, done = profile_command(patched(), "small_stack", 0, flags=ALL)
+    assert summed(windows) == {"f_shallow": 1} and int(done.stdout) < 1536
+
+
 def test_a_library_is_patched_before_its_constructor_each_time_that_it_is_opened(patched):
     source = """volatile int n; __attribute__((noinline)) int plugin_run(void) { return ++n; }
     __attribute__((constructor)) static void plugin_start(void) { n += plugin_run(); }"""

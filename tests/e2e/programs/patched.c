@@ -291,6 +291,30 @@ static void shared_stack(long rounds)
 	}
 }
 
+WHOLE void f_shallow(void)
+{
+	sink++;
+}
+
+/* Prints how much of a fiber's stack the thread's first patched call takes. */
+static void small_stack(long unused)
+{
+	static char stack[16384];
+	static ucontext_t fiber;
+	size_t untouched = 0;
+
+	(void)unused;
+	memset(stack, '.', sizeof(stack));
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_link = &scheduler;
+	makecontext(&fiber, f_shallow, 0);
+	swapcontext(&scheduler, &fiber);
+	while (stack[untouched] == '.')
+		untouched++;
+	printf("%zu\n", sizeof(stack) - untouched);
+}
+
 /* dlopen searches the run path of its caller, which it knows by the return address. */
 WHOLE void *f_opens(void)
 {
@@ -372,6 +396,7 @@ int main(int argc, char **argv)
 		{ "cancels", cancels },
 		{ "interrupted", interrupted },
 		{ "shared_stack", shared_stack },
+		{ "small_stack", small_stack },
 		{ "plugins", plugins },
 		{ "busy", busy },
 		{ "forks", forks },

@@ -12,6 +12,7 @@
 #include "runtime/detours/code_arm64.h"
 #endif
 #include "runtime/detours/generated_code.h"
+#include "runtime/detours/vector_areas.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/slow_path.h"
 
@@ -42,10 +43,12 @@ static __attribute__((noinline)) void aside(uintptr_t first, uintptr_t second, u
 					    detour_work *work)
 {
 	uintptr_t outer = aside_since;
+	struct vector_area *area = vector_area_take();
 
 	set_aside_since((uintptr_t)__builtin_frame_address(0));
-	spanbpf_keep_vectors(first, second, third, work);
+	spanbpf_keep_vectors(first, second, third, work, area);
 	set_aside_since(outer);
+	vector_area_give_back(area);
 }
 
 ALWAYS_INLINE bool is_trampoline(uintptr_t address)

@@ -88,20 +88,25 @@ __asm__(".pushsection .text\n"
 	".endr\n"
 	END("spanbpf_trampolines")
 
-	/* 0xe7 is x87, SSE, AVX and AVX-512, which take 2,688 bytes. Their header must be zeros. */
+	/* 0xe7 is x87, SSE, AVX and AVX-512. Their header must be zeros. */
 	BEGIN("spanbpf_keep_vectors")
 	"push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n"
 	"mov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
-	"sub $2688, %rsp\n"
+	"test %r8, %r8\n"
+	"jnz 1f\n"
+	"sub $" NUMBER(VECTOR_AREA_BYTES) ", %rsp\n"
 	"and $-64, %rsp\n"
+	"mov %rsp, %r8\n"
+	"1: and $-16, %rsp\n"
+	"push %r8\npush %rdx\n"
 	".irp offset, 512, 520, 528, 536, 544, 552, 560, 568\n"
-	"movq $0, \\offset(%rsp)\n"
+	"movq $0, \\offset(%r8)\n"
 	".endr\n"
-	"mov %rdx, %r8\n"
-	"mov $0xe7, %eax\nxor %edx, %edx\nxsave64 (%rsp)\n"
-	"mov %r8, %rdx\n"
+	"mov $0xe7, %eax\nxor %edx, %edx\nxsave64 (%r8)\n"
+	"mov (%rsp), %rdx\n"
 	"call *%rcx\n"
-	"mov $0xe7, %eax\nxor %edx, %edx\nxrstor64 (%rsp)\n"
+	"mov 8(%rsp), %r8\n"
+	"mov $0xe7, %eax\nxor %edx, %edx\nxrstor64 (%r8)\n"
 	"leave\n.cfi_def_cfa %rsp, 8\n"
 	"ret\n"
 	END("spanbpf_keep_vectors")

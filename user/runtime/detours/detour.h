@@ -19,6 +19,7 @@
 #endif
 #if defined(__x86_64__)
 #define TRAMPOLINE_BYTES 16
+#define VECTOR_AREA_BYTES 2688
 #else
 #define TRAMPOLINE_BYTES 20
 #endif
@@ -47,8 +48,12 @@ void spanbpf_detour_out(uintptr_t mark);
 int spanbpf_detour_unwound(int version, int actions);
 
 typedef void detour_work(uintptr_t first, uintptr_t second, uintptr_t third);
-/* Calls `work` on an aligned stack, and keeps the vector and floating-point registers. */
-void spanbpf_keep_vectors(uintptr_t first, uintptr_t second, uintptr_t third, detour_work *work);
+/*
+ * Calls `work` on an aligned stack, and keeps the vector and floating-point registers: in `area`,
+ * or on the stack if that is NULL.
+ */
+void spanbpf_keep_vectors(uintptr_t first, uintptr_t second, uintptr_t third, detour_work *work,
+			  void *area);
 #pragma GCC visibility pop
 
 /* For the assembly of each machine. */
