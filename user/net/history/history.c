@@ -2,8 +2,8 @@
 #include "net/history/history.h"
 
 #include "base/array.h"
-#include "base/log.h"
 #include "base/now.h"
+#include "net/history/backlog.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,219 +11,10 @@
 #include <unistd.h>
 
 #define MEMORY_BYTES_MAX (4UL << 20)
-/* The history leaves this much of the disk to dumps and the spool, or a quarter of a small disk. */
-#define RESERVE_BYTES (64UL << 20)
-#define RETRY_NANOS NANOS_PER_SECOND
 #define TROUBLE_SHOWN_NANOS (3600 * NANOS_PER_SECOND)
 #define TRIM_NANOS (60 * NANOS_PER_SECOND)
 /* The network process of an agent that was killed keeps the lock for a moment. */
 #define FIRST_LOCK_TRIES 100
-#define LOCK_WAIT_MICROS 10000
-
-/* The database in memory is open only while it has something for the disk. */
-static bool is_waiting(const struct history *history)
-{
-	return history->memory.database.handle;
-}
-
-static void warn(struct history *history, const char *what, const char *why, const char *then)
-{
-	error_format(&history->state.trouble, "%s %s: %s; %s", history->name, what, why, then);
-	history->trouble_nanos = clock_nanos(CLOCK_MONOTONIC);
-	log_if_new(&history->last_warning, &history->state.trouble);
-}
-
-/* The file is kept, for whoever wants to rescue it. */
-static void put_aside(struct history *history, const char *why)
-{
-	rename(HISTORY_FILE "-wal", HISTORY_FILE ".damaged-wal");
-	database_close(&history->disk.database);
-	rename(HISTORY_FILE, HISTORY_FILE ".damaged");
-	history->state.damages++;
-	history->disk.bytes = 0;
-	history->next_try_nanos = 0;
-	warn(history, "is damaged", why,
-	     "it is now " HISTORY_FILE ".damaged, and a new history begins");
-}
-
-static void note_failure(struct history *history, const char *why)
-{
-	history->state.is_on_disk = false;
-	history->state.failures++;
-	history->next_try_nanos = clock_nanos(CLOCK_MONOTONIC) + RETRY_NANOS;
-	warn(history, "cannot be used", why, "until it can, new windows are kept in memory");
-}
-
-static void note_repairs(struct history *history, struct damage *damage)
-{
-	if (damage->rows)
-		warn(history, "is damaged", "a window does not match its checksum",
-		     damage->lost_rows ? "its calls are lost"
-				       : "its calls are still in other rows");
-	history->state.damages += damage->rows;
-	*damage = (struct damage){ 0 };
-}
-
-/* Ends the work on a database, and deals with a failure of the file. */
-static int finish(struct history *history, struct shelf *shelf, struct error *error)
-{
-	size_t bytes = database_bytes(&shelf->database);
-	bool has_repaired = shelf->aging.damage.rows;
-
-	note_repairs(history, &shelf->aging.damage);
-	if (database_end(&shelf->database, error) == 0) {
-		shelf->bytes = bytes;
-		return 0;
-	}
-	/* Damage to the list of free pages can look like a full disk. */
-	if (shelf == &history->disk &&
-	    (shelf->database.is_damaged || (has_repaired && !database_is_sound(&shelf->database))))
-		put_aside(history, error->message);
-	else if (shelf == &history->disk)
-		note_failure(history, error->message);
-	return -1;
-}
-
-static int trim_and_finish(struct history *history, struct shelf *shelf, struct error *error)
-{
-	aging_trim(&shelf->database, &shelf->aging, clock_nanos(CLOCK_REALTIME));
-	return finish(history, shelf, error);
-}
-
-static bool open_disk(struct history *history, int lock_tries)
-{
-	struct database *database = &history->disk.database;
-	struct error error;
-
-	if (database->handle || history->directory < 0)
-		return database->handle;
-	while (flock(history->directory, LOCK_EX | LOCK_NB) != 0) {
-		if (--lock_tries <= 0) {
-			note_failure(history,
-				     "another agent has it, so give this one its own --state-dir");
-			return false;
-		}
-		usleep(LOCK_WAIT_MICROS);
-	}
-	for (int tries = 0; tries < 2; tries++) {
-		if (database_open(database, true, history->disk.aging.bytes_max, &error) == 0)
-			return true;
-		if (!database->is_damaged)
-			break;
-		put_aside(history, error.message);
-	}
-	database_close(database);
-	note_failure(history, error.message);
-	return false;
-}
-
-/* Begins work that adds that many bytes, first to the log and then to the file. */
-static void begin_writing(struct history *history, struct shelf *shelf, const struct blob *bytes)
-{
-	struct statvfs disk;
-	size_t reserve;
-
-	database_begin(&shelf->database);
-	if (shelf != &history->disk || fstatvfs(history->directory, &disk) != 0 || !disk.f_blocks)
-		return;
-	reserve = disk.f_blocks / 4 * disk.f_frsize;
-	if (disk.f_bavail * disk.f_frsize <
-	    (reserve < RESERVE_BYTES ? reserve : RESERVE_BYTES) + (bytes ? 2 * bytes->size : 0))
-		database_check(&shelf->database, error_set(&shelf->database.failure,
-							   "its disk is full, or nearly so"));
-}
-
-/* Moves the oldest window from the memory to the disk. Returns 1 if there was one, 0 if not, or -1.
- */
-static int move_window(struct history *history)
-{
-	struct database *memory = &history->memory.database;
-	struct window_list windows = { 0 };
-	struct row_list rows = { 0 };
-	struct error error;
-	int result = 0;
-
-	database_begin(memory);
-	rows_list(memory,
-		  database_query(memory,
-				 "SELECT " ROW_COLUMNS " FROM windows ORDER BY start_nanos LIMIT 1",
-				 ""),
-		  &rows);
-	if (rows.count &&
-	    rows_load(memory, rows.items, 1, &windows, &history->memory.aging.damage)) {
-		begin_writing(history, &history->disk, windows.items->bytes);
-		aging_add_window(&history->disk.database, &history->disk.aging, windows.items);
-		result = trim_and_finish(history, &history->disk, &error) ? -1 : 1;
-	}
-	if (result > 0)
-		database_run(memory, "DELETE FROM windows WHERE id = ?", "i", rows.items->id);
-	window_list_release(&windows);
-	free(rows.items);
-	return finish(history, &history->memory, &error) ? -1 : result;
-}
-
-/* The same for the annotations of one target. */
-static int move_annotations(struct history *history)
-{
-	struct database *memory = &history->memory.database;
-	char target[TARGET_NAME_BYTES] = "";
-	struct annotations annotations = { 0 };
-	struct error error;
-	sqlite3_stmt *query;
-	int result = 0;
-
-	database_begin(memory);
-	query = database_query(memory,
-			       "SELECT target FROM annotations WHERE window IS NULL LIMIT 1", "");
-	if (database_step(memory, query))
-		snprintf(target, sizeof(target), "%s", database_text(query, 0));
-	ranges_read_annotations(memory,
-				&(struct range){ .target = target,
-						 .from_unix_nanos = INT64_MIN,
-						 .to_unix_nanos = INT64_MAX },
-				&annotations);
-	if (annotations.count) {
-		begin_writing(history, &history->disk, NULL);
-		for (size_t index = 0; index < annotations.count; index++)
-			aging_add_annotation(&history->disk.database, &history->disk.aging, target,
-					     &annotations.items[index]);
-		result = finish(history, &history->disk, &error) ? -1 : 1;
-	}
-	if (result > 0)
-		database_run(memory, "DELETE FROM annotations WHERE window IS NULL AND target = ?",
-			     "t", target);
-	annotations_release(&annotations);
-	return finish(history, &history->memory, &error) ? -1 : result;
-}
-
-/* Returns true if the disk is worth a try, and has all that was waiting for it. */
-static bool catch_up(struct history *history)
-{
-	int moved = 0;
-
-	if (clock_nanos(CLOCK_MONOTONIC) < history->next_try_nanos || !open_disk(history, 1))
-		return false;
-	while (is_waiting(history) && (moved = move_window(history)) > 0)
-		continue;
-	while (is_waiting(history) && moved >= 0 && (moved = move_annotations(history)) > 0)
-		continue;
-	if (moved < 0)
-		return false;
-	if (is_waiting(history)) {
-		database_close(&history->memory.database);
-		history->memory.bytes = 0;
-	}
-	return true;
-}
-
-static void note_success(struct history *history)
-{
-	if (!history->state.is_on_disk && history->state.failures) {
-		log_line("%s can be written again", history->name);
-		history->last_warning = history->state.trouble = (struct error){ "" };
-	}
-	history->state.is_on_disk = true;
-}
 
 /* A window, or else an annotation of a target. */
 struct addition {
@@ -235,20 +26,20 @@ struct addition {
 static int add_to(struct history *history, struct shelf *shelf, struct addition addition,
 		  struct error *error)
 {
-	begin_writing(history, shelf, addition.window ? addition.window->bytes : NULL);
+	shelves_begin_writing(history, shelf, addition.window ? addition.window->bytes : NULL);
 	if (addition.window)
 		aging_add_window(&shelf->database, &shelf->aging, addition.window);
 	else
 		aging_add_annotation(&shelf->database, &shelf->aging, addition.target,
 				     addition.annotation);
-	return trim_and_finish(history, shelf, error);
+	return shelves_trim_and_finish(history, shelf, error);
 }
 
 static int add_to_memory(struct history *history, struct addition addition, struct error *error)
 {
 	struct shelf *memory = &history->memory;
 
-	if (!is_waiting(history) &&
+	if (!backlog_is_waiting(history) &&
 	    database_open(&memory->database, false, memory->aging.bytes_max, error)) {
 		database_close(&memory->database);
 		return -1;
@@ -261,9 +52,9 @@ static int add(struct history *history, struct addition addition, struct error *
 	int result = 0;
 
 	pthread_mutex_lock(&history->lock);
-	if (history->is_wanted && catch_up(history) &&
+	if (history->is_wanted && backlog_catch_up(history) &&
 	    add_to(history, &history->disk, addition, error) == 0)
-		note_success(history);
+		shelves_note_success(history);
 	else if (history->is_wanted)
 		result = add_to_memory(history, addition, error);
 	history->state.changes++;
@@ -293,15 +84,15 @@ static void trim(struct history *history)
 		if (!shelves[index]->database.handle)
 			continue;
 		database_begin(&shelves[index]->database);
-		trim_and_finish(history, shelves[index], &ignored);
+		shelves_trim_and_finish(history, shelves[index], &ignored);
 	}
 }
 
 void history_tend(struct history *history)
 {
 	pthread_mutex_lock(&history->lock);
-	if (history->is_wanted && is_waiting(history) && catch_up(history))
-		note_success(history);
+	if (history->is_wanted && backlog_is_waiting(history) && backlog_catch_up(history))
+		shelves_note_success(history);
 	if (history->is_wanted && clock_nanos(CLOCK_MONOTONIC) >= history->next_trim_nanos)
 		trim(history);
 	if (history->state.is_on_disk &&
@@ -322,8 +113,8 @@ void history_init(struct history *history)
 void history_release(struct history *history)
 {
 	history->next_try_nanos = 0;
-	if (is_waiting(history))
-		catch_up(history);
+	if (backlog_is_waiting(history))
+		backlog_catch_up(history);
 	database_close(&history->disk.database);
 	database_close(&history->memory.database);
 	if (history->directory >= 0) {
@@ -370,8 +161,8 @@ void history_configure(struct history *history, const char *state_directory, int
 			"%s cannot be made, so the history is kept in memory; see the agent's log",
 			history->name);
 	if (history->is_wanted) {
-		history->state.is_on_disk =
-			open_disk(history, FIRST_LOCK_TRIES) && !is_waiting(history);
+		history->state.is_on_disk = shelves_open_disk(history, FIRST_LOCK_TRIES) &&
+					    !backlog_is_waiting(history);
 		trim(history);
 	}
 	pthread_mutex_unlock(&history->lock);
@@ -391,7 +182,7 @@ static int read_from(struct history *history, struct shelf *shelf, const struct 
 		ranges_read_annotations(&shelf->database, range, annotations);
 	/* What has been read is good, even if the disk has no room for a repair. */
 	is_read = !shelf->database.has_failed;
-	if (finish(history, shelf, error) == 0 || is_read)
+	if (shelves_finish(history, shelf, error) == 0 || is_read)
 		return 0;
 	window_list_cut(list, count);
 	/* A damaged file has been put aside, and what is left is the whole history. */
@@ -431,7 +222,7 @@ static int list_targets_of(struct history *history, struct shelf *shelf, struct 
 	while (result == 0 && database_step(database, query))
 		result = words_append(names, database_text(query, 0),
 				      strlen(database_text(query, 0)), error);
-	finish(history, shelf, &ignored);
+	shelves_finish(history, shelf, &ignored);
 	return result;
 }
 

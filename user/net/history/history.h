@@ -7,33 +7,8 @@
 #define SPANBPF_NET_HISTORY_HISTORY_H
 
 #include "base/words.h"
-#include "net/history/aging.h"
 #include "net/history/ranges.h"
-
-#include <pthread.h>
-
-struct history_state {
-	size_t bytes;
-	bool is_on_disk;
-	int64_t evictions, failures, damages;
-	int64_t changes;      /* differs whenever a request would get more than before */
-	struct error trouble; /* the present one, or the last within an hour; or empty */
-};
-
-struct history {
-	pthread_mutex_t lock;
-	int directory;	/* -1 for none */
-	char name[256]; /* of the file, for messages */
-	struct shelf {
-		struct database database;
-		struct aging aging;
-		size_t bytes;
-	} disk, memory;
-	bool is_wanted;
-	int64_t next_try_nanos, next_trim_nanos, trouble_nanos;
-	struct history_state state;
-	struct error last_warning;
-};
+#include "net/history/shelves.h"
 
 void history_init(struct history *history);
 void history_release(struct history *history);
