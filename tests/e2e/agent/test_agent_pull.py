@@ -269,5 +269,12 @@ def test_requests_are_limited_in_size_number_and_duration(agent, service):
     for dawdler in dawdlers:
         with dawdler, contextlib.suppress(ConnectionResetError):
             assert dawdler.recv(1) == b""
+
+    def has_room():
+        """The server hangs up a moment before it frees the connection's place."""
+        with contextlib.suppress(OSError):
+            return get(running.url + "/metrics")
+
+    eventually(has_room)
     assert running.calls() == requests(3)
     assert running.metrics()("http_refusals_total", cause="too_slow") >= 32
