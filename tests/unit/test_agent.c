@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The agent's parts that need no process: rules, schedules, cgroups and packed windows. */
+/* The agent's parts that need no process: rules, schedules, cgroups, packed windows and uploads. */
 #include "agent/config/config.h"
 #include "agent/targets/schedule.h"
 #include "agent/targets/trigger.h"
 #include "base/array.h"
+#include "format/export/pprof.h"
 #include "format/format.h"
 #include "format/read/read.h"
 #include "format/saved/json_write.h"
@@ -295,6 +296,24 @@ TEST(a_packed_window_has_all_that_its_json_has)
 				 0);
 }
 
+/* With one sample to a part, the parts count the samples. */
+TEST(an_upload_leaves_out_a_path_whose_kernel_count_alone_came_late)
+{
+	struct profile *window = profile_new(&error);
+	uint32_t called = profile_child(window, 0, "called", strlen("called"), &error);
+	uint32_t late = profile_child(window, 0, "late", strlen("late"), &error);
+	struct pprof_parts parts = { .samples_max = 1, .bytes_max = SIZE_MAX };
+	FILE *out = fopen("/dev/null", "we");
+
+	window->paths[called].values[METRIC_COUNT] = 1;
+	window->paths[late].values[METRIC_KERNEL_COUNT] = 1;
+	assert_int_equal(pprof_write_parts(out, window, &parts, &error), 0);
+	assert_int_equal(parts.count, 1);
+	fclose(out);
+	free(parts.ends);
+	profile_free(window);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -309,6 +328,7 @@ int main(void)
 		cmocka_unit_test(a_v1_mount_is_found_whatever_its_paths_hold),
 		cmocka_unit_test(a_packed_window_has_all_that_its_json_has),
 		cmocka_unit_test(a_packed_label_that_lacks_its_value_is_refused),
+		cmocka_unit_test(an_upload_leaves_out_a_path_whose_kernel_count_alone_came_late),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -345,13 +345,14 @@ static void forget_part(struct writer *writer)
 	writer->strings = 0;
 }
 
-/* An upload of CPU time or of memory leaves out the paths that have none. */
+/* An upload leaves out the paths that have none of its types, as where only kernelCount came late.
+ */
 static bool finds_next_path(struct writer *writer)
 {
 	const struct walk *walk = &writer->all.set.weights[0].walk;
 
 	for (; writer->step < walk->count; writer->step++) {
-		bool is_wanted = !writer->parts || writer->family == PPROF_WALL;
+		bool is_wanted = !writer->parts;
 
 		for (size_t type = 0; !is_wanted && type < writer->type_count; type++)
 			is_wanted =

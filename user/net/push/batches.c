@@ -80,7 +80,9 @@ static int upload(struct pusher *pusher, const struct batch *batch,
 	if (body)
 		header = make_header(batch, push->name ? push->name : batch->target, tags, &parts,
 				     error);
-	if (header)
+	if (header && !parts.count)
+		pusher_settle(pusher, OUTCOME_EMPTY, batch->windows, NULL);
+	else if (header)
 		pusher_add(pusher,
 			   (struct upload){ .start_unix_nanos = batch->start_unix_nanos,
 					    .windows = batch->windows },
@@ -96,15 +98,10 @@ static void close_batch(struct batches *batches, struct batch *batch,
 			const struct settings *settings)
 {
 	struct profile *sum = merger_sum(batch->merger);
-	bool is_empty = true;
 	struct error error;
 
 	profile_hide_empty(sum);
-	profile_for_each_child(child, sum, 0)
-		is_empty &= sum->paths[child].hidden;
-	if (is_empty)
-		pusher_settle(batches->pusher, OUTCOME_EMPTY, batch->windows, NULL);
-	else if (upload(batches->pusher, batch, settings->push, sum, &error))
+	if (upload(batches->pusher, batch, settings->push, sum, &error))
 		pusher_settle(batches->pusher, OUTCOME_UNWRITTEN, batch->windows, &error);
 	merger_free(batch->merger);
 	*batch = batches->items[--batches->count];
