@@ -241,6 +241,9 @@ def test_requests_are_limited_in_size_number_and_duration(agent, service):
     running = agent("-p", process.pid, listen={"address": ":0", "timeout": "1s"}).has(process.pid)
     address = "127.0.0.1", int(running.url.rsplit(":", 1)[1])
 
+    def threads():
+        return command("ps", "-L", "-o", "comm=", "-p", running.network_pid()).stdout.split("\n")[:-1]
+
     def first_line(request):
         with socket.create_connection(address, PATIENCE) as connection:
             connection.sendall(request)
@@ -259,12 +262,13 @@ def test_requests_are_limited_in_size_number_and_duration(agent, service):
     with concurrent.futures.ThreadPoolExecutor(10) as pool:
         answers = pool.map(lambda _: get(running.url + "/windows?seconds=2")[0], range(10))
     assert sorted(answers) == [200] * 8 + [503] * 2
+    eventually(lambda: "MHD-connection" not in threads())
     dawdlers = [socket.create_connection(address, PATIENCE) for _ in range(40)]
     for dawdler in dawdlers:
         with contextlib.suppress(ConnectionError):
             dawdler.sendall(b"GET /met")
     time.sleep(0.3)
-    assert len(os.listdir(f"/proc/{running.network_pid()}/task")) <= 32 + 4
+    assert len(threads()) <= 32 + 4
     process.do("requests", 3)
     for dawdler in dawdlers:
         with dawdler, contextlib.suppress(ConnectionResetError):
