@@ -37,6 +37,12 @@ static double slowdown_of(struct probe_load load)
 	       fmax(load.cpu_nanos - load.trap_nanos, load.trap_nanos / SLOWDOWN_MAX);
 }
 
+/* `share` is the part of the load's traps that is in question. */
+static bool matters(struct probe_load load, double share)
+{
+	return share * load.trap_nanos >= fmax(TRAP_NANOS_MIN, CPU_SHARE_MIN * load.wall_nanos);
+}
+
 /* Returns the number of the function or pair that has most calls, or 0. */
 static uint32_t find_busiest(const struct budget *budget, const uint64_t *calls)
 {
@@ -77,8 +83,9 @@ static int drop_busiest(struct budget *budget, struct probe_load load, uint64_t 
 
 	for (size_t number = 0; number <= budget->names->fixed.count; number++)
 		all_calls += (double)calls[number];
-	for (left_calls = all_calls; slowdown_of(load) * left_calls > allowed * all_calls &&
-				     (busiest = find_busiest(budget, calls));
+	for (left_calls = all_calls;
+	     slowdown_of(load) * left_calls > allowed * all_calls &&
+	     matters(load, left_calls / all_calls) && (busiest = find_busiest(budget, calls));
 	     count++) {
 		span_names_drop(budget->names, busiest);
 		left_calls -= (double)calls[busiest];
@@ -104,7 +111,7 @@ int budget_check(struct budget *budget, bool may_drop, struct error *error)
 	if (!calls)
 		return error_no_memory(error);
 	load = function_tree_take_load(budget->tree, calls);
-	if (load.trap_nanos >= fmax(TRAP_NANOS_MIN, CPU_SHARE_MIN * load.wall_nanos)) {
+	if (matters(load, 1)) {
 		if (may_drop && budget->names->choice->budget_percent > 0)
 			result = drop_busiest(budget, load, calls, error);
 		if (result == 0 && !budget->has_warned && slowdown_of(load) > WARNED_SLOWDOWN)
