@@ -11,6 +11,7 @@ from stack_paths import STACKS, build, frames, stacks, under
 from support import by_path, command, losses
 
 MAIN = "_start>[^>]*libc_start_main[^>]*>([^>]*>)?main"
+STUB = "gnu_get_libc_version[@$]plt"
 BUILDS = [
     "gcc",
     "gcc -fuse-ld=mold -fcf-protection",
@@ -47,7 +48,7 @@ def assert_all_match(paths, *patterns):
 
 @pytest.mark.parametrize("flags", BUILDS)
 def test_stubs_prologues_handlers_and_assembly_keep_their_callers(caught, flags):
-    places = ["in_stub", "in_prologue", "in_handler", "in_assembly", "never_returning"]
+    places = ["in_prologue", "in_handler", "in_assembly", "never_returning"]
     windows, _ = profile_command(caught(flags), *places, flags=STACKS)
     assert_all_match(callers(windows, "brief"), f"{MAIN}>in_prologue>brief")
     assert_all_match(callers(windows, "bare_leaf"), f"{MAIN}>in_assembly>bare_leaf")
@@ -59,9 +60,15 @@ def test_stubs_prologues_handlers_and_assembly_keep_their_callers(caught, flags)
         f"{MAIN}>in_assembly>bare_pushing>burn",
         f"{MAIN}>never_returning>last_words>burn",
     )
-    stubs = {path for path in stacks(windows) if re.search(r"gnu_get_libc_version[@$]plt$", path)}
-    assert_all_match(stubs, f"{MAIN}>in_stub>gnu_get_libc_version[@$]plt")
     assert losses(windows) == {}
+
+    def sampled_stubs():
+        """At some load addresses, the CPU takes next to no interrupt on the stub's one jump."""
+        windows, _ = profile_command(caught(flags), "in_stub", flags=STACKS)
+        assert losses(windows) == {}
+        return {path for path in stacks(windows) if re.search(f"{STUB}$", path)}
+
+    assert_all_match(eventually(sampled_stubs), f"{MAIN}>in_stub>{STUB}")
 
 
 def test_a_handler_on_its_own_stack_is_marked_as_cut(caught):
