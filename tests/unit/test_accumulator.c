@@ -39,7 +39,7 @@ static int64_t snapshot(uint64_t in_kernel, uint64_t calls, uint64_t reported, u
 			 (struct runtime_calls){ .counted = calls - so_far.counted,
 						 .reported = reported - so_far.reported });
 	so_far = (struct runtime_calls){ .counted = calls, .reported = reported };
-	ledger_add_calls_in_traps(ledger, in_traps, false);
+	ledger_add_calls_in_traps(ledger, in_traps);
 	assert_int_equal(ledger_reconcile(ledger, &count, 1, accumulator, &error), 0);
 	return window->loss_count ? (int64_t)window->losses[0].count : 0;
 }

@@ -100,9 +100,12 @@ static void apply_shards(struct pass *pass)
 	uint64_t calibration_rounds = 0, delta;
 
 	for (size_t shard = 0; shard < pass->capture->shard_count; shard++) {
-		ledger_add_calls_in_traps(pass->snapshot->ledger,
-					  pass->capture->shards[shard].calls_in_trap,
-					  pass->snapshot->kind == ARENA_LAST);
+		uint64_t calls_in_trap = pass->capture->shards[shard].calls_in_trap;
+
+		if (pass->snapshot->kind == ARENA_LAST)
+			ledger_add_lost_calls(pass->snapshot->ledger, calls_in_trap);
+		else
+			ledger_add_calls_in_traps(pass->snapshot->ledger, calls_in_trap);
 		calibration_rounds += pass->capture->shards[shard].calibration_rounds;
 		pass->reader->gap_cycles[shard] = pass->capture->shards[shard].gap_cycles;
 	}

@@ -84,9 +84,9 @@ void ledger_begin_snapshot(struct ledger *ledger)
 	ledger->calls_in_traps = 0;
 }
 
-void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls, bool has_died)
+void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls)
 {
-	*(has_died ? &ledger->lost_slack : &ledger->calls_in_traps) += calls;
+	ledger->calls_in_traps += calls;
 }
 
 void ledger_add_lost_calls(struct ledger *ledger, uint64_t calls)

@@ -39,10 +39,12 @@ bool ledger_find_path(const struct ledger *ledger, uint64_t key, uint32_t *path)
 void ledger_add_calls(struct ledger *ledger, uint32_t entry, struct runtime_calls calls);
 
 void ledger_begin_snapshot(struct ledger *ledger);
-/* Adds calls that a thread has reported, but that may not have reached the map yet, or ever if it
- * has died. */
-void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls, bool has_died);
-/* Adds calls that BPF could not count. They have a loss of their own, so they are no mismatch. */
+/* Adds calls that a thread has reported, but that may not have reached the map yet. */
+void ledger_add_calls_in_traps(struct ledger *ledger, uint64_t calls);
+/*
+ * Adds calls that may never reach the map, and are no mismatch: BPF could not count them, or their
+ * thread died in the trap.
+ */
 void ledger_add_lost_calls(struct ledger *ledger, uint64_t calls);
 /*
  * Takes the map's total from just before the first baseline, and its entries from just after. Calls
