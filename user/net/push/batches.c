@@ -73,16 +73,18 @@ static int upload(struct pusher *pusher, const struct batch *batch,
 	struct blob_builder builder = { 0 };
 	struct blob *body, *header = NULL;
 	FILE *out = blob_stream(&builder, error);
+	bool is_empty;
 
 	json_object_foreach(tags, key, value)
 		taken[parts.labels.taken_names.count++] = key;
 	body = blob_finish(&builder, out ? pprof_write_parts(out, sum, &parts, error) : -1, error);
-	if (body)
+	is_empty = body && !parts.count;
+	if (is_empty)
+		pusher_settle(pusher, OUTCOME_EMPTY, batch->windows, NULL);
+	else if (body)
 		header = make_header(batch, push->name ? push->name : batch->target, tags, &parts,
 				     error);
-	if (header && !parts.count)
-		pusher_settle(pusher, OUTCOME_EMPTY, batch->windows, NULL);
-	else if (header)
+	if (header)
 		pusher_add(pusher,
 			   (struct upload){ .start_unix_nanos = batch->start_unix_nanos,
 					    .windows = batch->windows },
@@ -91,7 +93,7 @@ static int upload(struct pusher *pusher, const struct batch *batch,
 	blob_drop(body);
 	free(parts.ends);
 	json_decref(tags);
-	return header ? 0 : -1;
+	return header || is_empty ? 0 : -1;
 }
 
 static void close_batch(struct batches *batches, struct batch *batch,
