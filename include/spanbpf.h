@@ -295,9 +295,12 @@ SPANBPF_INLINE_ struct spanbpf_frame *spanbpf_load_top_(void)
 #define SPANBPF_TOP_OPERAND_ "m"(spanbpf_top)
 #endif
 
-/* Keeps stores to these in order, for signal handlers, and lets their values stay in registers. */
-#define SPANBPF_FENCE_(frame, node) \
-	__asm__ __volatile__("" : : SPANBPF_TOP_OPERAND_, "m"(*(frame)), "m"((node)->untimed))
+/*
+ * Keeps the accesses to these in order, for signal handlers. A handler may have changed `word`, so
+ * it is read again. All else can stay in registers.
+ */
+#define SPANBPF_FENCE_(frame, word) \
+	__asm__ __volatile__("" : "+m"(word) : SPANBPF_TOP_OPERAND_, "m"(*(frame)))
 
 /*
  * With an offset of 0, x86-64 code takes the thread's control block for a frame. The gate of that
@@ -363,43 +366,32 @@ SPANBPF_INLINE_ int spanbpf_may_be_dead_(const struct spanbpf_frame *frame, uint
 }
 
 /*
- * Opens a call that is counted but not timed. A signal handler that runs before the push uses this
- * frame itself. One that runs after it must not find a stale mark, and sees from the missing node
- * that it has interrupted an enter.
+ * A signal handler's spans may change any node, unless the top frame has none. So an enter pushes
+ * its frame, and a leave takes its frame's node away, before either looks at a node.
  */
-SPANBPF_INLINE_ void spanbpf_open_untimed_(struct spanbpf_frame *frame,
-					   struct spanbpf_counter *node, struct spanbpf_site *site,
-					   uintptr_t mark)
-{
-	frame->mark = mark;
-	SPANBPF_FENCE_(frame, node);
-	SPANBPF_SET_TOP_(frame + 1);
-	SPANBPF_FENCE_(frame, node);
-	spanbpf_fill_(frame, site, mark);
-	node->untimed++;
-	SPANBPF_FENCE_(frame, node);
-	frame->node = node;
-	SPANBPF_FENCE_(frame, node);
-}
 
 /* Closes the top frame's call if it is untimed. Otherwise does nothing, and returns false. */
 SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 {
 	struct spanbpf_counter *node = SPANBPF_COUNTER_(*frame);
 
-	if (__builtin_expect(!node || !(node->untimed & 1), 0))
+	if (__builtin_expect(!node, 0))
 		return 0;
 	frame->node = SPANBPF_NULL_;
-	SPANBPF_FENCE_(frame, node);
+	SPANBPF_FENCE_(frame, node->untimed);
+	if (__builtin_expect(!(node->untimed & 1), 0)) {
+		frame->node = node;
+		return 0;
+	}
 	node->untimed++;
-	SPANBPF_FENCE_(frame, node);
+	SPANBPF_FENCE_(frame, node->untimed);
 	SPANBPF_SET_TOP_(frame);
 	return 1;
 }
 
-/* Tries the child that came next last time. Returns false if the runtime is needed. */
-SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_site *site,
-				   uintptr_t mark)
+/* Tries the child that came next last time, in a frame that has been pushed. */
+SPANBPF_INLINE_ int spanbpf_open_untimed_(struct spanbpf_frame *frame, struct spanbpf_site *site,
+					  uintptr_t mark)
 {
 	struct spanbpf_counter *parent = SPANBPF_COUNTER_(frame[-1]), *node;
 
@@ -412,8 +404,31 @@ SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_s
 	    __builtin_expect(node->untimed >= node->untimed_limit, 0))
 		return 0;
 	parent->last_child = node;
-	spanbpf_open_untimed_(frame, node, site, mark);
+	node->untimed++;
+	SPANBPF_FENCE_(frame, node->untimed);
+	frame->node = node;
+	SPANBPF_FENCE_(frame, node->untimed);
 	return 1;
+}
+
+/*
+ * Opens a call that is counted but not timed. Returns false if the runtime is needed. A signal
+ * handler that runs before the push uses this frame itself, and one that runs after it must not
+ * find a stale mark.
+ */
+SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_site *site,
+				   uintptr_t mark)
+{
+	frame->mark = mark;
+	SPANBPF_FENCE_(frame, frame[-1].node);
+	SPANBPF_SET_TOP_(frame + 1);
+	SPANBPF_FENCE_(frame, frame[-1].node);
+	spanbpf_fill_(frame, site, mark);
+	SPANBPF_FENCE_(frame, frame[-1].node);
+	if (spanbpf_open_untimed_(frame, site, mark))
+		return 1;
+	SPANBPF_SET_TOP_(frame);
+	return 0;
 }
 
 SPANBPF_INLINE_ int spanbpf_counts_inline_(const struct spanbpf_frame *frame)

@@ -30,6 +30,11 @@ check:
 test: check
 
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+# test_signals steps through the runtime, as only x86-64 can. Under a sanitizer it would step through
+# little but the checks.
+ifneq ($(BPF_ARCH)$(findstring -fsanitize,$(CFLAGS)),x86)
+UNITS := $(filter-out %/test_signals,$(UNITS))
+endif
 # The runtime, reading a clock that the test supplies.
 MOCK_OBJECTS := $(RUNTIME_SOURCES:user/runtime/%.c=$(BUILD)/mock/%.o)
 

@@ -62,7 +62,7 @@ static __attribute__((noinline)) void leave_slowly(uintptr_t mark)
 /* After a wrong guess at the next child, corrects the guess if it can, and starts again. */
 static __attribute__((noinline)) void enter_after_miss(struct spanbpf_site *site, uintptr_t mark)
 {
-	if (fast_path_guess_again(LOAD(site->name_hash)))
+	if (fast_path_correct_miss(LOAD(site->name_hash)))
 		entry_points.enter(site, mark);
 	else
 		enter_slowly(site, mark);
@@ -72,35 +72,25 @@ ALWAYS_INLINE void enter_fast(top_pointer top, struct spanbpf_site *site, uintpt
 			      struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top;
-	struct arena_node *parent = frame[-1].node;
-	struct arena_node *node;
+	enum fast_enter result =
+		may_be_dead(frame - 1, mark)
+			? FAST_REFUSED
+			: fast_path_try_open(top, frame, site, LOAD(site->name_hash), mark, duties);
 
-	if (unlikely(!parent) || may_be_dead(frame - 1, mark)) {
-		enter_slowly(site, mark);
-		return;
-	}
-	node = parent->last_child->successor;
-	if (unlikely(node->name_hash != LOAD(site->name_hash))) {
+	if (result == FAST_MISSED)
 		enter_after_miss(site, mark);
-		return;
-	}
-	if (unlikely(node_is_open(node))) {
+	else if (result != FAST_OPENED)
 		enter_slowly(site, mark);
-		return;
-	}
-	fast_path_open(top, frame, parent, node, site, mark, duties);
 }
 
 ALWAYS_INLINE void leave_fast(top_pointer top, uintptr_t mark, struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top - 1;
-	struct arena_node *node = frame->node;
 
-	if (unlikely(!node || frame->mark != mark)) {
+	if (unlikely(frame->mark != mark))
 		leave_slowly(mark);
-		return;
-	}
-	fast_path_close(top, frame, node, duties);
+	else
+		fast_path_close(top, frame, duties);
 }
 
 static __attribute__((noinline)) void enter_otherwise(struct spanbpf_site *site, uintptr_t mark)
@@ -157,7 +147,7 @@ static __attribute__((noinline, cold)) void enter_function_slowly(struct spanbpf
 static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_site *site,
 								uintptr_t stack_pointer)
 {
-	if (fast_path_guess_again(function_hash(site_function(site))))
+	if (fast_path_correct_miss(function_hash(site_function(site))))
 		entry_points.enter_function(site, stack_pointer);
 	else
 		enter_function_slowly(site, stack_pointer);
@@ -167,21 +157,17 @@ ALWAYS_INLINE void enter_function_fast(top_pointer top, struct spanbpf_site *sit
 				       uintptr_t stack_pointer, struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top;
-	struct arena_node *parent = frame[-1].node, *node;
+	uint64_t hash = function_hash((uintptr_t)site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+	enum fast_enter result =
+		unlikely(frame[-1].mark < stack_pointer ||
+			 (frame[-1].mark == stack_pointer && frame[-1].site == site))
+			? FAST_REFUSED
+			: fast_path_try_open(top, frame, site, hash, stack_pointer, duties);
 
-	if (unlikely(!parent || frame[-1].mark < stack_pointer ||
-		     (frame[-1].mark == stack_pointer && frame[-1].site == site))) {
-		enter_function_slowly(site, stack_pointer);
-		return;
-	}
-	node = parent->last_child->successor;
-	if (unlikely(node->name_hash !=
-		     function_hash((uintptr_t)site & ((1ULL << SITE_ADDRESS_BITS) - 1))))
+	if (result == FAST_MISSED)
 		enter_function_after_miss(site, stack_pointer);
-	else if (unlikely(node_is_open(node)))
+	else if (result != FAST_OPENED)
 		enter_function_slowly(site, stack_pointer);
-	else
-		fast_path_open(top, frame, parent, node, site, stack_pointer, duties);
 }
 
 static __attribute__((noinline)) void enter_function_otherwise(struct spanbpf_site *site,
@@ -206,6 +192,9 @@ void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
 	}
 	frame = *top;
 	if (!*frame->gate && !frame->gate[SPANBPF_BELL_]) {
+		/* A signal handler reads the top frame's site, which must not be an old copy. */
+		frame->site = site;
+		SIGNAL_FENCE();
 		*top = frame + 1;
 		SIGNAL_FENCE();
 		frame->site = site;
@@ -233,7 +222,7 @@ static __attribute__((noinline)) void leave_function_otherwise(uintptr_t functio
 	struct spanbpf_frame *frame = *top - 1;
 
 	if (fast_path_runs(frame))
-		fast_path_close(top, frame, frame->node, duties_of(frame));
+		fast_path_close(top, frame, duties_of(frame));
 	else
 		leave_function_slowly(function, stack_pointer);
 }
@@ -248,7 +237,7 @@ void spanbpf_leave_function(uintptr_t function, uintptr_t stack_pointer)
 	else if (!*frame->gate)
 		*top = frame;
 	else if (likely(frame->node && fastest_path_runs(frame)))
-		fast_path_close(top, frame, frame->node, FASTEST);
+		fast_path_close(top, frame, FASTEST);
 	else
 		leave_function_otherwise(function, stack_pointer);
 }

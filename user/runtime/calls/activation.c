@@ -19,8 +19,8 @@
 #include "runtime/state/thread.h"
 
 /*
- * A thread can move in a signal handler that has interrupted the fast path, which then pushes a
- * node of the old arena. The slow path mends that, so it takes this many calls after a move.
+ * A thread can move in a signal handler that has interrupted inline code, which may then put a node
+ * of the old arena in a frame. The slow path mends that, so it takes this many calls after a move.
  */
 #define SLOW_CALLS_AFTER_MOVE 32
 
@@ -231,19 +231,34 @@ void spanbpf_park(struct thread *thread)
 		spanbpf_slot_park(&thread->arena, now);
 }
 
+static bool is_stale(const struct thread *thread, const struct arena_node *node)
+{
+	return node && node_index(thread, node) - 1 >= thread->newest_node;
+}
+
+static void replace_stale_nodes(struct thread *thread, uint64_t now)
+{
+	for (struct spanbpf_frame *frame = &thread->frames[1]; frame < thread_top; frame++) {
+		if (!is_stale(thread, frame->node))
+			continue;
+		interrupt_call(frame->node, now);
+		spanbpf_find_own_node(thread, frame);
+		if (frame->node && !node_is_open(frame->node))
+			node_open(frame->node, now, now);
+	}
+}
+
 static void follow_terms(struct thread *thread, uint64_t now)
 {
-	const struct arena_node *top = thread_top[-1].node;
-
+	if (is_stale(thread, thread_top[-1].node))
+		replace_stale_nodes(thread, now);
+	spanbpf_end_if_popped(thread, now);
 	if (!thread->terms.word) {
 		spanbpf_fall_idle(thread);
 	} else if (!terms_match_arena(&thread->terms, &thread->arena)) {
 		thread->next_move_cycles = 0;
 		if (!move(thread, spanbpf_first_tier(thread), now))
 			spanbpf_fall_idle(thread);
-	} else if (node_index(thread, top) - 1 >= thread->newest_node) {
-		spanbpf_fall_idle(thread);
-		wake(thread, now);
 	} else if (thread->arena.is_full && !move(thread, spanbpf_next_tier(thread, now), now)) {
 		/* The next call that finds no room asks again. */
 		thread->arena.is_full = false;

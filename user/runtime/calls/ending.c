@@ -80,15 +80,29 @@ void spanbpf_end_call(struct thread *thread, struct spanbpf_frame *frame, struct
 	spanbpf_report_calls(thread, node);
 }
 
+void spanbpf_end_if_popped(struct thread *thread, uint64_t now)
+{
+	if (likely(!thread_top->node))
+		return;
+	thread_top++;
+	spanbpf_pop_through(thread, thread_top - 1, now);
+}
+
+void spanbpf_find_own_node(struct thread *thread, struct spanbpf_frame *frame)
+{
+	frame->node = frame[-1].node ? spanbpf_child_for(thread, frame) : NULL;
+}
+
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles)
 {
 	struct thread *thread = thread_of(frame);
 
-	/* A signal handler may have made the thread idle, just as this leave began. */
-	if (!thread->active) {
-		thread_top = frame;
+	if (unlikely(!node || !thread->active)) {
+		spanbpf_find_own_node(thread, frame);
+		spanbpf_pop_through(thread, frame, stopwatch());
 		return;
 	}
+	spanbpf_end_if_popped(thread, node->start_cycles + cycles);
 	if (node->kind == NAME_LABEL) {
 		end_label(thread, node);
 		if (node->start_cycles + cycles >= thread->terms.valid_until)

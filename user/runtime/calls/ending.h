@@ -16,7 +16,17 @@ void spanbpf_pop_unbalanced(struct thread *thread, struct spanbpf_frame *outermo
 /* Pops the top frame, whose call is not over. Returns how long that has run in all. */
 uint64_t spanbpf_pop_unfinished(struct thread *thread, uint64_t now);
 void spanbpf_close_if_left_open(struct thread *thread, struct arena_node *node);
-/* Finishes a leave for which the fast path has closed the node, but found more to do. */
+/*
+ * A signal handler can wake a thread whose idle leave has already tested its gate. That leave then
+ * pops a frame that has got a node. This ends the call of such a frame.
+ */
+void spanbpf_end_if_popped(struct thread *thread, uint64_t now);
+/* Gives a frame the node of its path in the thread's present arena, or NULL. */
+void spanbpf_find_own_node(struct thread *thread, struct spanbpf_frame *frame);
+/*
+ * Finishes a leave for which the fast path has closed the node, but found more to do. The node is
+ * NULL if a signal handler had just moved the thread or made it idle.
+ */
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
 
 ALWAYS_INLINE void charge_overhead(struct spanbpf_frame *enclosing, uint64_t since, uint64_t now)

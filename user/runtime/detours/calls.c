@@ -185,18 +185,14 @@ ALWAYS_INLINE bool try_enter(uintptr_t site, uintptr_t mark, struct fast_duties 
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = *top;
-	struct arena_node *parent = frame[-1].node, *node = parent->last_child->successor;
 	uint64_t hash = function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+	enum fast_enter result;
 
-	if (unlikely(node->name_hash != hash)) {
-		if (!fast_path_guess_again(hash))
-			return false;
-		node = parent->last_child->successor;
-	}
-	if (unlikely(node->name_hash != hash || node_is_open(node)))
-		return false;
-	fast_path_open(top, frame, parent, node, (struct spanbpf_site *)site, mark, duties);
-	return true;
+	do
+		result = fast_path_try_open(top, frame, (struct spanbpf_site *)site, hash, mark,
+					    duties);
+	while (unlikely(result == FAST_MISSED) && fast_path_correct_miss(hash));
+	return result == FAST_OPENED;
 }
 
 static __attribute__((noinline)) void enter_otherwise(uintptr_t site, uintptr_t mark,
@@ -279,7 +275,7 @@ static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
 			aside(mark, 0, 0, leave_slowly);
 			return;
 		}
-		fast_path_close(top, frame, frame->node, all_duties(frame));
+		fast_path_close(top, frame, all_duties(frame));
 	} while ((*top)[-1].mark == mark);
 }
 
@@ -290,7 +286,7 @@ __attribute__((used, aligned(64))) void spanbpf_detour_out(uintptr_t mark)
 
 	if (likely(frame->mark == mark && frame->node && frame[-1].mark != mark &&
 		   fastest_path_runs(frame)))
-		fast_path_close(top, frame, frame->node, PLAIN_DUTIES);
+		fast_path_close(top, frame, PLAIN_DUTIES);
 	else
 		leave_otherwise(mark);
 }

@@ -33,7 +33,9 @@ void spanbpf_set_gates(struct thread *thread)
 	uint32_t last = thread->ready_frames - 1;
 	const uint64_t *gate = usual_gate(thread);
 
-	thread->frames[last].gate = &spanbpf_shut_gate;
+	/* The fast path pushes even the last frame for a moment, when a handler may test the next.
+	 */
+	thread->frames[last].gate = thread->frames[last + 1].gate = &spanbpf_shut_gate;
 	SIGNAL_FENCE();
 	for (uint32_t depth = last; depth-- > 0;)
 		thread->frames[depth].gate =

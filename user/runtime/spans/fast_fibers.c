@@ -25,6 +25,17 @@ ALWAYS_INLINE enum switching way_to_switch(struct spanbpf_frame *frame)
 	return is_idle ? SWITCH_IDLE : SWITCH_TIMED;
 }
 
+/* Returns false if a signal handler has woken the thread, or made it idle, since `way` was chosen.
+ */
+ALWAYS_INLINE bool begin_switch(struct thread *thread, enum switching way, uintptr_t mark)
+{
+	set_busy(thread, mark);
+	if (likely(thread->active == (way == SWITCH_TIMED)))
+		return true;
+	set_busy(thread, 0);
+	return false;
+}
+
 ALWAYS_INLINE uint64_t close_unfinished(struct spanbpf_frame *frame, uint64_t now)
 {
 	struct arena_node *node = frame->node;
@@ -147,7 +158,8 @@ bool spanbpf_try_resume(struct spanbpf_fiber *storage, uintptr_t bytes)
 	if (way == SWITCH_IDLE && *top > &thread->frames[2] &&
 	    frames_have_dead(&thread->frames[1], (size_t)(*top - &thread->frames[1])))
 		return false;
-	set_busy(thread, (uintptr_t)__builtin_dwarf_cfa() - 1);
+	if (!begin_switch(thread, way, (uintptr_t)__builtin_dwarf_cfa() - 1))
+		return false;
 	enter_fiber(thread, fiber, *top);
 	done = way == SWITCH_IDLE ? bring_back_fast(top, fiber, false)
 				  : bring_back_fast(top, fiber, true);
@@ -169,7 +181,8 @@ bool spanbpf_try_suspend(struct spanbpf_fiber *storage, uintptr_t bytes)
 	if (!way || !fiber || bytes < sizeof(*fiber) || fiber->depth - 1 > PATH_DEPTH_MAX)
 		return false;
 	thread = thread_of(*top);
-	set_busy(thread, (uintptr_t)__builtin_dwarf_cfa() - 1);
+	if (!begin_switch(thread, way, (uintptr_t)__builtin_dwarf_cfa() - 1))
+		return false;
 	is_done = way == SWITCH_IDLE ? put_away_fast(top, fiber, bytes - sizeof(*fiber), false)
 				     : put_away_fast(top, fiber, bytes - sizeof(*fiber), true);
 	if (is_done)

@@ -3,6 +3,10 @@
  * The fast path handles a span on a known call path, in an active thread, while only spanbpf:count
  * and perhaps spanbpf:slow are attached. Anything else is a tail call to the slow path, so the fast
  * path needs no stack frame.
+ *
+ * The spans of a signal handler may move the thread to another arena, make it idle, or start to
+ * time an untimed call. They do nothing while the top frame has no node. So an enter pushes its
+ * frame, and a leave takes its frame's node away, before either looks into the arena.
  */
 #ifndef SPANBPF_RUNTIME_SPANS_FAST_PATH_H
 #define SPANBPF_RUNTIME_SPANS_FAST_PATH_H
@@ -38,23 +42,22 @@ ALWAYS_INLINE bool fast_path_runs(struct spanbpf_frame *frame)
 }
 
 /*
- * Makes the child with that hash the top node's next guess. Returns false if there is no such
+ * Makes the child with that hash the next guess for `frame`. Returns false if there is no such
  * child. A search through many siblings misses the cache and the branch predictor at each step, so
  * the thread's cache of hints is tried first.
  */
-ALWAYS_INLINE bool fast_path_guess_again(uint64_t hash)
+ALWAYS_INLINE bool fast_path_guess_again(struct spanbpf_frame *frame, uint64_t hash)
 {
-	struct spanbpf_frame *frame = *fast_top_pointer();
 	struct thread *thread = thread_of(frame);
 	struct arena_node *parent = frame[-1].node, *nodes = thread->arena.nodes;
 	uint32_t *hint = &thread->hints[(hash ^ (uintptr_t)parent / 64) % HINTS];
-	bool has_hints = parent && parent->child_tree &&
-			 nodes[parent->child_tree].branches[hash & 3] && !thread->trail_count;
+	bool has_hints = parent->child_tree && nodes[parent->child_tree].branches[hash & 3] &&
+			 !thread->trail_count;
 	uint32_t index = has_hints ? *hint : 0;
 
 	if (!index || index > thread->newest_node || nodes[index].name_hash != hash ||
 	    &nodes[nodes[index].parent] != parent) {
-		index = parent ? *node_child_link(thread, parent, hash) : 0;
+		index = *node_child_link(thread, parent, hash);
 		if (has_hints)
 			*hint = index;
 	}
@@ -103,27 +106,66 @@ ALWAYS_INLINE void fast_path_push(top_pointer top, struct spanbpf_frame *frame,
 	frame->site = site;
 }
 
-/* `frame` is the first free one. */
-ALWAYS_INLINE void fast_path_open(top_pointer top, struct spanbpf_frame *frame,
-				  struct arena_node *parent, struct arena_node *node,
-				  struct spanbpf_site *site, uintptr_t mark,
+/* `frame` has been pushed. */
+ALWAYS_INLINE void fast_path_open(struct spanbpf_frame *frame, struct arena_node *parent,
+				  struct arena_node *node, uintptr_t mark,
 				  struct fast_duties duties)
 {
 	uint64_t now;
 
 	parent->last_child = node;
 	if (unlikely(thread_of(frame)->counts) && node_has_grant(node)) {
-		SIGNAL_FENCE(); /* the header has another type for a node */
-		spanbpf_open_untimed_(frame, (struct spanbpf_counter *)node, site, mark);
+		ADD(node->untimed, 1);
+		frame->node = node;
 		return;
 	}
-	fast_path_push(top, frame, site, mark);
 	if (duties.may_journal)
 		note_open_mark(thread_of(frame), node, mark);
 	now = span_now(duties.clock);
 	node_open(node, now, now);
 	SIGNAL_FENCE();
 	frame->node = node;
+}
+
+enum fast_enter {
+	FAST_OPENED,
+	FAST_MISSED, /* the guess was wrong, and the frame is still pushed */
+	FAST_REFUSED /* the slow path is needed */
+};
+
+/* Opens a span in the first free frame, on the path that the parent guesses. */
+ALWAYS_INLINE enum fast_enter fast_path_try_open(top_pointer top, struct spanbpf_frame *frame,
+						 struct spanbpf_site *site, uint64_t hash,
+						 uintptr_t mark, struct fast_duties duties)
+{
+	struct arena_node *parent;
+
+	fast_path_push(top, frame, site, mark);
+	parent = frame[-1].node;
+	if (likely(parent)) {
+		struct arena_node *node = parent->last_child->successor;
+
+		if (unlikely(node->name_hash != hash))
+			return FAST_MISSED;
+		if (likely(!node_is_open(node))) {
+			fast_path_open(frame, parent, node, mark, duties);
+			return FAST_OPENED;
+		}
+	}
+	*top = frame;
+	return FAST_REFUSED;
+}
+
+/* Pops the frame after a miss. Returns true if the next try will guess right. */
+ALWAYS_INLINE bool fast_path_correct_miss(uint64_t hash)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = *top - 1;
+	bool is_known = fast_path_guess_again(frame, hash);
+
+	SIGNAL_FENCE();
+	*top = frame;
+	return is_known;
 }
 
 /*
@@ -139,8 +181,6 @@ ALWAYS_INLINE bool try_close_label(top_pointer top, struct spanbpf_frame *frame,
 	if (likely(node->start_cycles) || node->kind != NAME_LABEL ||
 	    thread->label_cost.turns % WORK_COST_TURNS == 0)
 		return false;
-	frame->node = NULL;
-	SIGNAL_FENCE();
 	node_close(node, 0);
 	ADD(node->overhead_cycles,
 	    thread->fastest_round_cycles / ARENA_CALIBRATION_SPANS / LABELS_FOR_A_SPAN);
@@ -148,26 +188,33 @@ ALWAYS_INLINE bool try_close_label(top_pointer top, struct spanbpf_frame *frame,
 	return true;
 }
 
-/* `frame` is the top frame, and `node` is its node. */
+/* `frame` is the top frame. */
 ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
-				   struct arena_node *node, struct fast_duties duties)
+				   struct fast_duties duties)
 {
 	struct thread *thread = thread_of(frame);
+	struct arena_node *node = frame->node;
 	uint64_t now, cycles;
 
-	if (unlikely(thread->counts)) {
-		if (spanbpf_close_untimed_(frame))
-			return;
-		/* It may be time for the next grant. */
-		if (node->period > 1 && node->start_cycles > node->stalled_until &&
-		    node->start_cycles > thread->sampler.wary_until &&
-		    node->start_cycles > LOAD(node->watched_until))
-			thread->next_visit_cycles = 0;
-	}
-	if (!duties.may_journal && try_close_label(top, frame, node))
-		return;
 	frame->node = NULL;
 	SIGNAL_FENCE();
+	if (unlikely(!node || !node_is_open(node))) {
+		if (likely(node && node_is_open_untimed(node))) {
+			ADD(node->untimed, 1);
+			*top = frame;
+		} else {
+			duties.finish_leave(frame, NULL, 0);
+		}
+		return;
+	}
+	/* It may be time for the next grant. */
+	if (unlikely(thread->counts) && node->period > 1 &&
+	    node->start_cycles > node->stalled_until &&
+	    node->start_cycles > thread->sampler.wary_until &&
+	    node->start_cycles > LOAD(node->watched_until))
+		thread->next_visit_cycles = 0;
+	if (!duties.may_journal && try_close_label(top, frame, node))
+		return;
 	now = span_now(duties.clock);
 	cycles = node_close(node, now);
 	if (duties.may_journal)

@@ -4,11 +4,10 @@
 #include "runtime/calls/work_cost.h"
 
 /* Nothing reads the time of a label's node, so it opens at a time that needs no clock. */
-ALWAYS_INLINE void open_label(top_pointer top, struct spanbpf_frame *frame, struct arena_node *node,
-			      struct spanbpf_site *site, uintptr_t mark)
+ALWAYS_INLINE void open_label(struct spanbpf_frame *frame, struct arena_node *parent,
+			      struct arena_node *node)
 {
-	((struct arena_node *)frame[-1].node)->last_child = node;
-	fast_path_push(top, frame, site, mark);
+	parent->last_child = node;
 	node_open(node, 0, 0);
 	SIGNAL_FENCE();
 	frame->node = node;
@@ -20,7 +19,7 @@ ALWAYS_INLINE bool try_name(const char *key, const char *text, uintptr_t mark, u
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = can_reach(top) ? *top : &spanbpf_no_frames[1];
 	struct thread *thread = thread_of(frame);
-	struct arena_node *parent = frame[-1].node, *node = NULL;
+	struct arena_node *parent, *node = NULL;
 	struct spanbpf_site *site;
 	struct work_cost *cost = key ? &thread->label_cost : &thread->name_cost;
 	uint64_t since;
@@ -30,15 +29,16 @@ ALWAYS_INLINE bool try_name(const char *key, const char *text, uintptr_t mark, u
 	    frame[-1].mark <= below || frame[-1].mark == mark)
 		return false;
 	set_busy(thread, mark);
+	parent = frame[-1].node;
 	since = work_cost_begin(cost);
 	site = (struct spanbpf_site *)first_free_text(thread, frame);
 	length = make_site(thread, site, (struct dynamic_name){ key, text });
-	if (likely(length < SHORT_NAME_BYTES)) {
+	if (likely(parent && length < SHORT_NAME_BYTES)) {
 		site->name_hash =
 			name_hash_of_kind(site->name, length, key ? NAME_LABEL : NAME_SPAN);
 		node = parent->last_child->successor;
 		if (node->name_hash != site->name_hash)
-			node = fast_path_guess_again(site->name_hash)
+			node = fast_path_guess_again(frame, site->name_hash)
 				       ? parent->last_child->successor
 				       : NULL;
 	}
@@ -47,10 +47,11 @@ ALWAYS_INLINE bool try_name(const char *key, const char *text, uintptr_t mark, u
 
 		work_cost_wait(reads_no_clock ? since : 0);
 		work_cost_end(cost, since, parent);
+		fast_path_push(top, frame, site, mark);
 		if (reads_no_clock)
-			open_label(top, frame, node, site, mark);
+			open_label(frame, parent, node);
 		else
-			fast_path_open(top, frame, parent, node, site, mark,
+			fast_path_open(frame, parent, node, mark,
 				       is_fastest ? FASTEST : duties_of(frame));
 	} else {
 		node = NULL;

@@ -220,6 +220,9 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 	now = spanbpf_follow_switch(thread);
 	frame = spanbpf_stack_find(thread, mark, function);
 	if (frame) {
+		/* A signal handler woke the thread just as this frame was being pushed. */
+		if (thread->active && !frame->node)
+			count_loss(thread, ARENA_LOSS_INTERRUPTED);
 		spanbpf_pop_unbalanced(thread, frame + 1, now);
 		spanbpf_pop_through(thread, frame, now);
 		if (thread->active)

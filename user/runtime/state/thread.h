@@ -104,13 +104,13 @@ struct thread {
 	uint64_t fastest_word __attribute__((aligned(64)));
 	uint64_t fast_word;
 	uint64_t next_visit_cycles; /* A leave after this time goes to spanbpf_finish_leave. */
-	/* Whether the gates let calls go untimed. It stays true while such a call is open. */
+	/* Whether the gates let calls go untimed. */
 	bool counts;
 	uint64_t next_trap_cycles;
 	struct arena_shard *shard; /* of its arena */
 	struct arena_node *root;
 	uintptr_t busy_mark; /* The mark of the span that is in the slow path, or 0. */
-	/* How many frames have a gate. The last one's gate is always shut. */
+	/* How many frames are in use. The gates of the last, and of the one after it, are shut. */
 	uint32_t ready_frames;
 	/* How many functions were entered above the top frame and got no frame. */
 	uint32_t unpushed;
@@ -140,8 +140,8 @@ struct thread {
 	uint64_t arena_process_id; /* after a fork, the arena is the parent's */
 	struct arena_row scratch_rows[2] __attribute__((aligned(64)));
 	struct arena_node scratch;
-	/* Frame 0 stands for the root; the last is never pushed. */
-	struct spanbpf_frame frames[PATH_DEPTH_MAX + 2] __attribute__((aligned(64)));
+	/* Frame 0 stands for the root. No span stays in the last two. */
+	struct spanbpf_frame frames[PATH_DEPTH_MAX + 3] __attribute__((aligned(64)));
 	/* The sites and names of open dynamic spans and labels. */
 	char text[THREAD_TEXT_BYTES] __attribute__((aligned(8)));
 	struct long_calls long_calls;

@@ -1,0 +1,399 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A signal handler with spans can run between any two instructions of an enter or a leave, and its
+ * spans can change the thread's state. These tests single-step a span, and run such a handler at
+ * each instruction in turn. Only x86-64 lets a program step itself.
+ */
+#include "code/patches/padding.h"
+#include "moved_clock.h"
+#include "runtime/calls/terms.h"
+#include "runtime/state/node.h"
+
+#include <signal.h>
+
+#define MILLI 2500000ULL /* in cycles */
+#define CALL_CYCLES 200
+#define TRAP_FLAG 0x100
+/* Later instructions are deep in the slow path, which keeps handlers out. */
+#define STEPS_MAX 200
+#define CALLS_BEFORE 40
+#define CALLS_AFTER 100
+
+/* What the stepped call would be, if no signal came. */
+enum mode {
+	IDLE,
+	EXACT,
+	TIMED_SAMPLE,
+	UNTIMED,
+	UNTIMED_IN_TIMED
+};
+
+enum half {
+	ENTER,
+	LEAVE,
+	NEITHER
+};
+
+struct subject {
+	const char *name;
+	void (*call)(void);
+	bool is_counted;
+};
+
+static struct trial {
+	const struct subject *subject;
+	void (*handler)(void);
+	enum mode mode;
+	enum half half;
+	int step;
+} trial;
+
+static volatile enum half stepped = NEITHER;
+static volatile int steps;
+static volatile bool has_handled;
+static struct arena_node *request_node, *subject_node;
+static uint64_t requests, calls;
+static int failures;
+
+static void is_brief(void);
+
+/* Where a handler's spans are lost, one kind of handler stands for all. */
+static void on_trap(int number, siginfo_t *info, void *context)
+{
+	const struct thread *thread = current_thread();
+	bool is_shut = thread->active && (!thread_top[-1].node || thread->busy_mark);
+
+	(void)number;
+	(void)info;
+	if (++steps <= STEPS_MAX && (steps <= trial.step || (is_shut && trial.handler != is_brief)))
+		return;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+	stepped = NEITHER;
+	has_handled = steps <= STEPS_MAX;
+	if (has_handled)
+		trial.handler();
+}
+
+static __attribute__((noinline)) void set_stepping(bool is_on)
+{
+	uint64_t flags = __builtin_ia32_readeflags_u64() & ~(uint64_t)TRAP_FLAG;
+
+	__builtin_ia32_writeeflags_u64(flags | (is_on ? TRAP_FLAG : 0));
+}
+
+static __attribute__((noinline)) void work(void)
+{
+	set_stepping(false);
+	subject_node = thread_top[-1].node;
+	calls += trial.subject->is_counted;
+	clock_now += CALL_CYCLES;
+	set_stepping(stepped == LEAVE);
+}
+
+static __attribute__((noinline)) void request(void)
+{
+	SPANBPF_SPAN("request");
+	request_node = thread_top[-1].node;
+	requests++;
+	calls++;
+	set_stepping(stepped == ENTER);
+	trial.subject->call();
+	set_stepping(false);
+}
+
+/* The subjects: each way to make a span. */
+
+static __attribute__((noinline)) void marked(void)
+{
+	SPANBPF_SPAN("subject");
+	work();
+}
+
+static __attribute__((noinline)) void dynamic(void)
+{
+	SPANBPF_SPAN_DYNAMIC("subject");
+	work();
+}
+
+static __attribute__((noinline)) void labelled(void)
+{
+	SPANBPF_LABEL("key", "value");
+	work();
+}
+
+static struct spanbpf_fiber fiber;
+
+static __attribute__((noinline)) void resumed(void)
+{
+	SPANBPF_RESUME(&fiber);
+	work();
+	SPANBPF_SUSPEND(&fiber);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+void __cyg_profile_func_enter(void *function, void *caller);
+void __cyg_profile_func_exit(void *function, void *caller);
+/* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
+
+static __attribute__((noinline)) void hooked(void)
+{
+	__cyg_profile_func_enter(&trial, NULL);
+	work();
+	__cyg_profile_func_exit(&trial, NULL);
+	SIGNAL_FENCE();
+}
+
+static __attribute__((noinline, patchable_function_entry(7, 5))) void patched(void)
+{
+	work();
+}
+
+static void patch(uintptr_t function)
+{
+	uintptr_t page = (uintptr_t)getpagesize(), first = (function - PADDING_BYTES) & -page;
+	struct padding_patch made;
+
+	assert_true(padding_make(&made, (uint8_t *)function - PADDING_BYTES, function,
+				 spanbpf_runtime.detour_address));
+	assert_int_equal(mprotect((void *)first, 2 * page, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
+	memcpy((char *)function - PADDING_BYTES, made.way, sizeof(made.way));
+	memcpy((char *)made.entry, made.on, sizeof(made.on));
+}
+
+static const struct subject subjects[] = {
+	{ "marked", marked, true },	 { "dynamic", dynamic, true },
+	{ "hooked", hooked, true },	 { "patched", patched, true },
+	{ "labelled", labelled, false }, { "resumed", resumed, false },
+};
+
+/* The handlers: each thing that a handler's spans can do to the thread. */
+
+static void handle_for(uint64_t cycles)
+{
+	SPANBPF_SPAN("handler");
+	calls++;
+	clock_now += cycles;
+}
+
+static void is_brief(void)
+{
+	handle_for(CALL_CYCLES);
+}
+
+static void stalls(void)
+{
+	handle_for(MILLI);
+}
+
+static void follows_a_pause(void)
+{
+	clock_now += 30 * MILLI;
+	is_brief();
+}
+
+static void follows_a_sibling(void)
+{
+	clock_now += 5 * MILLI;
+	spanbpf_ring_own_doorbell();
+	is_brief();
+}
+
+static void repeats_the_subject(void)
+{
+	if (trial.subject->is_counted)
+		trial.subject->call();
+}
+
+static void moves_the_thread(void)
+{
+	current_thread()->arena.is_full = true;
+	stop_fast_path(current_thread());
+	is_brief();
+}
+
+static void moves_and_goes_on(void)
+{
+	moves_the_thread();
+	for (int call = 0; call < CALLS_AFTER; call++)
+		is_brief();
+}
+
+static void ends_the_lease(void)
+{
+	observer_lease()->deadline = 0;
+	observer_ring();
+	is_brief();
+}
+
+static void begins_the_lease(void)
+{
+	observer_attach(&observer, clock_now);
+	is_brief();
+}
+
+/* The trials. */
+
+static void prepare(void)
+{
+	clock_now += 100000 * MILLI;
+	requests = calls = 0;
+	if (trial.mode == IDLE)
+		return;
+	observer_attach(&observer, clock_now);
+	observer_lease()->flags = trial.mode == EXACT ? 0 : LEASE_ALLOWS_SAMPLING;
+	for (int call = 0; call < CALLS_BEFORE; call++)
+		request();
+	while (trial.mode != EXACT && !(subject_node->untimed && node_has_grant(subject_node) &&
+					node_has_grant(request_node)))
+		request();
+	if (trial.mode == TIMED_SAMPLE)
+		subject_node->untimed_limit = 0;
+	if (trial.mode == UNTIMED_IN_TIMED)
+		request_node->untimed_limit = 0;
+}
+
+/* Returns what is wrong with the profile, or NULL. */
+static const char *judge(const struct profile *window, uint64_t elapsed)
+{
+	quantity seen = 0;
+
+	for (const struct loss *loss = window->losses; loss < window->losses + window->loss_count;
+	     loss++) {
+		/* A handler may overwrite the frame of a span that an idle thread is pushing. */
+		if (strcmp(loss->cause, "interrupted") != 0 &&
+		    (strcmp(loss->cause, "unbalanced") != 0 || trial.mode != IDLE))
+			return loss->cause;
+		seen += loss->count;
+	}
+	for (size_t index = 1; index < window->path_count; index++) {
+		const quantity *values = window->paths[index].values;
+
+		seen += values[METRIC_COUNT];
+		if (values[METRIC_OPEN])
+			return "a call is left open";
+		if (values[METRIC_TOTAL] > (quantity)elapsed)
+			return "a path has more time than has passed";
+	}
+	if (trial.handler == ends_the_lease)
+		return NULL;
+	if (value_at(window, "request", METRIC_COUNT) != (int64_t)requests)
+		return "the enclosing span has a wrong count";
+	/* As a lease begins, one call may count as before it, or one label as a lost call. */
+	if (llabs((int64_t)seen - (int64_t)calls) <= (trial.mode == IDLE))
+		return NULL;
+	return "the calls and the losses do not add up";
+}
+
+/* Returns false if the enter or the leave was over before that step. */
+static bool run_trial(void)
+{
+	const char *fault;
+	uint64_t start;
+
+	prepare();
+	start = clock_now - requests * CALL_CYCLES;
+	has_handled = false;
+	steps = 0;
+	stepped = trial.half;
+	request();
+	stepped = NEITHER;
+	if (trial.mode == IDLE && !has_handled)
+		return false;
+	trial.step = steps;
+	for (int call = 0; call < CALLS_AFTER; call++)
+		request();
+	/* An estimate of untimed calls can be somewhat above the truth. */
+	fault = judge(observer_window(&observer, clock_now), 2 * (clock_now - start));
+	if (fault)
+		print_error("%s, mode %d, half %d, step %d: %s\n", trial.subject->name, trial.mode,
+			    trial.half, trial.step, fault);
+	observer_detach(&observer);
+	failures += fault != NULL;
+	return has_handled;
+}
+
+static void try_every_step(void (*handler)(void), enum mode first, enum mode last)
+{
+	failures = 0;
+	for (size_t index = 0; index < sizeof(subjects) / sizeof(*subjects); index++) {
+		const struct subject *subject = &subjects[index];
+
+		for (enum mode mode = first; mode <= last && (mode <= EXACT || subject->is_counted);
+		     mode++) {
+			for (enum half half = ENTER; half < NEITHER; half++) {
+				int trials = 0;
+
+				trial = (struct trial){ subject, handler, mode, half, 0 };
+				while (run_trial())
+					trials++;
+				assert_true(trials > 5);
+			}
+		}
+	}
+	assert_int_equal(failures, 0);
+}
+
+TEST(a_handler_is_counted_or_is_a_counted_loss)
+{
+	try_every_step(is_brief, EXACT, UNTIMED);
+}
+
+TEST(a_handler_may_call_the_function_that_it_interrupted)
+{
+	try_every_step(repeats_the_subject, EXACT, UNTIMED);
+}
+
+TEST(a_handler_may_start_to_time_the_calls_around_it)
+{
+	try_every_step(stalls, UNTIMED, UNTIMED);
+	try_every_step(follows_a_sibling, UNTIMED, UNTIMED);
+}
+
+TEST(a_handler_may_stop_the_counting)
+{
+	try_every_step(follows_a_pause, UNTIMED_IN_TIMED, UNTIMED_IN_TIMED);
+}
+
+TEST(a_handler_may_move_the_thread)
+{
+	try_every_step(moves_the_thread, EXACT, UNTIMED);
+	try_every_step(moves_and_goes_on, EXACT, UNTIMED);
+}
+
+TEST(a_handler_may_make_the_thread_idle)
+{
+	try_every_step(ends_the_lease, EXACT, UNTIMED);
+}
+
+TEST(a_handler_may_wake_the_thread)
+{
+	try_every_step(begins_the_lease, IDLE, IDLE);
+}
+
+static int set_up(void **state)
+{
+	(void)state;
+	spanbpf_runtime.cycles_per_milli = MILLI;
+	patch((uintptr_t)patched);
+	SPANBPF_RESUME(&fiber);
+	spanbpf_begin("in the fiber");
+	SPANBPF_SUSPEND(&fiber);
+	return sigaction(SIGTRAP,
+			 &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO },
+			 NULL);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_handler_is_counted_or_is_a_counted_loss),
+		cmocka_unit_test(a_handler_may_call_the_function_that_it_interrupted),
+		cmocka_unit_test(a_handler_may_start_to_time_the_calls_around_it),
+		cmocka_unit_test(a_handler_may_stop_the_counting),
+		cmocka_unit_test(a_handler_may_move_the_thread),
+		cmocka_unit_test(a_handler_may_make_the_thread_idle),
+		cmocka_unit_test(a_handler_may_wake_the_thread),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, NULL);
+}
