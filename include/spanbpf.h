@@ -389,13 +389,17 @@ SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 	return 1;
 }
 
-/* Tries the child that came next last time, in a frame that has been pushed. */
+/*
+ * Tries the child that came next last time, in a frame that has been pushed. A signal handler that
+ * ran before the push has used this frame itself, and left its own mark there.
+ */
 SPANBPF_INLINE_ int spanbpf_open_untimed_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 					  uintptr_t mark)
 {
 	struct spanbpf_counter *parent = SPANBPF_COUNTER_(frame[-1]), *node;
 
-	if (__builtin_expect(!parent, 0) || spanbpf_may_be_dead_(frame - 1, mark))
+	if (__builtin_expect(frame->mark != mark, 0) || __builtin_expect(!parent, 0) ||
+	    spanbpf_may_be_dead_(frame - 1, mark))
 		return 0;
 	node = parent->last_child->successor;
 	/* Relaxed: any thread may be storing the site's one hash. */
@@ -411,20 +415,16 @@ SPANBPF_INLINE_ int spanbpf_open_untimed_(struct spanbpf_frame *frame, struct sp
 	return 1;
 }
 
-/*
- * Opens a call that is counted but not timed. Returns false if the runtime is needed. A signal
- * handler that runs before the push uses this frame itself, and one that runs after it must not
- * find a stale mark.
- */
+/* Opens a call that is counted but not timed. Returns false if the runtime is needed. */
 SPANBPF_INLINE_ int spanbpf_count_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 				   uintptr_t mark)
 {
 	frame->mark = mark;
-	SPANBPF_FENCE_(frame, frame[-1].node);
+	SPANBPF_FENCE_(frame, frame->mark);
+	frame->site = site;
+	SPANBPF_FENCE_(frame, frame->mark);
 	SPANBPF_SET_TOP_(frame + 1);
-	SPANBPF_FENCE_(frame, frame[-1].node);
-	spanbpf_fill_(frame, site, mark);
-	SPANBPF_FENCE_(frame, frame[-1].node);
+	__asm__ __volatile__("" : "+m"(frame->mark), "+m"(frame[-1].node) : SPANBPF_TOP_OPERAND_);
 	if (spanbpf_open_untimed_(frame, site, mark))
 		return 1;
 	SPANBPF_SET_TOP_(frame);

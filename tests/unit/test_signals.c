@@ -55,7 +55,7 @@ static struct arena_node *request_node, *subject_node;
 static uint64_t requests, calls;
 static int failures;
 
-static void is_brief(void);
+static void marked(void), is_brief(void);
 
 /* Where a handler's spans are lost, one kind of handler stands for all. */
 static void on_trap(int number, siginfo_t *info, void *context)
@@ -85,6 +85,9 @@ static __attribute__((noinline)) void work(void)
 {
 	set_stepping(false);
 	subject_node = thread_top[-1].node;
+	if (trial.mode != IDLE && trial.subject->call == marked &&
+	    strcmp(thread_top[-1].site->name, "handler") == 0)
+		fail_msg("step %d: the frame has the handler's site", steps);
 	calls += trial.subject->is_counted;
 	clock_now += CALL_CYCLES;
 	set_stepping(stepped == LEAVE);
