@@ -99,6 +99,9 @@ static __attribute__((noinline)) void request(void)
 	request_node = thread_top[-1].node;
 	requests++;
 	calls++;
+	/* The runtime thus knows the handler's path, and expects the subject after it. */
+	if (requests == 1 && trial.mode != IDLE)
+		is_brief();
 	set_stepping(stepped == ENTER);
 	trial.subject->call();
 	set_stepping(false);
