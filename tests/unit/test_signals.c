@@ -55,17 +55,20 @@ static struct arena_node *request_node, *subject_node;
 static uint64_t requests, calls;
 static int failures;
 
-static void marked(void), is_brief(void);
+static sigjmp_buf escape;
+
+static void marked(void), is_brief(void), jumps_out(void);
 
 /* Where a handler's spans are lost, one kind of handler stands for all. */
 static void on_trap(int number, siginfo_t *info, void *context)
 {
 	const struct thread *thread = current_thread();
 	bool is_shut = thread->active && (!thread_top[-1].node || thread->busy_mark);
+	bool is_worth_trying = !is_shut || trial.handler == is_brief || trial.handler == jumps_out;
 
 	(void)number;
 	(void)info;
-	if (++steps <= STEPS_MAX && (steps <= trial.step || (is_shut && trial.handler != is_brief)))
+	if (++steps <= STEPS_MAX && (steps <= trial.step || !is_worth_trying))
 		return;
 	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
 	stepped = NEITHER;
@@ -237,6 +240,13 @@ static void begins_the_lease(void)
 	is_brief();
 }
 
+/* To leave a running fiber that way would be a fault of the program. */
+static void jumps_out(void)
+{
+	if (trial.subject->call != resumed)
+		siglongjmp(escape, 1);
+}
+
 /* The trials. */
 
 static void prepare(void)
@@ -290,6 +300,36 @@ static const char *judge(const struct profile *window, uint64_t elapsed)
 	return "the calls and the losses do not add up";
 }
 
+static void nothing(void)
+{
+}
+
+/* The calls that a jump leaves are losses. They end when the enclosing scope is entered again. */
+ALWAYS_INLINE void recover(void)
+{
+	const struct subject *subject = trial.subject;
+	const struct profile *window;
+
+	trial.subject = &(struct subject){ .call = nothing };
+	request();
+	trial.subject = subject;
+	window = observer_window(&observer, clock_now);
+	for (size_t index = 1; index < window->path_count; index++)
+		if (window->paths[index].values[METRIC_OPEN])
+			fail_msg("%s, step %d: a call is left open", subject->name, steps);
+	requests = calls = 0;
+}
+
+static void make_stepped_request(void)
+{
+	stepped = trial.half;
+	if (sigsetjmp(escape, true) == 0)
+		request();
+	else
+		recover();
+	stepped = NEITHER;
+}
+
 /* Returns false if the enter or the leave was over before that step. */
 static bool run_trial(void)
 {
@@ -300,9 +340,7 @@ static bool run_trial(void)
 	start = clock_now - requests * CALL_CYCLES;
 	has_handled = false;
 	steps = 0;
-	stepped = trial.half;
-	request();
-	stepped = NEITHER;
+	make_stepped_request();
 	if (trial.mode == IDLE && !has_handled)
 		return false;
 	trial.step = steps;
@@ -376,6 +414,11 @@ TEST(a_handler_may_wake_the_thread)
 	try_every_step(begins_the_lease, IDLE, IDLE);
 }
 
+TEST(a_handler_may_leave_with_longjmp)
+{
+	try_every_step(jumps_out, EXACT, UNTIMED);
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -399,6 +442,7 @@ int main(void)
 		cmocka_unit_test(a_handler_may_move_the_thread),
 		cmocka_unit_test(a_handler_may_make_the_thread_idle),
 		cmocka_unit_test(a_handler_may_wake_the_thread),
+		cmocka_unit_test(a_handler_may_leave_with_longjmp),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, NULL);

@@ -198,7 +198,7 @@ static void stop_being_active(struct thread *thread, uint64_t now)
 {
 	stop_fast_path(thread);
 	for (uint32_t depth = thread->ready_frames - 1; depth > 0; depth--) {
-		struct arena_node *node = thread->frames[depth].node;
+		struct arena_node *node = node_to_end(&thread->frames[depth]);
 
 		thread->frames[depth].node = NULL;
 		SIGNAL_FENCE();

@@ -127,7 +127,7 @@ void spanbpf_pop_through(struct thread *thread, struct spanbpf_frame *outermost,
 {
 	while (thread_top > outermost) {
 		struct spanbpf_frame *frame = thread_top - 1;
-		struct arena_node *node = frame->node;
+		struct arena_node *node = node_to_end(frame);
 
 		frame->node = NULL;
 		SIGNAL_FENCE();

@@ -66,6 +66,21 @@ ALWAYS_INLINE bool node_is_open_untimed(const struct arena_node *node)
 	return node->untimed & 1;
 }
 
+/*
+ * Returns the node of a frame that is being ended, or NULL. A signal handler that jumped out of the
+ * fast path has left a frame with no node, whose call may be open all the same.
+ */
+ALWAYS_INLINE struct arena_node *node_to_end(struct spanbpf_frame *frame)
+{
+	const struct arena_node *parent = frame[-1].node;
+
+	if (frame->node || !parent || !thread_of(frame)->active)
+		return frame->node;
+	return node_is_open(parent->last_child) || node_is_open_untimed(parent->last_child)
+		       ? parent->last_child
+		       : NULL;
+}
+
 /* Relaxed: the loader may store a 0, which need not be seen at once. */
 ALWAYS_INLINE bool node_has_grant(const struct arena_node *node)
 {
