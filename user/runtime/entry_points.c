@@ -11,6 +11,7 @@
 #include "runtime/spans/fast_fibers.h"
 #include "runtime/spans/fast_path.h"
 #include "runtime/spans/fibers.h"
+#include "runtime/spans/idle_fibers.h"
 #include "runtime/spans/own_lease.h"
 #include "runtime/spans/short_names.h"
 #include "runtime/spans/slow_path.h"
@@ -191,7 +192,7 @@ void spanbpf_enter_function(struct spanbpf_site *site, uintptr_t stack_pointer)
 		return;
 	}
 	frame = *top;
-	if (!*frame->gate && !frame->gate[SPANBPF_BELL_]) {
+	if (gate_is_open(frame)) {
 		/* A signal handler reads the top frame's site, which must not be an old copy. */
 		frame->site = site;
 		SIGNAL_FENCE();
@@ -258,19 +259,18 @@ static __attribute__((noinline)) void enter_name_otherwise(const char *key, cons
 
 static void enter_dynamic(const char *text, uintptr_t mark)
 {
-	struct dynamic_name name = { NULL, likely(text) ? text : "(null)" };
-
-	if (!try_name_while_idle(name, mark))
-		enter_name_otherwise(NULL, name.text, mark);
+	if (unlikely(!text))
+		enter_name_otherwise(NULL, "(null)", mark);
+	else if (!try_name_while_idle((struct dynamic_name){ NULL, text }, mark))
+		enter_name_otherwise(NULL, text, mark);
 }
 
 static void enter_label(const char *key, const char *value, uintptr_t mark)
 {
-	struct dynamic_name name = { likely(key) ? key : "(null)",
-				     likely(value) ? value : "(null)" };
-
-	if (!try_name_while_idle(name, mark))
-		enter_name_otherwise(name.key, name.text, mark);
+	if (unlikely(!key) || unlikely(!value))
+		enter_name_otherwise(key ? key : "(null)", value ? value : "(null)", mark);
+	else if (!try_name_while_idle((struct dynamic_name){ key, value }, mark))
+		enter_name_otherwise(key, value, mark);
 }
 
 static void set_id(uint64_t id)
@@ -296,7 +296,7 @@ static void record(struct spanbpf_site *site, uint64_t start)
 		spanbpf_record_slowly(site, start);
 }
 
-static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
+static __attribute__((noinline)) void resume_otherwise(struct spanbpf_fiber *fiber, uintptr_t bytes)
 {
 	if (spanbpf_try_resume(fiber, bytes))
 		return;
@@ -306,7 +306,8 @@ static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
 		spanbpf_runtime.elected_fibers->resume(fiber, bytes);
 }
 
-static void suspend(struct spanbpf_fiber *fiber, uintptr_t bytes)
+static __attribute__((noinline)) void suspend_otherwise(struct spanbpf_fiber *fiber,
+							uintptr_t bytes)
 {
 	if (spanbpf_try_suspend(fiber, bytes))
 		return;
@@ -314,6 +315,18 @@ static void suspend(struct spanbpf_fiber *fiber, uintptr_t bytes)
 		spanbpf_suspend_fiber(fiber, bytes);
 	else if (spanbpf_runtime.elected_fibers)
 		spanbpf_runtime.elected_fibers->suspend(fiber, bytes);
+}
+
+static void resume(struct spanbpf_fiber *fiber, uintptr_t bytes)
+{
+	if (!try_switch_while_idle(fiber, bytes, true))
+		resume_otherwise(fiber, bytes);
+}
+
+static void suspend(struct spanbpf_fiber *fiber, uintptr_t bytes)
+{
+	if (!try_switch_while_idle(fiber, bytes, false))
+		suspend_otherwise(fiber, bytes);
 }
 
 /* The exported names may be bound to another copy, but these tables always lead to this one. */

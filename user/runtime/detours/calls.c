@@ -245,7 +245,7 @@ __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *de
 	uint32_t trampoline;
 
 	if ((unlikely(site & (SITE_ROLE_MASK | SITE_IN_LIBC)) && !take_special(site, detour)) ||
-	    unlikely(!*frame->gate && !frame->gate[SPANBPF_BELL_]))
+	    unlikely(gate_is_open(frame)))
 		return 0;
 	if (unlikely(is_trampoline(detour->return_address))) {
 		enter_otherwise(site, mark, true);

@@ -15,25 +15,12 @@ enum switching {
 /* `frame` is the first free one. */
 ALWAYS_INLINE enum switching way_to_switch(struct spanbpf_frame *frame)
 {
-	const struct thread *thread = thread_of(frame);
-	bool is_idle = !(*frame->gate || frame->gate[SPANBPF_BELL_]);
-
-	if ((!is_idle &&
-	     (!frame[-1].node || !fastest_path_runs(frame) || thread->terms.long_call_cycles)) ||
-	    thread->busy_mark || thread->identity.inherited_depth || !spanbpf_process.is_ready)
-		return SWITCH_SLOWLY;
-	return is_idle ? SWITCH_IDLE : SWITCH_TIMED;
-}
-
-/* Returns false if a signal handler has woken the thread, or made it idle, since `way` was chosen.
- */
-ALWAYS_INLINE bool begin_switch(struct thread *thread, enum switching way, uintptr_t mark)
-{
-	set_busy(thread, mark);
-	if (likely(thread->active == (way == SWITCH_TIMED)))
-		return true;
-	set_busy(thread, 0);
-	return false;
+	if (gate_is_open(frame))
+		return SWITCH_IDLE;
+	return frame[-1].node && fastest_path_runs(frame) &&
+			       !thread_of(frame)->terms.long_call_cycles
+		       ? SWITCH_TIMED
+		       : SWITCH_SLOWLY;
 }
 
 ALWAYS_INLINE uint64_t close_unfinished(struct spanbpf_frame *frame, uint64_t now)
@@ -158,7 +145,7 @@ bool spanbpf_try_resume(struct spanbpf_fiber *storage, uintptr_t bytes)
 	if (way == SWITCH_IDLE && *top > &thread->frames[2] &&
 	    frames_have_dead(&thread->frames[1], (size_t)(*top - &thread->frames[1])))
 		return false;
-	if (!begin_switch(thread, way, (uintptr_t)__builtin_dwarf_cfa() - 1))
+	if (!begin_switch(thread, way == SWITCH_TIMED))
 		return false;
 	enter_fiber(thread, fiber, *top);
 	done = way == SWITCH_IDLE ? bring_back_fast(top, fiber, false)
@@ -181,7 +168,7 @@ bool spanbpf_try_suspend(struct spanbpf_fiber *storage, uintptr_t bytes)
 	if (!way || !fiber || bytes < sizeof(*fiber) || fiber->depth - 1 > PATH_DEPTH_MAX)
 		return false;
 	thread = thread_of(*top);
-	if (!begin_switch(thread, way, (uintptr_t)__builtin_dwarf_cfa() - 1))
+	if (!begin_switch(thread, way == SWITCH_TIMED))
 		return false;
 	is_done = way == SWITCH_IDLE ? put_away_fast(top, fiber, bytes - sizeof(*fiber), false)
 				     : put_away_fast(top, fiber, bytes - sizeof(*fiber), true);

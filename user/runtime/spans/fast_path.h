@@ -74,6 +74,26 @@ ALWAYS_INLINE void set_busy(struct thread *thread, uintptr_t mark)
 	SIGNAL_FENCE();
 }
 
+/* Returns true if the thread is idle, and may push that frame by itself. */
+ALWAYS_INLINE bool gate_is_open(const struct spanbpf_frame *frame)
+{
+	return !*frame->gate && !frame->gate[SPANBPF_BELL_];
+}
+
+/* Makes the thread busy for a switch of fibers. Returns false if that needs the slow path. */
+ALWAYS_INLINE bool begin_switch(struct thread *thread, bool is_timed)
+{
+	if (unlikely(thread->busy_mark) || unlikely(thread->identity.inherited_depth) ||
+	    unlikely(!spanbpf_process.is_ready))
+		return false;
+	set_busy(thread, (uintptr_t)__builtin_dwarf_cfa() - 1);
+	/* A signal handler may just have woken the thread, or made it idle. */
+	if (likely(thread->active == is_timed))
+		return true;
+	set_busy(thread, 0);
+	return false;
+}
+
 /* What the fast path must do besides timing. Constant values leave no code. */
 struct fast_duties {
 	enum span_clock clock;

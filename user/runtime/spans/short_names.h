@@ -33,42 +33,47 @@ ALWAYS_INLINE uint64_t zero_mask(uint64_t word)
 #endif
 
 /*
- * Copies a word at a time, and returns the offset of the NUL, or at least SHORT_NAME_BYTES. An
- * aligned word never reaches into another page. Up to a word after the NUL is overwritten.
+ * Copies a word at a time. Returns the copy of the NUL, or else a place at `end` or beyond. An
+ * aligned word never reaches into another page. Up to a word after that place is overwritten.
  */
-READS_WHOLE_WORDS size_t copy_short(char *into, size_t offset, const char *text)
+READS_WHOLE_WORDS char *copy_short(char *into, const char *end, const char *text)
 {
-	size_t skipped = (uintptr_t)text % WORD_BYTES, step = WORD_BYTES - skipped;
+	size_t skipped = (uintptr_t)text % WORD_BYTES;
 	const text_word *next = (const text_word *)(text - skipped);
-	uint64_t word = *next >> 8 * skipped, zeros = zero_mask(*next) >> ZERO_MASK_BITS * skipped;
+	/* The bytes that are shifted in are not 0. */
+	uint64_t word = ~(~*next >> 8 * skipped), zeros = zero_mask(word);
 
-	for (;; word = *++next, zeros = zero_mask(word), step = WORD_BYTES) {
-		memcpy(into + offset, &word, sizeof(word));
-		if (zeros)
-			return offset + (unsigned int)__builtin_ctzll(zeros) / ZERO_MASK_BITS;
-		offset += step;
-		if (offset >= SHORT_NAME_BYTES)
-			return offset;
+	memcpy(into, &word, sizeof(word));
+	if (!zeros) {
+		into -= skipped;
+		do {
+			into += WORD_BYTES;
+			word = *++next;
+			memcpy(into, &word, sizeof(word));
+			zeros = zero_mask(word);
+		} while (unlikely(!zeros) && into < end);
+		if (unlikely(!zeros))
+			return into;
 	}
+	return into + (unsigned int)__builtin_ctzll(zeros) / ZERO_MASK_BITS;
 }
 
 /* Returns the length of the new site's name, or at least SHORT_NAME_BYTES if it made none. */
 ALWAYS_INLINE size_t make_site(struct thread *thread, struct spanbpf_site *site,
 			       struct dynamic_name name)
 {
-	char *text = (char *)(site + 1);
-	size_t length = 0;
+	char *text = (char *)(site + 1), *next = text, *end = text + SHORT_NAME_BYTES;
+	size_t length;
 
-	if (unlikely(text + SHORT_NAME_BYTES + 2UL * WORD_BYTES >
-		     thread->text + sizeof(thread->text)))
+	if (unlikely(end + 2UL * WORD_BYTES > thread->text + sizeof(thread->text)))
 		return SHORT_NAME_BYTES;
 	if (name.key) {
-		length = copy_short(text, 0, name.key);
-		if (unlikely(length > LABEL_KEY_BYTES_MAX))
+		next = copy_short(next, end, name.key);
+		if (unlikely(next - text > LABEL_KEY_BYTES_MAX))
 			return SHORT_NAME_BYTES;
-		text[length++] = LABEL_SEPARATOR;
+		*next++ = LABEL_SEPARATOR;
 	}
-	length = copy_short(text, length, name.text);
+	length = (size_t)(copy_short(next, end, name.text) - text);
 	site->name_hash = 0;
 	site->name = text;
 	site->line = (uint32_t)(sizeof(*site) + length + WORD_BYTES) & ~(WORD_BYTES - 1);
@@ -93,7 +98,7 @@ ALWAYS_INLINE bool try_name_while_idle(struct dynamic_name name, uintptr_t mark)
 		return false;
 	frame = *top;
 	thread = thread_of(frame);
-	if (unlikely(*frame->gate || frame->gate[SPANBPF_BELL_]) || unlikely(thread->busy_mark))
+	if (unlikely(!gate_is_open(frame)) || unlikely(thread->busy_mark))
 		return false;
 	set_busy(thread, mark);
 	site = (struct spanbpf_site *)first_free_text(thread, frame);
