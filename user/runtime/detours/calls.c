@@ -88,11 +88,21 @@ static __attribute__((noinline)) uint32_t new_trampoline(uintptr_t return_addres
 	return number;
 }
 
+ALWAYS_INLINE uintptr_t trampoline_address(uint32_t number)
+{
+	return (uintptr_t)spanbpf_trampolines + (uintptr_t)number * TRAMPOLINE_BYTES;
+}
+
 /* Calls that are near each other have slots that are, so few pages are touched. */
+ALWAYS_INLINE uint16_t *trampoline_slot(uintptr_t return_address, uintptr_t tries)
+{
+	return &trampoline_slots[(return_address / 4 + tries) % TRAMPOLINE_SLOTS];
+}
+
 ALWAYS_INLINE uint32_t trampoline_for(uintptr_t return_address)
 {
-	for (uintptr_t index = return_address / 4;; index++) {
-		uint16_t *slot = &trampoline_slots[index % TRAMPOLINE_SLOTS];
+	for (uintptr_t tries = 0;; tries++) {
+		uint16_t *slot = trampoline_slot(return_address, tries);
 		uint32_t number = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
 
 		if (likely(spanbpf_trampoline_returns[number] == return_address))
@@ -180,12 +190,17 @@ ALWAYS_INLINE bool runs_with_all_duties(struct spanbpf_frame *frame)
 	return fast_path_runs(frame) && spanbpf_runtime.clock == SPAN_CLOCK_COUNTER;
 }
 
+ALWAYS_INLINE uint64_t hash_of(uintptr_t site)
+{
+	return function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+}
+
 /* Returns false if the slow path is needed. */
 ALWAYS_INLINE bool try_enter(uintptr_t site, uintptr_t mark, struct fast_duties duties)
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = *top;
-	uint64_t hash = function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+	uint64_t hash = hash_of(site);
 	enum fast_enter result;
 
 	do
@@ -237,7 +252,7 @@ static __attribute__((noinline)) bool take_special(uintptr_t site, struct detour
 	return false;
 }
 
-__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
+static __attribute__((noinline)) uintptr_t detour_in_otherwise(struct detour *detour,
 							       uintptr_t site)
 {
 	uintptr_t mark = (uintptr_t)&detour->return_address;
@@ -261,7 +276,38 @@ __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *de
 		if ((*fast_top_pointer())[-1].mark != mark)
 			return 0;
 	}
-	return (uintptr_t)spanbpf_trampolines + (uintptr_t)trampoline * TRAMPOLINE_BYTES;
+	return trampoline_address(trampoline);
+}
+
+static __attribute__((noinline)) uintptr_t detour_in_after_miss(struct detour *detour,
+								uintptr_t site)
+{
+	return fast_path_correct_miss(hash_of(site)) ? spanbpf_detour_in(detour, site)
+						     : detour_in_otherwise(detour, site);
+}
+
+/* The usual call needs no stack frame here, since anything else is a tail call. */
+__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
+							       uintptr_t site)
+{
+	top_pointer top = fast_top_pointer();
+	struct spanbpf_frame *frame = *top;
+	uintptr_t mark = (uintptr_t)&detour->return_address;
+	/* Acquire: pairs with the release in take_trampoline. */
+	uint32_t trampoline =
+		__atomic_load_n(trampoline_slot(detour->return_address, 0), __ATOMIC_ACQUIRE);
+	enum fast_enter result;
+
+	if (unlikely(site & (SITE_ROLE_MASK | SITE_IN_LIBC)) || unlikely(!frame[-1].node) ||
+	    unlikely(spanbpf_trampoline_returns[trampoline] != detour->return_address) ||
+	    unlikely(frame[-1].mark <= mark) || unlikely(!fastest_path_runs(frame)))
+		return detour_in_otherwise(detour, site);
+	result = fast_path_try_open(top, frame, (struct spanbpf_site *)site, hash_of(site), mark,
+				    PLAIN_DUTIES);
+	if (likely(result == FAST_OPENED))
+		return trampoline_address(trampoline);
+	return result == FAST_MISSED ? detour_in_after_miss(detour, site)
+				     : detour_in_otherwise(detour, site);
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
