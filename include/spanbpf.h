@@ -217,7 +217,7 @@ SPANBPF_EXPORT_ void spanbpf_suspend(struct spanbpf_fiber *fiber, uintptr_t byte
 #define SPANBPF_INLINE_ inline __attribute__((__visibility__("hidden"))) SPANBPF_FORCE_
 #define SPANBPF_ADDRESS_(object) reinterpret_cast<uintptr_t>(&(object))
 #define SPANBPF_NUMBER_(number) static_cast<uint64_t>(number)
-#define SPANBPF_COUNTER_(frame) (static_cast<spanbpf_counter *>((frame).node))
+#define SPANBPF_COUNTER_(node) (static_cast<spanbpf_counter *>(node))
 #define SPANBPF_NULL_ nullptr
 #define SPANBPF_AS_VOID_(expression) static_cast<void>(expression)
 #else
@@ -229,7 +229,7 @@ SPANBPF_EXPORT_ void spanbpf_suspend(struct spanbpf_fiber *fiber, uintptr_t byte
 #endif
 #define SPANBPF_ADDRESS_(object) ((uintptr_t)(&(object)))
 #define SPANBPF_NUMBER_(number) ((uint64_t)(number))
-#define SPANBPF_COUNTER_(frame) ((struct spanbpf_counter *)(frame).node)
+#define SPANBPF_COUNTER_(node) ((struct spanbpf_counter *)(node))
 #define SPANBPF_NULL_ ((void *)0)
 #define SPANBPF_AS_VOID_(expression) ((void)(expression))
 #endif
@@ -370,14 +370,28 @@ SPANBPF_INLINE_ int spanbpf_may_be_dead_(const struct spanbpf_frame *frame, uint
  * its frame, and a leave takes its frame's node away, before either looks at a node.
  */
 
-/* Closes the top frame's call if it is untimed. Otherwise does nothing, and returns false. */
+/*
+ * Takes the top frame's node away. Returns NULL if it had none, or if a handler has just changed
+ * all of the thread's nodes.
+ */
+SPANBPF_INLINE_ void *spanbpf_claim_node_(struct spanbpf_frame *frame)
+{
+	void *parent = frame[-1].node, *node;
+
+	SPANBPF_FENCE_(frame - 1, frame->node);
+	node = frame->node;
+	frame->node = SPANBPF_NULL_;
+	SPANBPF_FENCE_(frame, frame[-1].node);
+	return __builtin_expect(frame[-1].node == parent, 1) ? node : SPANBPF_NULL_;
+}
+
+/* Closes the top frame's call if it is untimed. Otherwise returns false. */
 SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 {
-	struct spanbpf_counter *node = SPANBPF_COUNTER_(*frame);
+	struct spanbpf_counter *node = SPANBPF_COUNTER_(spanbpf_claim_node_(frame));
 
 	if (__builtin_expect(!node, 0))
 		return 0;
-	frame->node = SPANBPF_NULL_;
 	SPANBPF_FENCE_(frame, node->untimed);
 	if (__builtin_expect(!(node->untimed & 1), 0)) {
 		frame->node = node;
@@ -396,7 +410,7 @@ SPANBPF_INLINE_ int spanbpf_close_untimed_(struct spanbpf_frame *frame)
 SPANBPF_INLINE_ int spanbpf_open_untimed_(struct spanbpf_frame *frame, struct spanbpf_site *site,
 					  uintptr_t mark)
 {
-	struct spanbpf_counter *parent = SPANBPF_COUNTER_(frame[-1]), *node;
+	struct spanbpf_counter *parent = SPANBPF_COUNTER_(frame[-1].node), *node;
 
 	if (__builtin_expect(frame->mark != mark, 0) || __builtin_expect(!parent, 0) ||
 	    spanbpf_may_be_dead_(frame - 1, mark))

@@ -153,7 +153,7 @@ $(BUILD)/tests/%: tests/e2e/programs/%.c $(BUILD)/libspanbpf.a
 
 test-programs: $(addprefix $(BUILD)/tests/,work awkward confined endings switching waits causes labelled leaks service mock_clock \
 	hostile libraries without_bpf forking turnover chaos huge_text restricted own_profile tokens planted \
-	probed probed_unmarked past)
+	probed probed_unmarked past forking_handler)
 
 e2e-inputs: all examples examples-large test-programs $(CONSUMERS) build/consumers/prometheus/usr/bin/prometheus
 

@@ -10,6 +10,7 @@
 #include "runtime/state/node.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 
 #define MILLI 2500000ULL /* in cycles */
 #define CALL_CYCLES 200
@@ -50,21 +51,22 @@ static struct trial {
 
 static volatile enum half stepped = NEITHER;
 static volatile int steps;
-static volatile bool has_handled;
+static volatile bool has_handled, is_child;
 static struct arena_node *request_node, *subject_node;
 static uint64_t requests, calls;
 static int failures;
 
 static sigjmp_buf escape;
 
-static void marked(void), is_brief(void), jumps_out(void);
+static void marked(void), is_brief(void), jumps_out(void), forks(void);
 
 /* Where a handler's spans are lost, one kind of handler stands for all. */
 static void on_trap(int number, siginfo_t *info, void *context)
 {
 	const struct thread *thread = current_thread();
 	bool is_shut = thread->active && (!thread_top[-1].node || thread->busy_mark);
-	bool is_worth_trying = !is_shut || trial.handler == is_brief || trial.handler == jumps_out;
+	bool is_worth_trying = !is_shut || trial.handler == is_brief ||
+			       trial.handler == jumps_out || trial.handler == forks;
 
 	(void)number;
 	(void)info;
@@ -247,6 +249,20 @@ static void jumps_out(void)
 		siglongjmp(escape, 1);
 }
 
+static void forks(void)
+{
+	int status;
+	pid_t child = fork();
+
+	is_child = child == 0;
+	if (is_child)
+		signal(SIGSEGV, SIG_DFL);
+	else if (waitpid(child, &status, 0) != child || status != 0)
+		fail_msg("%s, mode %d, half %d, step %d: the child has failed", trial.subject->name,
+			 trial.mode, trial.half, steps);
+	is_brief();
+}
+
 /* The trials. */
 
 static void prepare(void)
@@ -256,6 +272,7 @@ static void prepare(void)
 	if (trial.mode == IDLE)
 		return;
 	observer_attach(&observer, clock_now);
+	spanbpf_runtime.invitations[0].passes_to_children = true;
 	observer_lease()->flags = trial.mode == EXACT ? 0 : LEASE_ALLOWS_SAMPLING;
 	for (int call = 0; call < CALLS_BEFORE; call++)
 		request();
@@ -346,6 +363,11 @@ static bool run_trial(void)
 	trial.step = steps;
 	for (int call = 0; call < CALLS_AFTER; call++)
 		request();
+	if (is_child)
+		_exit(current_thread()->active &&
+				      current_thread()->identity.tid == (uint32_t)getpid()
+			      ? 0
+			      : 1);
 	/* An estimate of untimed calls can be somewhat above the truth. */
 	fault = judge(observer_window(&observer, clock_now), 2 * (clock_now - start));
 	if (fault)
@@ -419,6 +441,11 @@ TEST(a_handler_may_leave_with_longjmp)
 	try_every_step(jumps_out, EXACT, UNTIMED);
 }
 
+TEST(a_handler_may_fork_and_return_in_the_child)
+{
+	try_every_step(forks, EXACT, UNTIMED);
+}
+
 static int set_up(void **state)
 {
 	(void)state;
@@ -443,6 +470,7 @@ int main(void)
 		cmocka_unit_test(a_handler_may_make_the_thread_idle),
 		cmocka_unit_test(a_handler_may_wake_the_thread),
 		cmocka_unit_test(a_handler_may_leave_with_longjmp),
+		cmocka_unit_test(a_handler_may_fork_and_return_in_the_child),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, NULL);

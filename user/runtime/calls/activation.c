@@ -19,8 +19,9 @@
 #include "runtime/state/thread.h"
 
 /*
- * A thread can move in a signal handler that has interrupted inline code, which may then put a node
- * of the old arena in a frame. The slow path mends that, so it takes this many calls after a move.
+ * A thread can move in a signal handler that has interrupted inline code. Code from an older header
+ * may then put a node of the old arena in a frame. The slow path mends that, so it takes this many
+ * calls after a move.
  */
 #define SLOW_CALLS_AFTER_MOVE 32
 
@@ -132,7 +133,7 @@ static bool unpark(struct thread *thread)
 static bool take_arena(struct thread *thread, uint32_t tier, uint64_t now,
 		       struct thread_arena *arena)
 {
-	if (now < thread->next_move_cycles)
+	if (now < thread->next_move_cycles || is_parents(thread))
 		return false;
 	if (tier < SLOT_TIERS &&
 	    (spanbpf_slot_take(thread, tier, now, arena) ||
@@ -242,7 +243,7 @@ static void replace_stale_nodes(struct thread *thread, uint64_t now)
 		if (!is_stale(thread, frame->node))
 			continue;
 		interrupt_call(frame->node, now);
-		spanbpf_find_own_node(thread, frame);
+		frame->node = frame[-1].node ? spanbpf_child_for(thread, frame) : NULL;
 		if (frame->node && !node_is_open(frame->node))
 			node_open(frame->node, now, now);
 	}

@@ -46,6 +46,12 @@ ALWAYS_INLINE bool notice_fork(void)
 	return __atomic_load_n(&spanbpf_process.is_ready, __ATOMIC_ACQUIRE);
 }
 
+/* Returns true in the child of a fork, while the thread still has its parent's arena. */
+ALWAYS_INLINE bool is_parents(const struct thread *thread)
+{
+	return thread->arena_process_id != spanbpf_process.identity.id;
+}
+
 /* Returns the switch word, once the process has answered the bell. It is 0 while spans are off. */
 ALWAYS_INLINE uint64_t switch_word(void)
 {
@@ -62,17 +68,12 @@ ALWAYS_INLINE bool begin_work(struct thread *thread, uintptr_t mark)
 {
 	if (!notice_fork())
 		return false;
-	if (unlikely(thread->arena_process_id != spanbpf_process.identity.id))
-		spanbpf_identify_thread(thread);
-	if (thread->busy_mark) {
-		/*
-		 * A signal handler runs lower on the stack than the work that it interrupted. A
-		 * higher mark means that a handler has left that work with longjmp.
-		 */
-		if (mark - thread->busy_mark >= DEAD_STACK_BYTES)
-			return false;
+	if (unlikely(is_parents(thread)) && !spanbpf_adopt_thread(thread, mark))
+		return false;
+	if (has_interrupted(mark, thread->busy_mark))
+		return false;
+	if (thread->busy_mark)
 		spanbpf_fall_idle(thread);
-	}
 	thread->busy_mark = mark;
 	SIGNAL_FENCE();
 	return true;

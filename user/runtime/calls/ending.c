@@ -88,17 +88,11 @@ void spanbpf_end_if_popped(struct thread *thread, uint64_t now)
 	spanbpf_pop_through(thread, thread_top - 1, now);
 }
 
-void spanbpf_find_own_node(struct thread *thread, struct spanbpf_frame *frame)
-{
-	frame->node = frame[-1].node ? spanbpf_child_for(thread, frame) : NULL;
-}
-
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles)
 {
 	struct thread *thread = thread_of(frame);
 
 	if (unlikely(!node || !thread->active)) {
-		spanbpf_find_own_node(thread, frame);
 		spanbpf_pop_through(thread, frame, stopwatch());
 		return;
 	}

@@ -21,11 +21,9 @@ void spanbpf_close_if_left_open(struct thread *thread, struct arena_node *node);
  * pops a frame that has got a node. This ends the call of such a frame.
  */
 void spanbpf_end_if_popped(struct thread *thread, uint64_t now);
-/* Gives a frame the node of its path in the thread's present arena, or NULL. */
-void spanbpf_find_own_node(struct thread *thread, struct spanbpf_frame *frame);
 /*
  * Finishes a leave for which the fast path has closed the node, but found more to do. The node is
- * NULL if a signal handler had just moved the thread or made it idle.
+ * NULL if a signal handler had just changed the thread's nodes.
  */
 void spanbpf_finish_leave(struct spanbpf_frame *frame, struct arena_node *node, uint64_t cycles);
 

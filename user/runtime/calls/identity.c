@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "runtime/calls/identity.h"
 
+#include "runtime/memory/dummy_arena.h"
 #include "runtime/memory/stack.h"
 #include "runtime/state/compiler.h"
 #include "runtime/state/node.h"
@@ -8,6 +9,9 @@
 #include "runtime/state/process.h"
 
 #include <time.h>
+
+/* After this many enters and leaves, a child is taken to stay in the handler that forked it. */
+#define STEPS_IN_FORKING_HANDLER 20000
 
 /* A thread's CPU clock is named after its id, which saves a system call that could be filtered. */
 uint32_t spanbpf_own_tid(void)
@@ -42,6 +46,7 @@ void spanbpf_identify_thread(struct thread *thread)
 		thread->arena.slot = NULL;
 	thread->arena_process_id = spanbpf_process.identity.id;
 	thread->busy_mark = 0;
+	thread->steps_in_handler_left = 0;
 	thread->next_move_cycles = 0;
 	identity->frames_address = (uintptr_t)&thread->frames[1];
 	identity->top_address = (uintptr_t)&thread_top;
@@ -49,6 +54,20 @@ void spanbpf_identify_thread(struct thread *thread)
 	spanbpf_forget_nodes(thread);
 	/* Release: the loader reads the rest only of a thread that has the process's id. */
 	__atomic_store_n(&identity->process_id, spanbpf_process.identity.id, __ATOMIC_RELEASE);
+}
+
+bool spanbpf_adopt_thread(struct thread *thread, uintptr_t mark)
+{
+	if (thread->steps_in_handler_left && has_interrupted(mark, interrupted_mark(thread))) {
+		if (!spanbpf_semaphores || --thread->steps_in_handler_left)
+			return false;
+		while (thread->active && thread_top > &thread->frames[1] &&
+		       (!thread_top[-1].node || thread_top[-1].node == &thread->scratch))
+			thread_top--;
+	}
+	spanbpf_identify_thread(thread);
+	forget_popped_inheritance(thread);
+	return true;
 }
 
 /*
@@ -73,12 +92,24 @@ static void keep_stack(uint32_t index)
 	spanbpf_process.identity.stacks_used = index + 1;
 }
 
+/* The interrupted work ends as the parent's would, and only then is the thread the child's. */
+static void let_work_end(struct thread *thread, bool parent_is_founder)
+{
+	thread->steps_in_handler_left = STEPS_IN_FORKING_HANDLER;
+	thread->counts = false;
+	stop_fast_path(thread);
+	spanbpf_set_gates(thread);
+	if (thread->active || spanbpf_semaphores)
+		spanbpf_make_dummy_arena(thread, parent_is_founder);
+}
+
 void spanbpf_begin_child(bool is_in_handler)
 {
 	struct runtime *runtime = &spanbpf_runtime;
 	struct process *process = &spanbpf_process;
 	struct thread *thread = current_thread();
 	uint32_t tid = spanbpf_own_tid();
+	bool parent_is_founder = runtime->table && runtime->table->header.founder_id == runtime->id;
 
 	/* Relaxed: `is_ready` publishes the rest. */
 	if (__atomic_exchange_n(&process->is_starting, true, __ATOMIC_RELAXED))
@@ -99,7 +130,10 @@ void spanbpf_begin_child(bool is_in_handler)
 	if (thread) {
 		keep_stack((uint32_t)(((char *)thread - runtime->threads) / THREAD_BYTES));
 		thread->identity.inherited_depth = (uint32_t)(thread_top - thread->frames) - 1;
-		spanbpf_identify_thread(thread);
+		if (is_in_handler && interrupted_mark(thread))
+			let_work_end(thread, parent_is_founder);
+		else
+			spanbpf_identify_thread(thread);
 	}
 	/* Release: pairs with the acquire in notice_fork. */
 	__atomic_store_n(&process->is_ready, 1, __ATOMIC_RELEASE);

@@ -12,6 +12,12 @@ void spanbpf_identify_thread(struct thread *thread);
 /* Makes the thread idle without touching its nodes, which may be in a parent's arena. */
 void spanbpf_forget_nodes(struct thread *thread);
 
+/*
+ * In the child of a fork, identifies a thread that still has its parent's arena. Returns false in a
+ * signal handler that has forked, while the work that it interrupted may still go on.
+ */
+bool spanbpf_adopt_thread(struct thread *thread, uintptr_t mark);
+
 /* Gives a process that is starting its identity. */
 void spanbpf_begin_process(uint32_t pid);
 /*

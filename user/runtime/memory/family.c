@@ -23,11 +23,6 @@
 #define STUB_CODE 0xd65f03c0d503201fULL
 #endif
 
-static uint64_t pool_bytes(const struct pool_shape *shape)
-{
-	return shape->smallest_slots ? pool_tier(shape, SLOT_TIERS).offset : 0;
-}
-
 /* The smallest slots bound the number of threads, so they shrink last. */
 void spanbpf_size_memory(bool with_children)
 {

@@ -213,18 +213,17 @@ ALWAYS_INLINE void fast_path_close(top_pointer top, struct spanbpf_frame *frame,
 				   struct fast_duties duties)
 {
 	struct thread *thread = thread_of(frame);
-	struct arena_node *node = frame->node;
+	struct arena_node *node = spanbpf_claim_node_(frame);
 	uint64_t now, cycles;
 
-	frame->node = NULL;
+	if (unlikely(!node)) {
+		duties.finish_leave(frame, NULL, 0);
+		return;
+	}
 	SIGNAL_FENCE();
-	if (unlikely(!node || !node_is_open(node))) {
-		if (likely(node && node_is_open_untimed(node))) {
-			ADD(node->untimed, 1);
-			*top = frame;
-		} else {
-			duties.finish_leave(frame, NULL, 0);
-		}
+	if (unlikely(!node_is_open(node))) {
+		ADD(node->untimed, node->untimed & 1);
+		*top = frame;
 		return;
 	}
 	/* It may be time for the next grant. */

@@ -35,7 +35,7 @@ static void count_untimed_call(void)
 static void count_loss_if_watched(struct thread *thread, enum arena_loss cause)
 {
 	/* Relaxed: this is only a counter, shared with signal handlers. */
-	if (thread->active && notice_fork())
+	if (thread->active && notice_fork() && !is_parents(thread))
 		__atomic_fetch_add(&thread->shard->losses[cause], 1, __ATOMIC_RELAXED);
 	else
 		count_untimed_call();
@@ -221,7 +221,7 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 	frame = spanbpf_stack_find(thread, mark, function);
 	if (frame) {
 		/* A signal handler woke the thread just as this frame was being pushed. */
-		if (thread->active && !frame->node)
+		if (thread->active && !node_to_end(frame))
 			count_loss(thread, ARENA_LOSS_INTERRUPTED);
 		spanbpf_pop_unbalanced(thread, frame + 1, now);
 		spanbpf_pop_through(thread, frame, now);
@@ -278,8 +278,9 @@ void spanbpf_set_id(uint64_t id)
 {
 	struct thread *thread = spanbpf_catch_up();
 
-	for (struct spanbpf_frame *frame = thread_top - 1; thread && frame > thread->frames;
-	     frame--) {
+	if (!thread || !begin_work(thread, (uintptr_t)__builtin_frame_address(0)))
+		return;
+	for (struct spanbpf_frame *frame = thread_top - 1; frame > thread->frames; frame--) {
 		struct arena_node *node = frame->node;
 
 		if (node && node->kind == NAME_LABEL)
@@ -288,4 +289,5 @@ void spanbpf_set_id(uint64_t id)
 			node_set_id(node, id);
 		break;
 	}
+	end_work(thread);
 }

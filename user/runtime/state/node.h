@@ -67,8 +67,8 @@ ALWAYS_INLINE bool node_is_open_untimed(const struct arena_node *node)
 }
 
 /*
- * Returns the node of a frame that is being ended, or NULL. A signal handler that jumped out of the
- * fast path has left a frame with no node, whose call may be open all the same.
+ * Returns the node of a frame that is being ended, or NULL. A frame can lack its node while its
+ * call is open: a signal handler has jumped out of the fast path, or moved the thread under it.
  */
 ALWAYS_INLINE struct arena_node *node_to_end(struct spanbpf_frame *frame)
 {

@@ -116,6 +116,11 @@ extern struct runtime spanbpf_runtime;
 extern struct process spanbpf_process;
 #pragma GCC visibility pop
 
+static inline uint64_t pool_bytes(const struct pool_shape *shape)
+{
+	return shape->smallest_slots ? pool_tier(shape, SLOT_TIERS).offset : 0;
+}
+
 #ifdef SPANBPF_TEST_CLOCK
 uint64_t spanbpf_test_clock(bool advance);
 #define span_now(kind) ((void)(kind), spanbpf_test_clock(true))

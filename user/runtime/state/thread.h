@@ -138,6 +138,8 @@ struct thread {
 	struct terms terms;
 	struct thread_arena arena;
 	uint64_t arena_process_id; /* after a fork, the arena is the parent's */
+	/* Not 0 while the arena is a dummy, which memory/dummy_arena.h explains. */
+	uint32_t steps_in_handler_left;
 	struct arena_row scratch_rows[2] __attribute__((aligned(64)));
 	struct arena_node scratch;
 	/* Frame 0 stands for the root. No span stays in the last two. */
@@ -178,6 +180,23 @@ ALWAYS_INLINE struct thread *current_thread(void)
 ALWAYS_INLINE struct arena_shard *arena_shard_of(const struct thread_arena *arena)
 {
 	return (struct arena_shard *)((char *)arena->header + SLOT_SHARD_OFFSET);
+}
+
+/* For a signal handler: returns the mark of the runtime's work that it has interrupted, or 0. */
+ALWAYS_INLINE uintptr_t interrupted_mark(const struct thread *thread)
+{
+	if (thread->busy_mark)
+		return thread->busy_mark;
+	return thread->active && !thread_top[-1].node ? thread_top[-1].mark : 0;
+}
+
+/*
+ * A signal handler runs lower on the stack than the work that it interrupted. A higher mark means
+ * that a handler has left that work with longjmp.
+ */
+ALWAYS_INLINE bool has_interrupted(uintptr_t mark, uintptr_t work_mark)
+{
+	return work_mark && mark - work_mark >= DEAD_STACK_BYTES;
 }
 
 /* Sends the thread's next span to the slow path. */
