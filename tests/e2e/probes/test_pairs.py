@@ -155,7 +155,8 @@ def test_functions_and_pairs_get_slow_calls_and_findings(why):
     flags = [*REQUEST, "--func", "f_serve", "--func", "f_lock", why]
     (window,), done = profile_command(PROBED, "convoy", 1500, flags=flags)
     assert summed([window])["f_serve>f_lock"] == 1500
-    words = r"1\. f_serve: .* blocked in f_serve > f_lock, behind vacuum in clock_nanosleep \(PID"
+    # On a busy machine, a wait for a CPU may rightly come first.
+    words = r"\d\. f_serve: .* blocked in f_serve > f_lock, behind vacuum in clock_nanosleep \(PID"
     with measured_time():
         assert re.search(words, done.stderr), done.stderr
 

@@ -279,16 +279,9 @@ static __attribute__((noinline)) uintptr_t detour_in_otherwise(struct detour *de
 	return trampoline_address(trampoline);
 }
 
-static __attribute__((noinline)) uintptr_t detour_in_after_miss(struct detour *detour,
-								uintptr_t site)
-{
-	return fast_path_correct_miss(hash_of(site)) ? spanbpf_detour_in(detour, site)
-						     : detour_in_otherwise(detour, site);
-}
-
 /* The usual call needs no stack frame here, since anything else is a tail call. */
-__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
-							       uintptr_t site)
+ALWAYS_INLINE uintptr_t detour_in(struct detour *detour, uintptr_t site,
+				  uintptr_t (*after_miss)(struct detour *, uintptr_t))
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = *top;
@@ -306,8 +299,26 @@ __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *de
 				    PLAIN_DUTIES);
 	if (likely(result == FAST_OPENED))
 		return trampoline_address(trampoline);
-	return result == FAST_MISSED ? detour_in_after_miss(detour, site)
-				     : detour_in_otherwise(detour, site);
+	return result == FAST_MISSED ? after_miss(detour, site) : detour_in_otherwise(detour, site);
+}
+
+/* A signal handler has changed the guess again. */
+static __attribute__((noinline)) uintptr_t after_second_miss(struct detour *detour, uintptr_t site)
+{
+	fast_path_correct_miss(hash_of(site));
+	return detour_in_otherwise(detour, site);
+}
+
+static __attribute__((noinline)) uintptr_t after_first_miss(struct detour *detour, uintptr_t site)
+{
+	return fast_path_correct_miss(hash_of(site)) ? detour_in(detour, site, after_second_miss)
+						     : detour_in_otherwise(detour, site);
+}
+
+__attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,
+							       uintptr_t site)
+{
+	return detour_in(detour, site, after_first_miss);
 }
 
 static __attribute__((noinline)) void leave_otherwise(uintptr_t mark)
