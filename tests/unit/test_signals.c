@@ -7,6 +7,7 @@
 #include "code/patches/padding.h"
 #include "moved_clock.h"
 #include "runtime/calls/terms.h"
+#include "runtime/memory/tree.h"
 #include "runtime/state/node.h"
 
 #include <signal.h>
@@ -16,7 +17,7 @@
 #define CALL_CYCLES 200
 #define TRAP_FLAG 0x100
 /* Later instructions are deep in the slow path, which keeps handlers out. */
-#define STEPS_MAX 200
+#define STEPS_MAX 300
 #define CALLS_BEFORE 40
 #define CALLS_AFTER 100
 
@@ -55,6 +56,10 @@ static volatile bool has_handled, is_child;
 static struct arena_node *request_node, *subject_node;
 static uint64_t requests, calls;
 static int failures;
+/* If this is set, the runtime expects the handler where the stepped call comes. */
+static bool guesses_wrong;
+/* The handler runs at this many later instructions too. */
+static int repeats;
 
 static sigjmp_buf escape;
 
@@ -72,9 +77,11 @@ static void on_trap(int number, siginfo_t *info, void *context)
 	(void)info;
 	if (++steps <= STEPS_MAX && (steps <= trial.step || !is_worth_trying))
 		return;
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-	stepped = NEITHER;
-	has_handled = steps <= STEPS_MAX;
+	has_handled |= steps <= STEPS_MAX;
+	if (steps > trial.step + repeats) {
+		((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+		stepped = NEITHER;
+	}
 	if (has_handled)
 		trial.handler();
 }
@@ -90,6 +97,10 @@ static __attribute__((noinline)) void work(void)
 {
 	set_stepping(false);
 	subject_node = thread_top[-1].node;
+	if (trial.handler == is_brief &&
+	    strcmp(spanbpf_node_name(current_thread(), subject_node), "handler") == 0)
+		fail_msg("%s, step %d: the frame has the handler's node", trial.subject->name,
+			 steps);
 	if (trial.mode != IDLE && trial.subject->call == marked &&
 	    strcmp(thread_top[-1].site->name, "handler") == 0)
 		fail_msg("step %d: the frame has the handler's site", steps);
@@ -106,6 +117,8 @@ static __attribute__((noinline)) void request(void)
 	calls++;
 	/* The runtime thus knows the handler's path, and expects the subject after it. */
 	if (requests == 1 && trial.mode != IDLE)
+		is_brief();
+	for (int call = 0; guesses_wrong && stepped == ENTER && call < 2; call++)
 		is_brief();
 	set_stepping(stepped == ENTER);
 	trial.subject->call();
@@ -360,7 +373,7 @@ static bool run_trial(void)
 	make_stepped_request();
 	if (trial.mode == IDLE && !has_handled)
 		return false;
-	trial.step = steps;
+	trial.step = repeats ? trial.step + 1 : steps;
 	for (int call = 0; call < CALLS_AFTER; call++)
 		request();
 	if (is_child)
@@ -402,6 +415,20 @@ static void try_every_step(void (*handler)(void), enum mode first, enum mode las
 TEST(a_handler_is_counted_or_is_a_counted_loss)
 {
 	try_every_step(is_brief, EXACT, UNTIMED);
+}
+
+TEST(a_handler_may_change_a_guess_that_is_being_corrected)
+{
+	guesses_wrong = true;
+	try_every_step(is_brief, EXACT, UNTIMED);
+	guesses_wrong = false;
+}
+
+TEST(handlers_may_come_an_instruction_apart)
+{
+	repeats = 4;
+	try_every_step(is_brief, EXACT, UNTIMED);
+	repeats = 0;
 }
 
 TEST(a_handler_may_call_the_function_that_it_interrupted)
@@ -463,6 +490,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_handler_is_counted_or_is_a_counted_loss),
+		cmocka_unit_test(a_handler_may_change_a_guess_that_is_being_corrected),
+		cmocka_unit_test(handlers_may_come_an_instruction_apart),
 		cmocka_unit_test(a_handler_may_call_the_function_that_it_interrupted),
 		cmocka_unit_test(a_handler_may_start_to_time_the_calls_around_it),
 		cmocka_unit_test(a_handler_may_stop_the_counting),

@@ -42,11 +42,11 @@ ALWAYS_INLINE bool fast_path_runs(struct spanbpf_frame *frame)
 }
 
 /*
- * Makes the child with that hash the next guess for `frame`. Returns false if there is no such
- * child. A search through many siblings misses the cache and the branch predictor at each step, so
- * the thread's cache of hints is tried first.
+ * Makes the child with that hash the next guess for `frame`. Returns it, or NULL if there is no
+ * such child. A search through many siblings misses the cache and the branch predictor at each
+ * step, so the thread's cache of hints is tried first.
  */
-ALWAYS_INLINE bool fast_path_guess_again(struct spanbpf_frame *frame, uint64_t hash)
+ALWAYS_INLINE struct arena_node *fast_path_guess_again(struct spanbpf_frame *frame, uint64_t hash)
 {
 	struct thread *thread = thread_of(frame);
 	struct arena_node *parent = frame[-1].node, *nodes = thread->arena.nodes;
@@ -61,9 +61,10 @@ ALWAYS_INLINE bool fast_path_guess_again(struct spanbpf_frame *frame, uint64_t h
 		if (has_hints)
 			*hint = index;
 	}
-	if (index)
-		parent->last_child->successor = &nodes[index];
-	return index != 0;
+	if (!index)
+		return NULL;
+	parent->last_child->successor = &nodes[index];
+	return &nodes[index];
 }
 
 /* While the mark is not 0, signal handlers leave the thread's text and its slow path alone. */
@@ -111,9 +112,8 @@ ALWAYS_INLINE struct fast_duties duties_of(struct spanbpf_frame *frame)
 }
 
 /*
- * The mark is stored twice. A signal handler that runs just after the push must not find a
- * stale mark and take the frame for dead. A handler that runs just before the push uses
- * this frame itself, and overwrites the first store.
+ * For a busy thread. The mark is stored twice, since a signal handler that runs just before the
+ * push uses this frame itself. One that jumps out just after the push must leave the right mark.
  */
 ALWAYS_INLINE void fast_path_push(top_pointer top, struct spanbpf_frame *frame,
 				  struct spanbpf_site *site, uintptr_t mark)
@@ -160,9 +160,15 @@ ALWAYS_INLINE enum fast_enter fast_path_try_open(top_pointer top, struct spanbpf
 {
 	struct arena_node *parent;
 
-	fast_path_push(top, frame, site, mark);
+	frame->mark = mark;
+	SIGNAL_FENCE();
+	frame->site = site;
+	SIGNAL_FENCE();
+	*top = frame + 1;
+	SIGNAL_FENCE();
 	parent = frame[-1].node;
-	if (likely(parent)) {
+	/* A signal handler that ran before the push has left its own mark. */
+	if (likely(frame->mark == mark) && likely(parent)) {
 		struct arena_node *node = parent->last_child->successor;
 
 		if (unlikely(node->name_hash != hash))
@@ -181,7 +187,7 @@ ALWAYS_INLINE bool fast_path_correct_miss(uint64_t hash)
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = *top - 1;
-	bool is_known = fast_path_guess_again(frame, hash);
+	bool is_known = fast_path_guess_again(frame, hash) != NULL;
 
 	SIGNAL_FENCE();
 	*top = frame;

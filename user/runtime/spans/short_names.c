@@ -38,9 +38,7 @@ ALWAYS_INLINE bool try_name(const char *key, const char *text, uintptr_t mark, u
 			name_hash_of_kind(site->name, length, key ? NAME_LABEL : NAME_SPAN);
 		node = parent->last_child->successor;
 		if (node->name_hash != site->name_hash)
-			node = fast_path_guess_again(frame, site->name_hash)
-				       ? parent->last_child->successor
-				       : NULL;
+			node = fast_path_guess_again(frame, site->name_hash);
 	}
 	if (likely(node && !node_is_open(node))) {
 		bool reads_no_clock = key && is_fastest;

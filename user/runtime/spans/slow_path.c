@@ -109,7 +109,10 @@ static void pop_dead(struct thread *thread, const struct spanbpf_site *site, uin
 {
 	struct spanbpf_frame *frame = spanbpf_stack_first_dead(thread, site, mark, stack_pointer);
 
-	if (frame)
+	/* Such a frame is an enter that two signal handlers have interrupted. It starts again. */
+	if (frame == thread_top - 1 && thread->active && !node_to_end(frame))
+		thread_top = frame;
+	else if (frame)
 		spanbpf_pop_unbalanced(thread, frame, now);
 }
 
