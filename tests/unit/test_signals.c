@@ -1,23 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A signal handler with spans can run between any two instructions of an enter or a leave, and its
- * spans can change the thread's state. These tests single-step a span, and run such a handler at
- * each instruction in turn. Only x86-64 lets a program step itself.
+ * spans can change the thread's state. These tests run such a handler at each instruction in turn.
  */
 #include "code/patches/padding.h"
 #include "moved_clock.h"
 #include "runtime/calls/terms.h"
 #include "runtime/memory/tree.h"
 #include "runtime/state/node.h"
+#include "stepper.h"
 
-#include <signal.h>
 #include <sys/wait.h>
 
 #define MILLI 2500000ULL /* in cycles */
-#define CALL_CYCLES 200
-#define TRAP_FLAG 0x100
-/* Later instructions are deep in the slow path, which keeps handlers out. */
-#define STEPS_MAX 300
+#define CALL_CYCLES 1200
 #define CALLS_BEFORE 40
 #define CALLS_AFTER 100
 
@@ -42,71 +38,61 @@ struct subject {
 	bool is_counted;
 };
 
-static struct trial {
-	const struct subject *subject;
+struct scenario {
 	void (*handler)(void);
+	enum mode first, last;
+	bool tries_shut;    /* also the instructions at which a handler's spans are lost */
+	bool guesses_wrong; /* the runtime expects the handler where the stepped call comes */
+	int repeats;
+};
+
+static struct trial {
+	struct scenario scenario;
+	const struct subject *subject;
 	enum mode mode;
 	enum half half;
-	int step;
 } trial;
 
 static volatile enum half stepped = NEITHER;
-static volatile int steps;
-static volatile bool has_handled, is_child;
+static volatile bool is_child;
 static struct arena_node *request_node, *subject_node;
 static uint64_t requests, calls;
-static int failures;
-/* If this is set, the runtime expects the handler where the stepped call comes. */
-static bool guesses_wrong;
-/* The handler runs at this many later instructions too. */
-static int repeats;
-
 static sigjmp_buf escape;
 
-static void marked(void), is_brief(void), jumps_out(void), forks(void);
+static void marked(void), is_brief(void);
 
-/* Where a handler's spans are lost, one kind of handler stands for all. */
-static void on_trap(int number, siginfo_t *info, void *context)
+static _Noreturn void fail_trial(const char *fault)
 {
-	const struct thread *thread = current_thread();
-	bool is_shut = thread->active && (!thread_top[-1].node || thread->busy_mark);
-	bool is_worth_trying = !is_shut || trial.handler == is_brief ||
-			       trial.handler == jumps_out || trial.handler == forks;
-
-	(void)number;
-	(void)info;
-	if (++steps <= STEPS_MAX && (steps <= trial.step || !is_worth_trying))
-		return;
-	has_handled |= steps <= STEPS_MAX;
-	if (steps > trial.step + repeats) {
-		((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-		stepped = NEITHER;
-	}
-	if (has_handled)
-		trial.handler();
+	fail_msg("%s, mode %d, half %d, step %d: %s", trial.subject->name, trial.mode, trial.half,
+		 stepper.step, fault);
+	abort();
 }
 
-static __attribute__((noinline)) void set_stepping(bool is_on)
+ALWAYS_INLINE void begin_half(enum half half)
 {
-	uint64_t flags = __builtin_ia32_readeflags_u64() & ~(uint64_t)TRAP_FLAG;
+	if (stepped == half)
+		stepper_begin();
+}
 
-	__builtin_ia32_writeeflags_u64(flags | (is_on ? TRAP_FLAG : 0));
+ALWAYS_INLINE void end_half(enum half half)
+{
+	if (stepped != half)
+		return;
+	stepper_end();
+	stepped = NEITHER;
 }
 
 static __attribute__((noinline)) void work(void)
 {
-	set_stepping(false);
+	end_half(ENTER);
 	subject_node = thread_top[-1].node;
-	if (trial.handler == is_brief &&
-	    strcmp(spanbpf_node_name(current_thread(), subject_node), "handler") == 0)
-		fail_msg("%s, step %d: the frame has the handler's node", trial.subject->name,
-			 steps);
-	if (trial.mode != IDLE && trial.subject->call == marked &&
-	    strcmp(thread_top[-1].site->name, "handler") == 0)
-		fail_msg("step %d: the frame has the handler's site", steps);
+	if (trial.scenario.handler == is_brief && stepper.has_handled &&
+	    (strcmp(spanbpf_node_name(current_thread(), subject_node), "handler") == 0 ||
+	     (trial.subject->call == marked && strcmp(thread_top[-1].site->name, "handler") == 0)))
+		fail_trial("the frame is the handler's");
 	calls += trial.subject->is_counted;
 	clock_now += CALL_CYCLES;
-	set_stepping(stepped == LEAVE);
+	begin_half(LEAVE);
 }
 
 static __attribute__((noinline)) void request(void)
@@ -118,11 +104,11 @@ static __attribute__((noinline)) void request(void)
 	/* The runtime thus knows the handler's path, and expects the subject after it. */
 	if (requests == 1 && trial.mode != IDLE)
 		is_brief();
-	for (int call = 0; guesses_wrong && stepped == ENTER && call < 2; call++)
+	for (int call = 0; trial.scenario.guesses_wrong && stepped == ENTER && call < 2; call++)
 		is_brief();
-	set_stepping(stepped == ENTER);
+	begin_half(ENTER);
 	trial.subject->call();
-	set_stepping(false);
+	end_half(LEAVE);
 }
 
 /* The subjects: each way to make a span. */
@@ -174,12 +160,10 @@ static __attribute__((noinline, patchable_function_entry(7, 5))) void patched(vo
 
 static void patch(uintptr_t function)
 {
-	uintptr_t page = (uintptr_t)getpagesize(), first = (function - PADDING_BYTES) & -page;
 	struct padding_patch made;
 
 	assert_true(padding_make(&made, (uint8_t *)function - PADDING_BYTES, function,
 				 spanbpf_runtime.detour_address));
-	assert_int_equal(mprotect((void *)first, 2 * page, PROT_READ | PROT_WRITE | PROT_EXEC), 0);
 	memcpy((char *)function - PADDING_BYTES, made.way, sizeof(made.way));
 	memcpy((char *)made.entry, made.on, sizeof(made.on));
 }
@@ -222,8 +206,16 @@ static void follows_a_sibling(void)
 	is_brief();
 }
 
+static void is_rung_inside(void)
+{
+	SPANBPF_SPAN("handler");
+	calls++;
+	spanbpf_ring_own_doorbell();
+}
+
 static void repeats_the_subject(void)
 {
+	stepped = NEITHER;
 	if (trial.subject->is_counted)
 		trial.subject->call();
 }
@@ -271,8 +263,7 @@ static void forks(void)
 	if (is_child)
 		signal(SIGSEGV, SIG_DFL);
 	else if (waitpid(child, &status, 0) != child || status != 0)
-		fail_msg("%s, mode %d, half %d, step %d: the child has failed", trial.subject->name,
-			 trial.mode, trial.half, steps);
+		fail_trial("the child has failed");
 	is_brief();
 }
 
@@ -320,7 +311,7 @@ static const char *judge(const struct profile *window, uint64_t elapsed)
 		if (values[METRIC_TOTAL] > (quantity)elapsed)
 			return "a path has more time than has passed";
 	}
-	if (trial.handler == ends_the_lease)
+	if (trial.scenario.handler == ends_the_lease)
 		return NULL;
 	if (value_at(window, "request", METRIC_COUNT) != (int64_t)requests)
 		return "the enclosing span has a wrong count";
@@ -340,13 +331,14 @@ ALWAYS_INLINE void recover(void)
 	const struct subject *subject = trial.subject;
 	const struct profile *window;
 
+	stepped = NEITHER;
 	trial.subject = &(struct subject){ .call = nothing };
 	request();
 	trial.subject = subject;
 	window = observer_window(&observer, clock_now);
 	for (size_t index = 1; index < window->path_count; index++)
 		if (window->paths[index].values[METRIC_OPEN])
-			fail_msg("%s, step %d: a call is left open", subject->name, steps);
+			fail_trial("a call is left open");
 	requests = calls = 0;
 }
 
@@ -360,130 +352,141 @@ static void make_stepped_request(void)
 	stepped = NEITHER;
 }
 
-/* Returns false if the enter or the leave was over before that step. */
-static bool run_trial(void)
+static void run_trial(void)
 {
 	const char *fault;
 	uint64_t start;
 
+	stepper.has_handled = false;
 	prepare();
 	start = clock_now - requests * CALL_CYCLES;
-	has_handled = false;
-	steps = 0;
 	make_stepped_request();
-	if (trial.mode == IDLE && !has_handled)
-		return false;
-	trial.step = repeats ? trial.step + 1 : steps;
+	if (trial.mode == IDLE && !stepper.has_handled)
+		return;
 	for (int call = 0; call < CALLS_AFTER; call++)
 		request();
 	if (is_child)
-		_exit(current_thread()->active &&
-				      current_thread()->identity.tid == (uint32_t)getpid()
-			      ? 0
-			      : 1);
+		_exit(!current_thread()->active ||
+		      current_thread()->identity.tid != (uint32_t)getpid());
 	/* An estimate of untimed calls can be somewhat above the truth. */
 	fault = judge(observer_window(&observer, clock_now), 2 * (clock_now - start));
-	if (fault)
-		print_error("%s, mode %d, half %d, step %d: %s\n", trial.subject->name, trial.mode,
-			    trial.half, trial.step, fault);
 	observer_detach(&observer);
-	failures += fault != NULL;
-	return has_handled;
+	if (fault)
+		fail_trial(fault);
 }
 
-static void try_every_step(void (*handler)(void), enum mode first, enum mode last)
+static bool is_worth_trying(void)
 {
-	failures = 0;
+	return trial.scenario.tries_shut || trial.mode == IDLE || thread_top[-1].node;
+}
+
+static void try_every_step(void)
+{
+	int handled = 0;
+
+	stepper.lists = is_worth_trying;
+	stepper.step_count = 0;
+	run_trial();
+	stepper.lists = NULL;
+	stepper.handler = trial.scenario.handler;
+	stepper.repeats = trial.scenario.repeats;
+	for (stepper.step = 0; stepper.step < stepper.step_count; stepper.step++) {
+		run_trial();
+		handled += stepper.has_handled;
+	}
+	/* Some instructions run only on some calls. */
+	if (handled < 10)
+		fail_trial("too few of the steps were reached");
+}
+
+static void try_scenario(struct scenario scenario)
+{
 	for (size_t index = 0; index < sizeof(subjects) / sizeof(*subjects); index++) {
 		const struct subject *subject = &subjects[index];
 
-		for (enum mode mode = first; mode <= last && (mode <= EXACT || subject->is_counted);
-		     mode++) {
+		for (enum mode mode = scenario.first;
+		     mode <= scenario.last && (mode <= EXACT || subject->is_counted); mode++) {
 			for (enum half half = ENTER; half < NEITHER; half++) {
-				int trials = 0;
-
-				trial = (struct trial){ subject, handler, mode, half, 0 };
-				while (run_trial())
-					trials++;
-				assert_true(trials > 5);
+				trial = (struct trial){ scenario, subject, mode, half };
+				try_every_step();
 			}
 		}
 	}
-	assert_int_equal(failures, 0);
 }
+
+#define TRY(function, from, to, ...)    \
+	try_scenario((struct scenario){ \
+		.handler = (function), .first = (from), .last = (to), __VA_ARGS__ })
 
 TEST(a_handler_is_counted_or_is_a_counted_loss)
 {
-	try_every_step(is_brief, EXACT, UNTIMED);
+	TRY(is_brief, EXACT, UNTIMED, .tries_shut = true);
+	TRY(is_rung_inside, EXACT, EXACT);
 }
 
 TEST(a_handler_may_change_a_guess_that_is_being_corrected)
 {
-	guesses_wrong = true;
-	try_every_step(is_brief, EXACT, UNTIMED);
-	guesses_wrong = false;
+	TRY(is_brief, EXACT, EXACT, .guesses_wrong = true);
 }
 
 TEST(handlers_may_come_an_instruction_apart)
 {
-	repeats = 4;
-	try_every_step(is_brief, EXACT, UNTIMED);
-	repeats = 0;
+	TRY(is_brief, EXACT, UNTIMED, .repeats = 4);
 }
 
 TEST(a_handler_may_call_the_function_that_it_interrupted)
 {
-	try_every_step(repeats_the_subject, EXACT, UNTIMED);
+	TRY(repeats_the_subject, EXACT, UNTIMED);
 }
 
 TEST(a_handler_may_start_to_time_the_calls_around_it)
 {
-	try_every_step(stalls, UNTIMED, UNTIMED);
-	try_every_step(follows_a_sibling, UNTIMED, UNTIMED);
+	TRY(stalls, UNTIMED, UNTIMED);
+	TRY(follows_a_sibling, UNTIMED, UNTIMED);
 }
 
 TEST(a_handler_may_stop_the_counting)
 {
-	try_every_step(follows_a_pause, UNTIMED_IN_TIMED, UNTIMED_IN_TIMED);
+	TRY(follows_a_pause, UNTIMED_IN_TIMED, UNTIMED_IN_TIMED);
 }
 
 TEST(a_handler_may_move_the_thread)
 {
-	try_every_step(moves_the_thread, EXACT, UNTIMED);
-	try_every_step(moves_and_goes_on, EXACT, UNTIMED);
+	TRY(moves_the_thread, EXACT, UNTIMED);
+	TRY(moves_and_goes_on, EXACT, UNTIMED);
 }
 
 TEST(a_handler_may_make_the_thread_idle)
 {
-	try_every_step(ends_the_lease, EXACT, UNTIMED);
+	TRY(ends_the_lease, EXACT, UNTIMED);
 }
 
 TEST(a_handler_may_wake_the_thread)
 {
-	try_every_step(begins_the_lease, IDLE, IDLE);
+	TRY(begins_the_lease, IDLE, IDLE);
 }
 
 TEST(a_handler_may_leave_with_longjmp)
 {
-	try_every_step(jumps_out, EXACT, UNTIMED);
+	TRY(jumps_out, EXACT, UNTIMED, .tries_shut = true);
 }
 
 TEST(a_handler_may_fork_and_return_in_the_child)
 {
-	try_every_step(forks, EXACT, UNTIMED);
+	TRY(forks, EXACT, UNTIMED, .tries_shut = true);
 }
 
 static int set_up(void **state)
 {
 	(void)state;
 	spanbpf_runtime.cycles_per_milli = MILLI;
+	if (stepper_set_up())
+		return -1;
 	patch((uintptr_t)patched);
 	SPANBPF_RESUME(&fiber);
 	spanbpf_begin("in the fiber");
 	SPANBPF_SUSPEND(&fiber);
-	return sigaction(SIGTRAP,
-			 &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO },
-			 NULL);
+	return 0;
 }
 
 int main(void)

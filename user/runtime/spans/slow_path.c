@@ -208,6 +208,19 @@ void spanbpf_record_slowly(struct spanbpf_site *site, uint64_t start)
 	end_work(thread);
 }
 
+/*
+ * A signal handler can open a span by the fast path while the thread is busy. That span must end
+ * even if the fast path has stopped since.
+ */
+static void leave_while_busy(struct thread *thread, uintptr_t mark, uintptr_t function)
+{
+	struct spanbpf_frame *frame = thread_top - 1;
+
+	if (spanbpf_process.is_ready && !is_parents(thread) && frame->node &&
+	    frame->node != &thread->scratch && frame == spanbpf_stack_find(thread, mark, function))
+		spanbpf_pop_through(thread, frame, stopwatch());
+}
+
 void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 {
 	struct thread *thread = current_thread();
@@ -218,8 +231,12 @@ void spanbpf_leave_slowly(uintptr_t mark, uintptr_t function)
 	 * frame. */
 	if (!thread && !function)
 		thread = spanbpf_thread_acquire();
-	if (!thread || !begin_work(thread, mark))
+	if (!thread)
 		return;
+	if (!begin_work(thread, mark)) {
+		leave_while_busy(thread, mark, function);
+		return;
+	}
 	now = spanbpf_follow_switch(thread);
 	frame = spanbpf_stack_find(thread, mark, function);
 	if (frame) {
