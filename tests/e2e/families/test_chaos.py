@@ -1,6 +1,7 @@
 """Random forks, execs, exits and kills: the calls counted and the losses reported are the truth."""
 
 import struct
+import time
 
 import pytest
 from harness import Loader, checked
@@ -66,6 +67,7 @@ def test_under_the_agent(start, agent, truth):
     subject.go()
     assert subject.wait() == 0
     running.says("its last process has ended")
-    seen = len(running.windows())
-    eventually(lambda: len(running.windows()) > seen)
+    # One more window follows, unless the last has come already.
+    seen, deadline = len(running.windows()), time.monotonic() + 5
+    eventually(lambda: len(running.windows()) > seen or time.monotonic() > deadline)
     assert_accounted_for(running.windows(), truth)
