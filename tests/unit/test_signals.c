@@ -20,6 +20,7 @@
 /* What the stepped call would be, if no signal came. */
 enum mode {
 	IDLE,
+	WAKING,
 	EXACT,
 	TIMED_SAMPLE,
 	UNTIMED,
@@ -102,8 +103,10 @@ static __attribute__((noinline)) void request(void)
 	requests++;
 	calls++;
 	/* The runtime thus knows the handler's path, and expects the subject after it. */
-	if (requests == 1 && trial.mode != IDLE)
+	if (requests == 1 && trial.mode > WAKING)
 		is_brief();
+	if (requests == 1 && trial.mode == WAKING)
+		observer_attach(&observer, clock_now);
 	for (int call = 0; trial.scenario.guesses_wrong && stepped == ENTER && call < 2; call++)
 		is_brief();
 	begin_half(ENTER);
@@ -273,7 +276,7 @@ static void prepare(void)
 {
 	clock_now += 100000 * MILLI;
 	requests = calls = 0;
-	if (trial.mode == IDLE)
+	if (trial.mode <= WAKING)
 		return;
 	observer_attach(&observer, clock_now);
 	spanbpf_runtime.invitations[0].passes_to_children = true;
@@ -420,7 +423,7 @@ static void try_scenario(struct scenario scenario)
 
 TEST(a_handler_is_counted_or_is_a_counted_loss)
 {
-	TRY(is_brief, EXACT, UNTIMED, .tries_shut = true);
+	TRY(is_brief, WAKING, UNTIMED, .tries_shut = true);
 	TRY(is_rung_inside, EXACT, EXACT);
 }
 

@@ -64,7 +64,7 @@ def test_one_attach_says_that_gets_tail_is_the_lock_behind_puts_fsync(start, tmp
     output = spanbpf("attach", "-p", service.pid, "-d", 10, "--why", "-f", "tree").stdout
     findings = output.split("findings, largest first:\n")[1].splitlines()
     gets = [line for line in findings if re.match(r"\d\. GET: ", line)]
-    assert len(gets) == 1, output
     with measured_time():
+        assert len(gets) == 1, output
         assert "% blocked in GET > lock, behind PUT > flush in fsync" in "".join(gets), output
     assert not any("next request" in line for line in findings)

@@ -232,6 +232,19 @@ void spanbpf_park(struct thread *thread)
 		spanbpf_slot_park(&thread->arena, now);
 }
 
+void spanbpf_report_interrupts(struct thread *thread)
+{
+	/* Relaxed: these are only counters, shared with signal handlers. */
+	uint32_t calls = __atomic_exchange_n(&thread->unreported_interrupts, 0, __ATOMIC_RELAXED);
+
+	if (thread->active)
+		__atomic_fetch_add(&thread->shard->losses[ARENA_LOSS_INTERRUPTED], calls,
+				   __ATOMIC_RELAXED);
+	else
+		while (calls-- > 0)
+			spanbpf_count_untimed_call(thread->terms.leases);
+}
+
 static bool is_stale(const struct thread *thread, const struct arena_node *node)
 {
 	return node && node_index(thread, node) - 1 >= thread->newest_node;

@@ -23,6 +23,8 @@ struct thread *spanbpf_catch_up(void);
 void spanbpf_fall_idle(struct thread *thread);
 /* The same for an active thread that is exiting. A later thread may go on in its arena. */
 void spanbpf_park(struct thread *thread);
+/* Reports the calls of signal handlers that came while the thread was busy and had no arena. */
+void spanbpf_report_interrupts(struct thread *thread);
 /* Returns the earliest start that a call can be given. */
 uint64_t spanbpf_attach_moment(const struct thread *thread, uint64_t now);
 
@@ -82,6 +84,8 @@ ALWAYS_INLINE bool begin_work(struct thread *thread, uintptr_t mark)
 ALWAYS_INLINE void end_work(struct thread *thread)
 {
 	forget_popped_inheritance(thread);
+	if (unlikely(LOAD(thread->unreported_interrupts)))
+		spanbpf_report_interrupts(thread);
 	SIGNAL_FENCE();
 	thread->busy_mark = 0;
 }

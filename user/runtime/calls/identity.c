@@ -46,7 +46,7 @@ void spanbpf_identify_thread(struct thread *thread)
 		thread->arena.slot = NULL;
 	thread->arena_process_id = spanbpf_process.identity.id;
 	thread->busy_mark = 0;
-	thread->steps_in_handler_left = 0;
+	thread->steps_in_handler_left = thread->unreported_interrupts = 0;
 	thread->next_move_cycles = 0;
 	identity->frames_address = (uintptr_t)&thread->frames[1];
 	identity->top_address = (uintptr_t)&thread_top;

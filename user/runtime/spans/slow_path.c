@@ -34,9 +34,13 @@ static void count_untimed_call(void)
 
 static void count_loss_if_watched(struct thread *thread, enum arena_loss cause)
 {
-	/* Relaxed: this is only a counter, shared with signal handlers. */
-	if (thread->active && notice_fork() && !is_parents(thread))
+	bool is_own = notice_fork() && !is_parents(thread);
+
+	/* Relaxed: these are only counters, shared with signal handlers. */
+	if (is_own && thread->active)
 		__atomic_fetch_add(&thread->shard->losses[cause], 1, __ATOMIC_RELAXED);
+	else if (is_own && cause == ARENA_LOSS_INTERRUPTED && switch_word())
+		__atomic_fetch_add(&thread->unreported_interrupts, 1, __ATOMIC_RELAXED);
 	else
 		count_untimed_call();
 }

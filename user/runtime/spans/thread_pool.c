@@ -103,6 +103,8 @@ void spanbpf_thread_release(void *value)
 	end_all(thread);
 	thread_top = &spanbpf_no_frames[1];
 	SIGNAL_FENCE();
+	if (thread->unreported_interrupts)
+		spanbpf_report_interrupts(thread);
 	STORE(thread->identity.process_id, 0);
 	/* Release: pairs with the acquire by which the next owner claims it. */
 	__atomic_fetch_and(&spanbpf_process.stacks_taken[index / 64], ~(1ULL << index % 64),

@@ -116,8 +116,9 @@ struct thread {
 	uint32_t unpushed;
 	/* The depth of the running fiber's first frame, or 0 outside any fiber. */
 	uint32_t fiber_depth;
-	uint32_t newest_node;	 /* also the number of nodes */
-	uint32_t slow_calls_due; /* before the fast path may run again */
+	uint32_t newest_node;		/* also the number of nodes */
+	uint32_t slow_calls_due;	/* before the fast path may run again */
+	uint32_t unreported_interrupts; /* the loss `interrupted`, from while it had no arena */
 	uint64_t next_move_cycles;
 	uint32_t flush_cursor;
 	uint64_t idle_since_cycles;
