@@ -59,7 +59,7 @@ SELF_OBJECTS := $(patsubst user/%.c,$(BUILD)/%.o,$(wildcard user/self/*.c))
 PRELOADS := $(BUILD)/libspanbpf_alloc.so $(BUILD)/libspanbpf_wait.so $(BUILD)/spanbpf-patch.so $(BUILD)/spanbpf-first.so
 SKELETONS := $(patsubst %,$(BUILD)/bpf/%.skel.h,count nest watch process_events)
 # These share their maps, so they are linked into one object.
-WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/watch/*.bpf.c bpf/watch/*/*.bpf.c))
+WATCH_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/watch/*.bpf.c bpf/watch/*/*.bpf.c)))
 GENERATED := $(SKELETONS) $(addprefix $(BUILD)/proto/,pprof.pb-c.h prometheus.pb-c.h syscall_names.inc)
 
 .PHONY: all runtime examples examples-large clean FORCE

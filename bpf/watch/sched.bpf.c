@@ -103,6 +103,14 @@ static __noinline void end_absence(struct task_struct *task, uint64_t nanos_ago,
 		ring_send(&event, sizeof(event));
 }
 
+/* A kernel can fail to report a switch. The CPU time used since then gives its moment. */
+static __always_inline void make_up_return(struct task_struct *task,
+					   const struct watched_thread *thread)
+{
+	if (thread && thread->absent_since && thread->cpu_nanos)
+		end_absence(task, task->se.sum_exec_runtime - thread->cpu_nanos, 0);
+}
+
 /* Not inline, so that other processes' events save no registers. */
 static __noinline void begin_absence(void *context, struct task_struct *task, uint32_t sleep_state)
 {
@@ -111,9 +119,7 @@ static __noinline void begin_absence(void *context, struct task_struct *task, ui
 
 	if (!thread)
 		return;
-	/* A kernel can fail to report a switch. The CPU time used since then gives its moment. */
-	if (thread->absent_since && thread->cpu_nanos)
-		end_absence(task, task->se.sum_exec_runtime - thread->cpu_nanos, 0);
+	make_up_return(task, thread);
 	thread->cpu_nanos = task->se.sum_exec_runtime;
 	if (!thread->syscall_since)
 		thread->key = find_charge_key(task, thread, 1);
@@ -154,6 +160,18 @@ int on_switch(uint64_t *arguments)
 		begin_absence(arguments, leaving, (__u8)arguments[0] ? 0 : (uint32_t)arguments[3]);
 	if (may_be_watched(pid_of(coming)))
 		give_cpu(coming, leaving);
+	return 0;
+}
+
+/* This runs before on_exit forgets the thread, since this file is linked, and so attached, first.
+ */
+SEC("tp_btf/sched_process_exit")
+int on_sched_exit(uint64_t *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+
+	if (may_be_watched(pid_of(task)))
+		make_up_return(task, thread_of(task));
 	return 0;
 }
 

@@ -24,7 +24,7 @@ struct watch_info {
 	enum watch watch;
 	const char *option;
 	const char *needs; /* completes "this kernel refused ..." */
-	const char *programs[2];
+	const char *programs[3];
 	unsigned int metrics; /* apart from those of perf events */
 };
 
@@ -32,7 +32,7 @@ static const struct watch_info watch_table[] = {
 	{ WATCH_SCHED,
 	  "--sched",
 	  "the tracepoints sched_switch and sched_waking",
-	  { "on_switch", "on_waking" },
+	  { "on_switch", "on_waking", "on_sched_exit" },
 	  METRICS_SCHED },
 	{ WATCH_SYSCALLS,
 	  "--syscalls",
