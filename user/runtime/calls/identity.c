@@ -93,14 +93,16 @@ static void keep_stack(uint32_t index)
 }
 
 /* The interrupted work ends as the parent's would, and only then is the thread the child's. */
-static void let_work_end(struct thread *thread, bool parent_is_founder)
+static void let_work_end(struct thread *thread, uint64_t parent_id)
 {
+	const struct lease_table *table = spanbpf_runtime.table;
+
 	thread->steps_in_handler_left = STEPS_IN_FORKING_HANDLER;
 	thread->counts = false;
 	stop_fast_path(thread);
 	spanbpf_set_gates(thread);
 	if (thread->active || spanbpf_semaphores)
-		spanbpf_make_dummy_arena(thread, parent_is_founder);
+		spanbpf_make_dummy_arena(thread, table && table->header.founder_id == parent_id);
 }
 
 void spanbpf_begin_child(bool is_in_handler)
@@ -109,7 +111,7 @@ void spanbpf_begin_child(bool is_in_handler)
 	struct process *process = &spanbpf_process;
 	struct thread *thread = current_thread();
 	uint32_t tid = spanbpf_own_tid();
-	bool parent_is_founder = runtime->table && runtime->table->header.founder_id == runtime->id;
+	uint64_t parent_id = runtime->id;
 
 	/* Relaxed: `is_ready` publishes the rest. */
 	if (__atomic_exchange_n(&process->is_starting, true, __ATOMIC_RELAXED))
@@ -131,7 +133,7 @@ void spanbpf_begin_child(bool is_in_handler)
 		keep_stack((uint32_t)(((char *)thread - runtime->threads) / THREAD_BYTES));
 		thread->identity.inherited_depth = (uint32_t)(thread_top - thread->frames) - 1;
 		if (is_in_handler && interrupted_mark(thread))
-			let_work_end(thread, parent_is_founder);
+			let_work_end(thread, parent_id);
 		else
 			spanbpf_identify_thread(thread);
 	}
