@@ -148,7 +148,7 @@ static __attribute__((noinline, cold)) void enter_function_slowly(struct spanbpf
 static __attribute__((noinline)) void enter_function_after_miss(struct spanbpf_site *site,
 								uintptr_t stack_pointer)
 {
-	if (fast_path_correct_miss(function_hash(site_function(site))))
+	if (fast_path_correct_miss(function_site_hash((uintptr_t)site)))
 		entry_points.enter_function(site, stack_pointer);
 	else
 		enter_function_slowly(site, stack_pointer);
@@ -158,7 +158,7 @@ ALWAYS_INLINE void enter_function_fast(top_pointer top, struct spanbpf_site *sit
 				       uintptr_t stack_pointer, struct fast_duties duties)
 {
 	struct spanbpf_frame *frame = *top;
-	uint64_t hash = function_hash((uintptr_t)site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+	uint64_t hash = function_site_hash((uintptr_t)site);
 	enum fast_enter result =
 		unlikely(frame[-1].mark < stack_pointer ||
 			 (frame[-1].mark == stack_pointer && frame[-1].site == site))

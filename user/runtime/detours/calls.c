@@ -190,17 +190,12 @@ ALWAYS_INLINE bool runs_with_all_duties(struct spanbpf_frame *frame)
 	return fast_path_runs(frame) && spanbpf_runtime.clock == SPAN_CLOCK_COUNTER;
 }
 
-ALWAYS_INLINE uint64_t hash_of(uintptr_t site)
-{
-	return function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
-}
-
 /* Returns false if the slow path is needed. */
 ALWAYS_INLINE bool try_enter(uintptr_t site, uintptr_t mark, struct fast_duties duties)
 {
 	top_pointer top = fast_top_pointer();
 	struct spanbpf_frame *frame = *top;
-	uint64_t hash = hash_of(site);
+	uint64_t hash = function_site_hash(site);
 	enum fast_enter result;
 
 	do
@@ -295,8 +290,8 @@ ALWAYS_INLINE uintptr_t detour_in(struct detour *detour, uintptr_t site,
 	    unlikely(spanbpf_trampoline_returns[trampoline] != detour->return_address) ||
 	    unlikely(frame[-1].mark <= mark) || unlikely(!fastest_path_runs(frame)))
 		return detour_in_otherwise(detour, site);
-	result = fast_path_try_open(top, frame, (struct spanbpf_site *)site, hash_of(site), mark,
-				    PLAIN_DUTIES);
+	result = fast_path_try_open(top, frame, (struct spanbpf_site *)site,
+				    function_site_hash(site), mark, PLAIN_DUTIES);
 	if (likely(result == FAST_OPENED))
 		return trampoline_address(trampoline);
 	return result == FAST_MISSED ? after_miss(detour, site) : detour_in_otherwise(detour, site);
@@ -305,14 +300,15 @@ ALWAYS_INLINE uintptr_t detour_in(struct detour *detour, uintptr_t site,
 /* A signal handler has changed the guess again. */
 static __attribute__((noinline)) uintptr_t after_second_miss(struct detour *detour, uintptr_t site)
 {
-	fast_path_correct_miss(hash_of(site));
+	fast_path_correct_miss(function_site_hash(site));
 	return detour_in_otherwise(detour, site);
 }
 
 static __attribute__((noinline)) uintptr_t after_first_miss(struct detour *detour, uintptr_t site)
 {
-	return fast_path_correct_miss(hash_of(site)) ? detour_in(detour, site, after_second_miss)
-						     : detour_in_otherwise(detour, site);
+	return fast_path_correct_miss(function_site_hash(site))
+		       ? detour_in(detour, site, after_second_miss)
+		       : detour_in_otherwise(detour, site);
 }
 
 __attribute__((used, aligned(64))) uintptr_t spanbpf_detour_in(struct detour *detour,

@@ -67,6 +67,12 @@ ALWAYS_INLINE struct arena_node *fast_path_guess_again(struct spanbpf_frame *fra
 	return &nodes[index];
 }
 
+/* The site must be a function's, as frames.h describes it. */
+ALWAYS_INLINE uint64_t function_site_hash(uintptr_t site)
+{
+	return function_hash(site & ((1ULL << SITE_ADDRESS_BITS) - 1));
+}
+
 /* While the mark is not 0, signal handlers leave the thread's text and its slow path alone. */
 ALWAYS_INLINE void set_busy(struct thread *thread, uintptr_t mark)
 {
